@@ -1,0 +1,107 @@
+"""What a job kind is made of."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Annotated, Any, Generic, Literal, Protocol, TypeVar
+
+import polars as pl
+from pydantic import Field
+
+from blockfit.network.network import Network
+from blockfit.progress import Progress
+from blockfit.schema import Schema
+
+
+class Refers(Enum):
+    """Marks a field of a spec that holds one or more ids, so that the service can guard and track them."""
+
+    NETWORK = "network"
+    JOB = "job"
+
+
+NetworkId = Annotated[str, Refers.NETWORK]
+OptionalNetworkId = Annotated[str | None, Refers.NETWORK]
+JobId = Annotated[str, Refers.JOB]
+OptionalJobId = Annotated[str | None, Refers.JOB]
+
+
+class Spec(Schema):
+    """What the user asks for. Each kind narrows `kind` to its own name."""
+
+    kind: str
+    seed: int = Field(default=1, ge=0, lt=2**53)
+    """The same input and seed give the same result."""
+    label: str | None = Field(default=None, max_length=200)
+    """Your own name for the job."""
+
+    def references(self, to: Refers) -> list[str]:
+        """The ids of the networks, or of the jobs, that this spec names."""
+        values = [getattr(self, name) for name, about in type(self).model_fields.items() if to in about.metadata]
+        return [id_ for value in values if value is not None for id_ in (value if isinstance(value, list) else [value])]
+
+
+class Result(Schema):
+    """The small part of an answer. The service adds the names of the tables, and the provenance."""
+
+    warnings: list[str] = Field(default_factory=list)
+
+
+SpecT = TypeVar("SpecT", bound=Spec)
+ResultT = TypeVar("ResultT", bound=Result)
+
+
+@dataclass(frozen=True)
+class Outcome(Generic[ResultT]):
+    """A result, with a table for everything that has a row for each node, tie or draw."""
+
+    result: ResultT
+    tables: Mapping[str, pl.DataFrame] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class FinishedJob:
+    """A job that succeeded. Its tables are read when they are asked for."""
+
+    spec: Spec
+    result: Result
+    tables: Mapping[str, pl.DataFrame]
+
+
+class Inputs(Protocol):
+    """Where a job finds what its spec names."""
+
+    def network(self, network_id: str) -> Network: ...
+
+    def job(self, job_id: str) -> FinishedJob: ...
+
+
+@dataclass(frozen=True)
+class Cost:
+    """A rough forecast of a job, for refusing what cannot fit in memory and for keeping a slot for quick jobs."""
+
+    memory_bytes: float
+    seconds: float
+    draws: int = 0
+
+
+@dataclass(frozen=True)
+class Analysis(Generic[SpecT, ResultT]):
+    """A job kind.
+
+    `check` runs at submission: it raises InputError for all that can be known then, compiles nothing, and forecasts
+    the cost. `examples` are specs on the bundled example network, whose id is "example"; an example may name the
+    first example of an earlier kind as "example-<kind>". OpenAPI shows them, and the worker runs them to compile the
+    kernels, so between them they reach every kernel. A diagnostic's spec has a `fit_id`, and it is stored with that
+    fit. `drawn_network` turns a draw, counted from 1, into a network.
+    """
+
+    kind: str
+    summary: str
+    spec: type[SpecT]
+    result: type[ResultT]
+    check: Callable[[SpecT, Inputs], Cost]
+    run: Callable[[SpecT, Inputs, Progress], Outcome[ResultT]]
+    examples: list[dict[str, Any]]
+    role: Literal["fit", "diagnostic", "other"] = "other"
+    drawn_network: Callable[[FinishedJob, int, Inputs], Network] | None = None

@@ -1,0 +1,1 @@
+"""Block recovery and the hierarchical ERGM."""

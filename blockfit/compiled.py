@@ -1,0 +1,62 @@
+"""How kernels are compiled and cached.
+
+Kernels are serial and release the GIL; `blockfit.threads` runs them side by side. numba's own parallel loops do not
+survive a fork, and their sums depend on the number of threads.
+"""
+
+import functools
+import hashlib
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from platformdirs import user_cache_path
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+PACKAGE = Path(__file__).parent
+CACHE = Path(os.environ.get("BLOCKFIT_CACHE_DIR") or user_cache_path("blockfit"))
+IMPORT = re.compile(r"^from blockfit\.([\w.]+) import", re.MULTILINE)
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that may create arrays."""
+    return _compile(function)
+
+
+def lean_kernel(function: Function) -> Function:
+    """Compile a function that creates no array, and so need not count references to the ones it is given."""
+    return _compile(function, _nrt=False)
+
+
+def inlined(function: Function) -> Function:
+    """A lean kernel that is copied into the kernels that call it. It cannot be called from Python."""
+    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    return cast(Function, numba.njit(error_model="numpy", **options)(function))
+
+
+def _compile(function: Function, **options: bool) -> Function:
+    # numba notices edits to a kernel's own file only, so the cache folder is named after all that the file imports.
+    previous = numba.config.CACHE_DIR  # type: ignore[attr-defined]
+    numba.config.CACHE_DIR = str(CACHE / _fingerprint(Path(function.__code__.co_filename)))  # type: ignore[attr-defined]
+    try:
+        compile_ = numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+        return cast(Function, compile_(function))
+    finally:
+        numba.config.CACHE_DIR = previous  # type: ignore[attr-defined]
+
+
+@functools.cache
+def _fingerprint(path: Path) -> str:
+    """A hash of a module and of the modules that it imports by `from blockfit.x import`, however indirectly."""
+    sources: dict[Path, str] = {}
+    pending = [path]
+    while pending:
+        module = pending.pop()
+        if module not in sources and module.exists():
+            sources[module] = module.read_text(encoding="utf-8")
+            pending += [PACKAGE / f"{name.replace('.', '/')}.py" for name in IMPORT.findall(sources[module])]
+    return hashlib.sha256("".join(sorted(sources.values())).encode()).hexdigest()[:16]

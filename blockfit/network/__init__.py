@@ -1,0 +1,1 @@
+"""The network type, with its readers, writers and measures."""

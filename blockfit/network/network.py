@@ -1,0 +1,101 @@
+"""The Network type."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike
+
+from blockfit.arrays import Flags, Ints
+from blockfit.errors import InputError, suggestion
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """Nodes, their attributes, and the simple graph of their ties. Nodes are numbered from 0 in the order of `ids`.
+
+    `sources` and `targets` (int32, writable, contiguous) list each tied pair once, sorted, without loops; if the
+    network is undirected, the source is the lower number. Attributes are String, Int64, Float64 or Boolean, with null
+    for a missing value.
+
+    `records` holds all that the simple graph leaves out, and is None where that is nothing: a row for each tie as
+    given, loops and repeats too, with `source`, `target` and any of `weight`, `wave` and `time`.
+    `pairs` holds covariates of pairs for `edgecov`: `source`, `target` and Float64 columns, each pair once and in the
+    form of the ties. A pair that it lacks has the value 0.
+    """
+
+    ids: pl.Series
+    sources: Ints
+    targets: Ints
+    directed: bool
+    attributes: dict[str, pl.Series] = field(default_factory=dict)
+    records: pl.DataFrame | None = None
+    pairs: pl.DataFrame | None = None
+
+    @classmethod
+    def from_ties(
+        cls, n_nodes: int, sources: ArrayLike, targets: ArrayLike, *, directed: bool, **attributes: ArrayLike
+    ) -> Self:
+        """The simple graph of ties between nodes numbered from 0. The nodes' ids count from 1."""
+        ids = pl.int_range(1, n_nodes + 1, eager=True).cast(pl.String).rename("id")
+        columns = {name: pl.Series(name, np.asarray(values)) for name, values in attributes.items()}
+        return cls(ids, *simple_ties(np.asarray(sources), np.asarray(targets), directed), directed, columns)
+
+    @property
+    def n_nodes(self) -> int:
+        return len(self.ids)
+
+    @property
+    def n_edges(self) -> int:
+        return len(self.sources)
+
+    def attribute(self, name: str) -> pl.Series:
+        if name not in self.attributes:
+            raise InputError(f"The network has no node attribute '{name}'. {suggestion(name, self.attributes)}")
+        return self.attributes[name]
+
+    def keep_nodes(self, keep: Flags) -> Self:
+        """The network among the flagged nodes."""
+        number = (np.cumsum(keep) - 1).astype(np.int32)
+
+        def among_kept(table: pl.DataFrame | None) -> pl.DataFrame | None:
+            if table is None:
+                return None
+            sources, targets = table["source"].to_numpy(), table["target"].to_numpy()
+            return table.with_columns(source=number[sources], target=number[targets]).filter(
+                keep[sources] & keep[targets]
+            )
+
+        kept = keep[self.sources] & keep[self.targets]
+        return replace(
+            self,
+            ids=self.ids.filter(keep),
+            sources=number[self.sources[kept]],
+            targets=number[self.targets[kept]],
+            attributes={name: values.filter(keep) for name, values in self.attributes.items()},
+            records=among_kept(self.records),
+            pairs=among_kept(self.pairs),
+        )
+
+    def simplification_warnings(self) -> list[str]:
+        """What a model of the simple graph leaves out. Waves are never pooled unasked."""
+        if self.records is None:
+            return []
+        if "wave" in self.records and self.records["wave"].n_unique() > 1:
+            raise InputError("The network has several waves, and this model is of one. Upload one wave's ties alone.")
+        loops = (self.records["source"] == self.records["target"]).sum()
+        repeats = len(self.records) - loops - self.n_edges
+        left_out = [f"{count:,} {what}" for count, what in ((loops, "loops"), (repeats, "repeated ties")) if count]
+        left_out += [f"the ties' {column}s" for column in ("weight", "time") if column in self.records]
+        return [f"The model is of the simple graph, which leaves out {', '.join(left_out)}."] if left_out else []
+
+
+def simple_ties(sources: Ints, targets: Ints, directed: bool) -> tuple[Ints, Ints]:
+    """Each tied pair once, sorted, without loops, and with the lower node first unless directed."""
+    if not directed:
+        sources, targets = np.minimum(sources, targets), np.maximum(sources, targets)
+    keys = (sources.astype(np.int64) << 32 | targets.astype(np.int64))[sources != targets]
+    keys.sort()
+    keys = keys[np.diff(keys, prepend=-1) != 0]
+    return (keys >> 32).astype(np.int32), keys.astype(np.int32)

@@ -1,0 +1,37 @@
+"""The one object through which long work reports, learns that it must stop, and keeps what it has done."""
+
+from collections.abc import Callable
+
+from pydantic import JsonValue
+
+from blockfit.arrays import NamedArrays
+from blockfit.threads import parallel_map
+
+
+class Progress:
+    """Reports nowhere and keeps nothing. The worker's subclass does both, and a notebook's may.
+
+    Any thread may call any method. Work calls `report` or `check` several times a second; either may raise an
+    exception that ends it. Names are unique within a job.
+    """
+
+    def report(self, stage: str, fraction: float, **live: JsonValue) -> None:
+        """Say which stage is running, how much of that stage is done, and any live values, such as a lower bound."""
+        self.check()
+
+    def check(self) -> None:
+        """Raise if the work has been canceled or has run out of time."""
+
+    def checkpoint(self, name: str, state: Callable[[], NamedArrays]) -> None:
+        """Offer a state to resume from. `state` is called only if it is time to save one."""
+
+    def restore(self, name: str) -> NamedArrays | None:
+        """The last state that an interrupted attempt saved under this name."""
+        return None
+
+    def share(self, name: str, count: int, piece: Callable[[int], NamedArrays]) -> list[NamedArrays]:
+        """`piece(0)` to `piece(count - 1)`, computed on any thread or machine. Each depends on its index alone.
+
+        Another machine joins in by running the job from its start up to this call. Pieces do not share again.
+        """
+        return parallel_map(piece, range(count))
