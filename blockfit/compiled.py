@@ -24,7 +24,7 @@ IMPORT = re.compile(r"^from blockfit\.([\w.]+) import", re.MULTILINE)
 
 def kernel(function: Function) -> Function:
     """Compile a function that may create arrays."""
-    return _compile(function)
+    return _compile(function, _nrt=True)
 
 
 def lean_kernel(function: Function) -> Function:
@@ -34,19 +34,21 @@ def lean_kernel(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """A lean kernel that is copied into the kernels that call it. It cannot be called from Python."""
-    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return cast(Function, numba.njit(error_model="numpy", **options)(function))
+    return _njit(function, forceinline=True, no_cpython_wrapper=True, _nrt=False)
 
 
 def _compile(function: Function, **options: bool) -> Function:
     # numba notices edits to a kernel's own file only, so the cache folder is named after all that the file imports.
-    previous = numba.config.CACHE_DIR  # type: ignore[attr-defined]
-    numba.config.CACHE_DIR = str(CACHE / _fingerprint(Path(function.__code__.co_filename)))  # type: ignore[attr-defined]
+    config: Any = numba.config
+    previous, config.CACHE_DIR = config.CACHE_DIR, str(CACHE / _fingerprint(Path(function.__code__.co_filename)))
     try:
-        compile_ = numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
-        return cast(Function, compile_(function))
+        return _njit(function, cache=True, nogil=True, **options)
     finally:
-        numba.config.CACHE_DIR = previous  # type: ignore[attr-defined]
+        config.CACHE_DIR = previous
+
+
+def _njit(function: Function, **options: bool) -> Function:
+    return cast(Any, numba.njit)(function, error_model="numpy", no_cfunc_wrapper=True, **options)
 
 
 @functools.cache
