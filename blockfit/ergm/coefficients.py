@@ -1,0 +1,43 @@
+"""Coefficients as they are reported."""
+
+from collections.abc import Sequence
+
+from pydantic import Field
+
+from blockfit.schema import Schema
+
+
+class Coefficient(Schema):
+    """A value that cannot be given is null, and `note` says why."""
+
+    term: str
+    estimate: float | None
+    std_error: float | None = None
+    z: float | None = None
+    p_value: float | None = None
+    ci_low: float | None = None
+    """The 95% interval."""
+    ci_high: float | None = None
+    degrees_of_freedom: float | None = Field(default=None, ge=0)
+    """Of the t distribution behind the p-value and the interval; null where it is the normal."""
+    naive_std_error: float | None = None
+    """From the inverse Hessian of the pseudolikelihood, as R prints it. Too small when ties are dependent."""
+    monte_carlo_error: float | None = None
+    """How far the estimate would move with another seed."""
+    note: str | None = None
+
+
+def coefficient_table(coefficients: Sequence[Coefficient]) -> str:
+    """A plain-text table, like R's summary."""
+
+    def shown(value: float | None, form: str = ".4f") -> str:
+        return "NA" if value is None else format(value, form if value == 0 or 1e-3 <= abs(value) < 1e6 else ".2e")
+
+    rows = [["", "Estimate", "Std. error", "z", "p", "2.5%", "97.5%"]]
+    for c in coefficients:
+        p_value = "<1e-04" if c.p_value is not None and c.p_value < 1e-4 else shown(c.p_value)
+        numbers = [shown(c.estimate), shown(c.std_error), shown(c.z, ".2f"), p_value, shown(c.ci_low), shown(c.ci_high)]
+        rows.append([c.term, *numbers])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
+    return "\n".join(lines + [f"{c.term}: {c.note}" for c in coefficients if c.note])

@@ -1,0 +1,151 @@
+"""Dyad-independent statistics packed into arrays, and what one pair of nodes adds to them."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from blockfit.arrays import Floats, Ints
+from blockfit.compiled import inlined, lean_kernel
+from blockfit.ergm.statistics import Feature, Of
+from blockfit.network.network import Network
+
+_FACTOR = np.dtype([("kind", "i8"), ("variable", "i8"), ("stride", "i8"), ("first", "f8"), ("second", "f8")])
+
+
+class Features(NamedTuple):
+    """Feature f multiplies the factors from `spans[f, 0]` to `spans[f + 1, 0]`, and finds its statistic in
+    `columns` from `spans[f, 1]` on. A factor reads one variable, which is a column of `node_values`.
+    """
+
+    node_values: Floats
+    factors: np.ndarray
+    spans: Ints
+    columns: Ints
+    pair_keys: Ints
+    pair_values: Floats
+
+    @property
+    def width(self) -> int:
+        return len(self.spans) - 1
+
+    def among(self, nodes: Ints) -> "Features":
+        """The features of some nodes, which are numbered anew in the order given."""
+        return self._replace(node_values=self.node_values[nodes])
+
+    def variables_of(self, *kinds: Of) -> Ints:
+        return np.unique(self.factors["variable"][np.isin(self.factors["kind"], kinds)])
+
+    def plus_sums(self, of_source: Floats, of_target: Floats, columns: Ints) -> "Features":
+        """With a further feature `of_source[i, k] + of_target[j, k]` for each statistic `columns[k]`."""
+        count, n_variables = len(columns), self.node_values.shape[1]
+        factors = np.array([(Of.SUM, n_variables + 2 * k, 1, 1.0, 1.0) for k in range(count)], _FACTOR)
+        interleaved = np.stack([of_source, of_target], axis=2).reshape(len(of_source), 2 * count)
+        return self._replace(
+            node_values=np.hstack([self.node_values, interleaved]),
+            factors=np.concatenate([self.factors, factors]),
+            spans=np.vstack([self.spans, self.spans[-1] + np.arange(1, count + 1)[:, None]]),
+            columns=np.concatenate([self.columns, columns]).astype(np.int32),
+        )
+
+
+def pack_features(features: list[Feature], network: Network) -> Features:
+    variables: dict[int, int] = {}
+    values, factors, spans = [], [], [(0, 0)]
+    for feature in features:
+        axis = 0
+        for factor in feature.factors:
+            if variables.setdefault(id(factor.values), len(values)) == len(values):
+                values.append(factor.values)
+            is_level = factor.kind in (Of.SOURCE_LEVEL, Of.TARGET_LEVEL)
+            axis += is_level
+            stride = math.prod(feature.columns.shape[axis:]) if is_level else 0
+            factors.append((factor.kind, variables[id(factor.values)], stride, factor.first, factor.second))
+        spans.append((len(factors), spans[-1][1] + feature.columns.size))
+    node_values = np.column_stack(values).astype(float, copy=False) if values else np.empty((network.n_nodes, 0))
+    columns = np.concatenate([np.empty(0), *(feature.columns.ravel() for feature in features)]).astype(np.int32)
+    uses_pairs = any(factor[0] == Of.PAIR for factor in factors)
+    return Features(node_values, np.array(factors, _FACTOR), np.array(spans), columns, *_pairs(network, uses_pairs))
+
+
+def _pairs(network: Network, used: bool) -> tuple[Ints, Floats]:
+    """Sorted keys `source << 32 | target`, both ways round if undirected, and the values of each."""
+    if network.pairs is None or not used:
+        return np.empty(0, np.int64), np.empty((0, 0))
+    sources, targets = (network.pairs[end].to_numpy().astype(np.int64) for end in ("source", "target"))
+    keys, values = sources << 32 | targets, network.pairs.drop("source", "target").to_numpy()
+    if not network.directed:
+        keys, values = np.concatenate([keys, targets << 32 | sources]), np.vstack([values, values])
+    order = np.argsort(keys)
+    return keys[order], np.ascontiguousarray(values[order], float)
+
+
+@inlined
+def feature_of(features: Features, feature: int, source: int, target: int) -> tuple[int, float]:
+    """The statistic that a tie from source to target adds to, and how much: (0, 0.0) if it adds to none."""
+    value, place = 1.0, features.spans[feature, 1]
+    for index in range(features.spans[feature, 0], features.spans[feature + 1, 0]):
+        factor = features.factors[np.uint64(index)]
+        kind, variable = factor.kind, np.uint64(factor.variable)
+        x, y = features.node_values[np.uint64(source), variable], features.node_values[np.uint64(target), variable]
+        if kind == Of.MATCH:
+            value *= (x == y) & (x >= 0)
+        elif kind == Of.SUM:
+            # A stride gives the target a variable of its own.
+            value *= factor.first * x + factor.second * features.node_values[target, factor.variable + factor.stride]
+        elif kind == Of.DISTANCE:
+            value *= abs(x - y) if factor.first == 1 else abs(x - y) ** factor.first
+        elif kind == Of.PAIR:
+            value *= _pair_value(features, int(x) << 32 | int(y), int(factor.first))
+        else:
+            level = x if kind == Of.SOURCE_LEVEL else y
+            value *= level >= 0
+            place += int(max(level, 0.0)) * factor.stride
+    column = features.columns[np.uint64(place)]
+    counts = (column >= 0) & (value != 0)
+    return column * counts, value if counts else 0.0
+
+
+@inlined
+def _pair_value(features: Features, key: int, column: int) -> float:
+    low, high = 0, len(features.pair_keys)
+    while low < high:
+        middle = (low + high) >> 1
+        if features.pair_keys[middle] < key:
+            low = middle + 1
+        else:
+            high = middle
+    return (
+        features.pair_values[low, column] if low < len(features.pair_keys) and features.pair_keys[low] == key else 0.0
+    )
+
+
+@inlined
+def log_odds_of(features: Features, coefficients: Floats, source: int, target: int) -> float:
+    total = 0.0
+    for feature in range(len(features.spans) - 1):
+        column, value = feature_of(features, feature, source, target)
+        total += coefficients[column] * value
+    return total
+
+
+@lean_kernel
+def add_features(features: Features, ties: Ints, totals: Floats) -> None:
+    """Add what the ties (int32, a row each) contribute to each statistic."""
+    for tie in range(len(ties)):
+        for feature in range(len(features.spans) - 1):
+            column, value = feature_of(features, feature, int(ties[tie, 0]), int(ties[tie, 1]))
+            totals[column] += value
+
+
+def log_odds(features: Features, coefficients: Floats, pairs: Ints) -> Floats:
+    """The dyad-independent log-odds of each pair (a row each)."""
+    result = np.empty(len(pairs))
+    _write_log_odds(features, coefficients, np.ascontiguousarray(pairs, np.int32), result)
+    return result
+
+
+@lean_kernel
+def _write_log_odds(features: Features, coefficients: Floats, pairs: Ints, result: Floats) -> None:
+    for pair in range(len(pairs)):
+        result[pair] = log_odds_of(features, coefficients, int(pairs[pair, 0]), int(pairs[pair, 1]))
