@@ -1,0 +1,151 @@
+"""From graphs as files give them to one Network, with every row accounted for."""
+
+import numpy as np
+import polars as pl
+
+from blockfit.network.network import Network, simple_ties
+from blockfit.network.reading.nodes import attributes_of, check_type_choices, node_table, one_row_a_node
+from blockfit.network.reading.numbering import distinct_ids, node_numbers, places_of
+from blockfit.network.reading.options import Reading, counted
+from blockfit.network.reading.table import Graph, Table
+
+SOURCE, TARGET = pl.col("source"), pl.col("target")
+SWAPPED = {"source": TARGET, "target": SOURCE}
+
+
+def assemble(graphs: list[Graph], nodes: Table | None, reading: Reading) -> Network:
+    """Several graphs are the waves of one network."""
+    origin = graphs[0].ties.origin
+    directed = _direction(graphs, reading)
+    reading.report.rows_read = sum(len(graph.ties) for graph in graphs)
+    reading.check_size(origin, ties=reading.report.rows_read)
+    ids, attributes, listed_in = _nodes(graphs, nodes, reading)
+    if not len(ids):
+        raise graphs[0].ties.error("there are no ties and no nodes. Export the file again, or add a node table.")
+    reading.check_size(origin, nodes=len(ids))
+    check_type_choices(nodes or graphs[0].ties, attributes, reading)
+
+    waves = [_records(graph, ids, listed_in, directed, reading) for graph in graphs]
+    records = waves[0] if len(waves) == 1 else _stacked(graphs, waves, reading)
+    if "weight" in records and (records["weight"] == 1).all():
+        records = records.drop("weight")
+    sources, targets = simple_ties(records["source"].to_numpy(), records["target"].to_numpy(), directed)
+
+    loops = int((records["source"] == records["target"]).sum())
+    repeats = len(records) - loops - len(sources)
+    reading.report.self_loops = loops
+    reading.report.duplicate_edges = repeats + reading.report.mirrored_edges
+    for count, what in ((loops, "tie a node to itself"), (repeats, "repeat a pair of nodes")):
+        if count:
+            reading.note(origin, f"rows that {what}: {count:,}. They are stored, and not counted in `n_edges`.")
+    if (ids == "NA").any():
+        reading.note(origin, "NA is a node's id here, not a missing value.")
+    if not loops and not repeats and records.width == 2:
+        return Network(ids, sources, targets, directed, attributes)
+    if not directed:
+        records = records.with_columns(
+            source=pl.min_horizontal(SOURCE, TARGET), target=pl.max_horizontal(SOURCE, TARGET)
+        )
+    return Network(ids, sources, targets, directed, attributes, records)
+
+
+def _direction(graphs: list[Graph], reading: Reading) -> bool:
+    asked = reading.options.directed
+    for graph in graphs:
+        if asked is None and graph.directed is None:
+            raise graph.ties.error("the file does not say whether ties are directed. Set `directed` to true or false.")
+        if asked is False and graph.directed:
+            reading.note(graph.ties.origin, "the file is directed. As asked, a tie either way is an undirected tie.")
+    return any(graph.directed for graph in graphs) if asked is None else asked
+
+
+def _nodes(graphs: list[Graph], table: Table | None, reading: Reading) -> tuple[pl.Series, dict[str, pl.Series], str]:
+    """The ids, the attributes, and the name of the list that every tie's ends must be in."""
+    own = [one_row_a_node(graph.nodes, reading) for graph in graphs if graph.nodes is not None]
+    own_ids = [listed.cells.to_series().alias("id") for listed in own]
+    ends = [graph.ties[end] for graph in graphs if graph.nodes is None for end in ("source", "target")]
+    if table is not None:
+        sample = pl.concat([ids.gather_every(len(ids) // 50_000 + 1).alias("id") for ids in own_ids + ends])
+        table = one_row_a_node(node_table(table, sample, reading), reading)
+        ids, attributes = table.cells.to_series().alias("id"), attributes_of(table, reading)
+    else:
+        ids = pl.concat([*own_ids, distinct_ids(ends)] if ends else own_ids)
+        ids, attributes = ids.unique(maintain_order=True) if len(graphs) > 1 else ids, {}
+
+    listed_in = "the file's list of nodes" if table is None else table.origin
+    for wave, listed in enumerate(own, 1):
+        own_attributes = attributes_of(listed, reading)
+        if not (listed_ids := listed.cells.to_series()).equals(ids):
+            lacking = pl.Series(places_of(listed_ids, ids) < 0)
+            listed.refuse(lacking, listed_ids, f"the node {{}} is not in {listed_in}. Add it there, or correct the id.")
+            rows = pl.Series(places_of(ids, listed_ids)).replace(-1, None)
+            own_attributes = {name: values.gather(rows) for name, values in own_attributes.items()}
+        for name, values in own_attributes.items():
+            if name in attributes and not attributes[name].equals(values):
+                reading.note(listed.origin, f"its '{name}' differs from the one before, and is named '{name}_{wave}'.")
+                name = f"{name}_{wave}"
+            attributes.setdefault(name, values.alias(name))
+    return ids, attributes, listed_in
+
+
+def _records(graph: Graph, ids: pl.Series, listed_in: str, directed: bool, reading: Reading) -> pl.DataFrame:
+    ties, report = graph.ties, reading.report
+    sources, targets = node_numbers(ties, ids, listed_in)
+    records = ties.cells.with_columns(source=sources, target=targets)
+    if "weight" in records:
+        weights = records["weight"]
+        ties.refuse(
+            ~weights.is_finite(), weights, "the weight {} is missing or infinite. No model handles missing ties."
+        )
+        ties.refuse(
+            weights < 0,
+            weights,
+            "the weight {} is negative. No model handles negative ties or missing-tie codes: remove or recode them.",
+        )
+        if zeros := int((weights == 0).sum()):
+            records = records.filter(weights != 0)
+            report.zero_weights += zeros
+            reading.note(ties.origin, f"left out {counted(zeros, 'row')} with a weight of 0.")
+
+    both_ways = pl.col("undirected") if "undirected" in records else pl.lit(graph.directed is False)
+    undirected = records.filter(both_ways).drop("undirected", strict=False) if directed else records.clear()
+    if not directed:
+        return _unmirrored(records.drop("undirected", strict=False), ties.origin, reading)
+    if not len(undirected):
+        return records.drop("undirected", strict=False)
+    undirected = _unmirrored(undirected, ties.origin, reading)
+    reverse = undirected.filter(SOURCE != TARGET).with_columns(**SWAPPED)
+    report.reverse_edges_added += len(reverse)
+    reading.note(ties.origin, f"read {counted(len(reverse), 'undirected tie')} as going both ways.")
+    return pl.concat([records.filter(~both_ways).drop("undirected", strict=False), undirected, reverse])
+
+
+def _unmirrored(records: pl.DataFrame, origin: str, reading: Reading) -> pl.DataFrame:
+    """Undirected ties once each, if every one is given in both directions alike."""
+    sources, targets = records["source"].to_numpy(), records["target"].to_numpy()
+    n_upward = int(np.count_nonzero(sources < targets))
+    if not n_upward or n_upward != np.count_nonzero(sources > targets):
+        return records
+    upward, downward = records.filter(SOURCE < TARGET), records.filter(SOURCE > TARGET).with_columns(**SWAPPED)
+    if not upward.sort(pl.all()).equals(downward.sort(pl.all())):
+        return records
+    reading.report.mirrored_edges += n_upward
+    reading.note(origin, f"every tie is given in both directions, so the two rows of each ({n_upward:,}) were merged.")
+    return records.filter(SOURCE <= TARGET)
+
+
+def _stacked(graphs: list[Graph], waves: list[pl.DataFrame], reading: Reading) -> pl.DataFrame:
+    if any("weight" in records for records in waves):
+        waves = [records if "weight" in records else records.with_columns(weight=1.0) for records in waves]
+    for number, (graph, records) in enumerate(zip(graphs, waves, strict=True), 1):
+        if dict(records.schema) != dict(waves[0].schema):
+            raise graph.ties.error("its waves or times are not like the first file's. Give all files the same columns.")
+        if not len(records):
+            raise graph.ties.error("this wave has no ties. Export it again, or leave it out.")
+        if "wave" not in records:
+            reading.note(graph.ties.origin, f"this is wave {number}.")
+    if "wave" not in waves[0]:
+        waves = [records.with_columns(wave=pl.lit(number, pl.Int64)) for number, records in enumerate(waves, 1)]
+    return pl.concat(waves, how="diagonal").select(
+        name for name in ("source", "target", "weight", "wave", "time") if name in waves[0]
+    )

@@ -1,0 +1,157 @@
+"""Text in columns: CSV, TSV and space-aligned."""
+
+import csv
+import io
+import re
+from collections import Counter
+
+import polars as pl
+
+from blockfit.errors import InputError
+from blockfit.network.reading.files import File, utf8
+from blockfit.network.reading.options import Reading
+from blockfit.network.reading.table import Table, tidied, without_empty_rows
+
+SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space": " "}
+# A mark that touches a word may start an id, such as a hashtag.
+COMMENT = r"(?:[#%]+(?: [^\n]*)?|```\w*)"
+PREAMBLE = re.compile(rf'(?:(?:{COMMENT}|"?sep=."?|[ \t]*)\n)*+'.encode())
+NUMBER = r"-?\d+(?:[.,]\d+)?"
+WORD = r'"(?:[^"]|"")*"|\{.*\}|\S+'
+SAMPLE_BYTES, SAMPLE_LINES = 1 << 18, 200
+MAX_COLUMNS = 50_000
+
+
+def read_delimited(file: File, reading: Reading) -> Table:
+    data = utf8(file, reading)
+    preamble = data[: match.end()].decode() if (match := PREAMBLE.match(data)) else ""
+    if re.match(r"%+ *bip\b", preamble):
+        raise InputError(f"{file.name}, row 1: this is two-mode data, which no model handles. Project it to one mode.")
+    data, first_row = data[len(preamble.encode()) :], preamble.count("\n") + 1
+    reading.skip(file.name, first_row - 1, "comments or empty lines at the top")
+
+    lines = [line for line in data[:SAMPLE_BYTES].decode(errors="ignore").split("\n")[:SAMPLE_LINES] if line.strip()]
+    if not lines:
+        raise InputError(f"{file.name}: the file is empty. Export it again.")
+    name = reading.options.separator or _separator(lines)
+    separator = SEPARATORS[name]
+    width = max(len(_fields(line, separator)) for line in lines)
+    _check_shape(file.name, data, width, reading)
+
+    cells = _split(file.name, data, separator, width, first_row, reading)
+    comments = re.findall(r"^[#%]+ (.*)", preamble, re.MULTILINE)
+    table = Table.of(
+        file.name,
+        cells,
+        first_row,
+        comment="\t".join(_fields(comments[-1], separator)) if comments else "",
+        decimal_commas=separator != "," and any(re.search(r"\d,\d", line) for line in lines),
+        quotes_text=all('"' in line for line in lines) and b'"NA"' not in data,
+    )
+    if cells.width > 1:
+        reading.note(file.name, f"read as {name}-separated text.")
+    blanks = (blank for blank in b' \t"\x0b\x0c' if blank != ord(separator))
+    if not data.isascii() or any(blank in data for blank in blanks):
+        table = tidied(table, reading)
+    if b"#" in data or b"```" in data:
+        table = _without_comments(table, separator, reading)
+    return without_empty_rows(table, reading)
+
+
+def words(lines: pl.Series) -> pl.Series:
+    """Each line's list of words, where quotes hold a word together."""
+    unquoted = pl.element().str.replace(r'^"(.*)"$', "$1").str.replace_all('""', '"', literal=True)
+    return lines.str.extract_all(WORD).list.eval(unquoted)
+
+
+def spread(origin: str, lists: pl.Series, reading: Reading) -> pl.DataFrame:
+    """Lists of any lengths as the rows of a table."""
+    width = max(lists.list.len().to_numpy().max(initial=0), 1)
+    _check_cells(origin, len(lists), width, reading)
+    return lists.to_frame().select(
+        pl.first().list.get(index, null_on_oob=True).alias(str(index + 1)) for index in range(width)
+    )
+
+
+def lines_of(data: bytes) -> pl.Series:
+    return pl.read_lines(data).to_series() if data else pl.Series(dtype=pl.String)
+
+
+def _fields(line: str, separator: str) -> list[str]:
+    if separator == " ":
+        return re.findall(WORD, line)
+    return re.sub(r'"[^"]*"', lambda quoted: quoted[0].replace(separator, " "), line).split(separator)
+
+
+def _separator(lines: list[str]) -> str:
+    """The punctuation that splits the most lines alike, or else spaces."""
+    numbers = [line for line in lines if re.fullmatch(rf"\s*{NUMBER}(\s+{NUMBER})+\s*", line)]
+    if 2 * len(numbers) > len(lines) and all(" " in line.strip() for line in numbers):
+        return "space"
+    widths = {name: [len(_fields(line, mark)) for line in lines] for name, mark in SEPARATORS.items()}
+    splits = {name: Counter(width for width in found if width > 1) for name, found in widths.items()}
+    spaced = splits.pop("space").total()
+    best = max(splits, key=lambda name: max(splits[name].values(), default=0))
+    split = splits[best].total()
+    if split >= spaced or 2 * split > len(lines) or widths[best][-1] > 1:
+        return best
+    one_column = widths["space"][0] == 1 and re.fullmatch(r'(?i)"?(id|name|node|label)"?\s*', lines[0])
+    return "tab" if one_column else "space"
+
+
+def _check_shape(origin: str, data: bytes, width: int, reading: Reading) -> None:
+    """Refuse too many lines before they are parsed. Only a large file can have so many, so only then count them."""
+    limits = reading.limits
+    most_rows = max(limits.max_ties, limits.max_nodes) + SAMPLE_LINES
+    n_rows = data.count(b"\n") if len(data) > min(most_rows, limits.max_bytes // 4 // width) else 0
+    reading.check_size(origin, ties=n_rows if n_rows > most_rows else 0)
+    _check_cells(origin, n_rows, width, reading)
+
+
+def _check_cells(origin: str, n_rows: int, width: int, reading: Reading) -> None:
+    if width > MAX_COLUMNS:
+        raise InputError(f"{origin}: a row has over {MAX_COLUMNS:,} columns. Give the network as an edge list.")
+    reading.check_size(origin, cells=n_rows * width)
+
+
+def _split(origin: str, data: bytes, separator: str, width: int, first_row: int, reading: Reading) -> pl.DataFrame:
+    if separator == " " and (data.startswith(b" ") or any(odd in data for odd in (b"\t", b"  ", b"\n ", b'"', b"{"))):
+        return spread(origin, words(lines_of(data)), reading)
+    if b'"' not in data or f'{separator} "'.encode() not in data:
+        try:
+            schema = {str(number + 1): pl.String for number in range(width)}
+            return pl.read_csv(data, has_header=False, separator=separator, schema=schema, missing_columns="insert")
+        except pl.exceptions.PolarsError:
+            pass
+    return spread(origin, _irregular_rows(origin, data, separator, first_row), reading)
+
+
+def _irregular_rows(origin: str, data: bytes, separator: str, first_row: int) -> pl.Series:
+    """Polars takes neither ragged rows nor stray quotes, and does not say where they are."""
+    text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
+    reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
+    batches: list[pl.Series] = []
+    batch: list[list[str]] = []
+    try:
+        for cells in reader:
+            batch.append(cells)
+            if len(batch) < 50_000:
+                continue
+            batches.append(pl.Series(batch, dtype=pl.List(pl.String)))
+            batch.clear()
+    except csv.Error:
+        row = first_row + sum(map(len, batches)) + len(batch)
+        raise InputError(
+            f"{origin}, row {row}: a quotation mark opens a cell and does not close it. Close it, or remove it."
+        ) from None
+    batches.append(pl.Series(batch, dtype=pl.List(pl.String)))
+    return pl.concat(batches).list.eval(pl.element().replace("", None))
+
+
+def _without_comments(table: Table, separator: str, reading: Reading) -> Table:
+    comment = pl.first().str.contains(r"^(#+( |$)|```$)")
+    if separator != " ":
+        comment &= pl.sum_horizontal(pl.all().is_not_null()) == 1
+    kept = table.filter(~table.cells.select(comment.fill_null(False)).to_series())
+    reading.skip(table.origin, len(table) - len(kept), "comments")
+    return kept

@@ -1,0 +1,167 @@
+"""Where a table starts, and what its columns are called."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from blockfit.errors import listing
+from blockfit.network.reading.options import Reading
+from blockfit.network.reading.table import Table, key, shown
+from blockfit.network.reading.values import MISSING, looks_numeric
+
+Row = Sequence[str | None]
+TOP_ROWS = 30
+UNNAMED = "(column {})"
+TOTAL = re.compile(r"(?i)((grand |sub)?totals?|sum|summe|gesamt)\b")
+
+
+def with_header(
+    table: Table,
+    is_header: Callable[[Row], bool],
+    said: bool | None,
+    option: str,
+    n_ids: int,
+    reading: Reading,
+    *,
+    ragged: bool = False,
+) -> Table:
+    """The rows of data, under their columns' names if they have any. The first `n_ids` columns usually hold ids.
+
+    `is_header` recognises usual names, and `said` is the user's word, given by the option named `option`.
+    """
+    if table.named or not len(table):
+        return table
+    top = table.cells.head(TOP_ROWS).rows()
+    start = None if said is False else next((index for index, row in enumerate(top) if is_header(row)), None)
+    if start is not None:
+        return _named(below_titles(table, start, reading), reading)
+    if said is not False and is_header(names := table.comment.split("\t")) and len(names) == table.cells.width:
+        return _renamed(table, names)
+    table = below_titles(table, 0 if ragged else count_titles(table), reading)
+    if said if said is not None else _starts_with_names(table, option, n_ids):
+        return _named(table, reading)
+    reading.note(table.origin, f"the first row is data, not column names. If not, set `{option}` to true.")
+    return table
+
+
+def count_titles(table: Table) -> int:
+    """A title has fewer cells than the table: just one, or else an empty row sets it apart."""
+    top = table.cells.head(TOP_ROWS).rows()
+    filled = [sum(cell is not None for cell in row) for row in top]
+    usual = Counter(reversed(filled)).most_common(1)[0][0] if top else 0
+    count = 0
+    for index, row in enumerate(top[:-1]):
+        marked = (row[0] or "").startswith(("#", "%")) and filled[index] != usual
+        if marked or (filled[index] == 1 < usual and count == index):
+            count = index + 1
+        elif filled[index] == usual:
+            break
+        elif table.rows[index + 1] > table.rows[index] + 1 and not looks_numeric(row[0]):
+            count = index + 1
+    return count
+
+
+def below_titles(table: Table, count: int, reading: Reading) -> Table:
+    """The table without its first rows, and without the columns that only they use."""
+    first = " ".join(filter(None, table.cells.row(0))) if count else ""
+    reading.skip(table.origin, count, f"above the table, from {shown(first)}")
+    table = table.slice(count)
+    used = [column for column in table.cells if column.null_count() < len(column)]
+    return table.holding(pl.DataFrame([column.alias(str(number + 1)) for number, column in enumerate(used)]))
+
+
+def is_unnamed(column: str) -> bool:
+    return re.fullmatch(r"\(column \d+\)|Unnamed: \d+|\.\.\.\d+|", column) is not None
+
+
+def refuse_unnamed_cells(table: Table) -> None:
+    """A cell past the last name means that a separator has split some cell, and shifted the rest."""
+    if table.named and table.cells.width and is_unnamed(last := table.cells.columns[-1]):
+        table.refuse(
+            table[last].is_not_null(),
+            table[last],
+            "the cell {} has no column name above it. Name its column, or put quotes around a cell that holds the "
+            "separator.",
+        )
+
+
+def _named(table: Table, reading: Reading) -> Table:
+    names, body = list(table.cells.row(0)), table.slice(1)
+    # R's write.table gives the column of row names no cell in the header.
+    if len(body) and names[0] and not names[-1] and all(names[:-1]) and _counts_rows(body):
+        names = [None, *names[:-1]]
+    body = _without_total(body, reading)
+    if names[0] in body.cells.to_series():
+        repeats = pl.all_horizontal(pl.nth(index).eq_missing(name) for index, name in enumerate(names))
+        kept = body.filter(~body.cells.select(repeats).to_series())
+        if len(names) > 1:
+            reading.skip(table.origin, len(body) - len(kept), "the header again")
+            body = kept
+    return _renamed(body, names)
+
+
+def _counts_rows(body: Table) -> bool:
+    first, last = body.cells.to_series(), body.cells.to_series(-1)
+    numbered = first.cast(pl.UInt32, strict=False)
+    return not last.has_nulls() and not numbered.has_nulls() and first.n_unique() == len(first) and numbered.is_sorted()
+
+
+def _renamed(table: Table, names: Row) -> Table:
+    columns = [(name or "").strip() or UNNAMED.format(index + 1) for index, name in enumerate(names)]
+    if repeated := [name for name, count in Counter(columns).items() if count > 1]:
+        raise table.error(f"several columns are named {listing(repeated)}. Give each its own name.")
+    return replace(table, cells=table.cells.rename(dict(zip(table.cells.columns, columns, strict=True))), named=True)
+
+
+def _without_total(table: Table, reading: Reading) -> Table:
+    """Total can be a node's name, so the row must also hold a column's sum."""
+    if len(table) < 2 or not TOTAL.match(next(filter(None, table.cells.row(-1)), "")):
+        return table
+    for column in table.cells.select(pl.all().str.replace(",", ".").cast(pl.Float64, strict=False)):
+        if column[-1] and math.isclose(column[-1], column[:-1].sum(), rel_tol=1e-4):
+            reading.skip(table.origin, 1, "the totals")
+            return table.slice(0, len(table) - 1)
+    return table
+
+
+def _starts_with_names(table: Table, option: str, n_ids: int) -> bool:
+    """Whether a first row without any usual name is a header all the same."""
+    first, below = table.cells.row(0), table.cells.slice(1, 1000)
+    if not len(below):
+        return False
+    numeric = [
+        cell
+        for cell, column in zip(first, below, strict=True)
+        if (values := set(column.drop_nulls()) - MISSING) and all(map(looks_numeric, values))
+    ]
+    if first[0] is None or any(cell and cell not in MISSING and not looks_numeric(cell) for cell in numeric):
+        return True
+    ids = [table.cells.to_series(index).slice(1) for index in range(min(n_ids, len(first)))]
+    recurs = any(cell and cell in column for column in ids for cell in first[:n_ids]) or any(
+        cell and cell in column.slice(1) for column, cell in zip(table.cells, first, strict=True)
+    )
+    if recurs or any(map(looks_numeric, first)) or _shape(first[0]) in set(map(_shape, below.to_series())) - {None}:
+        return False
+    if n_ids == 2 and len(first) > 1 and are_twins(first[0], first[1]):
+        return True
+    raise table.error(
+        f"{listing(filter(None, first))} could be column names or data. Set `{option}` to true or false.",
+        0,
+    )
+
+
+def are_twins(first: str | None, second: str | None) -> bool:
+    """Names such as author1 and author2, or gene_a and gene_b."""
+    one, other = key(first), key(second)
+    return len(one) > 1 and one[:-1] == other[:-1] and one[-1] + other[-1] in ("12", "ab", "ij", "xy")
+
+
+def _shape(cell: str | None) -> str | None:
+    """What ids of one series share: s1 and s22, or two single letters."""
+    if cell and len(cell) == 1:
+        return "letter"
+    return re.sub(r"\d+", "0", cell) if cell and re.search(r"\d", cell) else None

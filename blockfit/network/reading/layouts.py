@@ -1,0 +1,277 @@
+"""Ties from a table: an edge list, a matrix or nominations."""
+
+import itertools
+import re
+from dataclasses import replace
+
+import polars as pl
+
+from blockfit.errors import listing
+from blockfit.network.reading.dates import times_in
+from blockfit.network.reading.headers import TOP_ROWS, Row, are_twins, is_unnamed, refuse_unnamed_cells, with_header
+from blockfit.network.reading.matrices import MISSING_TIE, TWO_MODE, graph_of, matrix_in, refuse_missing_codes
+from blockfit.network.reading.options import Reading, counted
+from blockfit.network.reading.table import Graph, Table, key, shown
+from blockfit.network.reading.values import MISSING, as_ids, looks_numeric, numbers_in
+
+ENDS = [
+    ("source", "target"),
+    ("from", "to"),
+    ("src", "dst"),
+    ("sender", "receiver"),
+    ("sender", "recipient"),
+    ("ego", "alter"),
+    ("tail", "head"),
+    ("origin", "destination"),
+    ("citing", "cited"),
+    ("follower", "followee"),
+    ("node1", "node2"),
+    ("vertex1", "vertex2"),
+]
+MEASURES = {
+    "weight": ["weight", "weights", "count", "counts", "value", "strength", "frequency", "freq", "n"],
+    "wave": ["wave", "period"],
+    "time": ["time", "timestamp", "datetime", "date", "year"],
+}
+SECOND_MODES = re.compile(r"(event|group|club|movie|film|item|product|board|committee|affiliation|project)(id|name)?")
+ALTER = re.compile(r"(alter|friend|nomination|nominee|nom|choice|contact)(id)?\d+(id)?")
+NO_ANSWER = r"^(0|-\d+|9{2,}|[78]{3,}|9{2,}[78])$"
+
+
+def graph_in(table: Table, reading: Reading) -> Graph:
+    options = reading.options
+    layout = options.layout
+    top = [table.cells.columns] if table.named else table.cells.head(TOP_ROWS).rows()
+    if layout is None and not options.target_column and any(map(_names_alters, top)):
+        layout = "nominations"
+    if layout == "nominations":
+        return _nominations(table, reading)
+    if layout == "matrix" or not (layout or options.source_column or any(map(names_ends, top))):
+        matrix = matrix_in(table, reading, sure=layout == "matrix")
+        if matrix:
+            return graph_of(matrix, reading)
+    chosen = {key(name) for name in (options.source_column, options.target_column) if name and not name.isdigit()}
+
+    def is_header(row: Row) -> bool:
+        return chosen <= set(map(key, row)) if chosen else names_ends(row)
+
+    return edge_list(with_header(table, is_header, options.header, "header", 2, reading), reading)
+
+
+def names_ends(row: Row) -> bool:
+    return usual_ends(row) is not None
+
+
+def usual_ends(row: Row) -> tuple[str, str] | None:
+    """The cells that name a tie's two ends, such as `source` and `target`, or `from_id` and `to_id`."""
+    names = {key(cell): cell for cell in reversed(row) if cell}
+    for suffix in ("", "id", "node", "nodeid", "name"):
+        for source, target in ENDS:
+            if source + suffix in names and target + suffix in names:
+                return names[source + suffix], names[target + suffix]
+    return None
+
+
+def edge_list(table: Table, reading: Reading) -> Graph:
+    refuse_unnamed_cells(table)
+    columns = _end_columns(table, reading)
+    columns |= measure_columns(table, list(columns.values()), reading)
+    ties = ties_from(table, columns["source"], columns["target"], columns, reading)
+    roles = ", ".join(f"{shown(column)} as {role}" for role, column in columns.items())
+    reading.note(table.origin, f"read as an edge list, with column {roles}.")
+    directed = None
+    kind = table.find(["type"])
+    if kind and len(table) and table[kind].dtype == pl.String:
+        # Gephi's column says which ties are directed.
+        undirected = (
+            table[kind].str.to_lowercase().replace_strict({"directed": False, "undirected": True}, default=None)
+        )
+        if not undirected.has_nulls():
+            ties, directed = ties.holding(ties.cells.with_columns(undirected=undirected)), not undirected.all()
+            columns["type"] = kind
+    note_unused(table, list(columns.values()), reading)
+    return Graph(ties, directed=directed)
+
+
+def measure_columns(table: Table, ends: list[str], reading: Reading) -> dict[str, str]:
+    """The columns of weight, wave and time: as chosen, or else by their usual names."""
+    choices = {role: getattr(reading.options, f"{role}_column") for role in MEASURES}
+    columns = {role: table.column(choice) for role, choice in choices.items() if choice and choice != "none"}
+    free = table.holding(table.cells.select(table[name] for name in table.cells.columns if name not in ends))
+    for role in (role for role, choice in choices.items() if not choice):
+        column = free.find(MEASURES[role]) if table.named else _unnamed_measure(free, role)
+        if column and column not in columns.values() and table[column].count():
+            columns[role] = column
+    return columns
+
+
+def ties_from(table: Table, source: str, target: str, measures: dict[str, str], reading: Reading) -> Table:
+    """The table as a Graph's ties."""
+    reading.check_size(table.origin, ties=len(table))
+    cells = {"source": as_ids(table, table[source]), "target": as_ids(table, table[target])}
+    for end, other in (("source", "target"), ("target", "source")):
+        table.refuse(
+            cells[end].is_null(),
+            cells[other],
+            f"the row with {{}} has no {end}. Complete or remove it; a node without ties belongs in the node table.",
+        )
+    for role, read in (("weight", _weights), ("wave", _waves), ("time", _times)):
+        if role in measures:
+            cells[role] = read(table, table[measures[role]], reading)
+    return table.holding(pl.DataFrame(cells))
+
+
+def note_unused(table: Table, used: list[str], reading: Reading) -> None:
+    if unused := [column for column in table.cells.columns if column not in used]:
+        reading.note(
+            table.origin,
+            f"left out the ties' {listing(unused)}. To use one, set `weight_column`, `wave_column` or `time_column`.",
+        )
+
+
+def _end_columns(table: Table, reading: Reading) -> dict[str, str]:
+    options, names = reading.options, table.cells.columns
+    source, target = (choice and table.column(choice) for choice in (options.source_column, options.target_column))
+    if source and source == target:
+        raise table.error("`source_column` and `target_column` are the same column. Choose two.")
+    if source and target:
+        return {"source": source, "target": target}
+    measures = {name for usual in MEASURES.values() for name in usual}
+    free = [name for name in names if not is_unnamed(name) and key(name) not in measures]
+    if len(free) > 2:
+        free = [name for name in free if key(name) not in ("id", "edgeid", "index", "x", "")]
+    twins = next(((one, other) for one, other in itertools.pairwise(free) if are_twins(one, other)), None)
+    usual = usual_ends(names) or twins
+    rest = [name for name in usual or free if name not in (source, target)]
+    if len(rest) < (not source) + (not target):
+        raise table.error(
+            f"an edge list needs two columns of ids, and this has {listing(names) or 'none'}. Check `separator`, or "
+            "set `source_column` and `target_column`."
+        )
+    source = source or rest.pop(0)
+    target = target or rest.pop(0)
+    if not usual:
+        _check_unusual_ends(table, source, target)
+    return {"source": source, "target": target}
+
+
+def _check_unusual_ends(table: Table, source: str, target: str) -> None:
+    remedy = "If they are a tie's two ends, set `source_column` and `target_column`."
+    if not table.named:
+        if table.cells.width > 2 and table.cells.to_series(-1).has_nulls():
+            last = table.cells.to_series(-1)
+            table.refuse(
+                last.is_null() != (last[0] is None),
+                table[source],
+                "the row of {} is not as long as the first. If rows list an ego's alters, set `layout` to nominations. "
+                "Otherwise check `separator`, or set `source_column` and `target_column`.",
+            )
+        return
+    ones, others = as_ids(table, table[source]), as_ids(table, table[target])
+    apart = len(table) > 3 and not ones.head(100_000).is_in(others.implode()).any()
+    if apart or bool(SECOND_MODES.fullmatch(key(source))) != bool(SECOND_MODES.fullmatch(key(target))):
+        raise table.error(f"{shown(source)} and {shown(target)} seem to hold different things: {TWO_MODE}. {remedy}")
+
+
+def _unnamed_measure(free: Table, role: str) -> str | None:
+    """Without a header, a third column of numbers holds weights, unless they are dates or Unix times."""
+    for column in free.cells.get_columns()[:2]:
+        first = column[0] or ""
+        is_time = re.match(r"\d{9,}$|\d{1,4}([-/.])\d\d?\1\d", first) is not None
+        is_weight = not is_time and column.name == "3" and (looks_numeric(first) or first in MISSING)
+        if (role == "time" and is_time) or (role == "weight" and is_weight):
+            return column.name
+    return None
+
+
+def _weights(table: Table, cells: pl.Series, reading: Reading) -> pl.Series:
+    weights = numbers_in(table, cells, reading).cast(pl.Float64)
+    if weights.has_nulls():
+        missing = weights.is_null() & (cells.is_null() | cells.cast(pl.String, strict=False).is_in(list(MISSING)))
+        table.refuse(missing, cells, f"the weight {{}} is missing. {MISSING_TIE} Or set `weight_column` to none.")
+        table.refuse(
+            weights.is_null(), cells, "the weight {} is not a number. Correct it, or set `weight_column` to none."
+        )
+    refuse_missing_codes(table, weights, reading, has_zeros=(weights == 0).any())
+    return weights
+
+
+def _waves(table: Table, cells: pl.Series, reading: Reading) -> pl.Series:
+    text = as_ids(table, cells)
+    table.refuse(text.is_null() | text.is_in(list(MISSING)), text, "the wave {} is missing. Give each tie its wave.")
+    if table.typed and cells.dtype == pl.String:
+        return text
+    waves = times_in(table, cells, reading)
+    return text if waves.has_nulls() else waves
+
+
+def _times(table: Table, cells: pl.Series, reading: Reading) -> pl.Series:
+    times = times_in(table, cells, reading)
+    table.refuse(
+        times.is_null(),
+        cells,
+        "the time {} is neither a number nor a date like the others. Write it as in 2024-01-31, or set `time_column` "
+        "to none.",
+    )
+    return times
+
+
+def _names_alters(row: Row) -> bool:
+    return sum(ALTER.fullmatch(key(cell)) is not None for cell in row[1:]) > 1 and not ALTER.fullmatch(key(row[0]))
+
+
+def _nominations(table: Table, reading: Reading) -> Graph:
+    options = reading.options
+    egos_names = {"ego", "egoid", "id", "respondent", "source", key(options.source_column)} - {"", "1"}
+
+    def is_header(row: Row) -> bool:
+        return _names_alters(row) or not egos_names.isdisjoint(map(key, row))
+
+    table = with_header(table, is_header, options.header, "header", table.cells.width, reading, ragged=True)
+    names = [name for index, name in enumerate(table.cells.columns) if index or not is_unnamed(name)]
+    if not names:
+        raise table.error("there are no nominations. Export the file again.")
+    ego = table.column(options.source_column) if options.source_column else table.find(sorted(egos_names)) or names[0]
+    measures = measure_columns(table, [ego], reading) if table.named else {}
+    alters = _alter_columns(table, [name for name in names if name not in (ego, *measures.values())], reading)
+    egos = as_ids(table, table[ego])
+    table.refuse(egos.is_null(), egos, "the row has no ego. Give it one, or remove it.")
+    reading.note(table.origin, f"read as nominations, with {shown(ego)} as ego and {listing(alters)} as alters.")
+    note_unused(table, [ego, *alters, *measures.values()], reading)
+
+    slots = pl.concat([as_ids(table, table[name]).alias("target") for name in alters])
+    places = slots.is_not_null().arg_true()
+    cells = table.cells.select(egos.alias("source"), *(table[name].alias(role) for role, name in measures.items()))
+    cells = cells[places % len(table)].with_columns(slots[places])
+    long = replace(table, cells=cells, rows=table.rows[places % len(table)])
+    outside = ~long["target"].is_in(egos.implode())
+    unused = long["target"].is_in(options.missing_codes) | (outside & long["target"].is_in(list(MISSING)))
+    if unused.any():
+        codes = listing(long["target"].filter(unused).unique(maintain_order=True))
+        reading.note(table.origin, f"read {codes} as no nomination, in {counted(int(unused.sum()), 'cell')}.")
+    long.refuse(
+        outside & ~unused & long["target"].str.contains(NO_ANSWER),
+        long["target"],
+        "the alter {} is no ego, and looks like a code for a missing answer. If it means no nomination, list it in "
+        "`missing_values`; if it is a node, give it a row.",
+    )
+    ties = ties_from(long.filter(~unused), "source", "target", {role: role for role in measures}, reading)
+    ids = pl.concat([egos.alias("id"), ties["target"].alias("id")])
+    nodes = replace(table, cells=ids.to_frame(), rows=pl.concat([table.rows, ties.rows]))
+    return Graph(ties, nodes.filter(ids.is_first_distinct()))
+
+
+def _alter_columns(table: Table, names: list[str], reading: Reading) -> list[str]:
+    """The columns that begin as chosen; or else a numbered series; or else all."""
+    if start := key(reading.options.target_column):
+        alters = [name for name in names if key(name).startswith(start)]
+    else:
+        series = {re.sub(r"\d+", "", key(name)) for name in names if re.search(r"\d", name) and not is_unnamed(name)}
+        if len(series) > 1:
+            raise table.error(
+                f"columns form several series, {listing(sorted(series))}. Set `target_column` to that of the alters."
+            )
+        alters = [name for name in names if not series or re.search(r"\d", name)]
+    if not alters:
+        raise table.error("there is no column of alters. Check `separator` and `target_column`.")
+    return alters

@@ -1,0 +1,178 @@
+"""Adjacency matrices, labelled or bare."""
+
+import re
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from blockfit.arrays import Floats, Ints
+from blockfit.errors import InputError
+from blockfit.network.reading.headers import below_titles, count_titles
+from blockfit.network.reading.options import Reading, counted
+from blockfit.network.reading.table import Graph, Table, shown
+from blockfit.network.reading.values import MISSING, as_ids, looks_numeric, numbers_in
+
+MARKS = {"TRUE": "1", "True": "1", "true": "1", "x": "1", "X": "1", "FALSE": "0", "False": "0", "false": "0"}
+TWO_MODE = "two-mode data, which no model handles. Project it to one mode"
+MISSING_TIE = "No model handles missing ties: give each a value, or remove the nodes concerned."
+
+
+class Matrix(NamedTuple):
+    """The cells that are not 0. `labels` has a row a node."""
+
+    labels: Table
+    sources: Ints
+    targets: Ints
+    values: Floats
+
+
+def numbered(origin: str, n_nodes: int, reading: Reading) -> Table:
+    """Nodes without names count from 1."""
+    reading.check_size(origin, nodes=n_nodes)
+    ids = pl.int_range(1, n_nodes + 1, eager=True).cast(pl.String)
+    return Table.of(origin, ids.to_frame("id"), named=True, typed=True)
+
+
+def check_square(origin: str, n_rows: int, n_columns: int) -> None:
+    if n_rows != n_columns:
+        raise InputError(f"{origin}: the matrix has {n_rows:,} rows and {n_columns:,} columns, so it is {TWO_MODE}.")
+
+
+def graph_of(matrix: Matrix, reading: Reading) -> Graph:
+    """A symmetric matrix is an undirected network, and any other a directed one."""
+    labels, sources, targets, values = matrix
+    forward, backward = np.lexsort((values, targets, sources)), np.lexsort((values, sources, targets))
+    symmetric = all(
+        np.array_equal(one[forward], other[backward], equal_nan=True)
+        for one, other in ((sources, targets), (targets, sources), (values, values))
+    )
+    above, below = (sources < targets).any(), (sources > targets).any()
+    if above != below and reading.options.directed is None:
+        raise labels.error("only one triangle of the matrix has ties. Set `directed` to true or false.")
+    kept = forward[sources[forward] <= targets[forward]] if symmetric else forward
+    reading.note(labels.origin, f"read as {'a symmetric' if symmetric else 'an asymmetric'} adjacency matrix.")
+    ids = labels.cells.to_series()
+    cells = pl.DataFrame({"source": ids[sources[kept]], "target": ids[targets[kept]], "weight": values[kept]})
+    ties = replace(labels, cells=cells, rows=labels.rows[sources[kept]], typed=True)
+    refuse_missing_codes(ties, ties["weight"], reading, has_zeros=True)
+    return Graph(ties, labels, directed=not symmetric)
+
+
+def refuse_missing_codes(ties: Table, weights: pl.Series, reading: Reading, *, has_zeros: bool) -> None:
+    """Among 0s and 1s, 9 or 99 marks a missing tie, and RSiena's 10 and 11 a structural one."""
+    codes = [99.0, 999.0, 9999.0, *([9.0, 10.0, 11.0] if has_zeros else [])]
+    if not reading.options.literal_weights and weights.max() in codes and (weights == 1).any():
+        coded = weights.is_in(codes)
+        if (coded | (weights == 0) | (weights == 1)).all():
+            ties.refuse(
+                coded,
+                weights,
+                f"{{}} among 0s and 1s looks like a code for a missing or structural tie. {MISSING_TIE} "
+                "If it is a weight, set `literal_weights` to true.",
+            )
+
+
+def matrix_in(table: Table, reading: Reading, *, sure: bool) -> Matrix | None:
+    """The matrix that a table holds. Unless `sure`, None where the table could be an edge list."""
+    trial = Reading(reading.options, reading.limits)
+    grid = _as_grid(table) if table.named else below_titles(table, count_titles(table), trial)
+    if not sure and (grid.cells.width < 3 or (grid.cells.width < 6 and len(grid) > 6)):
+        return None
+    top, side = list(grid.cells.row(0)) if len(grid) else [], grid.cells.to_series().to_list() if len(grid) else []
+    if top and top[0] and top[-1] is None and len(top) == len(side):
+        top = [None, *top[:-1]]
+    has_top, has_side = _labelled_sides(top, side, table.named, reading.options.header)
+    body = grid.slice(has_top).holding(grid.cells[has_top:, has_side:])
+    top, side = top[has_side:] if has_top else [], side[has_top:] if has_side else []
+    if not sure and not _could_only_be_matrix(body, top, side):
+        return None
+    check_square(table.origin, *body.cells.shape)
+    ids = side or top or numbered(table.origin, len(body), reading)["id"]
+    labels = replace(body, cells=pl.Series("id", ids, pl.String).to_frame(), named=True)
+    labels.refuse(
+        ~labels["id"].is_first_distinct(), labels["id"], "the label {} is used twice. Give each node its own."
+    )
+    column_nodes = _column_nodes(labels, top) if top and side else np.arange(len(body))
+    reading.report.notes += trial.report.notes
+    reading.report.skipped_rows += trial.report.skipped_rows
+    return _filled_cells(body, labels, column_nodes, reading)
+
+
+def _as_grid(table: Table) -> Table:
+    """A table with names, with those names as its first row."""
+    if table.cells.width < 3 or len(table) > 50_000 or table.cells.select(pl.selectors.nested()).width:
+        return table.holding(pl.DataFrame())
+    columns = [pl.Series([column.name]).append(as_ids(table, column)) for column in table.cells]
+    cells = pl.DataFrame([column.alias(str(number + 1)) for number, column in enumerate(columns)])
+    return Table.of(table.origin, cells, first_row=0)
+
+
+def _is_value(cell: str | None) -> bool:
+    return cell is None or cell in MARKS or cell in MISSING or looks_numeric(cell)
+
+
+def _labelled_sides(top: list[str | None], side: list[str | None], named: bool, header: bool | None) -> tuple[int, int]:
+    """Whether the first row, and the first column, hold labels."""
+    distinct = len(set(top[1:])) == len(top) - 1 > 1 and None not in top[1:]
+    if header is not False and distinct and (top[0] is None or (set(top[1:]) == set(side[1:]) and top[0] != "0")):
+        return 1, 1
+    has_top = header if header is not None else named or not all(map(_is_value, top[1:]))
+    has_side = not all(map(_is_value, side[1:]))
+    if has_top and not has_side and len(top) == len(side):
+        return 1, 1
+    if has_top == has_side == 0 and abs(len(top) - len(side)) == 1:
+        longer = top if len(side) > len(top) else side
+        if len(set(longer)) == len(longer) > 2:
+            return int(len(side) > len(top)), int(len(top) > len(side))
+    return int(has_top), int(has_side)
+
+
+def _could_only_be_matrix(body: Table, top: list[str | None], side: list[str | None]) -> bool:
+    if top and set(top) == set(side):
+        return True
+    height, width = body.cells.shape
+    corner = {cell for row in body.cells[:50, :50].rows() for cell in row}
+    if min(height, width) < 2 or not all(map(_is_value, corner)):
+        return False
+    binary = corner <= {"0", "1", "0.0", "1.0", None, *MARKS}
+    if height != width:
+        return binary or (width > 5 and "0" in corner)
+    hollow = all(body.cells.item(index, index) in ("0", "0.0", None, *MISSING) for index in range(width))
+    return width > 4 or (width > 2 and (binary or hollow)) or (binary and bool(top and side))
+
+
+def _column_nodes(labels: Table, top: list[str | None]) -> Ints:
+    """The node of each column. R may have respelt the columns' labels, or made them up."""
+    side = labels["id"].to_list()
+    place = {label: index for index, label in enumerate(side)}
+    if set(top) == set(side):
+        return np.array([place[label] for label in top])
+    for index, (above, beside) in enumerate(zip(top, side, strict=True)):
+        respelt = re.sub(r"\W", ".", beside or "")
+        if above not in (beside, respelt, f"X{respelt}", f"V{index + 1}"):
+            raise labels.error(
+                f"the row {shown(beside)} faces the column {shown(above)}. Correct the labels; if rows and columns are "
+                f"different things, this is {TWO_MODE}.",
+                index,
+            )
+    return np.arange(len(side))
+
+
+def _filled_cells(body: Table, labels: Table, column_nodes: Ints, reading: Reading) -> Matrix:
+    text = pl.concat([column.alias("cell") for column in body.cells]) if len(body) else pl.Series(dtype=pl.String)
+    places = (text != "0").arg_true().to_numpy().astype(np.int64)
+    sources, targets = places % max(len(body), 1), column_nodes[places // max(len(body), 1)]
+    cells = text[places].replace(MARKS)
+    on_diagonal = pl.Series(sources == targets)
+    kept = ~(on_diagonal & cells.is_in(list(MISSING)))
+    filled = replace(body, cells=cells.to_frame(), rows=body.rows[sources]).filter(kept)
+    cells = filled.cells.to_series()
+    filled.refuse(cells.is_in(list(MISSING)), cells, f"{{}} marks a missing value. {MISSING_TIE}")
+    values = numbers_in(filled, cells, reading).cast(pl.Float64)
+    filled.refuse(values.is_null(), cells, "the matrix's cell {} is not a number. Correct it.")
+    if text.has_nulls():
+        reading.note(body.origin, f"read {counted(text.null_count(), 'empty cell')} as 0.")
+    nonzero, kept_places = values.to_numpy() != 0, kept.to_numpy()
+    return Matrix(labels, sources[kept_places][nonzero], targets[kept_places][nonzero], values.to_numpy()[nonzero])

@@ -1,0 +1,164 @@
+"""What a reader is told, what it may spend, and what it reports."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from pydantic import Field, TypeAdapter, field_validator
+
+from blockfit.errors import InputError
+from blockfit.schema import Schema
+
+AttributeType = Literal["text", "integer", "number", "boolean"]
+
+
+class TableOptions(Schema):
+    """How to read a table of nodes or pairs. A column is chosen by its name, or by its number from 1."""
+
+    id_column: str | None = None
+    """The node table's column of ids."""
+    nodes_header: bool | None = None
+    """Whether the node table starts with column names."""
+    attribute_types: str | None = None
+    """Types in place of the inferred ones, as in `zip:text,age:number`, or as a JSON object. The types are `text`,
+    `integer`, `number` and `boolean`."""
+    missing_values: str | None = None
+    """Further codes for a missing attribute or an unused nomination, as in `-99,refused`."""
+    na_is_missing: bool | None = None
+    """Whether `NA` in a text attribute is a missing value. By default it is, except among two-letter codes."""
+    separator: Literal["comma", "semicolon", "tab", "pipe", "space"] | None = None
+    """What separates the columns of a text file."""
+    encoding: str | None = None
+    """The encoding of text that is neither Unicode nor Windows-1252, as in `cp1251` or `shift_jis`."""
+    decimal_mark: Literal["point", "comma"] | None = None
+    """Settles numbers such as 1,234."""
+    escaped_formulas: bool = False
+    """Remove the apostrophe that Blockfit's CSV files put before text that a spreadsheet would run."""
+
+    @field_validator("attribute_types", mode="before")
+    @classmethod
+    def _check_types(cls, value: Any) -> Any:
+        text = json.dumps(value) if isinstance(value, dict) else value
+        if isinstance(text, str):
+            _types_in(text)
+        return text
+
+    @property
+    def types(self) -> dict[str, AttributeType]:
+        return _types_in(self.attribute_types or "")
+
+    @property
+    def missing_codes(self) -> list[str]:
+        return [code.strip() for code in (self.missing_values or "").split(",") if code.strip()]
+
+
+class ReadOptions(TableOptions):
+    """How to read a network. Whatever is left out is found from the files, and the report says what was found."""
+
+    directed: bool | None = None
+    """Whether ties have a direction. Required where the file does not say."""
+    layout: Literal["edge_list", "matrix", "nominations"] | None = None
+    """A row a tie; an adjacency matrix; or a row for each ego, followed by the alters."""
+    header: bool | None = None
+    """Whether the table of ties starts with column names."""
+    source_column: str | None = None
+    """The column of senders, or of egos."""
+    target_column: str | None = None
+    """The column of receivers. For nominations, how the names of the alters' columns begin."""
+    weight_column: str | None = None
+    """The column of weights or counts, or `none`. A weight of 0 is no tie."""
+    wave_column: str | None = None
+    """The column of waves, or `none`."""
+    time_column: str | None = None
+    """The column of times, as numbers or dates, or `none`."""
+    date_order: Literal["day_first", "month_first"] | None = None
+    """Settles dates such as 01/02/2024."""
+    literal_weights: bool = False
+    """Take values such as 9 or 99 among 0s and 1s as weights, not as codes for a missing tie."""
+    select: str | None = None
+    """The name of the sheet, R object or relation to read, where a file holds several."""
+
+
+class ReadLimits(Schema):
+    """Input past these is refused."""
+
+    max_bytes: int = Field(2 * 1024**3, gt=0)
+    """Of all files together, after decompression."""
+    max_nodes: int = Field(20_000_000, gt=0, lt=2**31)
+    max_ties: int = Field(100_000_000, gt=0)
+
+
+class ImportReport(Schema):
+    """What became of every row: `rows_read + reverse_edges_added` is the network's `n_edges` plus `duplicate_edges`,
+    `self_loops` and `zero_weights`."""
+
+    rows_read: int = 0
+    """Ties as the files give them: rows of an edge list, nominations, or a matrix's non-zero cells."""
+    duplicate_edges: int = 0
+    """Rows that repeat a pair of nodes, in the same wave or another."""
+    mirrored_edges: int = 0
+    """Those of the duplicates that only give an undirected tie in its other direction, and were merged with it."""
+    self_loops: int = 0
+    """Rows that tie a node to itself."""
+    zero_weights: int = 0
+    """Rows with a weight of 0, which are no ties."""
+    reverse_edges_added: int = 0
+    """Ties added because an undirected tie in a directed network goes both ways."""
+    node_rows_read: int = 0
+    """Rows of the node table."""
+    skipped_rows: int = 0
+    """Titles, comments, totals, repeated headers and empty rows, in all files."""
+    notes: list[str] = Field(default_factory=list)
+    """How the files were understood, and what deserves a look."""
+
+
+@dataclass
+class Reading:
+    """One import under way."""
+
+    options: ReadOptions
+    limits: ReadLimits
+    report: ImportReport = field(default_factory=ImportReport)
+    bytes_read: int = 0
+
+    def note(self, origin: str, text: str) -> None:
+        self.report.notes.append(f"{origin}: {text}")
+
+    def skip(self, origin: str, count: int, what: str) -> None:
+        if count:
+            self.report.skipped_rows += count
+            self.note(origin, f"skipped {counted(count, 'row')}: {what}.")
+
+    @property
+    def bytes_left(self) -> int:
+        return self.limits.max_bytes - self.bytes_read
+
+    def spend(self, origin: str, n_bytes: int) -> None:
+        if n_bytes > self.bytes_left:
+            raise _past_limit(origin, self.limits.max_bytes, "bytes, once unpacked")
+        self.bytes_read += n_bytes
+
+    def check_size(self, origin: str, *, nodes: int = 0, ties: int = 0, cells: int = 0) -> None:
+        for count, limit, what in (
+            (nodes, self.limits.max_nodes, "nodes"),
+            (ties, self.limits.max_ties, "ties"),
+            (cells, self.limits.max_bytes // 4, "cells"),
+        ):
+            if count > limit:
+                raise _past_limit(origin, limit, what)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _past_limit(origin: str, limit: int, what: str) -> InputError:
+    return InputError(f"{origin}: this is past the limit of {limit:,} {what}. Use a part of it, or raise the limit.")
+
+
+def _types_in(text: str) -> dict[str, AttributeType]:
+    adapter = TypeAdapter(dict[str, AttributeType])
+    if text.lstrip().startswith("{"):
+        return adapter.validate_json(text)
+    choices = (choice.rpartition(":") for choice in text.split(",") if choice.strip())
+    return adapter.validate_python({name.strip(): kind.strip() for name, _, kind in choices})

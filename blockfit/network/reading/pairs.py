@@ -1,0 +1,72 @@
+"""Covariates of pairs of nodes."""
+
+import re
+
+import polars as pl
+
+from blockfit.errors import listing
+from blockfit.network.network import Network
+from blockfit.network.reading.headers import TOP_ROWS, is_unnamed, refuse_unnamed_cells, with_header
+from blockfit.network.reading.layouts import names_ends, ties_from, usual_ends
+from blockfit.network.reading.matrices import matrix_in
+from blockfit.network.reading.numbering import node_numbers
+from blockfit.network.reading.options import Reading, counted
+from blockfit.network.reading.table import Table
+from blockfit.network.reading.values import required_numbers
+
+ENDS = ["source", "target"]
+
+
+def pair_covariates(table: Table, network: Network, reading: Reading) -> pl.DataFrame:
+    """`Network.pairs`, from two columns of ids and columns of numbers, or from a matrix, which its file names."""
+    table = _from_matrix(table, reading) or _from_columns(table, reading)
+    sources, targets = node_numbers(table, network.ids, "the network")
+    pairs = table.cells.with_columns(source=sources, target=targets)
+    if not network.directed:
+        pairs = pairs.with_columns(source=pl.min_horizontal(ENDS), target=pl.max_horizontal(ENDS))
+    loops = pairs["source"] == pairs["target"]
+    first = pairs.select(pl.struct(pl.all()).is_first_distinct()).to_series()
+    table.refuse(
+        first & ~loops & ~pairs.select(pl.struct(ENDS).is_first_distinct()).to_series(),
+        table["source"] + "' and '" + table["target"],
+        "the pair {} has other values above. Give each pair once; in an undirected network its order does not count.",
+    )
+    kept = pairs.filter(first & ~loops).sort(ENDS)
+    left_out = f", and left out {len(pairs) - len(kept):,} repeats or loops" if len(kept) < len(pairs) else ""
+    reading.note(
+        table.origin,
+        f"read {listing(kept.columns[2:])} for {counted(len(kept), 'pair')}{left_out}. Other pairs have 0.",
+    )
+    return kept
+
+
+def _from_matrix(table: Table, reading: Reading) -> Table | None:
+    top = [table.cells.columns] if table.named else table.cells.head(TOP_ROWS).rows()
+    matrix = None if any(map(names_ends, top)) else matrix_in(table, reading, sure=False)
+    if matrix is None:
+        return None
+    labels, sources, targets, values = matrix
+    name = re.sub(r"\W+", "_", re.sub(r".*, sheet |\..*", "", table.origin)).strip("_")
+    ids = labels["id"]
+    cells = pl.DataFrame(
+        {"source": ids[sources], "target": ids[targets], "value" if name in ["", *ENDS] else name: values}
+    )
+    return Table(table.origin, cells, labels.rows[sources])
+
+
+def _from_columns(table: Table, reading: Reading) -> Table:
+    table = with_header(table, names_ends, True, "header", 2, reading)
+    refuse_unnamed_cells(table)
+    names = [name for name in table.cells.columns if not is_unnamed(name)]
+    if len(names) < 3 or all(map(str.isdigit, names[2:])):
+        raise table.error("covariates of pairs need a header, two columns of ids and a column of numbers. Add them.")
+    source, target = usual_ends(names) or names[:2]
+    remedy = "Give every pair that is listed a value."
+    covariates = [
+        required_numbers(table, table[name], f"value of '{name}'", remedy, reading).cast(pl.Float64)
+        for name in names
+        if name not in (source, target)
+    ]
+    if clashing := [column.name for column in covariates if column.name in ENDS]:
+        raise table.error(f"a covariate cannot be named {listing(clashing)}. Rename it.")
+    return table.holding(ties_from(table, source, target, {}, reading).cells.with_columns(covariates))

@@ -1,0 +1,81 @@
+"""Numbers and ids, as people spell them."""
+
+import re
+
+import polars as pl
+
+from blockfit.network.reading.options import Reading
+from blockfit.network.reading.table import Table
+
+SPREADSHEET_ERRORS = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"}
+MISSING = {"NA", "N/A", "n/a", "na", "NaN", "nan", "<NA>", "NULL", "null", "None", ".", "-", "?"} | SPREADSHEET_ERRORS
+"""What stands for a missing value among numbers."""
+
+
+def _spelling(decimal: str, thousands: str) -> str:
+    whole = rf"(\d+|[1-9]\d{{0,2}}([{thousands} '’]\d{{3}})+)"  # noqa: RUF001
+    return rf"^[+-]?({whole}([{decimal}]\d*)?|[{decimal}]\d+)([eE][+-]?\d+)?$"
+
+
+SPELLINGS = {"point": _spelling(".", ","), "comma": _spelling(",", ".")}
+
+
+def looks_numeric(cell: str | None) -> bool:
+    return cell is not None and len(cell) < 100 and any(re.match(spelling, cell) for spelling in SPELLINGS.values())
+
+
+def numbers_in(table: Table, cells: pl.Series, reading: Reading) -> pl.Series:
+    """Int64 if all are written as whole numbers, else Float64, with null for whatever is no finite number."""
+    if cells.dtype == pl.String:
+        whole = cells.cast(pl.Int64, strict=False)
+        if whole.null_count() == cells.null_count():
+            return whole
+        cells = _parsed(table, cells, reading)
+    if cells.dtype.is_integer() or cells.dtype == pl.Boolean:
+        return cells.cast(pl.Int64, strict=False)
+    if not cells.dtype.is_numeric():
+        return pl.Series(cells.name, dtype=pl.Float64).extend_constant(None, len(cells))
+    numbers = cells.cast(pl.Float64)
+    return numbers.set(~numbers.is_finite().fill_null(True), None)
+
+
+def required_numbers(table: Table, cells: pl.Series, what: str, remedy: str, reading: Reading) -> pl.Series:
+    numbers = numbers_in(table, cells, reading)
+    table.refuse(numbers.is_null(), cells, f"the {what} {{}} is not a number. {remedy}")
+    return numbers
+
+
+def as_ids(table: Table, cells: pl.Series) -> pl.Series:
+    """Ids as text. A format with types may hold the id 7 as 7.0."""
+    if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary):
+        raise table.error(f"the ids in '{cells.name}' are neither text nor numbers. Give each node a plain id.")
+    if not cells.dtype.is_float():
+        return cells.cast(pl.String)
+    cells = cells.fill_nan(None)
+    exact_below = 2**24 if cells.dtype == pl.Float32 else 2**53
+    table.refuse(cells.abs() >= exact_below, cells, "the id {} is a rounded number. Store the ids as text.")
+    return cells.cast(pl.Int64).cast(pl.String).zip_with(cells == cells.floor(), cells.cast(pl.String))
+
+
+def _parsed(table: Table, cells: pl.Series, reading: Reading) -> pl.Series:
+    mark = reading.options.decimal_mark
+    if mark != "comma" and not table.decimal_commas:
+        plain = cells.cast(pl.Float64, strict=False)
+        if plain.null_count() == cells.null_count():
+            return plain
+    text = cells.str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-")
+    point, comma = (_with_mark(text, name) for name in SPELLINGS)
+    if mark is None:
+        if point.count() == comma.count() == cells.count():
+            table.refuse(point != comma, cells, "{} is ambiguous. Set `decimal_mark` to point or comma.")
+        mark = "comma" if comma.count() > point.count() else "point"
+        if mark == "comma" and comma.count() == cells.count():
+            reading.note(table.origin, f"'{cells.name}' has decimal commas.")
+    return comma if mark == "comma" else point
+
+
+def _with_mark(text: pl.Series, mark: str) -> pl.Series:
+    bare = text.str.replace_all(r"[^\d,eE+-]" if mark == "comma" else r"[^\d.eE+-]", "").str.replace(",", ".")
+    bare = bare.set(~text.str.contains(SPELLINGS[mark]).fill_null(False), None)
+    whole = bare.cast(pl.Int64, strict=False)
+    return whole if whole.count() == bare.count() else bare.cast(pl.Float64, strict=False)
