@@ -1,0 +1,112 @@
+"""The kind `cluster`: block recovery alone. Other kinds get their blocks through `RecoverySpec` too."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+from blockfit.analyses.base import Analysis, Cost, Inputs, NetworkId, OptionalJobId, Outcome, Result, Spec
+from blockfit.arrays import Ints
+from blockfit.blocks.recovery import (
+    BlockCount,
+    Clustering,
+    ClusteringSummary,
+    RecoveryOptions,
+    check_recovery,
+    forecast_recovery,
+    recover_blocks,
+)
+from blockfit.blocks.recovery.library import match_covariates
+from blockfit.blocks.recovery.limits import check_continuation
+from blockfit.ergm.model import Missing
+from blockfit.errors import InputError
+from blockfit.network.network import Network
+from blockfit.progress import Progress
+
+
+class RecoverySpec(RecoveryOptions, Spec):
+    """The fields of every kind that may recover blocks."""
+
+    network_id: NetworkId
+    n_blocks: BlockCount | None = None
+    """How many blocks to recover, or "auto" to choose by description length."""
+    continue_from: OptionalJobId = None
+    """An earlier job on this network, whose memberships are the start. `n_blocks` may then be left out."""
+
+    def recovery_cost(self, network: Network, covariates: Mapping[str, Ints], inputs: Inputs) -> Cost:
+        """Check all that can be known of the recovery at submission, and forecast it."""
+        n_blocks = self._block_count(inputs)
+        check_recovery(network, n_blocks, self, covariates)
+        return Cost(*forecast_recovery(network, n_blocks, self, covariates))
+
+    def recover(
+        self, network: Network, covariates: Mapping[str, Ints], inputs: Inputs, progress: Progress
+    ) -> Clustering:
+        start = None if self.continue_from is None else self.stored_clustering(self.continue_from, network, {}, inputs)
+        return recover_blocks(network, self._block_count(inputs), self, covariates, self.seed, progress, start)
+
+    def stored_clustering(
+        self, job_id: str, network: Network, covariates: Mapping[str, Ints], inputs: Inputs
+    ) -> Clustering:
+        """The blocks of an earlier job on this spec's network, which may since have lost nodes."""
+        return Clustering.stored(network, self.stored_summary(job_id, inputs), inputs.job(job_id).tables, covariates)
+
+    def stored_summary(self, job_id: str, inputs: Inputs) -> ClusteringSummary:
+        job = inputs.job(job_id)
+        if not isinstance(summary := getattr(job.result, "clustering", None), ClusteringSummary):
+            raise InputError(
+                f"The job '{job_id}' is of kind '{job.spec.kind}', which has no blocks. Name a cluster job."
+            )
+        if getattr(job.spec, "network_id", None) != self.network_id:
+            raise InputError(f"The blocks of the job '{job_id}' are of another network. Name a job on this one.")
+        return summary
+
+    def _block_count(self, inputs: Inputs) -> int | Literal["auto"]:
+        if self.continue_from is not None:
+            return check_continuation(self.n_blocks, self.stored_summary(self.continue_from, inputs).n_blocks)
+        if self.n_blocks is None:
+            raise InputError("Give n_blocks: a number of blocks, or 'auto'.")
+        return self.n_blocks
+
+
+class ClusterSpec(RecoverySpec):
+    kind: Literal["cluster"]
+    formula: str | None = None
+    """A model formula. Only its `nodematch` terms matter here: they name the covariates."""
+    missing: Missing = "refuse"
+    """What to do with nodes that lack an attribute of the formula."""
+
+
+class ClusterResult(Result):
+    clustering: ClusteringSummary
+
+
+def check(spec: ClusterSpec, inputs: Inputs) -> Cost:
+    network, covariates, _ = match_covariates(inputs.network(spec.network_id), spec.formula, spec.missing)
+    return spec.recovery_cost(network, covariates, inputs)
+
+
+def run(spec: ClusterSpec, inputs: Inputs, progress: Progress) -> Outcome[ClusterResult]:
+    network, covariates, warnings = match_covariates(inputs.network(spec.network_id), spec.formula, spec.missing)
+    clustering = spec.recover(network, covariates, inputs, progress)
+    result = ClusterResult(clustering=clustering.summary, warnings=warnings + clustering.warnings)
+    return Outcome(result, clustering.tables(progress))
+
+
+CLUSTER = Analysis(
+    kind="cluster",
+    summary="Recover a network's blocks with a stochastic block model.",
+    spec=ClusterSpec,
+    result=ClusterResult,
+    check=check,
+    run=run,
+    examples=[
+        {
+            "kind": "cluster",
+            "network_id": "example",
+            "n_blocks": 12,
+            "formula": 'edges + nodematch("gender") + nodematch("hobby")',
+            "compare_with": "classroom",
+        },
+        {"kind": "cluster", "network_id": "example", "n_blocks": "auto", "structure": "general"},
+    ],
+    role="fit",
+)

@@ -1,0 +1,191 @@
+"""The blocks of a network's nodes, recovered or known, as a result and as tables."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
+
+import numpy as np
+import polars as pl
+from pydantic import Field
+
+from blockfit.arrays import Floats, Ints
+from blockfit.blocks.recovery.agreement import Agreement, agreement
+from blockfit.blocks.recovery.block_model import BlockModel, fit_block_model
+from blockfit.blocks.recovery.limits import check_block_model
+from blockfit.blocks.recovery.options import RecoveryOptions, Structure
+from blockfit.errors import InputError, listing
+from blockfit.network.levels import levels_of
+from blockfit.network.network import Network
+from blockfit.progress import Progress
+from blockfit.schema import Schema
+
+
+class ClusteringSummary(Schema):
+    """The blocks in brief."""
+
+    n_blocks: int
+    block_sizes: list[int]
+    """In the order of the blocks. A block that ended empty has size 0."""
+    block_labels: list[str] | None = None
+    """The values of the attribute, if the blocks were known. Recovered blocks are numbered from 1."""
+    lower_bound: list[float] = Field(default_factory=list)
+    """After each iteration of the best start. Empty if the blocks were known."""
+    nodes_moved: list[int] = Field(default_factory=list)
+    """How many nodes changed their likeliest block in each iteration."""
+    converged: bool = True
+    restart_bounds: list[float] = Field(default_factory=list)
+    """The last lower bound of each start."""
+    n_isolates: int
+    structure: Structure
+    degree_corrected: bool
+    covariates: list[str]
+    """The attributes whose matches the rates depend on."""
+    covariate_effects: str
+    agreement: Agreement | None = None
+    """With the attribute `compare_with`."""
+
+
+class MembershipRows(NamedTuple):
+    """Each node's number of rows, and all nodes' blocks and probabilities end to end."""
+
+    counts: Ints
+    blocks: Ints
+    probabilities: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Clustering:
+    """`blocks[node]` (int32) counts from 0. `trace` holds rows of iteration, node and block."""
+
+    network: Network = field(repr=False)
+    covariates: Mapping[str, Ints] = field(repr=False)
+    blocks: Ints
+    memberships: MembershipRows = field(repr=False)
+    summary: ClusteringSummary
+    warnings: list[str] = field(default_factory=list)
+    trace: Ints | None = field(default=None, repr=False)
+
+    @classmethod
+    def known(
+        cls,
+        network: Network,
+        attribute: str,
+        options: RecoveryOptions | None = None,
+        covariates: Mapping[str, Ints] | None = None,
+    ) -> Self:
+        """The blocks that an attribute names. The options and covariates shape only the block model."""
+        options = options or RecoveryOptions()
+        covariates = covariates if covariates and options.use_covariates else {}
+        blocks, labels = levels_of(network.attribute(attribute))
+        if (blocks < 0).any():
+            raise InputError(
+                f"Every node needs a block, but '{attribute}' is missing for {listing(network.ids.filter(blocks < 0))}."
+            )
+        check_block_model(network, len(labels), options, covariates)
+        summary = summarise(network, blocks, len(labels), options, covariates)
+        summary.block_labels = labels
+        memberships = MembershipRows(np.ones(len(blocks), np.int32), blocks, np.ones(len(blocks)))
+        return cls(network, covariates, blocks, memberships, summary, size_warnings(summary))
+
+    @classmethod
+    def stored(
+        cls,
+        network: Network,
+        summary: ClusteringSummary,
+        tables: Mapping[str, pl.DataFrame],
+        covariates: Mapping[str, Ints] | None = None,
+    ) -> Self:
+        """Rebuild a clustering from its summary and tables. Its block model keeps the covariates that are given.
+
+        The network may have lost nodes since, and the clustering is then of those that are left.
+        """
+        labels = _labels(summary)
+        numbers = pl.DataFrame({"node": network.ids}).with_row_index("number")
+
+        def read(name: str) -> pl.DataFrame:
+            block = pl.col("block").cast(labels.dtype).replace_strict(labels, range(len(labels)), return_dtype=pl.Int32)
+            return numbers.join(tables[name], on="node", how="left", maintain_order="left_right").with_columns(block)
+
+        chosen, rows = read("blocks"), read("memberships")
+        if len(lacking := chosen.filter(pl.col("block").is_null())):
+            raise InputError(f"The earlier clustering has no block for the nodes {listing(lacking['node'])}.")
+        blocks = chosen["block"].to_numpy(writable=True)
+        counts = np.bincount(rows["number"].to_numpy()).astype(np.int32)
+        memberships = MembershipRows(counts, rows["block"].to_numpy(), rows["probability"].to_numpy())
+        kept = {name: covariates[name] for name in summary.covariates if covariates and name in covariates}
+        sizes = np.bincount(blocks, minlength=summary.n_blocks).tolist()
+        summary = summary.model_copy(update={"block_sizes": sizes, "covariates": list(kept)})
+        return cls(network, kept, blocks, memberships, summary, size_warnings(summary))
+
+    @property
+    def labels(self) -> pl.Series:
+        """What tables call each block: its number from 1, or the user's label."""
+        return _labels(self.summary)
+
+    def block_model(self, progress: Progress | None = None) -> BlockModel:
+        """The model that is likeliest if every node is in its block for certain."""
+        options = RecoveryOptions(
+            **self.summary.model_dump(include={"structure", "degree_corrected", "covariate_effects"})
+        )
+        n_blocks = self.summary.n_blocks
+        return fit_block_model(self.network, self.blocks, n_blocks, options, self.covariates, progress or Progress())
+
+    def tables(self, progress: Progress | None = None) -> dict[str, pl.DataFrame]:
+        """`blocks`, `memberships`, `block_rates` and, if it was asked for, `block_trace`."""
+        ids, labels, (counts, blocks, probabilities) = self.network.ids, self.labels, self.memberships
+        nodes = np.repeat(np.arange(len(counts)), counts)
+        memberships = pl.DataFrame(
+            {"node": ids.gather(nodes), "block": labels.gather(blocks), "probability": probabilities}
+        )
+        tables = {
+            "blocks": memberships.filter(blocks == self.blocks[nodes]),
+            "memberships": memberships,
+            "block_rates": self.block_model(progress).table(labels),
+        }
+        if self.trace is not None:
+            iterations, movers, moved_to = self.trace.T
+            columns = {"iteration": iterations, "node": ids.gather(movers), "block": labels.gather(moved_to)}
+            tables["block_trace"] = pl.DataFrame(columns)
+        return tables
+
+
+def summarise(
+    network: Network, blocks: Ints, n_blocks: int, options: RecoveryOptions, covariates: Mapping[str, Ints]
+) -> ClusteringSummary:
+    """All of a summary that the blocks alone decide."""
+    summary = ClusteringSummary(
+        n_blocks=n_blocks,
+        block_sizes=np.bincount(blocks, minlength=n_blocks).tolist(),
+        n_isolates=int((~has_ties(network)).sum()),
+        structure=options.structure,
+        degree_corrected=options.degree_corrected,
+        covariates=list(covariates),
+        covariate_effects=options.covariate_effects,
+    )
+    if (name := options.compare_with) is not None:
+        summary.agreement = agreement(blocks, name, levels_of(network.attribute(name)).codes)
+    return summary
+
+
+def has_ties(network: Network) -> np.ndarray:
+    tied = np.zeros(network.n_nodes, np.bool_)
+    tied[network.sources] = tied[network.targets] = True
+    return tied
+
+
+def size_warnings(summary: ClusteringSummary) -> list[str]:
+    sizes, labels = np.array(summary.block_sizes), _labels(summary)
+    return [
+        f"Blocks with {what}: {listing(labels.filter(sizes == size))}. {meaning}"
+        for size, what, meaning in (
+            (0, "no node", "The ties may support fewer blocks than were asked for."),
+            (1, "one node", "They hold no pair, so they say nothing of ties within blocks."),
+        )
+        if (sizes == size).any()
+    ]
+
+
+def _labels(summary: ClusteringSummary) -> pl.Series:
+    if summary.block_labels is not None:
+        return pl.Series("block", summary.block_labels, pl.String)
+    return pl.int_range(1, summary.n_blocks + 1, eager=True).rename("block")

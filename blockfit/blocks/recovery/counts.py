@@ -1,0 +1,105 @@
+"""The expected numbers of ties and of pairs under the memberships.
+
+A cell is what has a rate: under the general structure each ordered pair of blocks, row by row; under the assortative
+one each block, and last all pairs between blocks.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from blockfit.arrays import Flags, Floats
+from blockfit.blocks.recovery.chunks import chunks
+from blockfit.blocks.recovery.layout import Layout, Nodes
+from blockfit.blocks.recovery.masses import Masses, find_row
+from blockfit.blocks.recovery.memberships import Memberships
+from blockfit.blocks.recovery.patterns import exactly
+from blockfit.compiled import lean_kernel
+from blockfit.progress import Progress
+
+
+class Counts(NamedTuple):
+    """`ties` and `pairs` are by cell and pattern, and a pair counts as the product of its activities.
+
+    The two cells of an undirected pair of blocks hold half each. `within` flags the cells inside a block.
+    """
+
+    ties: Floats
+    pairs: Floats
+    within: Flags
+    block_sizes: Floats
+    entropy: float
+
+
+def count_cells(layout: Layout, memberships: Memberships, masses: Masses, progress: Progress) -> Counts:
+    n_blocks = masses.n_blocks
+    shape: tuple[int, ...] = (n_blocks, n_blocks if layout.general else 1, layout.n_patterns)
+    ties, pairs, block_sizes, entropy = np.zeros(shape), np.zeros(shape), np.zeros(n_blocks), np.zeros(1)
+    for first, last in chunks(layout.n_nodes, layout.steps(n_blocks), progress):
+        _count_ties(first, last, layout.nodes, memberships, layout.general, ties)
+        _count_pairs(first, last, layout.nodes, memberships, masses, layout.general, pairs, block_sizes, entropy)
+    if layout.general:
+        if not layout.nodes.directed:
+            ties, pairs = ((cells + cells.transpose(1, 0, 2)) / 2 for cells in (ties, pairs))
+        ties, pairs = (cells.reshape(-1, layout.n_patterns) for cells in (ties, pairs))
+        within = np.eye(n_blocks, dtype=bool).ravel()
+    else:
+        ties = np.vstack([ties[:, 0], np.maximum(layout.ties - ties.sum(axis=0), 0)])
+        pairs = np.vstack([pairs[:, 0], layout.pairs - pairs.sum(axis=0)])
+        within = np.arange(n_blocks + 1) < n_blocks
+    pairs = exactly(pairs) / (1 if layout.nodes.directed else 2)
+    return Counts(ties, np.maximum(pairs, ties), within, block_sizes, float(entropy[0]))
+
+
+@lean_kernel
+def _count_ties(first: int, last: int, nodes: Nodes, memberships: Memberships, general: bool, ties: Floats) -> None:
+    """ties[k, l, pattern] += P(source in k) P(target in l). Unless general, only k = l is kept, at [k, 0]."""
+    for node in range(first, last):
+        for tie in range(nodes.starts[node], nodes.starts[node + 1]):
+            other, pattern = nodes.neighbours[tie], nodes.kinds[tie]
+            if pattern >= ties.shape[2] or (other < node and not nodes.directed):
+                continue
+            sure = memberships.sure[other]
+            for other_slot in range(1 if sure >= 0 else memberships.counts[other]):
+                other_block = sure if sure >= 0 else memberships.blocks[other, other_slot]
+                other_weight = 1.0 if sure >= 0 else memberships.weights[other, other_slot]
+                for slot in range(memberships.counts[node]):
+                    block, weight = memberships.blocks[node, slot], memberships.weights[node, slot] * other_weight
+                    if general:
+                        ties[block, other_block, pattern] += weight
+                    else:
+                        ties[block, 0, pattern] += weight * (block == other_block)
+
+
+@lean_kernel
+def _count_pairs(
+    first: int,
+    last: int,
+    nodes: Nodes,
+    memberships: Memberships,
+    masses: Masses,
+    general: bool,
+    pairs: Floats,
+    block_sizes: Floats,
+    entropy: Floats,
+) -> None:
+    """pairs[k, l, subset] += the node's activity out in k times the activity into the rest of its group in l."""
+    for node in range(first, last):
+        for slot in range(memberships.counts[node]):
+            block, weight = memberships.blocks[node, slot], memberships.weights[node, slot]
+            block_sizes[block] += weight
+            if weight < 1:
+                entropy[0] -= weight * np.log(weight)
+            sent, own = weight * nodes.activity[node, 0], nodes.activity[node, 1]
+            for subset in range(pairs.shape[2]):
+                group = nodes.groups[node, subset]
+                if group < 0:
+                    continue
+                if not general:
+                    pairs[block, 0, subset] += sent * (masses.table[find_row(masses, group, block), 1] - weight * own)
+                    continue
+                for other in range(masses.n_blocks):
+                    pairs[block, other, subset] += sent * masses.table[find_row(masses, group, other), 1]
+                for other_slot in range(memberships.counts[node]):
+                    other_weight = memberships.weights[node, other_slot]
+                    pairs[block, memberships.blocks[node, other_slot], subset] -= sent * other_weight * own

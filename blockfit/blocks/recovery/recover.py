@@ -1,0 +1,121 @@
+"""Recover a network's blocks."""
+
+from collections.abc import Mapping
+from contextlib import nullcontext
+from typing import Literal
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from blockfit.arrays import Flags, Ints
+from blockfit.blocks.recovery.ascent import Ascent
+from blockfit.blocks.recovery.clustering import Clustering, MembershipRows, has_ties, size_warnings, summarise
+from blockfit.blocks.recovery.layout import lay_out
+from blockfit.blocks.recovery.limits import check_continuation, check_recovery
+from blockfit.blocks.recovery.memberships import SLOTS, Memberships
+from blockfit.blocks.recovery.options import RecoveryOptions
+from blockfit.blocks.recovery.restarts import STAGE, Restarts
+from blockfit.network.network import Network
+from blockfit.progress import Progress
+from blockfit.rng import derive_seed
+
+
+def recover_blocks(
+    network: Network,
+    n_blocks: int | Literal["auto"],
+    options: RecoveryOptions,
+    covariates: Mapping[str, Ints],
+    seed: int,
+    progress: Progress,
+    start: Clustering | None = None,
+) -> Clustering:
+    """Fit a block model by variational EM. `covariates` are codes by node, and -1 matches nothing.
+
+    Blocks are numbered from the largest down. A run that goes on from `start` keeps its blocks and their numbers.
+    """
+    if start is not None:
+        n_blocks = check_continuation(n_blocks, start.summary.n_blocks)
+    check_recovery(network, n_blocks, options, covariates)
+    progress.report(STAGE, 0.0)
+    covariates = covariates if options.use_covariates else {}
+    tied = has_ties(network)
+    core = network if tied.all() else network.keep_nodes(tied)
+    layout = lay_out(core, [codes[tied] for codes in covariates.values()], options, progress)
+    restarts = Restarts(core, layout, None if n_blocks == "auto" else min(n_blocks, core.n_nodes), seed, progress)
+    # Sums in BLAS may depend on its threads.
+    with threadpool_limits(1, "blas") if layout.general or options.init == "spectral" else nullcontext():
+        if start is None:
+            ascent, bounds = restarts.search()
+        else:
+            ascent = restarts.run(0, 1, lambda: _resumed(start, tied))
+            bounds = ascent.bounds[-1:]
+
+    blocks, rows = _with_isolates(ascent, tied, np.random.default_rng(derive_seed(seed, "isolates")))
+    sizes = np.bincount(blocks, minlength=ascent.n_blocks)
+    if n_blocks == "auto":
+        n_blocks = int(np.count_nonzero(sizes))
+    numbers = np.arange(len(sizes), dtype=np.int32)
+    if start is None:
+        numbers[np.argsort(-sizes, kind="stable")] = numbers.copy()
+    blocks, rows = numbers[blocks], _among(rows._replace(blocks=numbers[rows.blocks]), n_blocks)
+
+    summary = summarise(network, blocks, n_blocks, options, covariates)
+    summary.lower_bound, summary.nodes_moved, summary.restart_bounds = ascent.bounds[1:], ascent.moved, bounds
+    summary.converged = ascent.converged(options.tolerance)
+    warnings = size_warnings(summary)
+    if not summary.converged:
+        warnings.append(
+            f"Block recovery stopped at max_iterations ({options.max_iterations}) while the lower bound was still "
+            "rising. Raise it, or go on with continue_from."
+        )
+    if summary.n_isolates:
+        warnings.append(
+            f"Nodes without ties ({summary.n_isolates:,}) say nothing of their blocks, which were drawn at random in "
+            "proportion to the blocks' sizes."
+        )
+    trace = None
+    if options.trace_blocks:
+        iterations, movers, moved_to = ascent.trace.T
+        isolates = np.flatnonzero(~tied)
+        trace = np.column_stack([iterations, np.flatnonzero(tied)[movers], numbers[moved_to]])
+        trace = np.vstack([np.column_stack([np.zeros_like(isolates), isolates, blocks[isolates]]), trace])
+    return Clustering(network, covariates, blocks, rows, summary, warnings, trace)
+
+
+def _resumed(start: Clustering, tied: Flags) -> Ascent:
+    counts, blocks, probabilities = start.memberships
+    nodes = np.repeat(np.arange(len(counts)), counts)
+    kept = tied[nodes]
+    weights = probabilities / np.bincount(nodes, probabilities)[nodes]
+    return Ascent(start.summary.n_blocks, Memberships.from_rows(counts[tied], blocks[kept], weights[kept]))
+
+
+def _with_isolates(ascent: Ascent, tied: Flags, random: np.random.Generator) -> tuple[Ints, MembershipRows]:
+    """An isolate's memberships are the block shares. Its rows list them all if they are few, else the one drawn."""
+    fitted = MembershipRows(*ascent.memberships.rows())
+    blocks, n_isolates = np.empty(len(tied), np.int32), int((~tied).sum())
+    blocks[tied] = ascent.blocks
+    if n_isolates == 0:
+        return blocks, fitted
+    shares = np.bincount(ascent.blocks) / tied.sum()
+    blocks[~tied] = random.choice(len(shares), n_isolates, p=shares)
+    possible = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
+    listed = np.tile(possible, n_isolates) if len(possible) <= SLOTS else blocks[~tied]
+    counts = np.full(len(tied), len(listed) // n_isolates, np.int32)
+    counts[tied] = fitted.counts
+    is_fitted = np.repeat(tied, counts)
+    rows = MembershipRows(counts, np.empty(len(is_fitted), np.int32), np.empty(len(is_fitted)))
+    rows.blocks[is_fitted], rows.probabilities[is_fitted] = fitted.blocks, fitted.probabilities
+    rows.blocks[~is_fitted], rows.probabilities[~is_fitted] = listed, shares[listed]
+    return blocks, rows
+
+
+def _among(rows: MembershipRows, n_blocks: int) -> MembershipRows:
+    """The memberships given that each node is in one of the first blocks."""
+    kept = rows.blocks < n_blocks
+    if kept.all():
+        return rows
+    nodes = np.repeat(np.arange(len(rows.counts)), rows.counts)
+    totals = 1 - np.bincount(nodes, rows.probabilities * ~kept)
+    counts = np.bincount(nodes[kept]).astype(np.int32)
+    return MembershipRows(counts, rows.blocks[kept], np.minimum(rows.probabilities / totals[nodes], 1)[kept])

@@ -1,0 +1,201 @@
+"""Update each node's memberships in turn, given the rates and all the other nodes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from blockfit.arrays import Floats, Ints
+from blockfit.blocks.recovery.chunks import chunks
+from blockfit.blocks.recovery.counts import Counts
+from blockfit.blocks.recovery.layout import Layout, Nodes
+from blockfit.blocks.recovery.masses import Masses, deposit, find_row
+from blockfit.blocks.recovery.memberships import SLOTS, Memberships
+from blockfit.blocks.recovery.patterns import increments
+from blockfit.blocks.recovery.rates import pair_costs
+from blockfit.compiled import inlined, lean_kernel
+from blockfit.progress import Progress
+
+NEGLIGIBLE = np.log(1e4)  # a block is dropped if the likeliest is this much ahead
+
+
+class Terms(NamedTuple):
+    """A node's score for block k is `log_shares[k]`, plus its ties' gains, less its pairs' costs.
+
+    A tie to block l gains `gains[kind, l, k]`. A unit of pairs with l that match on a subset costs
+    `costs[side, subset, k, l]`, out on side 0 and in on side 1. Unless `general`, the last axis of both holds only
+    k = l, less the value between blocks. `usual_costs[side, k]` is the mean cost of a unit of activity.
+    """
+
+    gains: Floats
+    costs: Floats
+    usual_costs: Floats
+    log_shares: Floats
+    general: bool
+
+
+class Scratch(NamedTuple):
+    """`tie_gains` and `is_listed` are by block, and zero between nodes. `scores` are those of the `finalists`."""
+
+    tie_gains: Floats
+    is_listed: Ints
+    listed: Ints
+    finalists: Ints
+    scores: Floats
+
+
+def sweep(
+    layout: Layout, memberships: Memberships, masses: Masses, counts: Counts, rates: Floats, progress: Progress
+) -> None:
+    n_blocks = masses.n_blocks
+    terms = _terms(layout, counts, rates, masses)
+    by_block = (np.zeros(n_blocks), np.zeros(n_blocks, np.int8), np.zeros(n_blocks + 1, np.int32))
+    scratch = Scratch(*by_block, np.zeros(2 * SLOTS + 1, np.int32), np.zeros(2 * SLOTS + 1))
+    for first, last in chunks(layout.n_nodes, 2 * layout.steps(n_blocks), progress):
+        _sweep(first, last, layout.nodes, memberships, masses, terms, scratch)
+
+
+def _terms(layout: Layout, counts: Counts, rates: Floats, masses: Masses) -> Terms:
+    n_blocks, sides = masses.n_blocks, 2 if layout.nodes.directed else 1
+    gains, costs = np.log(rates), pair_costs(rates, layout)
+    activity = masses.table[:n_blocks, :2].T  # the first group is that of all nodes
+    mean_costs = np.einsum("cp,cp->c", costs, counts.pairs) / np.maximum(np.einsum("cp->c", counts.pairs), 1e-9)
+    if layout.general:
+        gains, costs = (values.reshape(n_blocks, n_blocks, -1) for values in (gains, increments(costs)))
+        gains = np.stack([gains.transpose(2, 1, 0), gains.transpose(2, 0, 1)][:sides])
+        costs = np.stack([costs.transpose(2, 0, 1), costs.transpose(2, 1, 0)][:sides])
+        mean_costs = mean_costs.reshape(n_blocks, n_blocks)
+        usual = np.stack([(mean_costs * activity[1]).sum(axis=1), (mean_costs.T * activity[0]).sum(axis=1)])
+    else:
+        gains, costs = (
+            np.stack([(values[:-1] - values[-1]).T[..., None]] * sides) for values in (gains, increments(costs))
+        )
+        usual = (mean_costs[:-1] - mean_costs[-1]) * activity[::-1]
+    usual[sides:] = 0
+    with np.errstate(divide="ignore"):
+        log_shares = np.log(counts.block_sizes / layout.n_nodes)
+    gains = gains.reshape(-1, *gains.shape[2:])
+    return Terms(gains.copy(), costs.copy(), usual.copy(), log_shares, layout.general)
+
+
+@lean_kernel
+def _sweep(
+    first: int, last: int, nodes: Nodes, memberships: Memberships, masses: Masses, terms: Terms, scratch: Scratch
+) -> None:
+    for node in range(first, last):
+        if masses.room[0] < SLOTS * nodes.groups.shape[1]:
+            return  # the next iteration's table is larger
+        n_listed = _gather_ties(node, nodes, memberships, terms, scratch)
+        n_finalists = _choose_finalists(node, n_listed, nodes, memberships, terms, scratch)
+        if n_finalists > 1:
+            deposit(node, -1.0, nodes, memberships, masses)
+            for place in range(n_finalists):
+                block = scratch.finalists[place]
+                cost = _cost(node, block, nodes, masses, terms)
+                scratch.scores[place] = terms.log_shares[block] + scratch.tie_gains[block] - cost
+            _update(node, n_finalists, memberships, scratch)
+            deposit(node, 1.0, nodes, memberships, masses)
+        for place in range(n_listed):
+            scratch.tie_gains[scratch.listed[place]] = 0
+            scratch.is_listed[scratch.listed[place]] = 0
+
+
+@inlined
+def _gather_ties(node: int, nodes: Nodes, memberships: Memberships, terms: Terms, scratch: Scratch) -> int:
+    """Sum the gains of a node's ties, and list its candidates: all blocks, or if they are many its neighbours'."""
+    n_blocks, n_listed = len(terms.log_shares), 0
+    if terms.general or n_blocks <= SLOTS:
+        for block in range(n_blocks):
+            scratch.listed[block], scratch.is_listed[block] = block, 1
+        n_listed = n_blocks
+    for tie in range(nodes.starts[node], nodes.starts[node + 1]):
+        other, kind = nodes.neighbours[tie], nodes.kinds[tie]
+        sure = memberships.sure[other]
+        for slot in range(1 if sure >= 0 else memberships.counts[other]):
+            other_block = sure if sure >= 0 else memberships.blocks[other, slot]
+            weight = 1.0 if sure >= 0 else memberships.weights[other, slot]
+            if terms.general:
+                for block in range(n_blocks):
+                    scratch.tie_gains[block] += weight * terms.gains[kind, other_block, block]
+            else:
+                scratch.tie_gains[other_block] += weight * terms.gains[kind, other_block, 0]
+                scratch.listed[n_listed] = other_block
+                n_listed += 1 - scratch.is_listed[other_block]
+                scratch.is_listed[other_block] = 1
+    return n_listed
+
+
+@inlined
+def _choose_finalists(
+    node: int, n_listed: int, nodes: Nodes, memberships: Memberships, terms: Terms, scratch: Scratch
+) -> int:
+    """The node's present blocks, then the best others by a rough score that needs no look at the masses."""
+    n_own = n_finalists = int(memberships.counts[node])
+    for slot in range(n_own):
+        scratch.finalists[slot] = memberships.blocks[node, slot]
+        scratch.is_listed[memberships.blocks[node, slot]] = 0
+    leeway = NEGLIGIBLE + 0.25 * (nodes.starts[node + 1] - nodes.starts[node])
+    least = _rough_score(node, memberships.blocks[node, 0], nodes, terms, scratch) - leeway
+    for candidate in range(n_listed):
+        block = scratch.listed[candidate]
+        score = _rough_score(node, block, nodes, terms, scratch)
+        if score > least and scratch.is_listed[block]:
+            _insert(block, score, n_own, n_finalists, scratch)
+            n_finalists = min(n_finalists + 1, n_own + SLOTS)
+    return n_finalists
+
+
+@inlined
+def _rough_score(node: int, block: int, nodes: Nodes, terms: Terms, scratch: Scratch) -> float:
+    cost = nodes.activity[node, 0] * terms.usual_costs[0, block] + nodes.activity[node, 1] * terms.usual_costs[1, block]
+    return terms.log_shares[block] + scratch.tie_gains[block] - cost
+
+
+@inlined
+def _insert(block: int, score: float, first: int, last: int, scratch: Scratch) -> None:
+    """Put a block among the finalists from `first` up to `last`, which are in falling order of score."""
+    place = last
+    while place > first and scratch.scores[place - 1] < score:
+        scratch.finalists[place], scratch.scores[place] = scratch.finalists[place - 1], scratch.scores[place - 1]
+        place -= 1
+    scratch.finalists[place], scratch.scores[place] = block, score
+
+
+@inlined
+def _cost(node: int, block: int, nodes: Nodes, masses: Masses, terms: Terms) -> float:
+    """The cost of all the pairs that a node would have in a block."""
+    cost = 0.0
+    for subset in range(nodes.groups.shape[1]):
+        group = nodes.groups[node, subset]
+        if group < 0:
+            continue
+        for column in range(terms.costs.shape[3]):
+            row = find_row(masses, group, column if terms.general else block)
+            for side in range(len(terms.costs)):
+                cost += (
+                    nodes.activity[node, side] * terms.costs[side, subset, block, column] * masses.table[row, 1 - side]
+                )
+    return cost
+
+
+@inlined
+def _update(node: int, n_finalists: int, memberships: Memberships, scratch: Scratch) -> None:
+    """Take the softmax of the best scores, unless leaving the others out makes it worse than the present weights."""
+    present = 0.0
+    for slot in range(memberships.counts[node]):
+        weight = memberships.weights[node, slot]
+        present += weight * (scratch.scores[slot] - (np.log(weight) if weight < 1 else 0.0))
+    for place in range(1, n_finalists):
+        _insert(scratch.finalists[place], scratch.scores[place], 0, place, scratch)
+    best, total, count = scratch.scores[0], 1.0, 1
+    scratch.scores[0] = 1.0
+    while count < min(n_finalists, SLOTS) and scratch.scores[count] > best - NEGLIGIBLE:
+        scratch.scores[count] = np.exp(scratch.scores[count] - best)
+        total += scratch.scores[count]
+        count += 1
+    if best + np.log(total) <= present:
+        return
+    for slot in range(count):
+        memberships.blocks[node, slot] = scratch.finalists[slot]
+        memberships.weights[node, slot] = scratch.scores[slot] / total
+    memberships.counts[node] = count
+    memberships.sure[node] = scratch.finalists[0] if count == 1 else -1

@@ -1,0 +1,117 @@
+"""The sparse lower bound and sweep against dense, obvious ones."""
+
+import itertools
+
+import numpy as np
+import pytest
+from scipy.optimize import minimize
+from scipy.special import softmax, xlogy
+
+from blockfit import Progress
+from blockfit.blocks.recovery import RecoveryOptions
+from blockfit.blocks.recovery.ascent import Ascent, ascend, tally
+from blockfit.blocks.recovery.layout import lay_out
+from blockfit.blocks.recovery.memberships import SLOTS, Memberships
+from blockfit.blocks.recovery.rates import fit_rates
+from blockfit.blocks.recovery.sweep import sweep
+from tests.blockfit.blocks.recovery.networks import from_chances
+
+SWITCHES = list(itertools.product(["assortative", "general"], [True, False], [True, False], [0, 1, 3]))
+every_switch = pytest.mark.parametrize(("structure", "corrected", "directed", "n_covariates"), SWITCHES)
+
+
+@pytest.fixture(autouse=True)
+def hash_small_groups(monkeypatch):
+    monkeypatch.setattr("blockfit.blocks.recovery.masses.SPARE_ROWS", 0)
+
+
+class Dense:
+    """A random problem, with every pair of nodes and of blocks spelled out."""
+
+    def __init__(self, n_nodes, n_blocks, directed, n_covariates, **options):
+        random = np.random.default_rng(n_nodes + n_covariates)
+        truth = random.integers(4, size=n_nodes)
+        chances = np.where(truth[:, None] == truth, 12, 4) / n_nodes + np.eye(n_nodes, k=1)
+        network = from_chances(chances, directed=directed)
+        codes = [random.integers(-1, levels, n_nodes, np.int32) for levels in (2, n_nodes // 2, 3)[:n_covariates]]
+        self.options, self.n_blocks, self.directed = RecoveryOptions(**options), n_blocks, directed
+        self.layout = lay_out(network, codes, self.options, Progress())
+        self.tied = np.zeros((n_nodes, n_nodes))
+        self.tied[network.sources, network.targets] = 1
+        self.tied += 0 if directed else self.tied.T
+        self.patterns = sum(
+            (((values[:, None] == values) & (values >= 0)) << bit for bit, values in enumerate(codes)),
+            np.zeros((n_nodes, n_nodes), int),
+        )
+        counts = random.integers(1, 4, n_nodes)
+        blocks = np.concatenate([random.choice(n_blocks, count, replace=False) for count in counts])
+        weights = np.concatenate([np.sort(random.dirichlet(np.ones(count)))[::-1] for count in counts])
+        self.memberships = Memberships.from_rows(counts, blocks, weights)
+
+    def weights(self):
+        dense = np.zeros((len(self.tied), self.n_blocks))
+        _, blocks, weights = self.memberships.rows()
+        dense[self.memberships.used()[0], blocks] = weights
+        return dense
+
+    def log_likelihoods(self, rates):
+        """Of each ordered pair of nodes, were they in each pair of blocks."""
+        cells = np.arange(self.n_blocks**2).reshape(self.n_blocks, -1)
+        if self.options.structure == "assortative":
+            cells = np.where(np.eye(self.n_blocks), np.arange(self.n_blocks), self.n_blocks)
+        rates, tied = rates[cells, self.patterns[..., None, None]], self.tied[..., None, None]
+        if self.options.degree_corrected:
+            means = np.outer(self.tied.sum(axis=1), self.tied.sum(axis=0))[..., None, None] * rates
+            values = xlogy(tied, means) - means
+        else:
+            values = np.log(np.where(tied, rates, 1) / (1 + rates))
+        return values * (1 - np.eye(len(tied)))[..., None, None] / (1 if self.directed else 2)
+
+    def bound(self, rates):
+        weights = self.weights()
+        ties = np.einsum("ik,jl,ijkl->", weights, weights, self.log_likelihoods(rates))
+        return ties + xlogy(weights, weights.mean(axis=0)).sum() - xlogy(weights, weights).sum()
+
+    def fit(self):
+        masses, counts = tally(self.layout, self.memberships, self.n_blocks, Progress())
+        rates, bound = fit_rates(self.layout, counts, None, Progress())
+        return masses, counts, rates.table(counts), bound
+
+
+@every_switch
+@pytest.mark.parametrize("effects", ["shared", "by_block"])
+def test_the_bound_is_the_dense_one_and_never_falls(structure, corrected, directed, n_covariates, effects):
+    options = {"structure": structure, "degree_corrected": corrected, "covariate_effects": effects}
+    dense = Dense(40, 2 * SLOTS + 4, directed, n_covariates, max_iterations=12, tolerance=0, **options)
+    masses, _, rates, bound = dense.fit()
+    assert n_covariates < 3 or masses.table[masses.n_direct :].any()
+    assert bound == pytest.approx(dense.bound(rates), rel=1e-10)
+    ascent = Ascent(dense.n_blocks, dense.memberships)
+    ascend(dense.layout, ascent, Progress(), lambda: None)
+    assert ascent.bounds[-1] == pytest.approx(dense.bound(ascent.rates.table(dense.fit()[1])), rel=1e-8)
+    assert ascent.bounds[-1] > bound
+    assert (np.diff(ascent.bounds) >= 0).all()
+
+
+@every_switch
+def test_a_sweep_is_the_mean_field_update_of_each_node_in_turn(structure, corrected, directed, n_covariates):
+    dense = Dense(30, 4, directed, n_covariates, structure=structure, degree_corrected=corrected)
+    masses, counts, rates, _ = dense.fit()
+    weights, terms = dense.weights(), dense.log_likelihoods(rates)
+    log_shares = np.log(weights.mean(axis=0))
+    for node in range(len(weights)):
+        scores = np.einsum("jl,jkl->k", weights, terms[node]) + np.einsum("jl,jlk->k", weights, terms[:, node])
+        weights[node] = softmax(log_shares + scores)
+    sweep(dense.layout, dense.memberships, masses, counts, rates, Progress())
+    assert dense.weights() == pytest.approx(weights, abs=1e-3)
+
+
+@pytest.mark.parametrize("corrected", [True, False])
+def test_the_rates_maximise_the_bound(corrected):
+    dense = Dense(24, 3, True, 1, degree_corrected=corrected)
+    *_, bound = dense.fit()
+
+    def loss(logs):
+        return -dense.bound(np.exp(logs[:4, None] + np.outer(logs[[4, 4, 4, 5]], [0, 1])))
+
+    assert bound == pytest.approx(-minimize(loss, np.array([-3.0] * 4 + [0, 0])).fun, abs=1e-4)
