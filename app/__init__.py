@@ -1,0 +1,1 @@
+"""The service: HTTP routes, the store and the command line."""

@@ -1,0 +1,130 @@
+"""What every request passes before its body is read: the token, the rate and the size. It also logs and counts."""
+
+import logging
+import math
+import time
+
+from fastapi import Request
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from app.api.metrics import REQUEST_SECONDS
+from app.api.problems import problem_for
+from app.errors import ForbiddenError, TooLargeError, TooManyError, size_text
+from app.settings import Settings
+from app.store.accounts import Caller, authenticate, require_storage
+from app.store.store import Store
+
+PUBLIC = {"/healthz", "/readyz", "/openapi.json", "/docs"}
+READING = {"GET", "HEAD"}
+METHODS = {*READING, "POST", "PATCH", "DELETE"}
+
+log = logging.getLogger(__name__)
+
+
+class RateLimit:
+    """A bucket for each user that holds a minute's requests, and refills evenly."""
+
+    def __init__(self, per_minute: int) -> None:
+        self._per_minute = per_minute
+        self._full_at: dict[str, float] = {}
+
+    def spend(self, user_id: str) -> None:
+        now = time.monotonic()
+        full_at = max(now, self._full_at.get(user_id, now)) + 60 / self._per_minute
+        if (wait := full_at - now - 60) > 1e-6:
+            raise TooManyError(
+                f"The limit is {self._per_minute:,} requests a minute for each user. Poll less often, or use the "
+                "header 'Prefer: wait=60'.",
+                {"Retry-After": str(math.ceil(wait))},
+            )
+        self._full_at[user_id] = full_at
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        self._app, self._settings = app, settings
+        self._rate = RateLimit(settings.max_requests_per_minute)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        request, started, status = Request(scope), time.perf_counter(), 0
+
+        async def noting_status(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                message["headers"] = [*message["headers"], (b"x-content-type-options", b"nosniff")]
+            await send(message)
+
+        try:
+            if scope["path"] not in PUBLIC:
+                await self._admit(request)
+            await self._app(scope, self._limited(request, receive), noting_status)
+        except ClientDisconnect:
+            pass
+        except Exception as error:
+            if status:
+                raise
+            await problem_for(error, request)(scope, receive, noting_status)
+        finally:
+            _record(request, status, time.perf_counter() - started)
+
+    async def _admit(self, request: Request) -> None:
+        store: Store = request.state.services.store
+        caller = request.state.caller = await run_in_threadpool(authenticate, store, bearer_token(request))
+        self._rate.spend(caller.id)
+        if caller.read_only and request.method not in READING:
+            raise ForbiddenError("This token is read-only. Use one that may write.")
+        self._require_size(request, int(request.headers.get("content-length", 0)))
+        if _is_upload(request):
+            await run_in_threadpool(_require_room, store, caller)
+
+    def _limited(self, request: Request, receive: Receive) -> Receive:
+        """A body sent in chunks states no length."""
+        size = 0
+
+        async def counting() -> Message:
+            nonlocal size
+            message = await receive()
+            size += len(message.get("body", b""))
+            self._require_size(request, size)
+            return message
+
+        return counting
+
+    def _require_size(self, request: Request, size: int) -> None:
+        setting = "max_upload_bytes" if _is_upload(request) else "max_json_bytes"
+        if size > (limit := getattr(self._settings, setting)):
+            raise TooLargeError(
+                f"The request is larger than the limit of {size_text(limit)}. Send less (files may be compressed), or "
+                f"ask an admin to raise BLOCKFIT_{setting.upper()}."
+            )
+
+
+def bearer_token(request: Request) -> str:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
+
+
+def _is_upload(request: Request) -> bool:
+    return request.headers.get("content-type", "").lower().startswith("multipart/form-data")
+
+
+def _require_room(store: Store, caller: Caller) -> None:
+    store.files.require_room()
+    with store.read() as session:
+        require_storage(session, store.settings, caller.id)
+
+
+def _record(request: Request, status: int, seconds: float) -> None:
+    """By the route's template: the path itself is the client's text, which might be anything."""
+    route = getattr(request.scope.get("route"), "path", "none")
+    method = request.method if request.method in METHODS else "other"
+    REQUEST_SECONDS.labels(method, route, status).observe(seconds)
+    caller = getattr(request.state, "caller", None)
+    about = {"method": method, "route": route, "status": status, "user": caller and caller.name}
+    routine = route in PUBLIC or (method in READING and status < 400)
+    log.log(logging.DEBUG if routine else logging.INFO, "request", extra={**about, "seconds": round(seconds, 4)})

@@ -1,0 +1,59 @@
+"""The FastAPI application."""
+
+import gc
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
+from typing import Any
+
+from anyio import CapacityLimiter
+from fastapi import FastAPI
+from fastapi.middleware.cors import CORSMiddleware
+
+from app.api.context import Services
+from app.api.gate import Gate
+from app.api.places import Places
+from app.api.problems import answer_with_problems
+from app.api.routes import accounts, draws, events, fits, health, jobs, networks, tables, terms
+from app.api.watch import Watcher
+from app.broker import Broker
+from app.sandbox import Sandbox
+from app.store.models import now
+from app.store.store import Store
+from app.version import VERSION
+
+
+def create_api(store: Store, watcher: Watcher) -> FastAPI:
+    settings = store.settings
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
+        with closing(Sandbox(settings)) as sandbox:
+            async with watcher.running():
+                services = Services(
+                    store, Broker(settings), sandbox, watcher, Places(), now(), CapacityLimiter(3), CapacityLimiter(4)
+                )
+                gc.freeze()  # a full collection of all that was imported would stall every request
+                yield {"services": services}
+
+    api = FastAPI(
+        title="Blockfit",
+        version=VERSION,
+        summary="Hierarchical ERGMs and block models for large networks.",
+        lifespan=lifespan,
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    for routes in (networks, jobs, events, tables, draws, fits, terms, accounts, health):
+        api.include_router(routes.router)
+    answer_with_problems(api)
+    api.add_middleware(Gate, settings=settings)
+    if settings.cors_origins:
+        api.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.cors_origins,
+            allow_methods=["*"],
+            allow_headers=["*"],
+            expose_headers=["ETag", "Location", "Retry-After", "Content-Disposition"],
+        )
+    return api

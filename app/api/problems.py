@@ -1,0 +1,99 @@
+"""Every error as an RFC 9457 problem document."""
+
+import logging
+from http import HTTPStatus
+from typing import Any, get_args
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+
+from app.errors import DiskFullError, InvalidError, RefusalError, UnavailableError
+from app.kinds import KINDS
+from app.store.database import OUTAGES, is_full
+from app.store.files import NO_ROOM
+from blockfit.errors import BlockfitError, suggestion
+
+MEDIA_TYPE = "application/problem+json"
+MOST_FAULTS = 5
+
+log = logging.getLogger(__name__)
+
+
+class Problem(BaseModel):
+    """An RFC 9457 problem document."""
+
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str
+
+
+def documented(*refusals: type[RefusalError]) -> dict[int | str, dict[str, Any]]:
+    """The `responses` of a route that may refuse in these ways."""
+    content = {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}
+    return {refusal.status: {"description": refusal.__doc__, "content": content} for refusal in refusals}
+
+
+def problem_for(error: Exception, request: Request) -> Response:
+    if isinstance(error, RequestValidationError):
+        error = InvalidError(" ".join(_explain(fault, request) for fault in error.errors()[:MOST_FAULTS]))
+    elif isinstance(error, BlockfitError):
+        error = InvalidError(str(error))
+    elif isinstance(error, HTTPException):
+        if isinstance(error.__cause__, RefusalError | OSError):  # FastAPI wraps what stops it from reading a body
+            return problem_for(error.__cause__, request)
+        if error.status_code != HTTPStatus.BAD_REQUEST:
+            return _problem(error.status_code, f"{error.detail}. The routes are described at /docs.", error.headers)
+        error = InvalidError(f"The request's body is malformed: {error.__cause__ or error.detail}")
+    elif is_full(error) or (isinstance(error, OSError) and error.errno in NO_ROOM):
+        error = DiskFullError()
+    elif isinstance(error, OUTAGES):
+        log.warning("the database is out of reach", extra={"error": str(error).partition("\n")[0]})
+        error = UnavailableError("The database is out of reach. Try again in a moment.", {"Retry-After": "2"})
+    if isinstance(error, RefusalError):
+        return _problem(error.status, str(error), error.headers)
+    log.error("request failed", exc_info=error)
+    return _problem(500, "Blockfit failed unexpectedly. The server's log has the details.", None)
+
+
+def answer_with_problems(api: FastAPI) -> None:
+    """Replace FastAPI's own two handlers. Every other exception reaches the gate."""
+
+    async def handle(request: Request, error: Exception) -> Response:
+        return problem_for(error, request)
+
+    api.add_exception_handler(RequestValidationError, handle)
+    api.add_exception_handler(HTTPException, handle)
+
+
+def _problem(status: int, detail: str, headers: Any) -> Response:
+    text = detail.encode(errors="replace").decode()
+    problem = Problem(title=HTTPStatus(status).phrase, status=status, detail=text)
+    return Response(problem.model_dump_json(), status, headers, MEDIA_TYPE)
+
+
+def _explain(fault: dict[str, Any], request: Request) -> str:
+    source, *path = fault["loc"]
+    route = request.scope["route"]
+    fields = route.dependant.body_params if source == "body" else route.dependant.query_params
+    model = fields[0].field_info.annotation if fields else None
+    if source == "body" and path and path[0] in KINDS and KINDS[path[0]].spec in (model, *get_args(model)):
+        model = KINDS[path.pop(0)].spec
+    # Pydantic names the members of a union in the path too, as in "n_blocks.constrained-int".
+    name = ".".join(str(step)[:100] for step in path if not any(mark in str(step) for mark in ("[", "constrained-")))
+    match fault["type"]:
+        case "extra_forbidden":
+            known = getattr(model, "model_fields", []) if len(path) == 1 else []
+            return f"There is no field '{name}'. {suggestion(name, known) if known else ''}".strip()
+        case "union_tag_invalid" if not path:
+            return f"There is no job kind '{fault['ctx']['tag'][:100]}'. {suggestion(fault['ctx']['tag'], KINDS)}"
+        case "union_tag_not_found" if not path:
+            return f"The field 'kind' is required. {suggestion('', KINDS)}"
+        case "missing":
+            return f"The field '{name}' is required." if name else "The request needs a body."
+        case "model_attributes_type" | "model_type" if not path:
+            return "The body must be a JSON object, sent with 'Content-Type: application/json'."
+    message = fault["msg"].removeprefix("Value error, ").rstrip(".")
+    return f"'{name}': {message}." if name else f"{message}."

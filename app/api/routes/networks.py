@@ -1,0 +1,129 @@
+"""Uploading, listing, sharing and deleting networks."""
+
+import re
+import shutil
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+from anyio import to_thread
+from fastapi import Form, Query, Response, UploadFile
+
+from app.api.context import Context, Services, Who
+from app.api.conventions import Deletion, Name, Page, Paging, newest_first, v1_router
+from app.api.problems import documented
+from app.errors import ConflictError
+from app.store.accounts import Caller
+from app.store.models import StoredNetwork
+from app.store.networks import add_network
+from app.store.owned import delete_owned, find, find_own
+from app.store.staging import Description, stage_files
+from blockfit.network.reading import ReadLimits, ReadOptions
+from blockfit.schema import Schema
+
+router = v1_router("networks")
+
+
+class Upload(ReadOptions):
+    edges: list[UploadFile]
+    """The ties, in any supported format."""
+    nodes: UploadFile | None = None
+    """A table of the nodes and their attributes."""
+    pairs: UploadFile | None = None
+    """A table of covariates of pairs of nodes."""
+    name: Name | None = None
+    """The default is the name of the first file."""
+
+
+class NetworkChange(Schema):
+    name: Name | None = None
+    shared: bool | None = None
+    """Whether everyone in the lab may read it and run jobs on it."""
+
+
+class NetworkView(Description):
+    id: str
+    name: str
+    owner: str
+    shared: bool
+    content_hash: str
+    size_bytes: int
+    created_at: datetime
+
+
+def network_view(row: StoredNetwork) -> NetworkView:
+    return NetworkView(
+        id=row.id,
+        name=row.name,
+        owner=row.owner.name,
+        shared=row.shared,
+        content_hash=row.content_hash,
+        size_bytes=row.size_bytes,
+        created_at=row.created_at,
+        **row.description,
+    )
+
+
+@router.post("/networks", status_code=201)
+async def upload_network(
+    upload: Annotated[Upload, Form(media_type="multipart/form-data")],
+    response: Response,
+    services: Context,
+    caller: Who,
+) -> NetworkView:
+    """Read a network from files and keep it."""
+    network = await to_thread.run_sync(_read_and_keep, upload, services, caller, limiter=services.sandboxed)
+    response.headers["Location"] = f"/v1/networks/{network.id}"
+    return network_view(network)
+
+
+@router.get("/networks")
+def list_networks(paging: Annotated[Paging, Query()], services: Context, caller: Who) -> Page[NetworkView]:
+    """Your networks and the lab's, newest first."""
+    with services.store.read() as session:
+        rows, cursor = newest_first(session, caller, StoredNetwork, paging)
+    return Page(items=[network_view(row) for row in rows], next_cursor=cursor)
+
+
+@router.get("/networks/{network_id}")
+def get_network(network_id: str, services: Context, caller: Who) -> NetworkView:
+    with services.store.read() as session:
+        return network_view(find(session, caller, StoredNetwork, network_id))
+
+
+@router.patch("/networks/{network_id}")
+def change_network(network_id: str, change: NetworkChange, services: Context, caller: Who) -> NetworkView:
+    """Rename a network, or share it with the lab."""
+    with services.store.write() as session:
+        row = find_own(session, caller, StoredNetwork, network_id)
+        for field, value in change.model_dump(exclude_none=True).items():
+            setattr(row, field, value)
+    return network_view(row)
+
+
+@router.delete("/networks/{network_id}", status_code=204, responses=documented(ConflictError))
+def delete_network(network_id: str, how: Annotated[Deletion, Query()], services: Context, caller: Who) -> None:
+    """Delete a network and its files. One that has jobs is refused unless `cascade` is set."""
+    delete_owned(services.store, caller, StoredNetwork, network_id, cascade=how.cascade, others=how.others)
+
+
+def _read_and_keep(upload: Upload, services: Services, caller: Caller) -> StoredNetwork:
+    settings = services.store.settings
+    options = ReadOptions(**upload.model_dump(include=set(ReadOptions.model_fields), exclude_unset=True))
+    limits = ReadLimits(max_bytes=settings.max_unpacked_bytes, max_nodes=settings.max_nodes, max_ties=settings.max_ties)
+    with services.store.files.scratch() as scratch:
+        edges = [_saved(file, scratch / f"edges{place}") for place, file in enumerate(upload.edges)]
+        nodes = _saved(upload.nodes, scratch / "nodes") if upload.nodes else None
+        pairs = _saved(upload.pairs, scratch / "pairs") if upload.pairs else None
+        staged = services.sandbox.call(stage_files, edges, nodes, pairs, options, limits, scratch)
+        return add_network(services.store, caller, staged, upload.name or edges[0].name)
+
+
+def _saved(upload: UploadFile, folder: Path) -> Path:
+    """The file keeps its name, which shows its format and appears in messages, as far as that is safe."""
+    name = re.sub(r"[^\w .,()+-]", "_", re.split(r"[/\\]", upload.filename or "")[-1])[-60:].strip(" .")
+    folder.mkdir()
+    with (path := folder / (name or "upload")).open("wb") as file:
+        shutil.copyfileobj(upload.file, file, 1 << 20)
+    upload.file.close()
+    return path

@@ -1,0 +1,56 @@
+"""The Celery broker. A message says only that there is work: the database says which, so one may be lost or doubled."""
+
+import logging
+
+from celery import Celery
+from kombu.transport import TRANSPORT_ALIASES
+from sqlalchemy import URL
+
+from app.settings import Settings
+
+TASK = "blockfit.work"
+QUEUE = "blockfit"
+
+log = logging.getLogger(__name__)
+
+
+class Broker:
+    def __init__(self, settings: Settings) -> None:
+        self.celery = Celery("blockfit")
+        self.celery.conf.update(
+            task_default_queue=QUEUE,
+            task_ignore_result=True,
+            task_publish_retry=False,
+            broker_connection_max_retries=None,
+            broker_connection_retry_on_startup=True,
+        )
+        if settings.broker_url:
+            timeouts = {"socket_timeout": 5, "socket_connect_timeout": 2, "socket_keepalive": True}
+            self.celery.conf.update(
+                broker_url=settings.broker_url.get_secret_value(),
+                broker_transport_options=timeouts | settings.broker_options,
+                worker_disable_prefetch=True,
+            )
+        else:
+            TRANSPORT_ALIASES["embedded"] = "app.sqlite_transport:Transport"
+            database = URL.create("sqlite", database=str(settings.data_dir / "broker.db"))
+            self.celery.conf.broker_url = f"embedded+{database}"
+        # Unlike a consumer, a publisher does not wait for the broker to come back.
+        self._publisher = self.celery.connection_for_write(transport_options={"max_retries": 0})
+        self._publishers = self._publisher.Pool(4)
+
+    def announce(self, queue: str = QUEUE) -> None:
+        """Say that there is work. If the broker is down, a worker's sweeper says it again later."""
+        try:
+            with self._publishers.acquire(block=True, timeout=2) as connection:
+                self.celery.send_task(TASK, queue=queue, connection=connection, ignore_result=True)
+        except Exception as error:
+            log.warning("could not publish", extra={"error": repr(error)})
+
+    def answers(self) -> bool:
+        try:
+            with self._publisher.clone() as connection:
+                connection.default_channel.queue_declare(QUEUE, auto_delete=False)
+        except Exception:
+            return False
+        return True

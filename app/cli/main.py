@@ -1,0 +1,99 @@
+"""The commands that run and look after the service."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from pydantic import ValidationError
+
+from app.cli.accounts import tokens, users
+from app.cli.opening import open_store, prepared_store
+from app.errors import RefusalError
+from app.processes import ONE_BLAS_THREAD, module_command
+
+cli = typer.Typer(
+    help="Hierarchical ERGMs and block models for large networks. Settings are BLOCKFIT_* environment variables.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+cli.add_typer(users, name="user")
+cli.add_typer(tokens, name="token")
+
+
+@cli.command()
+def serve() -> None:
+    """Run the API and a worker, until Ctrl-C."""
+    from app.serve import serve
+
+    os.environ.setdefault("BLOCKFIT_LOG_LEVEL", "warning")
+    serve(open_store(), with_worker=True)
+
+
+@cli.command()
+def api() -> None:
+    """Run the API alone."""
+    from app.serve import serve
+
+    serve(open_store(), with_worker=False)
+
+
+@cli.command()
+def worker() -> None:
+    """Run a worker alone. It needs the same database, broker and data folder as the API."""
+    prepared_store().database.engine.dispose()
+    command, environment = module_command("worker")
+    os.execve(command[0], command, environment)
+
+
+@cli.command()
+def migrate() -> None:
+    """Bring the database up to date."""
+    prepared_store()
+    print("The database is up to date.")
+
+
+@cli.command()
+def example() -> None:
+    """Upload the bundled example to the running service, fit a hierarchical ERGM and print the coefficients."""
+    from app.cli.example import fit_example
+
+    fit_example()
+
+
+@cli.command()
+def backup(archive: Annotated[Path, typer.Argument(help="A new .tar file.", dir_okay=False)]) -> None:
+    """Write the database and the files to one archive. The service may be running."""
+    from app.store.backup import back_up
+
+    back_up(prepared_store(), archive)
+    print(f"Wrote {archive}.")
+
+
+@cli.command()
+def restore(archive: Annotated[Path, typer.Argument(exists=True, dir_okay=False)]) -> None:
+    """Fill an empty database and data folder from a backup, which may be of the other kind of database."""
+    from app.store.backup import restore
+
+    restore(open_store(), archive)
+    print(f"Restored {archive}.")
+
+
+def main() -> None:
+    from sqlalchemy.exc import OperationalError
+
+    os.environ.update(ONE_BLAS_THREAD)
+    try:
+        cli(prog_name="blockfit")
+    except RefusalError as refusal:
+        sys.exit(str(refusal))
+    except OperationalError as error:
+        sys.exit(f"The database cannot be used: {error.orig}")
+    except OSError as error:
+        sys.exit(str(error))
+    except ValidationError as error:
+        if error.title != "Settings":
+            raise
+        sys.exit("\n".join(f"BLOCKFIT_{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors()))

@@ -1,0 +1,1 @@
+"""The database and the files that its rows name. The API and the workers share both."""

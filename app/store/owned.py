@@ -1,0 +1,61 @@
+"""Who may see, change and delete a network or a job."""
+
+from collections import Counter
+from typing import TypeVar
+
+from sqlalchemy import ColumnElement, delete, select
+from sqlalchemy.orm import Session
+
+from app.errors import ConflictError, ForbiddenError, NotFoundError
+from app.store.accounts import Caller, count_storage
+from app.store.files import remove
+from app.store.models import Job, JobInput, Owned, StoredNetwork
+from app.store.store import Store
+
+OwnedT = TypeVar("OwnedT", bound=Owned)
+
+
+def builds_on(input_id: str) -> ColumnElement[bool]:
+    """True of the jobs that build on this network or job, however indirectly."""
+    return Job.id.in_(select(JobInput.job_id).filter_by(input_id=input_id))
+
+
+def find(session: Session, caller: Caller, table: type[OwnedT], id_: str) -> OwnedT:
+    """Someone else's id gets the same answer as one that does not exist."""
+    row = session.get(table, id_)
+    if row is None or not caller.may_see(row):
+        raise NotFoundError(f"There is no {table.noun} '{id_}' among yours or those shared with the lab.")
+    return row
+
+
+def find_own(session: Session, caller: Caller, table: type[OwnedT], id_: str) -> OwnedT:
+    row = find(session, caller, table, id_)
+    if row.owner_id != caller.id:
+        raise ForbiddenError(f"This {table.noun} is shared for reading. Only {row.owner.name} can change it.")
+    return row
+
+
+def delete_owned(store: Store, caller: Caller, table: type[Owned], id_: str, *, cascade: bool, others: bool) -> None:
+    """Delete a network or job and its files; with `cascade` the jobs built on it, and with `others` anyone's."""
+    with store.write() as session:
+        row = find_own(session, caller, table, id_)
+        jobs = session.execute(select(Job.id, Job.owner_id, Job.size_bytes).where(builds_on(id_))).all()
+        if jobs and not cascade:
+            raise ConflictError(
+                f"This {table.noun} is used by {len(jobs):,} jobs. Delete them first, or add ?cascade=true."
+            )
+        if (foreign := sum(job.owner_id != caller.id for job in jobs)) and not others:
+            raise ConflictError(
+                f"This {table.noun} is used by {foreign:,} jobs of other users. To delete theirs too, add &others=true."
+            )
+        freed = Counter({row.owner_id: row.size_bytes})
+        for job in jobs:
+            freed[job.owner_id] += job.size_bytes
+        for owner_id, size in freed.items():
+            count_storage(session, owner_id, -size)
+        session.execute(delete(Job).where(builds_on(id_)), execution_options={"synchronize_session": False})
+        session.delete(row)
+    remove((store.files.networks if table is StoredNetwork else store.files.jobs) / id_)
+    for job in jobs:
+        remove(store.files.jobs / job.id)
+    store.job_ended.ring()

@@ -1,0 +1,79 @@
+"""Writing a new network's files, in whichever process made it. Nothing here needs the database."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import polars as pl
+
+from app.store.network_files import content_hash, write_network
+from blockfit.network.network import Network
+from blockfit.network.reading import ImportReport, ReadLimits, ReadOptions, read_files
+from blockfit.schema import Schema
+
+AttributeType = Literal["text", "integer", "number", "boolean"]
+_TYPES: dict[Any, AttributeType] = {pl.String: "text", pl.Int64: "integer", pl.Float64: "number", pl.Boolean: "boolean"}
+
+
+class Attribute(Schema):
+    name: str
+    type: AttributeType
+    n_levels: int
+    """How many distinct values it has."""
+    n_missing: int
+
+
+class Description(Schema):
+    directed: bool
+    n_nodes: int
+    n_edges: int
+    """Distinct tied pairs, without loops."""
+    attributes: list[Attribute]
+    tie_columns: list[str]
+    """Which of `weight`, `wave` and `time` the ties have."""
+    pair_covariates: list[str]
+    import_report: ImportReport | None
+    """What reading the files found. It is null for a network that was not read from files."""
+
+
+@dataclass(frozen=True)
+class Staged:
+    """A network whose files are written, but which nobody has yet."""
+
+    folder: Path
+    content_hash: str
+    description: Description
+
+
+def stage(network: Network, report: ImportReport | None, scratch: Path) -> Staged:
+    def further_columns(table: pl.DataFrame | None) -> list[str]:
+        return [] if table is None else [name for name in table.columns if name not in ("source", "target")]
+
+    folder = scratch / "staged"
+    folder.mkdir()
+    write_network(network, folder)
+    attributes = [
+        Attribute(
+            name=name,
+            type=_TYPES[type(values.dtype)],
+            n_levels=values.drop_nulls().n_unique(),
+            n_missing=values.null_count(),
+        )
+        for name, values in network.attributes.items()
+    ]
+    description = Description(
+        directed=network.directed,
+        n_nodes=network.n_nodes,
+        n_edges=network.n_edges,
+        attributes=attributes,
+        tie_columns=further_columns(network.records),
+        pair_covariates=further_columns(network.pairs),
+        import_report=report,
+    )
+    return Staged(folder, content_hash(network), description)
+
+
+def stage_files(
+    edges: list[Path], nodes: Path | None, pairs: Path | None, options: ReadOptions, limits: ReadLimits, scratch: Path
+) -> Staged:
+    return stage(*read_files(edges, nodes, pairs, options, limits), scratch)

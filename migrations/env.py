@@ -1,0 +1,6 @@
+"""Runs on the connection that `app.store.setup.migrate` passes in, inside its transaction."""
+
+from alembic import context
+
+context.configure(connection=context.config.attributes["connection"], transactional_ddl=True)
+context.run_migrations()
