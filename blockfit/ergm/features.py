@@ -80,6 +80,20 @@ def _pairs(network: Network, used: bool) -> tuple[Ints, Floats]:
     return keys[order], np.ascontiguousarray(values[order], float)
 
 
+def profiles(values: Floats) -> tuple[Ints, Ints]:
+    """The class of each row, where equal rows share one, and a row of each class."""
+    classes = np.zeros(len(values), np.int64)
+    for column in values.T:
+        classes = refine(classes, np.unique(column, return_inverse=True)[1])
+    return np.unique(classes, return_inverse=True, return_index=True)[:0:-1]
+
+
+def refine(groups: Ints, codes: Ints) -> Ints:
+    """Split groups by codes; the new numbers stay within a few times the count of nodes."""
+    joint = groups * (codes.max(initial=0) + 1) + codes
+    return joint if joint.max(initial=0) < 4 * len(joint) else np.unique(joint, return_inverse=True)[1]
+
+
 @inlined
 def feature_of(features: Features, feature: int, source: int, target: int) -> tuple[int, float]:
     """The statistic that a tie from source to target adds to, and how much: (0, 0.0) if it adds to none."""

@@ -11,7 +11,7 @@ import numpy as np
 from numba.extending import intrinsic
 
 from blockfit.arrays import Bits, Ints
-from blockfit.compiled import inlined, kernel
+from blockfit.compiled import inlined, lean_kernel
 from blockfit.ergm.statistics import IN, OUT
 
 GHOSTS = 2  # nodes without ties after the real ones, for asking what a tie to a stranger would change
@@ -19,6 +19,7 @@ UNFOLDED = -1
 _ALWAYS_UNFOLDED = 4096
 _FEW_WORDS = 8
 _START, _DEGREE, _ROOM = 0, 1, 2
+_NO_TIES = np.empty((0, 2), np.int32)
 
 
 class Graph(NamedTuple):
@@ -40,8 +41,8 @@ def pair_count(n_nodes: Any, directed: bool) -> Any:
     return n_nodes * (n_nodes - 1) // (1 if directed else 2)
 
 
-def build_graph(n_nodes: int, ties: Ints, directed: bool, spare: int = 0) -> Graph:
-    """The graph of `ties` (int32, a row each), with space for lists to grow by `spare` entries in all."""
+def build_graph(n_nodes: int, ties: Ints, directed: bool, spare: int = 0, room_for: Ints = _NO_TIES) -> Graph:
+    """The graph of `ties` (int32, a row each). Its lists can take `room_for` in place, and `spare` entries by moving."""
     size = n_nodes + GHOSTS
     words = -(-size // 64)
     mean_degree = len(ties) * (1 if directed else 2) / size
@@ -54,22 +55,18 @@ def build_graph(n_nodes: int, ties: Ints, directed: bool, spare: int = 0) -> Gra
         64 * folded_words - 1 if folded else UNFOLDED,
         np.zeros((rows, folded_words if folded else words), np.uint64),
         np.zeros((rows, 3), np.int32),
-        np.empty(1 + 2 * len(ties) + spare, np.int32),
+        np.empty(1 + 2 * (len(ties) + len(room_for)) + spare, np.int32),
     )
-    _fill(graph, ties)
+    _fill(graph, ties, room_for)
     return graph
 
 
-def degrees(graph: Graph, side: int) -> Ints:
-    first = side * graph.in_offset
-    return graph.lists[first : first + graph.n_nodes, _DEGREE]
-
-
-@kernel
-def _fill(graph: Graph, ties: Ints) -> None:
-    for tie in range(len(ties)):
-        graph.lists[ties[tie, 0], _ROOM] += 1
-        graph.lists[graph.in_offset + ties[tie, 1], _ROOM] += 1
+@lean_kernel
+def _fill(graph: Graph, ties: Ints, room_for: Ints) -> None:
+    for listed in (ties, room_for):
+        for tie in range(len(listed)):
+            graph.lists[listed[tie, 0], _ROOM] += 1
+            graph.lists[graph.in_offset + listed[tie, 1], _ROOM] += 1
     graph.neighbours[0] = 1
     for row in range(len(graph.lists)):
         graph.lists[row, _START] = graph.neighbours[0]
@@ -171,10 +168,9 @@ def list_common(graph: Graph, first: int, second: int, found: Ints) -> int:
 
 
 @inlined
-def has_room(graph: Graph, source: int, target: int) -> bool:
-    """Whether `add_tie` can move both lists, should it need to."""
-    needed = 2 * (degree(graph, source) + degree(graph, row_of(graph, IN, target))) + 8
-    return graph.neighbours[0] + needed <= len(graph.neighbours)
+def free_space(graph: Graph) -> int:
+    """What is left for lists that outgrow their room. Each then takes twice its length, plus 4."""
+    return len(graph.neighbours) - graph.neighbours[0]
 
 
 @inlined

@@ -73,6 +73,10 @@ class LocalModel:
         return sum(len(block.ties) for block in self.blocks)
 
     @cached_property
+    def density(self) -> float:
+        return self.n_ties / max(int(self.pairs.sum()), 1)
+
+    @cached_property
     def features(self) -> Features:
         return pack_features(self.model.statistics.features, self.model.network)
 

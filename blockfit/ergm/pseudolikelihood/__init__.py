@@ -1,0 +1,1 @@
+"""Maximum pseudolikelihood: a logistic regression of ties on their change statistics."""

@@ -1,0 +1,64 @@
+"""The regression of a local model: every block's rows, under the model's coefficients."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from blockfit.arrays import Floats, Ints
+from blockfit.ergm.local import Block, LocalModel
+from blockfit.ergm.pseudolikelihood.pairs import PairCounter, sampling_stride
+from blockfit.ergm.pseudolikelihood.regression import Estimate, linear, moments
+from blockfit.ergm.pseudolikelihood.rows import PAIRS, SAMPLING, TIES, Rows, empty_rows, stack
+from blockfit.progress import Progress
+from blockfit.rng import derive_seed
+
+
+@dataclass(frozen=True)
+class Design:
+    """Block b has the rows from `starts[b]` to `starts[b + 1]`."""
+
+    rows: Rows
+    starts: Ints
+    stride: int
+
+    def of_block(self, index: int) -> Rows:
+        return self.rows.select(slice(self.starts[index], self.starts[index + 1]))
+
+
+def build_design(local: LocalModel, seed: int, progress: Progress) -> Design:
+    stride = sampling_stride(local.features, local.pairs, local.n_ties)
+
+    def rows_of(block: Block) -> Rows:
+        progress.report("change statistics", block.index / len(local.blocks))
+        return block_rows(local, block, block.ties, stride, derive_seed(seed, "pairs", block.index), progress)
+
+    parts = local.map(rows_of) or [empty_rows(0, 1)]
+    return Design(stack(parts), np.cumsum([0, *(part.size for part in parts)]), stride)
+
+
+def block_rows(local: LocalModel, block: Block, ties: Ints, stride: int, seed: int, progress: Progress) -> Rows:
+    """The rows of a block, were it to have these ties."""
+    graph, counts = local.graph(block, ties)
+    rows = PairCounter(graph, ties, local.features.among(block.nodes), counts, stride, seed, progress).rows()
+    return Rows(block.columns.astype(np.int32)[rows.columns], rows.values * block.scales[rows.columns], rows.tallies)
+
+
+def likelihood_covariance(rows: Rows, estimate: Estimate) -> Floats:
+    """The covariance where pairs are independent: the inverse Hessian, plus the variance that sampling added."""
+    if not rows.tallies[:, SAMPLING].any():
+        return estimate.covariance
+    variances = rows.tallies[:, SAMPLING] * expit(linear(rows, estimate.values)) ** 2
+    added = moments(rows, np.zeros(rows.size), variances, len(estimate.values))[1]
+    return estimate.covariance + estimate.covariance @ added @ estimate.covariance
+
+
+def sampling_warnings(rows: Rows, where: str) -> list[str]:
+    pairs, ties, sampling = (rows.tallies[:, kind].sum() for kind in (PAIRS, TIES, SAMPLING))
+    if not sampling:
+        return []
+    return [
+        f"The pairs {where} are too many and too varied to count, so about 1 in {sampling / (pairs - ties) + 1:,.0f} "
+        "of those without a tie was sampled and weighted. The standard errors include that; any log-likelihood is "
+        "approximate. Rounding continuous attributes would let all pairs be counted."
+    ]

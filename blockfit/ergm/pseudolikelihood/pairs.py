@@ -1,0 +1,222 @@
+"""Tally the change statistics of a graph's pairs, visiting as few of them as the model allows.
+
+A small or dense graph has all its pairs visited. In a large sparse one, only pairs that are near each other have
+change statistics of their own. Any other pair has a background row, which depends on its two nodes alone and can be
+counted by pattern. Where even patterns are too many, the pairs that are not near are sampled and weighted.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from blockfit.arrays import Bits, Floats, Ints
+from blockfit.compiled import inlined, lean_kernel
+from blockfit.ergm.counts import COLUMN, Counts, change, workspace
+from blockfit.ergm.features import Features
+from blockfit.ergm.graph import Graph, build_graph, degree, holds, neighbour, pair_count, row_of
+from blockfit.ergm.pseudolikelihood.census import count_all_pairs
+from blockfit.ergm.pseudolikelihood.rows import Rows, Tally, commit, draft, draft_features, merge, new_tally
+from blockfit.ergm.statistics import Of
+from blockfit.progress import Progress
+from blockfit.rng import below, stream
+from blockfit.threads import parallel_map
+
+FEW_PAIRS = 100_000
+MOST_VISITS = 2e9
+MOST_ROWS = 20_000_000
+LEAST_SAMPLE = 4_000_000
+_VISITS_A_CALL = 1 << 19
+_NO_OTHERS, _ALL_OTHERS = 0, 1
+
+
+class Scope(NamedTuple):
+    """Pairs within `reach` steps or tied in `listed` are near, and of the others one in `stride` is visited.
+
+    If `apart` is not empty, only pairs that differ on it count.
+    """
+
+    listed: Graph
+    apart: Ints
+    reach: int
+    stride: int
+
+
+@dataclass(frozen=True)
+class PairCounter:
+    """`stride` thins the pairs that cannot be counted by pattern; see `sampling_stride`."""
+
+    graph: Graph
+    ties: Ints
+    features: Features
+    counts: Counts
+    stride: int
+    seed: int
+    progress: Progress
+    apart: Ints | None = None
+
+    def rows(self) -> Rows:
+        n_nodes, directed = self.graph.n_nodes, self.graph.in_offset > 0
+        pairs = pair_count(n_nodes, directed)
+        stride = max(self.stride, 1 if pairs <= MOST_VISITS else _stride_for(pairs, len(self.ties)))
+        apart = np.empty(0, np.int32) if self.apart is None else self.apart.astype(np.int32)
+        if pairs <= FEW_PAIRS and stride == 1:
+            return self._visit(Scope(self.graph, apart, 0, _ALL_OTHERS), self.features, 0, n_nodes, pairs)
+
+        listed, reach = self._listed_pairs(), max(self.counts.reach, 1)
+        scope = Scope(build_graph(n_nodes, listed, directed), apart, reach, _NO_OTHERS)
+        near = self._near_bound(reach, listed)
+        if near.sum() < pairs / 2 or stride > 1:
+            background = self._background()
+            most_work = np.inf if stride > 1 else pairs / 2
+            if (everything := count_all_pairs(background, directed, self.apart, most_work, self.progress)) is not None:
+                return merge([everything, *self._visit_in_turns(scope, background, 3 * near)])
+        if stride == 1:
+            scope, near = scope._replace(reach=0, listed=self.graph), np.zeros(n_nodes)
+        elif near.sum() > 2 * pairs / stride:
+            scope, near = scope._replace(reach=1), self._near_bound(1, listed)
+        others = np.full(n_nodes, n_nodes) if directed else np.arange(n_nodes, 0, -1)
+        return merge(self._visit_in_turns(scope._replace(stride=stride), self.features, near + others // stride + 1))
+
+    def _visit_in_turns(self, scope: Scope, background: Features, most_rows: Floats) -> list[Rows]:
+        before = np.concatenate([[0], np.cumsum(most_rows + 1)]).astype(np.int64)
+        starts = np.flatnonzero(np.diff(before[:-1] // _VISITS_A_CALL, prepend=-1))
+        spans = zip(starts.tolist(), [*starts[1:].tolist(), len(most_rows)], strict=True)
+        return parallel_map(lambda span: self._visit(scope, background, *span, before[span[1]] - before[span[0]]), spans)
+
+    def _visit(self, scope: Scope, background: Features, start: int, stop: int, most_rows: int) -> Rows:
+        self.progress.check()
+        tally = new_tally(most_rows, self.features.width + self.counts.width)
+        state, scratch, lists = stream(self.seed, start), workspace(self.graph), workspace(self.graph)
+        _tally_pairs(self.graph, self.features, self.counts, background, scope, start, stop, state, tally, scratch, lists)
+        return tally.finish()
+
+    def _listed_pairs(self) -> Ints:
+        """The pairs that have a value in the table of pairs."""
+        variables = self.features.variables_of(Of.PAIR)
+        if not len(variables):
+            return np.empty((0, 2), np.int32)
+        numbers, keys = self.features.node_values[:, variables[0]], self.features.pair_keys
+        ends = np.column_stack([keys >> 32, keys & 0xFFFFFFFF])
+        local = np.searchsorted(numbers, ends).clip(max=len(numbers) - 1).astype(np.int32)
+        return local[(numbers[local] == ends).all(axis=1) & ((self.graph.in_offset > 0) | (ends[:, 0] < ends[:, 1]))]
+
+    def _near_bound(self, reach: int, listed: Ints) -> Floats:
+        """For each node, a bound on how many are near it: the walks that leave it, and its listed pairs."""
+        n_nodes, (sources, targets) = self.graph.n_nodes, self.ties.T
+        walks = np.bincount(self.ties.ravel(), minlength=n_nodes).astype(float)
+        total = walks + np.bincount(listed.ravel(), minlength=n_nodes)
+        for _ in range(reach - 1):
+            walks = np.bincount(sources, walks[targets], n_nodes) + np.bincount(targets, walks[sources], n_nodes)
+            total += walks
+        return np.minimum(total, n_nodes)
+
+    def _background(self) -> Features:
+        """The change statistics of pairs that are not near, as features."""
+        of_source, of_target = np.empty((2, self.graph.n_nodes, self.counts.width))
+        _changes_with_strangers(self.graph, self.counts, of_source, of_target, workspace(self.graph))
+        background = self.features.plus_sums(of_source, of_target, self.counts.about[:, COLUMN])
+        background.node_values[:, background.variables_of(Of.PAIR)] = -1
+        return background
+
+
+def sampling_stride(features: Features, pairs: Ints, n_ties: int) -> int:
+    """1 if the distinct rows of blocks with so many pairs fit in memory; else, one pair in how many to keep."""
+    if pairs.sum() <= MOST_ROWS:
+        return 1
+    trials = 100_000
+    tally = new_tally(trials, features.width)
+    _tally_random_pairs(features, trials, stream(0), tally)
+    distinct = tally.slots[-1] if tally.slots[-1] < trials / 2 else np.inf
+    return 1 if np.minimum(pairs, distinct).sum() <= MOST_ROWS else _stride_for(pairs.sum(), n_ties)
+
+
+def _stride_for(pairs: int, n_ties: int) -> int:
+    return max(1, int(pairs // max(LEAST_SAMPLE, 3 * n_ties)))
+
+
+@lean_kernel
+def _tally_random_pairs(features: Features, trials: int, state: Bits, tally: Tally) -> None:
+    n_nodes = len(features.node_values)
+    for _ in range(trials):
+        draft_features(tally, features, below(state, n_nodes), below(state, n_nodes))
+        commit(tally, 1.0, 0.0, 0.0)
+
+
+@lean_kernel
+def _changes_with_strangers(graph: Graph, counts: Counts, of_source: Floats, of_target: Floats, scratch: Ints) -> None:
+    """Split the change of a distant tie i -> j into a part for i and a part for j, by ties with the ghost nodes."""
+    ghost = graph.n_nodes
+    for count in range(len(counts.about)):
+        shared = 0.0
+        for node in range(ghost + 1, -1, -1):
+            for outward in range(2 * (node != ghost)):
+                i, j = (node, ghost) if outward else (ghost, node)
+                value = change(graph, counts, count, i, j, np.int64(0), scratch)
+                if node > ghost:
+                    shared = value / 2
+                else:
+                    (of_source if outward else of_target)[node, count] = value - shared
+
+
+@inlined
+def _list_near(graph: Graph, scope: Scope, node: int, near: Ints, seen_by: Ints) -> int:
+    """Write the node and those near it into `near`, mark them in `seen_by`, and return how many they are."""
+    near[0], seen_by[node] = node, node + 1
+    done, total = 0, 1
+    for step in range(scope.reach + (scope.reach > 0)):
+        is_listed = step == scope.reach
+        walked = scope.listed if is_listed else graph
+        done, stop = (0, 1) if is_listed else (done, total)
+        for place in range(done, stop):
+            for side in range(1 + (graph.in_offset > 0 and not is_listed)):
+                row = row_of(walked, side, near[place] + 0)
+                for index in range(degree(walked, row)):
+                    other = neighbour(walked, row, index)
+                    near[total] = other
+                    total += seen_by[other] != node + 1
+                    seen_by[other] = node + 1
+        done = stop
+    return total
+
+
+@lean_kernel
+def _tally_pairs(
+    graph: Graph,
+    features: Features,
+    counts: Counts,
+    background: Features,
+    scope: Scope,
+    start: int,
+    stop: int,
+    state: Bits,
+    tally: Tally,
+    scratch: Ints,
+    lists: Ints,
+) -> None:
+    """Tally the pairs led by the nodes from `start` to `stop`. With no stride, also take back their background rows."""
+    directed, n_features = graph.in_offset > 0, len(features.spans) - 1
+    partners, seen_by = lists[0], lists[1]
+    for i in range(start, stop):
+        n_near = total = _list_near(graph, scope, i, partners, seen_by)
+        if scope.stride != _NO_OTHERS:
+            for first in range(0 if directed else i + 1, graph.n_nodes, scope.stride):
+                j = first if scope.stride == _ALL_OTHERS else first + below(state, scope.stride)
+                if j < graph.n_nodes and seen_by[j] != i + 1:
+                    partners[total] = j
+                    total += 1
+        for place in range(1, total):
+            j = partners[place] + 0
+            if (j < i and not directed) or (len(scope.apart) and scope.apart[i] == scope.apart[j]):
+                continue
+            tied = holds(graph, i, j) + 0
+            draft_features(tally, features, i, j)
+            for count in range(len(counts.about)):
+                value = change(graph, counts, count, i, j, tied, scratch)
+                draft(tally, n_features + count, counts.about[count, COLUMN], value)
+            weight = 1.0 if place < n_near else float(scope.stride)
+            commit(tally, weight, float(tied), weight * (weight - 1))
+            if scope.stride == _NO_OTHERS:
+                for turn in range(1 if directed else 2):
+                    draft_features(tally, background, j if turn else i, i if turn else j)
+                    commit(tally, -1.0 if directed else -0.5, 0.0, 0.0)

@@ -1,0 +1,92 @@
+"""Telling when a chain has left every plausible network behind, and which term drove it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from blockfit.arrays import Floats, Ints
+from blockfit.ergm.features import log_odds
+from blockfit.ergm.local import Block, LocalModel, largest_degree
+from blockfit.ergm.statistics import Over
+from blockfit.errors import BlockfitError
+from blockfit.progress import Progress
+
+MOST_TIES = 100_000_000
+_HARMLESS_PAIRS = 100  # a smaller block may fill up by chance
+_HARMLESS_DEGREE = 300
+
+_REMEDIES = {
+    Over.TIE_PARTNERS: "gwesp(0.5, fixed=TRUE), in which each further shared partner counts less",
+    Over.PAIR_PARTNERS: "gwdsp(0.5, fixed=TRUE), in which each further two-path counts less",
+    Over.DEGREES: "gwdegree(0.5, fixed=TRUE) or its in- and out- forms, in which each further tie counts less",
+}
+
+
+class DegeneracyError(BlockfitError):
+    """The model puts its weight on networks that are nothing like the data."""
+
+
+def degeneracy(local: LocalModel, pull: Floats, symptom: str) -> DegeneracyError:
+    """An error that blames the dependent statistic of the formula with the largest `pull`."""
+    statistics = local.model.statistics
+    suspects = [count for count in statistics.counts if count.histogram.over in _REMEDIES] or statistics.counts
+    if not suspects:
+        return DegeneracyError(f"The simulation failed: {symptom}. Try less extreme coefficients.")
+    culprit = max(suspects, key=lambda count: pull[count.column])
+    name = statistics.names[culprit.column]
+    remedy = "Lower its decay, or add terms that explain the ties otherwise, such as nodematch or gwdegree"
+    if ".fixed." not in name and culprit.histogram.over in _REMEDIES:
+        remedy = f"Replace it with {_REMEDIES[culprit.histogram.over]}"
+    return DegeneracyError(f"The model is degenerate: {symptom}, driven by the term '{name}'. {remedy}.")
+
+
+def check_not_emptied(local: LocalModel, coefficients: Floats, simulated_ties: float, progress: Progress) -> None:
+    """Raise if a fitted model with dependent terms has lost nearly all of the observed ties."""
+    if local.dependent.any() and local.n_ties >= 50 and simulated_ties < local.n_ties / 20:
+        pull = np.abs([block.own(coefficients) for block in local.blocks] * local.observed(progress)).sum(axis=0)
+        symptom = f"simulated networks fall from {local.n_ties:,} ties to about {simulated_ties:,.0f}"
+        raise degeneracy(local, pull, symptom)
+
+
+@dataclass(frozen=True)
+class Guard:
+    """Watches one block's chain, each time that it outgrows its arrays."""
+
+    local: LocalModel
+    block: Block
+    own: Floats
+    progress: Progress
+
+    def most_ties(self) -> int:
+        """Far more ties than either the data or the dyad-independent terms account for."""
+        pairs, n_nodes = int(self.local.pairs[self.block.index]), len(self.block.nodes)
+        if not self._can_run_away or pairs < _HARMLESS_PAIRS:
+            return min(pairs + 1, MOST_TIES)
+        sample = np.random.default_rng(0).integers(n_nodes, size=(1024, 2))
+        usual = max(len(self.block.ties), pairs * self.local.density, pairs * self._chances(sample).mean())
+        return int(min(max(20 * usual, 30 * n_nodes), 0.9 * pairs if usual < pairs / 2 else pairs + 1, MOST_TIES))
+
+    def check(self, ties: Ints, most_ties: int) -> None:
+        if len(ties) >= most_ties:
+            raise self.error(ties, f"a simulated network runs towards the full graph, past {most_ties:,} ties")
+        degrees = np.bincount(ties.ravel(), minlength=1)
+        if self._can_run_away and degrees.max() > max(_HARMLESS_DEGREE, 5 * largest_degree(self.block.ties)):
+            at_hub = np.column_stack(np.broadcast_arrays(degrees.argmax(), np.arange(len(self.block.nodes))))
+            if degrees.max() > 10 * (self._chances(at_hub) + self._chances(at_hub[:, ::-1])).sum():
+                raise self.error(ties, f"a simulated network grows a clique or a hub of {degrees.max():,} ties")
+
+    def error(self, ties: Ints, symptom: str) -> DegeneracyError:
+        drawn, observed = (self.local.measure(self.block, each, self.progress) for each in (ties, self.block.ties))
+        if len(self.local.blocks) > 1:
+            membership = self.local.membership
+            symptom = f"in block '{membership.labels[membership.codes[self.block.nodes[0]]]}', {symptom}"
+        return degeneracy(self.local, self.own * (drawn - observed) * np.sign(len(ties) - len(self.block.ties)), symptom)
+
+    @property
+    def _can_run_away(self) -> bool:
+        counts = self.local.model.statistics.counts
+        return any(self.own[count.column] and count.histogram.over != Over.DYADS for count in counts)
+
+    def _chances(self, pairs: Ints) -> Floats:
+        return expit(log_odds(self.local.features, self.own, self.block.nodes[pairs]))

@@ -1,0 +1,129 @@
+"""How a chain picks the tie to add, and the chance that it picks a given one.
+
+Half of all moves remove a tie picked evenly. The others add one: any pair, weighted by its dyad-independent odds; a
+pair that closes a two-path; or the reverse of a tie. The nearer these chances are to the model's odds, the more moves
+are accepted.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from blockfit.arrays import Bits, Floats, Ints
+from blockfit.compiled import inlined, lean_kernel
+from blockfit.ergm.counts import COLUMN, FIRST_SIDE, OVER, SECOND_SIDE, Counts
+from blockfit.ergm.features import Features, log_odds, profiles
+from blockfit.ergm.graph import Graph, degree, holds, list_common, neighbour, row_of
+from blockfit.ergm.statistics import IN, OUT, Over
+from blockfit.rng import below, uniform
+
+_MOST_CLASSES = 512
+_CELL = np.dtype([("log_odds", "f8"), ("chance", "f8"), ("cut", "f8"), ("alias", "i4"), ("source", "i2"), ("target", "i2")])
+
+
+class Proposals(NamedTuple):
+    """Nodes with equal attributes form a class, whose members lie in `members` from `starts[class]` on.
+
+    `cells` has an entry for each ordered pair of classes: its log-odds, the chance that one of its pairs is picked,
+    and Walker's alias table. Where classes are too many there is one, and `untabulated` holds the features.
+    """
+
+    classes: Ints
+    members: Ints
+    starts: Ints
+    cells: np.ndarray
+    untabulated: Features
+    coefficients: Floats
+    closing_share: float
+    reversing_share: float
+    first_side: int
+    second_side: int
+
+
+def build_proposals(features: Features, counts: Counts, coefficients: Floats, directed: bool) -> Proposals:
+    classes, examples = profiles(features.node_values)
+    if len(examples) <= _MOST_CLASSES:
+        grid = np.column_stack([np.repeat(examples, len(examples)), np.tile(examples, len(examples))])
+        cell_odds, untabulated = log_odds(features, coefficients, grid), features._replace(spans=features.spans[:1])
+    else:
+        classes, cell_odds, untabulated = np.zeros_like(classes), np.zeros(1), features
+    sizes = np.bincount(classes)
+    pairs = np.outer(sizes, sizes).ravel()
+    weights = expit(cell_odds.clip(-500))
+    weights += 0.05 * np.average(weights, weights=pairs)  # other terms may favour a pair that these rule out
+    weights /= weights @ pairs
+
+    active = counts.about[coefficients[counts.about[:, COLUMN]] > 0]
+    closing = active[active[:, OVER] == Over.TIE_PARTNERS]
+    closing_share = 0.5 if len(closing) else 0.0
+    reversing_share = 0.2 if (counts.about[:, OVER] == Over.DYADS).any() else 0.0
+    cells = np.empty(len(pairs), _CELL)
+    cells["source"], cells["target"] = np.divmod(np.arange(len(pairs)), len(sizes))
+    cells["log_odds"], cells["cut"] = cell_odds, weights * pairs * len(pairs)
+    cells["chance"] = weights * (1 - closing_share - reversing_share) * (1 if directed else 2)
+    _pair_up(cells, np.argsort(cells["cut"] >= 1, kind="stable"), int((cells["cut"] < 1).sum()))
+    first_side, second_side = closing[0, [FIRST_SIDE, SECOND_SIDE]].tolist() if len(closing) else (OUT, IN)
+    members, starts = np.argsort(classes, kind="stable"), np.concatenate([[0], np.cumsum(sizes)])
+    shares = closing_share, reversing_share
+    return Proposals(classes, members, starts, cells, untabulated, coefficients, *shares, first_side, second_side)
+
+
+@lean_kernel
+def _pair_up(cells: np.ndarray, order: Ints, n_light: int) -> None:
+    """Fill each light cell of an alias table from a heavy one. `order` lists the light cells first."""
+    heavy = n_light
+    for place in range(len(order)):
+        cell = cells[order[place]]
+        cell.alias = order[place]
+        if place < heavy < len(order):
+            donor = cells[order[heavy]]
+            cell.alias = order[heavy]
+            donor.cut -= 1 - cell.cut
+            heavy += donor.cut < 1
+
+
+@inlined
+def propose(graph: Graph, ties: Ints, n_ties: int, proposals: Proposals, kind: float, state: Bits) -> tuple[int, int]:
+    """A pair to tie, by the move that `kind` in [0, 1) selects. It may be a loop or tied already."""
+    if kind >= proposals.closing_share + proposals.reversing_share:
+        spot = uniform(state) * len(proposals.cells)
+        cell = proposals.cells[np.uint64(spot)]
+        cell = proposals.cells[np.uint64(spot) if spot - int(spot) < cell.cut else np.uint64(cell.alias)]
+        return _member(proposals, cell.source + 0, state), _member(proposals, cell.target + 0, state)
+    if n_ties == 0:
+        return 0, 0
+    pick = below(state, 2 * n_ties)
+    if kind >= proposals.closing_share:
+        return ties[pick >> 1, 1] + 0, ties[pick >> 1, 0] + 0
+    end = proposals.first_side if graph.in_offset else pick & 1
+    onward = row_of(graph, 1 - proposals.second_side, ties[pick >> 1, 1 - end] + 0)
+    choices = degree(graph, onward)
+    node = ties[pick >> 1, end] + 0
+    return node, neighbour(graph, onward, below(state, choices)) if choices else node
+
+
+@inlined
+def _member(proposals: Proposals, group: int, state: Bits) -> int:
+    start = proposals.starts[np.uint64(group)]
+    return proposals.members[np.uint64(start + below(state, proposals.starts[np.uint64(group + 1)] - start))]
+
+
+@inlined
+def cell_of(proposals: Proposals, i: int, j: int) -> np.record:
+    first, second = proposals.classes[np.uint64(i)], proposals.classes[np.uint64(j)]
+    return proposals.cells[np.uint64(first * (len(proposals.starts) - 1) + second)]
+
+
+@inlined
+def chance_of(graph: Graph, n_others: int, proposals: Proposals, i: int, j: int, found: Ints) -> float:
+    """The chance that `propose` picks the pair, in the graph of `n_others` ties that lacks it."""
+    through_ties = 0.0
+    if proposals.closing_share:
+        first, second = row_of(graph, proposals.first_side, i), row_of(graph, proposals.second_side, j)
+        for place in range(list_common(graph, first, second, found)):
+            onward = row_of(graph, 1 - proposals.second_side, found[place] + 0)
+            through_ties += proposals.closing_share / degree(graph, onward)
+    if proposals.reversing_share:
+        through_ties += proposals.reversing_share * holds(graph, j, i)
+    return cell_of(proposals, i, j).chance + through_ties / max(n_others, 1)
