@@ -1,5 +1,6 @@
 """The one object through which long work reports, learns that it must stop, and keeps what it has done."""
 
+import threading
 from collections.abc import Callable
 
 from pydantic import JsonValue
@@ -35,3 +36,16 @@ class Progress:
         Another machine joins in by running the job from its start up to this call. Pieces do not share again.
         """
         return parallel_map(piece, range(count))
+
+
+class Meter:
+    """Reports one stage whose units of work are started by several threads, in any order."""
+
+    def __init__(self, progress: Progress, stage: str, total: float) -> None:
+        self._progress, self._stage, self._total = progress, stage, total
+        self._done, self._lock = 0.0, threading.Lock()
+
+    def advance(self, units: float = 1) -> None:
+        with self._lock:
+            self._progress.report(self._stage, min(self._done / self._total, 1.0))
+            self._done += units

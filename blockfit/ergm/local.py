@@ -118,6 +118,13 @@ class LocalModel:
             totals[..., block.columns] += statistics * block.scales
         return totals
 
+    def total_matrix(self, by_block: Sequence[Floats] | Floats) -> Floats:
+        """Likewise for the blocks' covariance matrices."""
+        total = np.zeros((len(self.names), len(self.names)))
+        for block, matrix in zip(self.blocks, by_block, strict=True):
+            total[np.ix_(block.columns, block.columns)] += matrix * np.outer(block.scales, block.scales)
+        return total
+
     def map(self, function: Callable[[Block], Answer]) -> list[Answer]:
         return parallel_map(function, self.blocks)
 

@@ -61,7 +61,9 @@ def count_all_pairs(
     return merge(parts)
 
 
-def _add_at_least(counts: Floats, sign: int, groups: Ints, classes: Ints, codes: list[Ints], progress: Progress) -> None:
+def _add_at_least(
+    counts: Floats, sign: int, groups: Ints, classes: Ints, codes: list[Ints], progress: Progress
+) -> None:
     """Add to `counts[S]` the ordered pairs of each two classes that share a group and match on the codes in S."""
     if codes:
         *rest, last = codes

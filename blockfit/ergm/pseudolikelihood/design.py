@@ -10,7 +10,7 @@ from blockfit.ergm.local import Block, LocalModel
 from blockfit.ergm.pseudolikelihood.pairs import PairCounter, sampling_stride
 from blockfit.ergm.pseudolikelihood.regression import Estimate, linear, moments
 from blockfit.ergm.pseudolikelihood.rows import PAIRS, SAMPLING, TIES, Rows, empty_rows, stack
-from blockfit.progress import Progress
+from blockfit.progress import Meter, Progress
 from blockfit.rng import derive_seed
 
 
@@ -29,19 +29,23 @@ class Design:
 def build_design(local: LocalModel, seed: int, progress: Progress) -> Design:
     stride = sampling_stride(local.features, local.pairs, local.n_ties)
 
+    meter = Meter(progress, "change statistics", local.pairs.sum())
+
     def rows_of(block: Block) -> Rows:
-        progress.report("change statistics", block.index / len(local.blocks))
-        return block_rows(local, block, block.ties, stride, derive_seed(seed, "pairs", block.index), progress)
+        meter.advance(local.pairs[block.index])
+        rows = block_rows(local, block, block.ties, stride, derive_seed(seed, "pairs", block.index), progress)
+        return Rows(
+            block.columns.astype(np.int32)[rows.columns], rows.values * block.scales[rows.columns], rows.tallies
+        )
 
     parts = local.map(rows_of) or [empty_rows(0, 1)]
     return Design(stack(parts), np.cumsum([0, *(part.size for part in parts)]), stride)
 
 
 def block_rows(local: LocalModel, block: Block, ties: Ints, stride: int, seed: int, progress: Progress) -> Rows:
-    """The rows of a block, were it to have these ties."""
+    """The rows of a block, were it to have these ties, under the formula's unscaled statistics."""
     graph, counts = local.graph(block, ties)
-    rows = PairCounter(graph, ties, local.features.among(block.nodes), counts, stride, seed, progress).rows()
-    return Rows(block.columns.astype(np.int32)[rows.columns], rows.values * block.scales[rows.columns], rows.tallies)
+    return PairCounter(graph, ties, local.features.among(block.nodes), counts, stride, seed, progress).rows()
 
 
 def likelihood_covariance(rows: Rows, estimate: Estimate) -> Floats:

@@ -82,13 +82,17 @@ class PairCounter:
         before = np.concatenate([[0], np.cumsum(most_rows + 1)]).astype(np.int64)
         starts = np.flatnonzero(np.diff(before[:-1] // _VISITS_A_CALL, prepend=-1))
         spans = zip(starts.tolist(), [*starts[1:].tolist(), len(most_rows)], strict=True)
-        return parallel_map(lambda span: self._visit(scope, background, *span, before[span[1]] - before[span[0]]), spans)
+        return parallel_map(
+            lambda span: self._visit(scope, background, *span, before[span[1]] - before[span[0]]), spans
+        )
 
     def _visit(self, scope: Scope, background: Features, start: int, stop: int, most_rows: int) -> Rows:
         self.progress.check()
         tally = new_tally(most_rows, self.features.width + self.counts.width)
         state, scratch, lists = stream(self.seed, start), workspace(self.graph), workspace(self.graph)
-        _tally_pairs(self.graph, self.features, self.counts, background, scope, start, stop, state, tally, scratch, lists)
+        _tally_pairs(
+            self.graph, self.features, self.counts, background, scope, start, stop, state, tally, scratch, lists
+        )
         return tally.finish()
 
     def _listed_pairs(self) -> Ints:

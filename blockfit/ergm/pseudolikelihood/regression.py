@@ -23,13 +23,14 @@ class Estimate:
     """Coefficients, of which those in `notes` cannot be reported, for the reason given there.
 
     All `values` are finite, and together give the fitted probabilities: where an estimate is infinite they lie far
-    out in `direction`. `covariance`, the inverse Hessian, covers the `free` ones, and is 0 elsewhere.
+    out in `direction`. `collinear` ones are 0. `covariance`, the inverse Hessian, covers the `free` ones, and is 0 elsewhere.
     """
 
     values: Floats
     free: Flags
     covariance: Floats
     direction: Floats
+    collinear: Flags
     log_likelihood: float = 0.0
     notes: dict[int, str] = field(default_factory=dict)
 
@@ -37,11 +38,8 @@ class Estimate:
 def regress(rows: Rows, names: list[str], start: Floats, free: Flags, progress: Progress) -> Estimate:
     """Fit the free coefficients; the others keep their values in `start`."""
     size = len(names)
-    estimate = Estimate(np.where(free, 0.0, start), free.copy(), np.zeros((size, size)), np.zeros(size))
     sums, gram = moments(rows, np.ones(rows.size), np.ones(rows.size), size)
-    for column, others in _drop_aliased(gram, estimate.free).items():
-        cause = f"It is collinear with {listing(names[c] for c in others)}" if others else "No pair of nodes changes it"
-        estimate.notes[column] = f"{cause}, so it cannot be estimated and is left out."
+    estimate = drop_collinear(gram, names, start, free)
     pairs, ties = rows.tallies[:, PAIRS].sum(), rows.tallies[:, TIES].sum()
     density = math.log((ties + 0.5) / (pairs - ties + 0.5))
     estimate.values += solve(gram, density * sums - gram @ estimate.values, estimate.free)
@@ -50,14 +48,24 @@ def regress(rows: Rows, names: list[str], start: Floats, free: Flags, progress: 
         moves = linear(rows, direction)
         rows = rows.select(np.abs(moves) < 1e-3)
         gram = moments(rows, np.zeros(rows.size), np.ones(rows.size), size)[1]
-        was_free = estimate.free.copy()
         lost = {c for column, others in _drop_aliased(gram, estimate.free).items() for c in (column, *others)}
         direction -= solve(gram, gram @ direction, estimate.free)
         estimate.values += _FAR * direction
         estimate.direction = 2 * estimate.direction + direction
-        for column in lost.intersection(np.flatnonzero(was_free)) - estimate.notes.keys():
+        for column in lost - estimate.notes.keys():
             estimate.notes[column] = _separation_note(direction[column], np.abs(direction).max())
     return estimate
+
+
+def drop_collinear(gram: Floats, names: list[str], start: Floats, free: Flags) -> Estimate:
+    """An estimate yet to be fitted, whose free coefficients are 0 and no longer include the collinear ones."""
+    kept, notes = free.copy(), {}
+    for column, others in _drop_aliased(gram, kept).items():
+        cause = f"It is collinear with {listing(names[c] for c in others)}" if others else "No pair of nodes changes it"
+        notes[column] = f"{cause}, so it cannot be estimated and is left out."
+    return Estimate(
+        np.where(free, 0.0, start), kept, np.zeros(gram.shape), np.zeros(len(free)), free & ~kept, 0.0, notes
+    )
 
 
 def _separation_note(move: float, largest_move: float) -> str:
@@ -176,7 +184,9 @@ def _add_moments(rows: Rows, first: Floats, second: Floats, vector: Floats, half
             vector[column] += first[row] * value
             half_matrix[column, column] += 0.5 * second[row] * value * value
             for other in range(slot):
-                half_matrix[column, np.uint32(rows.columns[row, other])] += second[row] * value * rows.values[row, other]
+                half_matrix[column, np.uint32(rows.columns[row, other])] += (
+                    second[row] * value * rows.values[row, other]
+                )
 
 
 @lean_kernel

@@ -69,15 +69,10 @@ class Chain:
         spacing = 0
         while True:
             spacing = max(2 * spacing, moves_a_tie * max(int(self._counters[N_TIES]), 8))
-            memory = self.memory(self.sample(draws, spacing))
+            memory = memory_of(self.local, self.sample(draws, spacing)[None])
             if memory <= longest:
                 return int(spacing * memory)
             self.check_mixes(int(spacing * memory))
-
-    def memory(self, records: Floats) -> float:
-        """The longest autocorrelation time, in records, of the dependent statistics and of the ties themselves."""
-        watched = [*np.flatnonzero(self.local.model.statistics.dependent), TIE_COUNT, FINGERPRINT]
-        return float(max(1, autocorrelation_time(records[None, :, watched]).max()))
 
     def check_mixes(self, memory_in_moves: int) -> None:
         if memory_in_moves > MOST_MOVES_A_TIE * max(self._counters[N_TIES], len(self.block.ties), 500):
@@ -94,3 +89,9 @@ class Chain:
         energy = self._counts.combined(self._own)
         self._walk = Walk(graph, room, self._counters, energy, self._proposals, self._random, workspace(graph))
         self._histogram = np.zeros(table_length, np.int64)
+
+
+def memory_of(local: LocalModel, series: Floats) -> float:
+    """The longest autocorrelation time, in records, of the dependent statistics and of the ties themselves."""
+    watched = [*np.flatnonzero(local.model.statistics.dependent), TIE_COUNT, FINGERPRINT]
+    return float(max(1, autocorrelation_time(series[..., watched]).max()))

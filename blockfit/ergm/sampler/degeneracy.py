@@ -81,7 +81,9 @@ class Guard:
         if len(self.local.blocks) > 1:
             membership = self.local.membership
             symptom = f"in block '{membership.labels[membership.codes[self.block.nodes[0]]]}', {symptom}"
-        return degeneracy(self.local, self.own * (drawn - observed) * np.sign(len(ties) - len(self.block.ties)), symptom)
+        return degeneracy(
+            self.local, self.own * (drawn - observed) * np.sign(len(ties) - len(self.block.ties)), symptom
+        )
 
     @property
     def _can_run_away(self) -> bool:

@@ -19,7 +19,9 @@ from blockfit.ergm.statistics import IN, OUT, Over
 from blockfit.rng import below, uniform
 
 _MOST_CLASSES = 512
-_CELL = np.dtype([("log_odds", "f8"), ("chance", "f8"), ("cut", "f8"), ("alias", "i4"), ("source", "i2"), ("target", "i2")])
+_CELL = np.dtype(
+    [("log_odds", "f8"), ("chance", "f8"), ("cut", "f8"), ("alias", "i4"), ("source", "i2"), ("target", "i2")]
+)
 
 
 class Proposals(NamedTuple):

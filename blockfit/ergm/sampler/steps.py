@@ -84,7 +84,14 @@ def _ties_at(graph: Graph, node: int) -> int:
 
 @lean_kernel
 def record(
-    walk: Walk, features: Features, counts: Counts, home: Ints, spacing: int, stop: int, records: Floats, histogram: Ints
+    walk: Walk,
+    features: Features,
+    counts: Counts,
+    home: Ints,
+    spacing: int,
+    stop: int,
+    records: Floats,
+    histogram: Ints,
 ) -> bool:
     """Like `advance`, but fill a row of `records` after each `spacing` moves, and then go back to `home`, if given.
 

@@ -1,0 +1,1 @@
+"""Estimators that simulate or enumerate: Monte Carlo MLE, contrastive divergence and the exact MLE."""

@@ -1,0 +1,70 @@
+"""Several chains in every block, which keep their state while the coefficients change."""
+
+import itertools
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from blockfit.arrays import Floats, Ints, NamedArrays
+from blockfit.ergm.local import LocalModel
+from blockfit.ergm.sampler.chain import Chain, memory_of
+from blockfit.ergm.sampler.degeneracy import check_not_emptied
+from blockfit.ergm.sampler.draws import CHAINS, pack_ties, unpack_ties
+from blockfit.ergm.sampler.steps import TIE_COUNT
+from blockfit.progress import Progress
+from blockfit.rng import derive_seed
+from blockfit.threads import parallel_map
+
+_RECORDS_A_MEMORY = 2
+_DISCARDED = 12
+
+
+@dataclass(frozen=True)
+class Sample:
+    """`statistics[block, chain * draws + draw]` holds the formula's unscaled statistics."""
+
+    statistics: Floats
+    acceptance_rate: float
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """`ties[block * CHAINS + chain]` is a chain's state; `memories` is each block's autocorrelation time in moves."""
+
+    ties: list[Ints]
+    memories: Ints
+
+    @classmethod
+    def observed(cls, local: LocalModel) -> Self:
+        ties = [block.ties for block in local.blocks for _ in range(CHAINS)]
+        return cls(ties, np.array([10 * max(len(block.ties), 8) for block in local.blocks]))
+
+    def sample(
+        self, local: LocalModel, coefficients: Floats, draws: int, seed: int, progress: Progress
+    ) -> tuple[Sample, Self]:
+        """`draws` from each chain after a burn-in, and the ensemble afterwards, with its memories measured anew."""
+        spacings = self.memories // _RECORDS_A_MEMORY + 1
+
+        def run(unit: tuple[int, int]) -> tuple[Floats, Ints, int, int]:
+            index, number = unit
+            start = self.ties[index * CHAINS + number]
+            chain = Chain(local, local.blocks[index], coefficients, start, derive_seed(seed, *unit), progress)
+            chain.check_mixes(self.memories[index])
+            records = chain.sample(_DISCARDED + draws, int(spacings[index]))[_DISCARDED:]
+            return records, chain.ties, chain.accepted, chain.moves
+
+        units = itertools.product(range(len(local.blocks)), range(CHAINS))
+        series, ties, accepted, moves = zip(*parallel_map(run, units), strict=True)
+        records = np.reshape(series, (len(local.blocks), CHAINS, draws, -1))
+        check_not_emptied(local, coefficients, records[..., TIE_COUNT].mean(axis=(1, 2)).sum(), progress)
+        measured = np.array([memory_of(local, of_block) for of_block in records])
+        sample = Sample(records[..., :TIE_COUNT].reshape(len(records), CHAINS * draws, -1), sum(accepted) / sum(moves))
+        return sample, type(self)(list(ties), (spacings * measured.clip(max=4 * _RECORDS_A_MEMORY)).astype(np.int64))
+
+    def to_arrays(self) -> NamedArrays:
+        return pack_ties(self.ties) | {"memories": self.memories}
+
+    @classmethod
+    def from_arrays(cls, arrays: NamedArrays) -> Self:
+        return cls(unpack_ties(arrays), np.array(arrays["memories"]))

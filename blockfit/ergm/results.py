@@ -1,0 +1,123 @@
+"""What a fit reports, whatever the estimator."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+from pydantic import Field
+from scipy.special import stdtr, stdtrit
+
+from blockfit.arrays import Flags, Floats
+from blockfit.ergm.coefficients import Coefficient, coefficient_table
+from blockfit.ergm.options import Method
+from blockfit.ergm.pseudolikelihood.regression import Estimate
+from blockfit.ergm.sampler.mixing import effective_size, r_hat
+from blockfit.errors import listing
+from blockfit.schema import Schema
+
+_NO_ERROR = "No standard error: it rests on one block, and simulation from the fit was not possible or not asked for."
+
+
+class TermMixing(Schema):
+    term: str
+    effective_sample_size: float
+    r_hat: float | None
+    """Near 1 when the chains agree; null with fewer than 4 draws a chain."""
+
+
+class Diagnostics(Schema):
+    """How the estimator ended. The last sample of a Monte Carlo MLE is in the table `trace`."""
+
+    converged: bool = True
+    iterations: int | None = None
+    chains: int | None = None
+    draws: int | None = None
+    acceptance_rate: float | None = None
+    mixing: list[TermMixing] = Field(default_factory=list)
+    nonexistence_direction: dict[str, float] | None = None
+    """Proof that the exact MLE does not exist: no graph has a larger sum of these weights times its statistics than
+    the observed one, so the likelihood rises for ever in this direction."""
+
+
+class Fit(Schema):
+    method: Method
+    coefficients: list[Coefficient]
+    std_error_method: str
+    """How `std_error` was got."""
+    log_likelihood: float | None = None
+    """A true log-likelihood, never a pseudolikelihood. Where it is null, `log_likelihood_note` says why."""
+    log_likelihood_error: float | None = None
+    """Its Monte Carlo error; 0 where it is exact."""
+    log_likelihood_note: str | None = None
+    log_pseudolikelihood: float | None = None
+    aic: float | None = None
+    bic: float | None = None
+    """With the number of pairs as the sample size."""
+    n_parameters: int
+    n_pairs: int
+    n_ties: int
+    diagnostics: Diagnostics = Field(default_factory=Diagnostics)
+
+    def set_log_likelihood(self, value: float, error: float = 0.0) -> None:
+        self.log_likelihood, self.log_likelihood_error, self.log_likelihood_note = float(value), error, None
+        self.aic = 2 * self.n_parameters - 2 * self.log_likelihood
+        self.bic = math.log(max(self.n_pairs, 1)) * self.n_parameters - 2 * self.log_likelihood
+
+    def __str__(self) -> str:
+        lines = [coefficient_table(self.coefficients), f"Standard errors: {self.std_error_method}"]
+        if self.log_likelihood is not None:
+            error = f" (Monte Carlo error {self.log_likelihood_error:.2f})" if self.log_likelihood_error else ""
+            lines.append(f"Log-likelihood {self.log_likelihood:.2f}{error}, AIC {self.aic:.1f}, BIC {self.bic:.1f}")
+        return "\n".join(lines)
+
+
+@dataclass
+class Fitted:
+    """`values` are the coefficients to simulate from: all finite, with a far-out value for an infinite estimate."""
+
+    summary: Fit
+    values: Floats | None
+    warnings: list[str] = field(default_factory=list)
+    tables: dict[str, pl.DataFrame] = field(default_factory=dict)
+
+
+def describe(
+    names: list[str],
+    estimate: Estimate,
+    offsets: Flags,
+    variances: Floats,
+    degrees_of_freedom: Floats | None = None,
+    **other_errors: Floats,
+) -> list[Coefficient]:
+    """Intervals and tests are from the t distribution if it has degrees of freedom, and else from the normal."""
+    freedom = np.full(len(names), np.inf) if degrees_of_freedom is None else degrees_of_freedom
+    coefficients = []
+    for column, (name, value) in enumerate(zip(names, estimate.values.tolist(), strict=True)):
+        if offsets[column] or column in estimate.notes:
+            note = estimate.notes.get(column, "Fixed by an offset.")
+            coefficients.append(Coefficient(term=name, estimate=value if offsets[column] else None, note=note))
+            continue
+        row = {"term": name, "estimate": value} | {key: errors[column] for key, errors in other_errors.items()}
+        if variances[column] > 0:
+            error = math.sqrt(variances[column])
+            margin = error * stdtrit(freedom[column], 0.975)
+            row |= {"std_error": error, "z": value / error, "ci_low": value - margin, "ci_high": value + margin}
+            row["p_value"] = 2 * stdtr(freedom[column], -abs(value / error))
+            row["degrees_of_freedom"] = freedom[column] if np.isfinite(freedom[column]) else None
+        else:
+            row["note"] = _NO_ERROR
+        coefficients.append(Coefficient.model_validate(row))
+    return coefficients
+
+
+def lost_terms_warnings(coefficients: list[Coefficient], where: str) -> list[str]:
+    lost = [coefficient.term for coefficient in coefficients if coefficient.estimate is None]
+    return [f"There is no finite estimate {where} for {listing(lost)}; each one's note says why."] if lost else []
+
+
+def mixing_of(names: list[str], series: Floats) -> list[TermMixing]:
+    """From statistics by chain and draw."""
+    agreement = r_hat(series).tolist() if series.shape[1] >= 4 else [None] * len(names)
+    rows = zip(names, effective_size(series).tolist(), agreement, strict=True)
+    return [TermMixing(term=name, effective_sample_size=size, r_hat=ratio) for name, size, ratio in rows]

@@ -1,0 +1,139 @@
+"""Well-spaced draws of all blocks together."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from blockfit.arrays import Floats, Ints, NamedArrays
+from blockfit.ergm.local import Block, LocalModel
+from blockfit.ergm.sampler.chain import Chain
+from blockfit.ergm.sampler.degeneracy import check_not_emptied
+from blockfit.ergm.sampler.steps import TIE_COUNT
+from blockfit.progress import Meter, Progress
+from blockfit.rng import derive_seed
+from blockfit.schema import Schema
+from blockfit.threads import parallel_map
+
+CHAINS = 4
+TIES_A_CHAIN = 25_000_000  # a chain holds all its draws until it is done, so many large draws take more chains
+_SPACING_IN_MEMORIES = 1.5  # leaves a correlation of about 0.05 between draws
+_MOST_GROUPS = 16
+
+
+class ChainOptions(Schema):
+    start: Literal["observed", "empty"] = "observed"
+    """The network that the chains start from."""
+    burn_in: int | None = Field(default=None, ge=0, le=10**11)
+    """Proposals in each block before the first draw. By default, many times the block's measured memory."""
+    spacing: int | None = Field(default=None, ge=1, le=10**10)
+    """Proposals in each block between draws. By default, 1.5 times the block's measured autocorrelation time."""
+
+
+@dataclass(frozen=True)
+class Draw:
+    """For each block, its ties and the formula's unscaled statistics."""
+
+    index: int
+    ties: list[Ints]
+    statistics: Floats
+
+
+@dataclass(frozen=True)
+class Draws:
+    """`results` has what was made of each draw, in order. The first `per_chain` come from one chain, and so on."""
+
+    results: list[NamedArrays]
+    per_chain: int
+    spacings: Ints
+
+    def series(self, values: Floats) -> Floats:
+        """Values by draw as chains by draws, without the last chain if it is a short one."""
+        chains = len(values) // self.per_chain
+        return values[: chains * self.per_chain].reshape(chains, self.per_chain, -1)
+
+
+def pack_ties(ties: list[Ints]) -> NamedArrays:
+    return {"ties": np.concatenate([np.empty((0, 2), np.int32), *ties]), "lengths": np.array(list(map(len, ties)), int)}
+
+
+def unpack_ties(packed: NamedArrays) -> list[Ints]:
+    return np.split(np.array(packed["ties"]), np.cumsum(packed["lengths"]))[:-1]
+
+
+def draw_blocks(
+    local: LocalModel,
+    coefficients: Floats,
+    n_draws: int,
+    use: Callable[[Draw], NamedArrays],
+    options: ChainOptions,
+    seed: int,
+    progress: Progress,
+    *,
+    fitted: bool = True,
+) -> Draws:
+    """Call `use` on each of `n_draws` draws. A `fitted` model that loses nearly all its ties is degenerate."""
+    starts, spacings = _prepare(local, coefficients, options, seed, progress)
+    n_ties = max(sum(map(len, starts)), local.n_ties, 1)
+    per_chain = max(1, min(math.ceil(n_draws / CHAINS), TIES_A_CHAIN // n_ties))
+    width = len(local.model.statistics) + 2
+    meter = Meter(progress, "simulating", n_draws * (2 if local.blocks else 1))
+
+    def run_chain(number: int) -> NamedArrays:
+        indices = range(number * per_chain, min((number + 1) * per_chain, n_draws))
+
+        def of_block(block: Block) -> list[tuple[Floats, Ints]]:
+            chain_seed = derive_seed(seed, "chain", number, block.index)
+            chain = Chain(local, block, coefficients, starts[block.index], chain_seed, progress)
+            if options.burn_in:
+                chain.sample(1, options.burn_in)
+            meter.advance(len(indices) / len(local.blocks))
+            return [(chain.sample(1, int(spacings[block.index]))[0], chain.ties) for _ in indices]
+
+        by_block = local.map(of_block)
+        records = np.reshape([[record for record, _ in drawn] for drawn in by_block], (-1, len(indices), width))
+        if fitted and options.burn_in is None:
+            check_not_emptied(local, coefficients, records[..., TIE_COUNT].sum(axis=0).mean(), progress)
+
+        def used(place: int) -> NamedArrays:
+            meter.advance()
+            result = use(Draw(indices[place], [drawn[place][1] for drawn in by_block], records[:, place, :TIE_COUNT]))
+            return {f"{place}/{name}": array for name, array in result.items()}
+
+        return {name: array for result in parallel_map(used, range(len(indices))) for name, array in result.items()}
+
+    results: list[NamedArrays] = [{} for _ in range(n_draws)]
+    for number, piece in enumerate(progress.share("chains", math.ceil(n_draws / per_chain), run_chain)):
+        for key, array in piece.items():
+            place, name = key.split("/")
+            results[number * per_chain + int(place)][name] = array
+    return Draws(results, per_chain, spacings)
+
+
+def _prepare(
+    local: LocalModel, coefficients: Floats, options: ChainOptions, seed: int, progress: Progress
+) -> tuple[list[Ints], Ints]:
+    """For each block, the ties that its chains start from, and the moves between their draws."""
+    starts = [block.ties if options.start == "observed" else block.ties[:0] for block in local.blocks]
+    if not starts or (options.burn_in is not None and options.spacing is not None):
+        return starts, np.full(len(starts), options.spacing or 0)
+    groups = np.array_split(np.arange(len(starts)), min(len(starts), _MOST_GROUPS))
+    meter = Meter(progress, "burn-in", len(starts))
+
+    def settle(index: int) -> tuple[int, Ints]:
+        meter.advance()
+        chain = Chain(local, local.blocks[index], coefficients, starts[index], derive_seed(seed, index), progress)
+        return chain.settle(), chain.ties
+
+    def settle_group(number: int) -> NamedArrays:
+        memories, ties = zip(*parallel_map(settle, groups[number].tolist()), strict=True)
+        return pack_ties(list(ties)) | {"memories": np.array(memories)}
+
+    pieces = progress.share("burn-in", len(groups), settle_group)
+    spacings = np.ceil(_SPACING_IN_MEMORIES * np.concatenate([piece["memories"] for piece in pieces])).astype(np.int64)
+    if options.burn_in is None:
+        starts = [ties for piece in pieces for ties in unpack_ties(piece)]
+    return starts, spacings if options.spacing is None else np.full(len(starts), options.spacing)
