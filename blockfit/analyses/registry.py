@@ -4,11 +4,21 @@ from typing import Any
 
 from blockfit.analyses.base import Analysis
 from blockfit.analyses.cluster import CLUSTER
+from blockfit.analyses.compare import COMPARE
+from blockfit.analyses.ergm import ERGM
+from blockfit.analyses.gof import GOF
+from blockfit.analyses.hergm import HERGM
+from blockfit.analyses.simulate import SIMULATE
 from blockfit.analyses.statistics import STATISTICS
 
 _KINDS: list[Analysis[Any, Any]] = [
     STATISTICS,
     CLUSTER,
+    HERGM,
+    ERGM,
+    SIMULATE,
+    GOF,
+    COMPARE,
 ]
 
 ANALYSES = {analysis.kind: analysis for analysis in _KINDS}

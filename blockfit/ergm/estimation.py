@@ -18,16 +18,24 @@ from blockfit.ergm.likelihood.monte_carlo import fit_by_monte_carlo
 from blockfit.ergm.likelihood.start import find_start
 from blockfit.ergm.local import LocalModel
 from blockfit.ergm.options import EntropyAxis, FitOptions
-from blockfit.ergm.pseudolikelihood.design import Design, build_design, likelihood_covariance, sampling_warnings
+from blockfit.ergm.pseudolikelihood.design import Design, build_design, sampling_warnings
 from blockfit.ergm.pseudolikelihood.regression import Estimate, regress
 from blockfit.ergm.pseudolikelihood.sandwich import ENOUGH_BLOCKS, Errors, godambe, jackknife
-from blockfit.ergm.results import Diagnostics, Fit, Fitted, describe, lost_terms_warnings, mixing_of
+from blockfit.ergm.results import (
+    INFORMATION,
+    Diagnostics,
+    Fit,
+    Fitted,
+    describe,
+    independent_fit,
+    lost_terms_warnings,
+    mixing_of,
+)
 from blockfit.ergm.sampler.degeneracy import DegeneracyError
 from blockfit.errors import InputError, suggestion
 from blockfit.progress import Progress
 from blockfit.rng import derive_seed
 
-INFORMATION = "the inverse of the Fisher information"
 JACKKNIFE = "a jackknife over blocks, with t quantiles"
 GODAMBE = "Godambe's sandwich, from networks simulated at the estimate"
 UNAVAILABLE = "none: simulation from the estimate degenerates"
@@ -50,7 +58,7 @@ def fit_local(local: LocalModel, options: FitOptions, seed: int, progress: Progr
         fitted = job.exactly()
     else:
         if not (local.dependent & ~job.mple.collinear).any() or not local.n_ties:
-            fitted = job.as_independent()
+            fitted = independent_fit(local.names, job.design.rows, job.mple, local.offsets, options.method)
         else:
             fitted = {"mple": job.by_pseudolikelihood, "mle": job.by_likelihood, "cd": job.by_divergence}[
                 options.method
@@ -81,14 +89,6 @@ class _Estimation:
         rows = self.design.rows
         self.progress.report("pseudolikelihood", 0)
         return regress(rows, self.local.names, self.fixed, ~self.local.offsets, self.progress)
-
-    def as_independent(self) -> Fitted:
-        """Without dependence the pseudolikelihood is the likelihood, and every method gives its maximum."""
-        variances = np.diag(likelihood_covariance(self.design.rows, self.mple))
-        naive = np.sqrt(np.diag(self.mple.covariance))
-        fitted = self._fitted(self.mple, self._describe(self.mple, variances, naive_std_error=naive), INFORMATION)
-        fitted.summary.set_log_likelihood(self.mple.log_likelihood)
-        return fitted
 
     def by_pseudolikelihood(self) -> Fitted:
         self.progress.report("standard errors", 0)

@@ -8,9 +8,9 @@ rows are folded to a few words, so that a clear bit proves a tie absent and only
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.extending import intrinsic
 
 from blockfit.arrays import Bits, Ints
+from blockfit.bits import lowest_bit, popcount
 from blockfit.compiled import inlined, lean_kernel
 from blockfit.ergm.statistics import IN, OUT
 
@@ -61,6 +61,11 @@ def build_graph(n_nodes: int, ties: Ints, directed: bool, spare: int = 0, room_f
     return graph
 
 
+def out_lists(graph: Graph) -> tuple[Ints, Ints]:
+    """Of a graph as it was built: where each node's out-neighbours start in the second array, and one more."""
+    return graph.lists[: graph.n_nodes + 1, _START].astype(np.int64), graph.neighbours
+
+
 @lean_kernel
 def _fill(graph: Graph, ties: Ints, room_for: Ints) -> None:
     for listed in (ties, room_for):
@@ -73,16 +78,6 @@ def _fill(graph: Graph, ties: Ints, room_for: Ints) -> None:
         graph.neighbours[0] += graph.lists[row, _ROOM]
     for tie in range(len(ties)):
         add_tie(graph, int(ties[tie, 0]), int(ties[tie, 1]))
-
-
-@intrinsic
-def popcount(context: Any, word: Any) -> Any:
-    return word(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
-
-
-@inlined
-def lowest_bit(word: np.uint64) -> int:
-    return np.int64(popcount(~word & (word - np.uint64(1))))  # type: ignore
 
 
 @inlined
@@ -137,7 +132,7 @@ def count_common(graph: Graph, first: int, second: int) -> int:
     total = 0
     if _by_words(graph, first, second):
         for word in range(graph.bits.shape[1]):
-            total += np.int64(popcount(graph.bits[np.uint64(first), word] & graph.bits[np.uint64(second), word]))  # type: ignore
+            total += popcount(graph.bits[np.uint64(first), word] & graph.bits[np.uint64(second), word])
         return total
     if degree(graph, first) > degree(graph, second):
         first, second = second, first

@@ -33,7 +33,7 @@ class FitOptions(Schema):
     """`mle` and `cd` stop when each Monte Carlo error is at most this share of the standard error."""
     log_likelihood: bool = True
     """Whether `mle` also estimates the log-likelihood, AIC and BIC, which about doubles its time."""
-    cd_moves: float = Field(default=1, gt=0, le=100)
+    cd_moves: float = Field(default=4, gt=0, le=100)
     """The length of the short chains of `cd`, in proposals for each observed tie."""
     entropy_grid: list[EntropyAxis] | None = Field(default=None, min_length=2, max_length=2)
     """For `exact`, the two coefficients of the entropy table; by default the first and the first dependent one."""

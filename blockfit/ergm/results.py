@@ -11,11 +11,14 @@ from scipy.special import stdtr, stdtrit
 from blockfit.arrays import Flags, Floats
 from blockfit.ergm.coefficients import Coefficient, coefficient_table
 from blockfit.ergm.options import Method
+from blockfit.ergm.pseudolikelihood.design import likelihood_covariance
 from blockfit.ergm.pseudolikelihood.regression import Estimate
+from blockfit.ergm.pseudolikelihood.rows import PAIRS, TIES, Rows
 from blockfit.ergm.sampler.mixing import effective_size, r_hat
 from blockfit.errors import listing
 from blockfit.schema import Schema
 
+INFORMATION = "the inverse of the Fisher information"
 _NO_ERROR = "No standard error: it rests on one block, and simulation from the fit was not possible or not asked for."
 
 
@@ -64,6 +67,14 @@ class Fit(Schema):
         self.aic = 2 * self.n_parameters - 2 * self.log_likelihood
         self.bic = math.log(max(self.n_pairs, 1)) * self.n_parameters - 2 * self.log_likelihood
 
+    def joined(self, other: "Fit") -> "Fit":
+        """This fit with the counts and the likelihood of it and of an exact fit to other pairs."""
+        counts = {name: getattr(self, name) + getattr(other, name) for name in ("n_parameters", "n_pairs", "n_ties")}
+        both = self.model_copy(update=counts)
+        if self.log_likelihood is not None and other.log_likelihood is not None:
+            both.set_log_likelihood(self.log_likelihood + other.log_likelihood, self.log_likelihood_error or 0.0)
+        return both
+
     def __str__(self) -> str:
         lines = [coefficient_table(self.coefficients), f"Standard errors: {self.std_error_method}"]
         if self.log_likelihood is not None:
@@ -109,6 +120,21 @@ def describe(
             row["note"] = _NO_ERROR
         coefficients.append(Coefficient.model_validate(row))
     return coefficients
+
+
+def independent_fit(names: list[str], rows: Rows, estimate: Estimate, offsets: Flags, method: Method) -> Fitted:
+    """Without dependence the pseudolikelihood is the likelihood, and every method gives its maximum."""
+    variances, naive = np.diag(likelihood_covariance(rows, estimate)), np.sqrt(np.diag(estimate.covariance))
+    summary = Fit(
+        method=method,
+        coefficients=describe(names, estimate, offsets, variances, naive_std_error=naive),
+        std_error_method=INFORMATION,
+        n_parameters=int((~offsets & ~estimate.collinear).sum()),
+        n_pairs=round(rows.tallies[:, PAIRS].sum()),
+        n_ties=round(rows.tallies[:, TIES].sum()),
+    )
+    summary.set_log_likelihood(estimate.log_likelihood)
+    return Fitted(summary, estimate.values)
 
 
 def lost_terms_warnings(coefficients: list[Coefficient], where: str) -> list[str]:

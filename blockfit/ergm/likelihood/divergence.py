@@ -13,8 +13,9 @@ from blockfit.ergm.likelihood.start import Start
 from blockfit.ergm.local import Block, LocalModel
 from blockfit.ergm.pseudolikelihood.regression import Estimate, linear, solve
 from blockfit.ergm.pseudolikelihood.rows import Rows
-from blockfit.ergm.pseudolikelihood.sandwich import Errors, check_resembles
+from blockfit.ergm.pseudolikelihood.sandwich import Errors
 from blockfit.ergm.sampler.chain import Chain
+from blockfit.ergm.sampler.degeneracy import RESEMBLANCE
 from blockfit.ergm.sampler.draws import ChainOptions, Draw, draw_blocks
 from blockfit.ergm.sampler.steps import TIE_COUNT
 from blockfit.errors import BlockfitError
@@ -57,12 +58,11 @@ def divergence_errors(
     local: LocalModel, estimate: Estimate, moves_a_tie: float, n_draws: int, seed: int, progress: Progress
 ) -> Errors:
     def moments(draw: Draw) -> NamedArrays:
-        check_resembles(local, estimate, draw, progress)
         runs_seed = derive_seed(seed, "runs", draw.index)
         ends = _short_runs(local, estimate.values, draw.ties, moves_a_tie, _RUNS_A_DRAW, runs_seed, progress)
         return {"drifts": ends - draw.statistics[:, None]}
 
-    draws = draw_blocks(local, estimate.values, n_draws, moments, ChainOptions(), seed, progress)
+    draws = draw_blocks(local, estimate.values, n_draws, moments, ChainOptions(), seed, progress, RESEMBLANCE)
     drifts = np.stack([result["drifts"] for result in draws.results], axis=1)
     sums, each = drifts.sum(axis=2), drifts.reshape(len(drifts), n_draws * _RUNS_A_DRAW, -1)
     squares = each.transpose(0, 2, 1) @ each

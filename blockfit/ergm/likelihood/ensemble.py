@@ -9,7 +9,7 @@ import numpy as np
 from blockfit.arrays import Floats, Ints, NamedArrays
 from blockfit.ergm.local import LocalModel
 from blockfit.ergm.sampler.chain import Chain, memory_of
-from blockfit.ergm.sampler.degeneracy import check_not_emptied
+from blockfit.ergm.sampler.degeneracy import MISFIT, check_drift
 from blockfit.ergm.sampler.draws import CHAINS, pack_ties, unpack_ties
 from blockfit.ergm.sampler.steps import TIE_COUNT
 from blockfit.progress import Progress
@@ -57,7 +57,7 @@ class Ensemble:
         units = itertools.product(range(len(local.blocks)), range(CHAINS))
         series, ties, accepted, moves = zip(*parallel_map(run, units), strict=True)
         records = np.reshape(series, (len(local.blocks), CHAINS, draws, -1))
-        check_not_emptied(local, coefficients, records[..., TIE_COUNT].mean(axis=(1, 2)).sum(), progress)
+        check_drift(local, coefficients, records.mean(axis=(1, 2)), MISFIT, progress)
         measured = np.array([memory_of(local, of_block) for of_block in records])
         sample = Sample(records[..., :TIE_COUNT].reshape(len(records), CHAINS * draws, -1), sum(accepted) / sum(moves))
         return sample, type(self)(list(ties), (spacings * measured.clip(max=4 * _RECORDS_A_MEMORY)).astype(np.int64))

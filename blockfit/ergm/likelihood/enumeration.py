@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from blockfit.arrays import Floats, Ints
+from blockfit.bits import lowest_bit
 from blockfit.compiled import lean_kernel
 from blockfit.ergm.counts import COLUMN, Counts, change, workspace
 from blockfit.ergm.features import add_features
-from blockfit.ergm.graph import Graph, add_tie, build_graph, holds, lowest_bit, remove_tie
+from blockfit.ergm.graph import Graph, add_tie, build_graph, holds, remove_tie
 from blockfit.ergm.local import Block, LocalModel
 from blockfit.ergm.pseudolikelihood.rows import PAIRS, Rows, Tally, commit, draft, merge, new_tally
 from blockfit.errors import InputError

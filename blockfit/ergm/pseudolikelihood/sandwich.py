@@ -8,13 +8,12 @@ from blockfit.arrays import Floats, NamedArrays
 from blockfit.ergm.local import Block, LocalModel
 from blockfit.ergm.pseudolikelihood.design import Design, block_rows
 from blockfit.ergm.pseudolikelihood.regression import Estimate, evaluate, solve
-from blockfit.ergm.sampler.degeneracy import degeneracy
+from blockfit.ergm.sampler.degeneracy import RESEMBLANCE
 from blockfit.ergm.sampler.draws import ChainOptions, Draw, draw_blocks
 from blockfit.progress import Progress
 from blockfit.rng import derive_seed
 
 ENOUGH_BLOCKS = 10
-_MOST_DRIFT = 2.0
 
 
 @dataclass(frozen=True)
@@ -74,21 +73,11 @@ def godambe(
             rows = block_rows(local, block, draw.ties[block.index], design.stride, pairs_seed, progress)
             return evaluate(rows, block.own(estimate.values))[1]
 
-        check_resembles(local, estimate, draw, progress)
         return {"scores": np.array(local.map(of_block))}
 
-    draws = draw_blocks(local, estimate.values, n_draws, scores, ChainOptions(), seed, progress)
+    draws = draw_blocks(local, estimate.values, n_draws, scores, ChainOptions(), seed, progress, RESEMBLANCE)
     by_block = np.stack([result["scores"] for result in draws.results], axis=1)
     # Blocks are independent, and each one's score has mean 0.
     spread = local.total_matrix(by_block.transpose(0, 2, 1) @ by_block / n_draws)
     variances = np.einsum("ij,ji->i", estimate.covariance @ spread, estimate.covariance)
     return Errors(variances, np.full(len(variances), float(n_draws)))
-
-
-def check_resembles(local: LocalModel, estimate: Estimate, draw: Draw, progress: Progress) -> None:
-    """Scores of networks that are much denser or sparser than the data say nothing about the data."""
-    drawn, slack = sum(map(len, draw.ties)), 20 * local.n_ties**0.5
-    if not local.n_ties / _MOST_DRIFT - slack <= drawn <= _MOST_DRIFT * local.n_ties + slack:
-        own = np.array([block.own(estimate.values) for block in local.blocks])
-        pull = (own * (draw.statistics - local.observed(progress))).sum(axis=0) * np.sign(drawn - local.n_ties)
-        raise degeneracy(local, pull, f"a simulated network has {drawn:,} ties where the data have {local.n_ties:,}")

@@ -8,11 +8,14 @@ from scipy.special import expit
 from blockfit.arrays import Floats, Ints
 from blockfit.ergm.features import log_odds
 from blockfit.ergm.local import Block, LocalModel, largest_degree
+from blockfit.ergm.sampler.steps import TIE_COUNT
 from blockfit.ergm.statistics import Over
 from blockfit.errors import BlockfitError
 from blockfit.progress import Progress
 
 MOST_TIES = 100_000_000
+MISFIT = 20.0  # a fit whose draws differ from the data by this factor in ties is degenerate, not just poor
+RESEMBLANCE = 2.0  # and beyond this factor, their variance says nothing about that of the data
 _HARMLESS_PAIRS = 100  # a smaller block may fill up by chance
 _HARMLESS_DEGREE = 300
 
@@ -41,12 +44,16 @@ def degeneracy(local: LocalModel, pull: Floats, symptom: str) -> DegeneracyError
     return DegeneracyError(f"The model is degenerate: {symptom}, driven by the term '{name}'. {remedy}.")
 
 
-def check_not_emptied(local: LocalModel, coefficients: Floats, simulated_ties: float, progress: Progress) -> None:
-    """Raise if a fitted model with dependent terms has lost nearly all of the observed ties."""
-    if local.dependent.any() and local.n_ties >= 50 and simulated_ties < local.n_ties / 20:
-        pull = np.abs([block.own(coefficients) for block in local.blocks] * local.observed(progress)).sum(axis=0)
-        symptom = f"simulated networks fall from {local.n_ties:,} ties to about {simulated_ties:,.0f}"
-        raise degeneracy(local, pull, symptom)
+def check_drift(local: LocalModel, coefficients: Floats, means: Floats, most_drift: float, progress: Progress) -> None:
+    """Raise if the blocks' mean records have `most_drift` times more ties than the data, or as many times fewer."""
+    drawn, slack = means[:, TIE_COUNT].sum(), 40
+    if not local.dependent.any() or (local.n_ties - slack) / most_drift <= drawn <= most_drift * local.n_ties + slack:
+        return
+    own = np.array([block.own(coefficients) for block in local.blocks])
+    pull = (own * (means[:, :TIE_COUNT] - local.observed(progress))).sum(axis=0) * np.sign(drawn - local.n_ties)
+    raise degeneracy(
+        local, pull, f"simulated networks have about {drawn:,.0f} ties where the data have {local.n_ties:,}"
+    )
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from pydantic import Field
 from blockfit.arrays import Floats, Ints, NamedArrays
 from blockfit.ergm.local import Block, LocalModel
 from blockfit.ergm.sampler.chain import Chain
-from blockfit.ergm.sampler.degeneracy import check_not_emptied
+from blockfit.ergm.sampler.degeneracy import check_drift
 from blockfit.ergm.sampler.steps import TIE_COUNT
 from blockfit.progress import Meter, Progress
 from blockfit.rng import derive_seed
@@ -72,10 +72,9 @@ def draw_blocks(
     options: ChainOptions,
     seed: int,
     progress: Progress,
-    *,
-    fitted: bool = True,
+    most_drift: float | None,
 ) -> Draws:
-    """Call `use` on each of `n_draws` draws. A `fitted` model that loses nearly all its ties is degenerate."""
+    """Call `use` on each of `n_draws` draws. See `check_drift` for `most_drift`."""
     starts, spacings = _prepare(local, coefficients, options, seed, progress)
     n_ties = max(sum(map(len, starts)), local.n_ties, 1)
     per_chain = max(1, min(math.ceil(n_draws / CHAINS), TIES_A_CHAIN // n_ties))
@@ -95,8 +94,8 @@ def draw_blocks(
 
         by_block = local.map(of_block)
         records = np.reshape([[record for record, _ in drawn] for drawn in by_block], (-1, len(indices), width))
-        if fitted and options.burn_in is None:
-            check_not_emptied(local, coefficients, records[..., TIE_COUNT].sum(axis=0).mean(), progress)
+        if most_drift and options.burn_in is None:
+            check_drift(local, coefficients, records.mean(axis=1), most_drift, progress)
 
         def used(place: int) -> NamedArrays:
             meter.advance()

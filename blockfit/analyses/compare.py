@@ -1,0 +1,109 @@
+"""The kind `compare`: fits to one network, ranked by their likelihoods."""
+
+import math
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, Outcome, Refers, Result, Spec
+from blockfit.analyses.ergm import ErgmResult
+from blockfit.analyses.formulas import FormulaSpec
+from blockfit.analyses.hergm import HergmResult
+from blockfit.ergm.results import Fit
+from blockfit.errors import InputError
+from blockfit.progress import Progress
+from blockfit.schema import Schema
+
+
+class CompareSpec(Spec):
+    kind: Literal["compare"]
+    fit_ids: Annotated[list[str], Refers.JOB, Field(min_length=1, max_length=100)]
+    """Fits of kind `ergm` or `hergm` to the same network, each with a log-likelihood."""
+
+
+class Ranked(Schema):
+    fit_id: str
+    label: str | None
+    formula: str
+    n_parameters: int
+    log_likelihood: float
+    log_likelihood_error: float
+    aic: float
+    bic: float
+    aic_difference: float
+    """From the best fit."""
+    aic_difference_error: float
+    """The Monte Carlo error of that difference."""
+    bic_difference: float
+
+
+class CompareResult(Result):
+    fits: list[Ranked]
+    """The lowest AIC first."""
+
+
+def _whole(fit_id: str, job: FinishedJob) -> Fit:
+    if not isinstance(job.result, ErgmResult | HergmResult):
+        raise InputError(f"The job '{fit_id}' is of kind '{job.spec.kind}'. Compare fits of kind ergm or hergm.")
+    fit = job.result if isinstance(job.result, ErgmResult) else job.result.within.joined(job.result.between)
+    if fit.log_likelihood is None:
+        raise InputError(f"The fit '{fit_id}' has no log-likelihood to compare. {fit.log_likelihood_note}")
+    return fit
+
+
+def check(spec: CompareSpec, inputs: Inputs) -> Cost:
+    run(spec, inputs, Progress())
+    return Cost(memory_bytes=0, seconds=0)
+
+
+def run(spec: CompareSpec, inputs: Inputs, progress: Progress) -> Outcome[CompareResult]:
+    jobs = {fit_id: inputs.job(fit_id) for fit_id in spec.fit_ids}
+    fits = {fit_id: _whole(fit_id, job) for fit_id, job in jobs.items()}
+    specs = {fit_id: job.spec for fit_id, job in jobs.items() if isinstance(job.spec, FormulaSpec)}
+    if len({fitted.network_id for fitted in specs.values()}) > 1:
+        raise InputError("The fits are to different networks, so their likelihoods cannot be compared.")
+    first, *others = (fitted.model(inputs, getattr(fitted, "blocks", None)).network.ids for fitted in specs.values())
+    if not all(ids.equals(first) for ids in others):
+        raise InputError("The fits dropped different nodes for missing values, so they cannot be compared.")
+
+    numbers = {"n_parameters", "log_likelihood", "log_likelihood_error", "aic", "bic"}
+    rows = [
+        {
+            "fit_id": fit_id,
+            "label": specs[fit_id].label,
+            "formula": specs[fit_id].formula,
+            **fit.model_dump(include=numbers),
+        }
+        for fit_id, fit in fits.items()
+    ]
+    rows.sort(key=lambda row: row["aic"])
+    best, least_bic = rows[0], min(row["bic"] for row in rows)
+    ranked = [
+        Ranked(
+            **row,
+            aic_difference=row["aic"] - best["aic"],
+            aic_difference_error=2
+            * math.hypot(row["log_likelihood_error"], best["log_likelihood_error"])
+            * (row is not best),
+            bic_difference=row["bic"] - least_bic,
+        )
+        for row in rows
+    ]
+    warnings = []
+    if any(isinstance(job.result, HergmResult) and not job.result.clustering.block_labels for job in jobs.values()):
+        warnings.append(
+            "Likelihoods are conditional on the blocks. Recovered blocks were fitted to the same ties and are not "
+            "counted as parameters, so rank such a fit only against others with the same blocks."
+        )
+    return Outcome(CompareResult(fits=ranked, warnings=warnings))
+
+
+COMPARE = Analysis(
+    kind="compare",
+    summary="Rank fits to the same network by AIC and BIC.",
+    spec=CompareSpec,
+    result=CompareResult,
+    check=check,
+    run=run,
+    examples=[{"kind": "compare", "fit_ids": ["example-ergm"]}],
+)

@@ -1,0 +1,57 @@
+"""The kind `ergm`: a network as one block."""
+
+from typing import Literal
+
+from blockfit.analyses.base import Analysis, Cost, Inputs, Outcome, Result
+from blockfit.analyses.fitting import check_has_ties, fitting_cost, parameters_table
+from blockfit.analyses.formulas import FormulaSpec
+from blockfit.ergm.estimation import check_fit, fit_local
+from blockfit.ergm.local import localize
+from blockfit.ergm.options import FitOptions, Method
+from blockfit.ergm.results import Fit
+from blockfit.progress import Progress
+
+
+class ErgmSpec(FitOptions, FormulaSpec):
+    kind: Literal["ergm"]
+    method: Method = "mle"
+    """Monte Carlo maximum likelihood, pseudolikelihood, contrastive divergence, or exact maximum likelihood."""
+
+
+class ErgmResult(Fit, Result):
+    pass
+
+
+def check(spec: ErgmSpec, inputs: Inputs) -> Cost:
+    model = spec.model(inputs)
+    check_has_ties(model)
+    check_fit(localize(model), spec)
+    return fitting_cost(model, spec, [model.network.n_nodes], len(model.statistics))
+
+
+def run(spec: ErgmSpec, inputs: Inputs, progress: Progress) -> Outcome[ErgmResult]:
+    model = spec.model(inputs)
+    fitted = fit_local(localize(model), spec, spec.seed, progress, "in the network")
+    result = ErgmResult(**dict(fitted.summary), warnings=model.warnings + fitted.warnings)
+    return Outcome(result, fitted.tables | {"parameters": parameters_table(within=fitted)})
+
+
+ERGM = Analysis(
+    kind="ergm",
+    summary="Fit an exponential-family random graph model to a whole network.",
+    spec=ErgmSpec,
+    result=ErgmResult,
+    check=check,
+    run=run,
+    examples=[
+        {"kind": "ergm", "network_id": "example", "formula": 'edges + nodematch("classroom") + absdiff("age")'},
+        {
+            "kind": "ergm",
+            "network_id": "example",
+            "formula": 'edges + nodematch("classroom") + nodematch("gender") + gwesp(0.25, fixed=TRUE)',
+            "monte_carlo_tolerance": 0.2,
+            "log_likelihood": False,
+        },
+    ],
+    role="fit",
+)

@@ -1,0 +1,60 @@
+"""The kind `gof`: goodness of fit."""
+
+from typing import Literal, get_args
+
+from pydantic import Field
+
+from blockfit.analyses.base import Analysis, Cost, Inputs, JobId, Outcome, Result
+from blockfit.analyses.sources import DrawingSpec
+from blockfit.progress import Progress
+from blockfit.simulation.goodness import Comparison, Mixing, goodness_of_fit
+from blockfit.simulation.shape import Family
+
+
+class GofSpec(DrawingSpec):
+    kind: Literal["gof"]
+    fit_id: JobId
+    n_simulations: int = Field(default=100, ge=2, le=100_000)
+    statistics: list[Family] = Field(default=list(get_args(Family)), max_length=4)
+    """What to compare besides the model's own statistics. The triad census is for directed networks."""
+
+
+class GofResult(Result):
+    verdict: str
+    """What fits badly, in plain words."""
+    statistics: dict[str, list[Comparison]]
+    """Counts by family: `model`, `model_standardized` (in standard deviations from the observed value), `degree` or
+    `in_degree` and `out_degree`, `esp`, `geodesic`, `triad_census`. Values that no network has are left out."""
+    mixing: Mixing
+
+    def __str__(self) -> str:
+        return self.verdict
+
+
+def check(spec: GofSpec, inputs: Inputs) -> Cost:
+    model = spec.fitted_model(spec.fit_id, inputs)
+    return spec.drawing_cost(model, model.network.n_edges, spec.n_simulations, bytes_kept_a_tie=0)
+
+
+def run(spec: GofSpec, inputs: Inputs, progress: Progress) -> Outcome[GofResult]:
+    model = spec.fitted_model(spec.fit_id, inputs)
+    found = goodness_of_fit(model, spec.n_simulations, spec.statistics, spec, spec.seed, progress)
+    result = GofResult(
+        verdict=found.verdict,
+        statistics=found.statistics,
+        mixing=found.mixing,
+        warnings=model.warnings + found.warnings,
+    )
+    return Outcome(result, {"simulated": found.simulated})
+
+
+GOF = Analysis(
+    kind="gof",
+    summary="Compare the observed network with networks drawn from a fit.",
+    spec=GofSpec,
+    result=GofResult,
+    check=check,
+    run=run,
+    examples=[{"kind": "gof", "fit_id": "example-hergm", "n_simulations": 20}],
+    role="diagnostic",
+)

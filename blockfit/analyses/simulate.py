@@ -1,0 +1,192 @@
+"""The kind `simulate`: draws from a fit, or from a model given by its coefficients."""
+
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+import polars as pl
+from pydantic import Field
+from scipy.special import expit
+
+from blockfit.analyses.base import (
+    Analysis,
+    Cost,
+    FinishedJob,
+    Inputs,
+    OptionalJobId,
+    OptionalNetworkId,
+    Outcome,
+    Result,
+)
+from blockfit.analyses.sources import DrawingSpec
+from blockfit.arrays import Floats, Ints, NamedArrays
+from blockfit.blocks.between import between_model
+from blockfit.ergm.graph import pair_count
+from blockfit.ergm.local import localize
+from blockfit.ergm.model import Missing, build_model
+from blockfit.ergm.summary import tidy
+from blockfit.errors import InputError, listing, suggestion
+from blockfit.network.levels import levels_of
+from blockfit.network.network import Network, simple_ties
+from blockfit.progress import Progress
+from blockfit.simulation.goodness import Mixing, describe_mixing
+from blockfit.simulation.models import LocalErgm, NetworkModel
+
+Coefficients = list[float] | dict[str, float]
+Column = list[bool | None] | list[int | None] | list[float | None] | list[str | None]
+_FROM_SCRATCH = ("formula", "coefficients", "between_coefficients", "network_id", "n_nodes", "attributes", "blocks")
+
+
+class SimulateSpec(DrawingSpec):
+    kind: Literal["simulate"]
+    n_simulations: int = Field(default=1, ge=1, le=1_000_000)
+    output: Literal["networks", "statistics"] = "networks"
+    """`statistics` leaves out the table `edges`."""
+    fit_id: OptionalJobId = None
+    """The fit to draw from. Or else give `formula`, `coefficients`, and `network_id` or `n_nodes`."""
+    formula: str | None = None
+    coefficients: Coefficients | None = None
+    """In the order of the formula's statistics, offsets too, or by name. With blocks, those within them."""
+    between_coefficients: Coefficients | None = None
+    """With blocks: those of the formula's dyad-independent terms between them."""
+    network_id: OptionalNetworkId = None
+    """The network that gives the nodes, their attributes and the ties to start from."""
+    n_nodes: int | None = Field(default=None, ge=2, le=10_000_000)
+    directed: bool = False
+    """With `n_nodes`."""
+    attributes: dict[str, Column] = Field(default_factory=dict)
+    """With `n_nodes`: a value for each node, by attribute."""
+    blocks: str | None = None
+    """The attribute that holds the blocks."""
+    missing: Missing = "refuse"
+    """What to do with nodes that lack an attribute of the model."""
+
+    def network_model(self, inputs: Inputs) -> NetworkModel:
+        if self.fit_id is not None:
+            if given := [name for name in _FROM_SCRATCH if getattr(self, name)]:
+                raise InputError(f"A fit brings its own model. Leave out `fit_id`, or else {listing(given)}.")
+            return self.fitted_model(self.fit_id, inputs)
+        if self.formula is None or self.model != "fit":
+            raise InputError("Give `fit_id`; or a `formula` with its `coefficients`, and `network_id` or `n_nodes`.")
+        model = build_model(self._network(inputs), self.formula, self.missing, self.blocks)
+        local = localize(model, None if self.blocks is None else levels_of(model.network.attribute(self.blocks)))
+        within = _ordered("coefficients", self.coefficients, local.names)
+        between, values = None, np.empty(0)
+        if self.blocks is not None and self.scope == "full":
+            between = between_model(model, local.membership, "none")
+            values = _ordered("between_coefficients", self.between_coefficients, between.statistics.names)
+        elif self.blocks is None and self.between_coefficients is not None:
+            raise InputError("`between_coefficients` needs blocks. Name their attribute in `blocks`.")
+        return LocalErgm(
+            model.network, local.membership.codes, self.scope, local, within, between, values, fitted=False
+        )
+
+    def _network(self, inputs: Inputs) -> Network:
+        if self.network_id is not None and self.n_nodes is None and not self.attributes:
+            return inputs.network(self.network_id)
+        if self.network_id is not None or self.n_nodes is None:
+            raise InputError("Give either `network_id`, or `n_nodes` with any `attributes`.")
+        columns = {}
+        for name, values in self.attributes.items():
+            if len(values) != self.n_nodes:
+                raise InputError(f"The attribute '{name}' has {len(values):,} values for {self.n_nodes:,} nodes.")
+            if any(isinstance(value, int) and abs(value) > 2**53 for value in values):
+                raise InputError(f"The attribute '{name}' holds a whole number beyond 2^53. Give it as text.")
+            columns[name] = pl.Series(name, values, strict=False)
+        return replace(Network.from_ties(self.n_nodes, [], [], directed=self.directed), attributes=columns)
+
+
+class SimulateResult(Result):
+    n_simulations: int
+    mean_statistics: dict[str, float]
+    """Each draw's are in the table `statistics`. Those between blocks begin with "between."."""
+    mixing: Mixing
+
+
+def _ordered(field: str, given: Coefficients | None, names: list[str]) -> Floats:
+    if isinstance(given, dict):
+        for name in given.keys() - set(names):
+            raise InputError(f"`{field}` names no statistic '{name}'. {suggestion(name, names)}")
+        given = [given[name] for name in names if name in given]
+    if given is None or len(given) != len(names) or max(map(abs, given), default=0) > 1e6:
+        raise InputError(f"`{field}` needs a value, within 1e6 of 0, for each of {listing(names, most=12)}.")
+    return np.array(given, float)
+
+
+def check(spec: SimulateSpec, inputs: Inputs) -> Cost:
+    model = spec.network_model(inputs)
+    kept = 70 if spec.output == "networks" else 0
+    return spec.drawing_cost(model, _likely_ties(model), spec.n_simulations, kept)
+
+
+def _likely_ties(model: NetworkModel) -> float:
+    """The observed ties; or, for given coefficients, at least what the `edges` terms alone would give."""
+    if not isinstance(model, LocalErgm) or model.fitted:
+        return model.network.n_edges
+    intercepts = dict(zip(model.names, [*model.coefficients, *model.between_coefficients], strict=True))
+    within = int(model.local.pairs.sum())
+    pairs = {"edges": within, "between.edges": pair_count(model.network.n_nodes, model.network.directed) - within}
+    guess = sum(count * expit(intercepts.get(name, -np.inf)) for name, count in pairs.items())
+    # Other terms may well thin out what the intercept suggests.
+    return max(model.network.n_edges, guess if len(intercepts) <= 2 else min(guess, 50 * model.network.n_nodes))
+
+
+def run(spec: SimulateSpec, inputs: Inputs, progress: Progress) -> Outcome[SimulateResult]:
+    model = spec.network_model(inputs)
+    network = model.network
+
+    def keep(ties: Ints, statistics: Floats) -> NamedArrays:
+        kept = {"statistics": np.array([tidy(value) for value in statistics.tolist()])}
+        if spec.output == "networks":
+            kept["sources"], kept["targets"] = simple_ties(ties[:, 0], ties[:, 1], network.directed)
+        return kept
+
+    draws = model.draw(spec.n_simulations, keep, spec, spec.seed, progress)
+    statistics, numbers = np.array([draw["statistics"] for draw in draws.results]), np.arange(spec.n_simulations) + 1
+    columns = {"simulation": numbers} | dict(zip(model.names, statistics.T, strict=True))
+    tables = {"statistics": pl.DataFrame(columns)}
+    if spec.output == "networks":
+        sources, targets = (np.concatenate([draw[end] for draw in draws.results]) for end in ("sources", "targets"))
+        simulation = np.repeat(numbers.astype(np.int32), [len(draw["sources"]) for draw in draws.results])
+        ends = {"source": network.ids.gather(sources), "target": network.ids.gather(targets)}
+        tables["edges"] = pl.DataFrame({"simulation": simulation, **ends})
+    mixing, warnings = describe_mixing(model.names, statistics, draws)
+    means = dict(zip(model.names, statistics.mean(axis=0).tolist(), strict=True))
+    result = SimulateResult(
+        n_simulations=spec.n_simulations, mean_statistics=means, mixing=mixing, warnings=model.warnings + warnings
+    )
+    return Outcome(result, tables)
+
+
+def drawn_network(job: FinishedJob, simulation: int, inputs: Inputs) -> Network:
+    """With the model's nodes and attributes, and its blocks as `block` if there are several and that name is free."""
+    spec = job.spec
+    assert isinstance(spec, SimulateSpec)
+    if spec.output != "networks" or not 1 <= simulation <= spec.n_simulations:
+        raise InputError(f"Choose a draw from 1 to {spec.n_simulations}, of a job whose `output` is 'networks'.")
+    model = spec.network_model(inputs)
+    network, edges = model.network, job.tables["edges"].filter(simulation=simulation)
+    numbers = pl.int_range(network.n_nodes, dtype=pl.Int32, eager=True)
+    ends = (
+        edges[end].replace_strict(network.ids, numbers, return_dtype=pl.Int32).to_numpy()
+        for end in ("source", "target")
+    )
+    sources, targets = simple_ties(*ends, directed=network.directed)
+    blocks = {"block": pl.Series("block", model.blocks + 1, pl.Int64)} if model.blocks.any() else {}
+    return replace(network, sources=sources, targets=targets, attributes=blocks | network.attributes, records=None)
+
+
+SIMULATE = Analysis(
+    kind="simulate",
+    summary="Draw networks from a fit, or from a formula and its coefficients.",
+    spec=SimulateSpec,
+    result=SimulateResult,
+    check=check,
+    run=run,
+    examples=[
+        {"kind": "simulate", "fit_id": "example-hergm", "n_simulations": 2},
+        {"kind": "simulate", "fit_id": "example-hergm", "model": "block_model"},
+        {"kind": "simulate", "n_nodes": 30, "directed": True, "formula": "edges + mutual", "coefficients": [-2, 1.5]},
+    ],
+    drawn_network=drawn_network,
+)

@@ -1,0 +1,97 @@
+"""The part of a hierarchical ERGM between blocks, where ties are independent."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from blockfit.arrays import Flags, Floats, Ints
+from blockfit.ergm.counts import pack_counts
+from blockfit.ergm.features import Features, add_features, pack_features
+from blockfit.ergm.graph import build_graph, pair_count
+from blockfit.ergm.local import BlockTerms, block_specific
+from blockfit.ergm.model import Model
+from blockfit.ergm.pseudolikelihood.design import sampling_warnings
+from blockfit.ergm.pseudolikelihood.pairs import PairCounter, sampling_stride
+from blockfit.ergm.pseudolikelihood.regression import regress
+from blockfit.ergm.results import Fitted, independent_fit, lost_terms_warnings
+from blockfit.ergm.statistics import Statistics, single
+from blockfit.ergm.terms.dyadic import mixing
+from blockfit.network.levels import Levels
+from blockfit.network.network import Network
+from blockfit.progress import Progress
+from blockfit.rng import derive_seed
+
+
+@dataclass(frozen=True)
+class BetweenModel:
+    """Coefficient c belongs to the formula's statistic `statistic_of[c]`, or is an added intercept if that is -1."""
+
+    network: Network
+    blocks: Ints
+    statistics: Statistics
+    statistic_of: Ints
+    offsets: Flags
+
+    @property
+    def ties(self) -> Ints:
+        network = self.network
+        apart = np.flatnonzero(self.blocks[network.sources] != self.blocks[network.targets])
+        return np.column_stack([network.sources[apart], network.targets[apart]])
+
+    @cached_property
+    def features(self) -> Features:
+        return pack_features(self.statistics.features, self.network)
+
+    def measure(self, ties: Ints) -> Floats:
+        totals = np.zeros(len(self.statistics))
+        add_features(self.features, ties, totals)
+        return totals
+
+
+def between_model(model: Model, membership: Levels, block_terms: BlockTerms) -> BetweenModel:
+    """The formula's dyad-independent terms outside N(). If those lack `edges` but N() has it, or are none, it is added."""
+    formula = model.statistics
+    kept = ~formula.dependent & ~model.sized
+    sized_edges = any(name.endswith("~edges") for name in formula.names)
+    adds_edges = not {"edges", "offset(edges)"} & set(formula.names) and (sized_edges or not kept.any())
+    parts = [(single("edges"), -1)] if adds_edges else []
+
+    specific = block_specific(model, block_terms)
+    if specific.any():
+        pairs = mixing("block", membership, model.network.directed)
+        pairs = pairs.select(~np.isin(np.arange(len(pairs)), np.diag(pairs.features[0].columns)))
+        for column in np.flatnonzero(specific).tolist():
+            term = formula.select(np.arange(len(formula)) == column)
+            parts.append((pairs if term.names == ["edges"] else pairs.times(term), column))
+    shared = kept & ~specific
+    statistics = sum((part for part, _ in parts), Statistics()) + formula.select(shared)
+    statistic_of = np.concatenate([*(np.full(len(part), column) for part, column in parts), np.flatnonzero(shared)])
+    offsets = np.append(model.offsets, False)[statistic_of]
+    return BetweenModel(model.network, membership.codes, statistics, statistic_of, offsets)
+
+
+def fit_between(between: BetweenModel, fixed: Floats, seed: int, progress: Progress) -> Fitted:
+    """`fixed` holds the offsets' coefficients, by the formula's statistics."""
+    progress.report("between blocks", 0)
+    network, names, ties = between.network, between.statistics.names, between.ties
+    pairs = pair_count(network.n_nodes, network.directed)
+    features = between.features
+    stride = sampling_stride(features, np.array([pairs]), len(ties))
+    graph, no_counts = build_graph(network.n_nodes, ties, network.directed), pack_counts([], 0)
+    rows = PairCounter(
+        graph, ties, features, no_counts, stride, derive_seed(seed, "between"), progress, between.blocks
+    ).rows()
+    estimate = regress(rows, names, np.append(fixed, 0)[between.statistic_of], ~between.offsets, progress)
+
+    whole_part = None
+    if not rows.size:
+        whole_part = "There is only one block, so there are no pairs between blocks."
+    elif not len(ties) and not between.offsets.all():
+        whole_part = "There are no ties between blocks, so the fitted probability of one is 0."
+    if whole_part:
+        estimate.notes = dict.fromkeys(np.flatnonzero(~between.offsets).tolist(), whole_part)
+    fitted = independent_fit(names, rows, estimate, between.offsets, "mle")
+    lost = [whole_part] if whole_part else lost_terms_warnings(fitted.summary.coefficients, "between blocks")
+    fitted.warnings = lost + sampling_warnings(rows, "between blocks")
+    return fitted

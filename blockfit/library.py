@@ -1,0 +1,118 @@
+"""The job kinds as plain functions. Options are the fields of the HTTP specs, and results are the same objects."""
+
+import itertools
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import ValidationError
+
+from blockfit.analyses.base import FinishedJob
+from blockfit.errors import InputError
+from blockfit.network.network import Network
+from blockfit.progress import Progress
+
+
+class Objects:
+    """Networks and finished jobs in memory, under the ids that specs name them by."""
+
+    def __init__(self) -> None:
+        self.by_id: dict[str, Any] = {}
+
+    def network(self, network_id: str) -> Network:
+        return self._find(network_id, Network)
+
+    def job(self, job_id: str) -> FinishedJob:
+        return self._find(job_id, FinishedJob)
+
+    def add(self, value: Any) -> Any:
+        """The id of a network or an analysis; a list of them as a list of ids; anything else as it is."""
+        if isinstance(value, list) and value and isinstance(value[0], Analysed):
+            return [self.add(item) for item in value]
+        if isinstance(value, Analysed):
+            self.by_id |= value.objects.by_id
+        elif not isinstance(value, Network):
+            return value
+        self.by_id[name := f"{type(value).__name__.lower()}-{id(value):x}"] = value
+        return name
+
+    def _find(self, name: str, kind: type) -> Any:
+        if not isinstance(found := self.by_id.get(name), kind):
+            raise InputError(f"Pass the {'network' if kind is Network else 'fit'} itself, not '{name}'.")
+        return found
+
+
+@dataclass(frozen=True, repr=False)
+class Analysed(FinishedJob):
+    """A result with its `tables`. The result's fields can be read directly, as in `fit.within.coefficients`."""
+
+    objects: Objects
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "result":
+            raise AttributeError(name)
+        return getattr(self.result, name)
+
+    def __repr__(self) -> str:
+        return "\n".join([str(self.result), *(f"Warning: {warning}" for warning in self.result.warnings)])
+
+    def drawn_network(self, simulation: int = 1) -> Network:
+        """A draw of `simulate`, counted from 1."""
+        if (convert := _analysis(self.spec.kind).drawn_network) is None:
+            raise InputError(f"A job of kind '{self.spec.kind}' has no draws. Use simulate.")
+        return convert(self, simulation, self.objects)
+
+
+def analyse(kind: str, *, progress: Progress | None = None, **options: Any) -> Analysed:
+    """Run any job kind. Wherever its spec takes an id, pass the network or the earlier analysis itself."""
+    analysis, objects = _analysis(kind), Objects()
+    try:
+        spec = analysis.spec(kind=kind, **{name: objects.add(value) for name, value in options.items()})
+    except ValidationError as error:
+        faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
+        raise InputError(f"An option of {kind} is at fault. {'; '.join(itertools.islice(faults, 3))}.") from None
+    analysis.check(spec, objects)
+    outcome = analysis.run(spec, objects, progress or Progress())
+    return Analysed(spec, outcome.result, outcome.tables, objects)
+
+
+def _analysis(kind: str) -> Any:
+    from blockfit.analyses.registry import ANALYSES  # brings in numba, which reading a file does not need
+
+    if kind not in ANALYSES:
+        raise InputError(f"There is no kind '{kind}'. Choose from {', '.join(ANALYSES)}.")
+    return ANALYSES[kind]
+
+
+def statistics(network: Network, formula: str, **options: Any) -> dict[str, float]:
+    """The formula's statistics, by name."""
+    return analyse("statistics", network_id=network, formula=formula, **options).statistics
+
+
+def cluster(network: Network, n_blocks: int | str | None = None, **options: Any) -> Analysed:
+    """Recover blocks."""
+    return analyse("cluster", network_id=network, n_blocks=n_blocks, **options)
+
+
+def hergm(network: Network, formula: str, **options: Any) -> Analysed:
+    """Fit a hierarchical ERGM. Give `blocks`, `n_blocks` or `clustering_id`."""
+    return analyse("hergm", network_id=network, formula=formula, **options)
+
+
+def ergm(network: Network, formula: str, **options: Any) -> Analysed:
+    """Fit an ERGM, by default by Monte Carlo maximum likelihood."""
+    return analyse("ergm", network_id=network, formula=formula, **options)
+
+
+def simulate(source: Analysed | Network | None = None, **options: Any) -> Analysed:
+    """Draw from a fit; or from a `formula` and its `coefficients`, on a network's nodes or on `n_nodes`."""
+    return analyse("simulate", **{"fit_id" if isinstance(source, Analysed) else "network_id": source}, **options)
+
+
+def gof(fit: Analysed, **options: Any) -> Analysed:
+    """Check a fit against networks drawn from it."""
+    return analyse("gof", fit_id=fit, **options)
+
+
+def compare(*fits: Analysed) -> Analysed:
+    """Rank fits to one network by AIC and BIC."""
+    return analyse("compare", fit_ids=list(fits))

@@ -1,0 +1,1 @@
+"""Whole networks drawn from a model, and their comparison with the observed one."""

@@ -1,0 +1,172 @@
+"""Goodness of fit: where the observed network lies among those drawn from the model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from blockfit.arrays import Floats, Ints, NamedArrays
+from blockfit.ergm.results import TermMixing, mixing_of
+from blockfit.ergm.sampler.draws import ChainOptions, Draws
+from blockfit.ergm.sampler.mixing import effective_size
+from blockfit.ergm.summary import tidy
+from blockfit.progress import Progress
+from blockfit.schema import Schema
+from blockfit.simulation.models import NetworkModel
+from blockfit.simulation.shape import UNREACHABLE, Family, Shape, values_of
+
+_CLEAR_GAP = 3.0
+_WORDS = {
+    "model": ("its own statistics", "'{}'"),
+    "degree": ("degrees", "the number of nodes of degree {}"),
+    "in_degree": ("in-degrees", "the number of nodes of in-degree {}"),
+    "out_degree": ("out-degrees", "the number of nodes of out-degree {}"),
+    "esp": ("shared partners", "the number of ties with {} shared partners"),
+    "geodesic": ("distances", "the number of pairs at distance {}"),
+    "triad_census": ("the triad census", "the number of {} triads"),
+}
+
+
+class Comparison(Schema):
+    """One count: observed, and over the draws."""
+
+    value: int | str
+    observed: float
+    mean: float
+    sd: float
+    low: float
+    """The 2.5% quantile."""
+    lower_quartile: float
+    median: float
+    upper_quartile: float
+    high: float
+    """The 97.5% quantile."""
+    p_value: float
+    """Two-sided, counting the observed network among the draws, so never below 2 / (draws + 1)."""
+    effective_sample_size: float
+
+
+class Mixing(Schema):
+    """How independent the draws are."""
+
+    chains: int
+    least_spacing: int | None
+    """The proposals between draws in the quickest block; null if the model needs no chain."""
+    most_spacing: int | None
+    statistics: list[TermMixing]
+
+
+@dataclass(frozen=True)
+class Goodness:
+    statistics: dict[str, list[Comparison]]
+    verdict: str
+    mixing: Mixing
+    simulated: pl.DataFrame
+    warnings: list[str]
+
+
+def goodness_of_fit(
+    model: NetworkModel, n_draws: int, families: list[Family], options: ChainOptions, seed: int, progress: Progress
+) -> Goodness:
+    progress.report("observed network", 0)
+    ties, network = model.observed_ties(), model.network
+    shape = Shape.like(ties, network.directed, model.blocks, model.scope == "within", families, seed)
+
+    def measure(ties: Ints, statistics: Floats) -> NamedArrays:
+        return {"model": np.array([tidy(value) for value in statistics.tolist()])} | shape.measure(ties, progress)
+
+    observed = measure(ties, model.observed_statistics(progress))
+    draws = model.draw(n_draws, measure, options, seed, progress)
+
+    comparisons, tables, misfits = {}, [], []
+    for name in observed:
+        values, counts = _aligned(name, [observed[name], *(result[name] for result in draws.results)], model.names)
+        comparisons[name] = _compare(values, counts[0], counts[1:], draws)
+        misfits += _misfit(name, comparisons[name], counts[1:])
+        tables.append(_long_table(name, values, counts[1:]))
+        if name == "model":
+            scale = np.where(np.ptp(counts[1:], axis=0) > 0, counts[1:].std(axis=0), 1)
+            comparisons["model_standardized"] = _compare(values, 0 * scale, (counts[1:] - counts[0]) / scale, draws)
+
+    mixing, warnings = describe_mixing(model.names, np.array([result["model"] for result in draws.results]), draws)
+    if "geodesic" in observed and len(shape.sources) < network.n_nodes:
+        warnings.append(
+            f"Distances are estimated from {len(shape.sources)} randomly chosen source nodes, the same in the "
+            "observed network and in every draw, and scaled up to all pairs."
+        )
+    fine = (
+        f"Nothing fits clearly badly: no observed count is beyond all draws and {_CLEAR_GAP:g} standard deviations out."
+    )
+    return Goodness(comparisons, " ".join(misfits) or fine, mixing, pl.concat(tables), warnings)
+
+
+def describe_mixing(names: list[str], statistics: Floats, draws: Draws) -> tuple[Mixing, list[str]]:
+    series, spacings = draws.series(statistics), draws.spacings.tolist()
+    mixing = Mixing(
+        chains=-(-len(statistics) // draws.per_chain),
+        least_spacing=min(spacings, default=None),
+        most_spacing=max(spacings, default=None),
+        statistics=mixing_of(names, series),
+    )
+    slowest = min(mixing.statistics, key=lambda term: term.effective_sample_size, default=None)
+    if slowest is None or len(statistics) < 20 or slowest.effective_sample_size > len(statistics) / 5:
+        return mixing, []
+    return mixing, [
+        f"The {len(statistics)} draws are worth about {slowest.effective_sample_size:.0f} independent ones for "
+        f"'{slowest.term}'. Set a larger `spacing` and `burn_in`."
+    ]
+
+
+def _aligned(name: str, arrays: list[Floats], model_names: list[str]) -> tuple[list[int | str], Floats]:
+    """The arrays as rows of one length, without the values that none of them has."""
+    counts = np.zeros((len(arrays), max(map(len, arrays))))
+    for row, array in zip(counts, arrays, strict=True):
+        row[: len(array)] = array
+    values = list(model_names) if name == "model" else values_of(name, counts.shape[1])
+    kept = np.flatnonzero(counts.any(axis=0) | (name in ("model", "triad_census"))).tolist()
+    kept.sort(key=lambda place: name == "geodesic" and values[place] == UNREACHABLE)
+    return [values[place] for place in kept], counts[:, kept]
+
+
+def _compare(values: list[int | str], observed: Floats, drawn: Floats, draws: Draws) -> list[Comparison]:
+    tail = np.minimum((drawn >= observed).sum(axis=0), (drawn <= observed).sum(axis=0))
+    quantiles = np.quantile(drawn, [0.025, 0.25, 0.5, 0.75, 0.975], axis=0)
+    columns = {
+        "observed": observed,
+        "mean": drawn.mean(axis=0),
+        "sd": drawn.std(axis=0, ddof=1),
+        **dict(zip(("low", "lower_quartile", "median", "upper_quartile", "high"), quantiles, strict=True)),
+        "p_value": np.minimum(1, 2 * (tail + 1) / (len(drawn) + 1)),
+        "effective_sample_size": effective_size(draws.series(drawn)),
+    }
+    return [
+        Comparison(value=value, **{key: column[k] for key, column in columns.items()}) for k, value in enumerate(values)
+    ]
+
+
+def _misfit(name: str, rows: list[Comparison], drawn: Floats) -> list[str]:
+    """A sentence on the worst count of a family, if any is so far out that chance among many counts is no excuse."""
+
+    def gap(row: Comparison) -> float:
+        return abs(row.observed - row.mean) / max(row.sd, 1e-9 if name == "model" else 1)
+
+    spans = zip(rows, drawn.min(axis=0), drawn.max(axis=0), strict=True)
+    bad = [row for row, least, most in spans if not least <= row.observed <= most and gap(row) > _CLEAR_GAP]
+    if not bad:
+        return []
+    worst, (family, count) = max(bad, key=gap), _WORDS[name]
+    count = "the number of unreachable pairs" if worst.value == UNREACHABLE else count.format(worst.value)
+    return [
+        f"The model misses {family} ({len(bad)} of {len(rows)} counts): {count} is {_rounded(worst.observed)} in the "
+        f"data, but about {_rounded(worst.mean)} in the draws."
+    ]
+
+
+def _rounded(number: float) -> str:
+    return f"{number:,.0f}" if abs(number) >= 100 else f"{number:.3g}"
+
+
+def _long_table(name: str, values: list[int | str], drawn: Floats) -> pl.DataFrame:
+    simulations, places = np.indices(drawn.shape).reshape(2, -1)
+    labels = pl.Series(list(map(str, values)), dtype=pl.String).gather(places)
+    return pl.DataFrame({"simulation": simulations + 1, "statistic": name, "value": labels, "count": drawn.ravel()})

@@ -1,0 +1,77 @@
+"""The distributions by which networks are compared: degrees, shared partners, distances and triads."""
+
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+
+from blockfit.arrays import Floats, Ints, NamedArrays
+from blockfit.ergm.counts import add_histogram, workspace
+from blockfit.ergm.graph import Graph, build_graph, out_lists
+from blockfit.ergm.statistics import IN, OUT, Over
+from blockfit.network.geodesics import SOURCES_A_SEARCH, distance_counts
+from blockfit.network.triads import TRIAD_TYPES, triad_census
+from blockfit.progress import Progress
+from blockfit.rng import derive_seed
+
+Family = Literal["degree", "esp", "geodesic", "triad_census"]
+UNREACHABLE = "unreachable"
+
+_EXACT_SEARCH_WORK = 5e6
+_NODES_A_CALL = 1 << 13
+
+
+@dataclass(frozen=True)
+class Shape:
+    """Measures networks on one set of nodes. Distances are from `sources`, and scaled up if those are a sample."""
+
+    n_nodes: int
+    directed: bool
+    families: list[Family]
+    sources: Ints
+
+    @classmethod
+    def like(cls, ties: Ints, directed: bool, blocks: Ints, apart: bool, families: list[Family], seed: int) -> Self:
+        """For networks about as dense as `ties`, whose blocks are `apart` if no tie joins them."""
+        n_nodes = len(blocks)
+        reach = np.bincount(blocks)[blocks[ties[:, 0]]].sum() if apart else n_nodes * len(ties)
+        sources = np.arange(n_nodes)
+        if reach / SOURCES_A_SEARCH > max(_EXACT_SEARCH_WORK, 4 * len(ties)):
+            sources = np.random.default_rng(derive_seed(seed, "sources")).choice(n_nodes, SOURCES_A_SEARCH, False)
+        return cls(n_nodes, directed, families, sources[np.argsort(blocks[sources], kind="stable")])
+
+    def measure(self, ties: Ints, progress: Progress) -> NamedArrays:
+        """Counts, at the places that `values_of` names."""
+        counts: NamedArrays = {}
+        if "degree" in self.families:
+            ends = {"out_degree": ties[:, 0], "in_degree": ties[:, 1]} if self.directed else {"degree": ties.ravel()}
+            counts |= {name: np.bincount(np.bincount(end, minlength=self.n_nodes)) for name, end in ends.items()}
+        graph = build_graph(self.n_nodes, ties, self.directed)
+        if "esp" in self.families:
+            counts["esp"] = _shared_partners(graph, progress)
+        if "geodesic" in self.families:
+            counts["geodesic"] = self._distances(graph, progress)
+        if "triad_census" in self.families and self.directed:
+            counts["triad_census"] = np.array(triad_census(self.n_nodes, ties, progress), float)
+        return counts
+
+    def _distances(self, graph: Graph, progress: Progress) -> Floats:
+        counts = distance_counts(*out_lists(graph), self.sources, progress)
+        counts[0] = len(self.sources) * (self.n_nodes - 1) - counts.sum()
+        return counts * (self.n_nodes / len(self.sources) / (1 if self.directed else 2))
+
+
+def values_of(name: str, length: int) -> list[int | str]:
+    """What each place of a distribution counts."""
+    if name == "triad_census":
+        return list(TRIAD_TYPES)
+    return [UNREACHABLE, *range(1, length)] if name == "geodesic" else list(range(length))
+
+
+def _shared_partners(graph: Graph, progress: Progress) -> Ints:
+    about, scratch = np.array([Over.TIE_PARTNERS, OUT, IN]), workspace(graph)
+    histogram = np.zeros(graph.n_nodes, np.int64)
+    for start in range(0, graph.n_nodes, _NODES_A_CALL):
+        progress.check()
+        add_histogram(graph, about, start, min(start + _NODES_A_CALL, graph.n_nodes), histogram, scratch)
+    return histogram[: np.flatnonzero(histogram).max(initial=0) + 1].copy()
