@@ -2,7 +2,24 @@
 
 from blockfit.blocks.recovery.library import cluster
 from blockfit.errors import BlockfitError, InputError
+from blockfit.example import example_network
+from blockfit.library import Analysed, analyse, compare, ergm, gof, hergm, simulate, statistics
 from blockfit.network.network import Network
 from blockfit.progress import Progress
 
-__all__ = ["BlockfitError", "InputError", "Network", "Progress", "cluster"]
+__all__ = [
+    "Analysed",
+    "BlockfitError",
+    "InputError",
+    "Network",
+    "Progress",
+    "analyse",
+    "cluster",
+    "compare",
+    "ergm",
+    "example_network",
+    "gof",
+    "hergm",
+    "simulate",
+    "statistics",
+]

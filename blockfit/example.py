@@ -6,7 +6,7 @@ from blockfit.network.network import Network
 
 
 def example_network(*, directed: bool = False) -> Network:
-    """240 pupils in 12 classrooms. Friends tend to share a classroom, a gender and a hobby, and other friends."""
+    """240 pupils in 12 classrooms, 5 to a table. Friends tend to share classroom, gender, hobby and other friends."""
     random = np.random.default_rng(1)
     classroom = np.repeat(np.arange(1, 13), 20)
     n_nodes = len(classroom)
@@ -22,5 +22,12 @@ def example_network(*, directed: bool = False) -> Network:
     tied |= draw(0.12 * (classmates & (tied @ tied)))
     age = random.integers(11, 17, n_nodes)
     return Network.from_ties(
-        n_nodes, *np.nonzero(tied), directed=directed, classroom=classroom, gender=gender, hobby=hobby, age=age
+        n_nodes,
+        *np.nonzero(tied),
+        directed=directed,
+        classroom=classroom,
+        gender=gender,
+        hobby=hobby,
+        age=age,
+        table=np.arange(n_nodes) // 5 + 1,
     )

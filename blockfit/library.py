@@ -105,7 +105,8 @@ def ergm(network: Network, formula: str, **options: Any) -> Analysed:
 
 def simulate(source: Analysed | Network | None = None, **options: Any) -> Analysed:
     """Draw from a fit; or from a `formula` and its `coefficients`, on a network's nodes or on `n_nodes`."""
-    return analyse("simulate", **{"fit_id" if isinstance(source, Analysed) else "network_id": source}, **options)
+    options["fit_id" if isinstance(source, Analysed) else "network_id"] = source
+    return analyse("simulate", **options)
 
 
 def gof(fit: Analysed, **options: Any) -> Analysed:

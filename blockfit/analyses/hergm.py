@@ -133,6 +133,7 @@ HERGM = Analysis(
             "blocks": "classroom",
             "std_errors": "jackknife",
         },
+        {"kind": "hergm", "network_id": "example", "formula": "edges + triangle", "blocks": "table", "method": "exact"},
     ],
     role="fit",
 )

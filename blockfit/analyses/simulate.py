@@ -167,11 +167,11 @@ def drawn_network(job: FinishedJob, simulation: int, inputs: Inputs) -> Network:
     model = spec.network_model(inputs)
     network, edges = model.network, job.tables["edges"].filter(simulation=simulation)
     numbers = pl.int_range(network.n_nodes, dtype=pl.Int32, eager=True)
-    ends = (
+    sources, targets = (
         edges[end].replace_strict(network.ids, numbers, return_dtype=pl.Int32).to_numpy()
         for end in ("source", "target")
     )
-    sources, targets = simple_ties(*ends, directed=network.directed)
+    sources, targets = simple_ties(sources, targets, network.directed)
     blocks = {"block": pl.Series("block", model.blocks + 1, pl.Int64)} if model.blocks.any() else {}
     return replace(network, sources=sources, targets=targets, attributes=blocks | network.attributes, records=None)
 

@@ -31,8 +31,10 @@ class DrawingSpec(ChainOptions, Spec):
         match fit.spec:
             case ErgmSpec() as spec if self.model == "fit":
                 local = localize(spec.model(inputs))
-                coefficients = stored_parameters(fit, "within"), None, np.empty(0)
-                return LocalErgm(local.model.network, local.membership.codes, "full", local, *coefficients, fitted=True)
+                within = stored_parameters(fit, "within")
+                return LocalErgm(
+                    local.model.network, local.membership.codes, "full", local, within, None, np.empty(0), fitted=True
+                )
             case HergmSpec() as spec:
                 model = spec.model(inputs, spec.blocks)
                 network, covariates = model.network, model.match_codes

@@ -50,7 +50,7 @@ class BetweenModel:
 
 
 def between_model(model: Model, membership: Levels, block_terms: BlockTerms) -> BetweenModel:
-    """The formula's dyad-independent terms outside N(). If those lack `edges` but N() has it, or are none, it is added."""
+    """The formula's dyad-independent terms outside N(); `edges` is added if only N() has it, or if there are none."""
     formula = model.statistics
     kept = ~formula.dependent & ~model.sized
     sized_edges = any(name.endswith("~edges") for name in formula.names)

@@ -113,7 +113,7 @@ def _degree_on(graph: Graph, side: int, node: int) -> int:
 
 @lean_kernel
 def add_histogram(graph: Graph, about: Ints, start: int, stop: int, histogram: Ints, scratch: Ints) -> None:
-    """Add the nodes from `start` to `stop`, or the ties or pairs that they lead, to the histogram that `about` names."""
+    """Add the nodes from `start` to `stop`, or the ties or pairs that they lead, to the histogram `about` names."""
     over, first, second = about[OVER], about[FIRST_SIDE], about[SECOND_SIDE]
     directed = graph.in_offset > 0
     reached, paths = scratch[0], scratch[1]

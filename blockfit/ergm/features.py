@@ -51,7 +51,8 @@ class Features(NamedTuple):
 
 def pack_features(features: list[Feature], network: Network) -> Features:
     variables: dict[int, int] = {}
-    values, factors, spans = [], [], [(0, 0)]
+    values: list[np.ndarray] = []
+    factors, spans = [], [(0, 0)]
     for feature in features:
         axis = 0
         for factor in feature.factors:

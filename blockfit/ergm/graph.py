@@ -17,6 +17,7 @@ from blockfit.ergm.statistics import IN, OUT
 GHOSTS = 2  # nodes without ties after the real ones, for asking what a tie to a stranger would change
 UNFOLDED = -1
 _ALWAYS_UNFOLDED = 4096
+_LEAST_SAVING = 4
 _FEW_WORDS = 8
 _START, _DEGREE, _ROOM = 0, 1, 2
 _NO_TIES = np.empty((0, 2), np.int32)
@@ -42,12 +43,12 @@ def pair_count(n_nodes: Any, directed: bool) -> Any:
 
 
 def build_graph(n_nodes: int, ties: Ints, directed: bool, spare: int = 0, room_for: Ints = _NO_TIES) -> Graph:
-    """The graph of `ties` (int32, a row each). Its lists can take `room_for` in place, and `spare` entries by moving."""
+    """The graph of `ties` (int32, a row each). Its lists can take `room_for` in place, and `spare` more by moving."""
     size = n_nodes + GHOSTS
     words = -(-size // 64)
     mean_degree = len(ties) * (1 if directed else 2) / size
     folded_words = 1 << int(mean_degree / 2 + 1).bit_length()
-    folded = size > _ALWAYS_UNFOLDED and words > 4 * folded_words
+    folded = size > _ALWAYS_UNFOLDED and words > _LEAST_SAVING * folded_words
     rows = size * (2 if directed else 1)
     graph = Graph(
         n_nodes,

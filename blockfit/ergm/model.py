@@ -89,7 +89,7 @@ def build_model(network: Network, formula: str, missing: Missing = "refuse", blo
 def _read(expression: Expression, nodes: Nodes) -> tuple[Statistics, list[Role]]:
     match expression:
         case Chain(operands, operators) if set(operators) == {"+"}:
-            statistics, roles = Statistics(), []
+            statistics, roles = Statistics(), list[Role]()
             for operand in operands:
                 more, their_roles = _read(operand, nodes)
                 statistics, roles = statistics + more, roles + their_roles

@@ -19,6 +19,9 @@ from blockfit.errors import listing
 from blockfit.schema import Schema
 
 INFORMATION = "the inverse of the Fisher information"
+JACKKNIFE = "a jackknife over blocks, with t quantiles"
+GODAMBE = "Godambe's sandwich, from networks simulated at the estimate"
+UNAVAILABLE = "none: simulation from the estimate degenerates"
 _NO_ERROR = "No standard error: it rests on one block, and simulation from the fit was not possible or not asked for."
 
 

@@ -30,7 +30,7 @@ class Of(IntEnum):
 @dataclass(frozen=True, eq=False)
 class Factor:
     kind: Of
-    values: Floats | Ints
+    values: np.ndarray
     first: float = 0.0
     second: float = 0.0
     name: str = ""

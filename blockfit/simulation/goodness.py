@@ -110,10 +110,11 @@ def describe_mixing(names: list[str], statistics: Floats, draws: Draws) -> tuple
     )
     slowest = min(mixing.statistics, key=lambda term: term.effective_sample_size, default=None)
     if slowest is None or len(statistics) < 20 or slowest.effective_sample_size > len(statistics) / 5:
-        return mixing, []
+        return mixing, list(draws.warnings)
     return mixing, [
+        *draws.warnings,
         f"The {len(statistics)} draws are worth about {slowest.effective_sample_size:.0f} independent ones for "
-        f"'{slowest.term}'. Set a larger `spacing` and `burn_in`."
+        f"'{slowest.term}'. Set a larger `spacing` and `burn_in`.",
     ]
 
 
@@ -152,6 +153,8 @@ def _misfit(name: str, rows: list[Comparison], drawn: Floats) -> list[str]:
 
     spans = zip(rows, drawn.min(axis=0), drawn.max(axis=0), strict=True)
     bad = [row for row, least, most in spans if not least <= row.observed <= most and gap(row) > _CLEAR_GAP]
+    if name == "geodesic":  # a few stray nodes decide the longest distances, so their counts are far from normal
+        bad = [row for row in bad if abs(row.observed - row.mean) > 0.002 * drawn[0].sum()]
     if not bad:
         return []
     worst, (family, count) = max(bad, key=gap), _WORDS[name]

@@ -117,7 +117,7 @@ class FittedBlockModel(NetworkModel):
             ties = self._in_scope(np.column_stack(draw_block_model(model, derive_seed(seed, index), progress)))
             return use(ties, self._measure(ties))
 
-        return Draws(progress.share("draws", n_draws, one), per_chain=1, spacings=np.empty(0, np.int64))
+        return Draws(progress.share("draws", n_draws, one), per_chain=1, spacings=np.empty(0, np.int64), warnings=[])
 
     def _measure(self, ties: Ints) -> Floats:
         within = (self.blocks[ties[:, 0]] == self.blocks[ties[:, 1]]).sum()

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from blockfit.arrays import Floats, Ints, NamedArrays
+from blockfit.arrays import Ints, NamedArrays
 from blockfit.ergm.counts import add_histogram, workspace
 from blockfit.ergm.graph import Graph, build_graph, out_lists
 from blockfit.ergm.statistics import IN, OUT, Over
@@ -55,7 +55,7 @@ class Shape:
             counts["triad_census"] = np.array(triad_census(self.n_nodes, ties, progress), float)
         return counts
 
-    def _distances(self, graph: Graph, progress: Progress) -> Floats:
+    def _distances(self, graph: Graph, progress: Progress) -> np.ndarray:
         counts = distance_counts(*out_lists(graph), self.sources, progress)
         counts[0] = len(self.sources) * (self.n_nodes - 1) - counts.sum()
         return counts * (self.n_nodes / len(self.sources) / (1 if self.directed else 2))

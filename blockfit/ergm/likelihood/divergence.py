@@ -71,7 +71,7 @@ def divergence_errors(
         n_draws * _RUNS_A_DRAW * (_RUNS_A_DRAW - 1)
     )
     bread = solve(local.total_matrix(squares) / (2 * n_draws * _RUNS_A_DRAW), np.eye(len(filling)), estimate.free)
-    return Errors(np.einsum("ij,ji->i", bread @ filling, bread), np.full(len(bread), float(n_draws)))
+    return Errors(np.einsum("ij,ji->i", bread @ filling, bread), np.full(len(bread), float(n_draws)), draws.warnings)
 
 
 def _short_runs(

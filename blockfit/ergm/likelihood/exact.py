@@ -78,7 +78,7 @@ class ExactModel:
         """A direction d with d . (s - observed) <= 0 for every graph, and < 0 for some; else 0. By cutting planes."""
         from scipy.optimize import linprog  # slow to import, and needed here alone
 
-        direction, cuts = np.zeros(len(free)), []
+        direction, cuts = np.zeros(len(free)), list[Floats]()
         centre = self.local.total([s.statistics.mean(axis=0) for s in self.supports] - self.observed)
         while free.any():
             progress.check()

@@ -7,7 +7,7 @@ maximum, and the sample grows until the Monte Carlo error is small enough.
 
 import math
 from dataclasses import dataclass, fields, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -71,7 +71,9 @@ class _Search:
 
     @classmethod
     def from_arrays(cls, arrays: NamedArrays) -> Self:
-        plain = {field.name: np.array(arrays[field.name])[()] for field in fields(cls) if field.type != Ensemble}
+        plain: dict[str, Any] = {
+            field.name: np.array(arrays[field.name])[()] for field in fields(cls) if field.type != Ensemble
+        }
         return cls(ensemble=Ensemble.from_arrays(arrays), **plain)
 
 
@@ -107,8 +109,8 @@ def fit_by_monte_carlo(
         deviations = sample.statistics - start.observed[:, None]
         sampled = reweight(local, deviations, np.zeros(len(free)))
         step = _newton_step(sampled, free)
-        distance = math.sqrt(max(-step @ sampled.excess, 0))
-        if distance > 3 and (slope := -sampled.excess @ (search.values - search.anchor)) < -1.5 * search.slope:
+        distance = math.sqrt(abs(float(step @ sampled.excess)))
+        if distance > 3 and (slope := float(sampled.excess @ (search.anchor - search.values))) < -1.5 * search.slope:
             search = search.back(max(0.2, search.slope / (search.slope - slope)))
             continue
 
@@ -128,7 +130,7 @@ def fit_by_monte_carlo(
         reach = np.abs(linear(rows, step)).max(initial=1e-300)
         step = step * min(1, search.radius / reach)
         radius = search.radius * (1.5 if reach > search.radius else 1)
-        values, slope = search.values + step, -sampled.excess @ step
+        values, slope = search.values + step, -float(sampled.excess @ step)
         search = _Search(
             values, search.values, ensemble, draws, slope, radius, search.iteration, search.retreats, stalls
         )

@@ -29,7 +29,7 @@ def find_start(local: LocalModel, rows: Rows, mple: Estimate, progress: Progress
     dependent, movable = local.dependent, ~local.offsets & ~mple.collinear
     fixed = np.where(local.offsets, mple.values, 0.0)
     independent = regress(rows, local.names, np.where(dependent, 0.0, fixed), movable & ~dependent, progress)
-    at_minimum = movable & dependent & (mple.direction < 0) & ~observed.any(axis=0)[local.statistic_of]
+    at_minimum = movable & dependent & (mple.direction < 0) & (np.abs(observed).sum(axis=0) == 0)[local.statistic_of]
     at_minimum &= ~local.model.sized[local.statistic_of]
     notes = {c: note for c, note in mple.notes.items() if mple.collinear[c]} | independent.notes
     notes |= dict.fromkeys(np.flatnonzero(at_minimum).tolist(), _AT_MINIMUM)

@@ -26,6 +26,7 @@ FEW_PAIRS = 100_000
 MOST_VISITS = 2e9
 MOST_ROWS = 20_000_000
 LEAST_SAMPLE = 4_000_000
+_WORTHWHILE = 0.5  # the most work, for each pair, that counting by pattern may take
 _VISITS_A_CALL = 1 << 19
 _NO_OTHERS, _ALL_OTHERS = 0, 1
 
@@ -66,9 +67,9 @@ class PairCounter:
         listed, reach = self._listed_pairs(), max(self.counts.reach, 1)
         scope = Scope(build_graph(n_nodes, listed, directed), apart, reach, _NO_OTHERS)
         near = self._near_bound(reach, listed)
-        if near.sum() < pairs / 2 or stride > 1:
+        if near.sum() < _WORTHWHILE * pairs or stride > 1:
             background = self._background()
-            most_work = np.inf if stride > 1 else pairs / 2
+            most_work = np.inf if stride > 1 else _WORTHWHILE * pairs
             if (everything := count_all_pairs(background, directed, self.apart, most_work, self.progress)) is not None:
                 return merge([everything, *self._visit_in_turns(scope, background, 3 * near)])
         if stride == 1:
@@ -116,9 +117,17 @@ class PairCounter:
         return np.minimum(total, n_nodes)
 
     def _background(self) -> Features:
-        """The change statistics of pairs that are not near, as features."""
-        of_source, of_target = np.empty((2, self.graph.n_nodes, self.counts.width))
-        _changes_with_strangers(self.graph, self.counts, of_source, of_target, workspace(self.graph))
+        """The change statistics of pairs that are not near, as features.
+
+        Such a tie i -> j changes a count by a part for i plus a part for j, which ties with the ghost nodes reveal.
+        """
+        ghost = self.graph.n_nodes
+        nodes = np.arange(ghost + 1, dtype=np.int32)
+        to_ghost = np.column_stack([nodes, np.full_like(nodes, ghost + 1)])
+        changes = np.empty((2, ghost + 1, self.counts.width))
+        for pairs, of_pairs in zip((to_ghost, to_ghost[:, ::-1].copy()), changes, strict=True):
+            _write_changes(self.graph, self.counts, pairs, of_pairs, workspace(self.graph))
+        of_source, of_target = changes[:, :ghost] - changes[0, ghost] / 2
         background = self.features.plus_sums(of_source, of_target, self.counts.about[:, COLUMN])
         background.node_values[:, background.variables_of(Of.PAIR)] = -1
         return background
@@ -148,19 +157,11 @@ def _tally_random_pairs(features: Features, trials: int, state: Bits, tally: Tal
 
 
 @lean_kernel
-def _changes_with_strangers(graph: Graph, counts: Counts, of_source: Floats, of_target: Floats, scratch: Ints) -> None:
-    """Split the change of a distant tie i -> j into a part for i and a part for j, by ties with the ghost nodes."""
-    ghost = graph.n_nodes
-    for count in range(len(counts.about)):
-        shared = 0.0
-        for node in range(ghost + 1, -1, -1):
-            for outward in range(2 * (node != ghost)):
-                i, j = (node, ghost) if outward else (ghost, node)
-                value = change(graph, counts, count, i, j, np.int64(0), scratch)
-                if node > ghost:
-                    shared = value / 2
-                else:
-                    (of_source if outward else of_target)[node, count] = value - shared
+def _write_changes(graph: Graph, counts: Counts, pairs: Ints, changes: Floats, scratch: Ints) -> None:
+    for pair in range(len(pairs)):
+        i, j = pairs[pair, 0] + 0, pairs[pair, 1] + 0
+        for count in range(len(counts.about)):
+            changes[pair, count] = change(graph, counts, count, i, j, holds(graph, i, j) + 0, scratch)
 
 
 @inlined

@@ -23,7 +23,7 @@ class Estimate:
     """Coefficients, of which those in `notes` cannot be reported, for the reason given there.
 
     All `values` are finite, and together give the fitted probabilities: where an estimate is infinite they lie far
-    out in `direction`. `collinear` ones are 0. `covariance`, the inverse Hessian, covers the `free` ones, and is 0 elsewhere.
+    out in `direction`. `collinear` ones are 0. `covariance` is the inverse Hessian of the `free` ones.
     """
 
     values: Floats
@@ -134,7 +134,7 @@ def solve(matrix: Floats, right: Floats, free: Flags) -> Floats:
 def _cholesky(unit: Floats, ridge: float) -> Floats:
     while True:
         try:
-            return np.linalg.cholesky(unit + ridge * np.eye(len(unit)))
+            return linalg.cholesky(unit + ridge * np.eye(len(unit)), lower=True, check_finite=False)
         except np.linalg.LinAlgError:
             if ridge > 1:
                 raise
@@ -151,7 +151,7 @@ def evaluate(rows: Rows, coefficients: Floats) -> tuple[float, Floats, Floats]:
 
     step = max(_ROWS_A_CALL, len(coefficients) ** 2)
     parts = parallel_map(of_part, (rows.select(slice(at, at + step)) for at in range(0, max(rows.size, 1), step)))
-    value, gradient, hessian = (sum(pieces) for pieces in zip(*parts, strict=True))
+    value, gradient, hessian = (np.sum(pieces, axis=0) for pieces in zip(*parts, strict=True))
     return value, gradient, hessian
 
 

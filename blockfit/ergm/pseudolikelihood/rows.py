@@ -38,7 +38,7 @@ class Tally(NamedTuple):
     slots: Ints
 
     def finish(self) -> Rows:
-        return Rows(*(array[: self.slots[-1]].copy() for array in self.rows))
+        return stack([self.rows.select(slice(self.slots[-1]))])
 
 
 def empty_rows(size: int, width: int) -> Rows:

@@ -1,6 +1,6 @@
 """Standard errors of a pseudolikelihood estimate that hold when ties depend on each other."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -13,8 +13,6 @@ from blockfit.ergm.sampler.draws import ChainOptions, Draw, draw_blocks
 from blockfit.progress import Progress
 from blockfit.rng import derive_seed
 
-ENOUGH_BLOCKS = 10
-
 
 @dataclass(frozen=True)
 class Errors:
@@ -22,6 +20,7 @@ class Errors:
 
     variances: Floats
     degrees_of_freedom: Floats
+    warnings: list[str] = field(default_factory=list)
 
 
 def jackknife(design: Design, estimate: Estimate, specific: np.ndarray, progress: Progress) -> Errors:
@@ -80,4 +79,4 @@ def godambe(
     # Blocks are independent, and each one's score has mean 0.
     spread = local.total_matrix(by_block.transpose(0, 2, 1) @ by_block / n_draws)
     variances = np.einsum("ij,ji->i", estimate.covariance @ spread, estimate.covariance)
-    return Errors(variances, np.full(len(variances), float(n_draws)))
+    return Errors(variances, np.full(len(variances), float(n_draws)), draws.warnings)

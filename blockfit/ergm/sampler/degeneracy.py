@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import entr, expit
 
 from blockfit.arrays import Floats, Ints
 from blockfit.ergm.features import log_odds
+from blockfit.ergm.graph import pair_count
 from blockfit.ergm.local import Block, LocalModel, largest_degree
 from blockfit.ergm.sampler.steps import TIE_COUNT
-from blockfit.ergm.statistics import Over
+from blockfit.ergm.statistics import EITHER, Over
 from blockfit.errors import BlockfitError
 from blockfit.progress import Progress
 
@@ -18,6 +19,7 @@ MISFIT = 20.0  # a fit whose draws differ from the data by this factor in ties i
 RESEMBLANCE = 2.0  # and beyond this factor, their variance says nothing about that of the data
 _HARMLESS_PAIRS = 100  # a smaller block may fill up by chance
 _HARMLESS_DEGREE = 300
+_SPOTS = np.random.default_rng(0).random((1024, 2))
 
 _REMEDIES = {
     Over.TIE_PARTNERS: "gwesp(0.5, fixed=TRUE), in which each further shared partner counts less",
@@ -56,6 +58,37 @@ def check_drift(local: LocalModel, coefficients: Floats, means: Floats, most_dri
     )
 
 
+def metastability(local: LocalModel, coefficients: Floats, ties: list[Ints], progress: Progress) -> list[str]:
+    """A warning if the full graph outweighs all graphs like these, in which a chain can stay for ever all the same.
+
+    Graphs like these weigh at most their energy plus the entropy of independent ties at their density.
+    """
+    for block, its_ties in zip(local.blocks, ties, strict=True):
+        guard, pairs = Guard(local, block, block.own(coefficients), progress), local.pairs[block.index]
+        if pairs < _HARMLESS_PAIRS or len(its_ties) > pairs / 2 or not guard.can_run_away:
+            continue
+        pull = guard.own * _full_graph_counts(local, len(block.nodes))
+        if pull.sum() <= 0:
+            continue
+        energy = guard.own @ local.measure(block, its_ties, progress)
+        entropy = pairs * (entr(len(its_ties) / pairs) + entr(1 - len(its_ties) / pairs))
+        if pull.sum() + pairs * guard.random_log_odds().mean() > energy + entropy:
+            symptom = "nearly all of its probability lies on almost complete graphs, which the chains did not reach"
+            return [f"{degeneracy(local, pull, symptom)} What was simulated describes only networks near the start."]
+    return []
+
+
+def _full_graph_counts(local: LocalModel, n_nodes: int) -> Floats:
+    totals, pairs = np.zeros(len(local.model.statistics)), pair_count(n_nodes, local.directed)
+    for count in local.model.statistics.counts:
+        units, value = {
+            Over.DEGREES: (n_nodes, (n_nodes - 1) * (2 if EITHER in count.histogram.sides else 1)),
+            Over.DYADS: (pairs / 2, 2),
+        }.get(count.histogram.over, (pairs, n_nodes - 2))
+        totals[count.column] += units * count.weight(np.array([float(value)]))[0]
+    return totals
+
+
 @dataclass(frozen=True)
 class Guard:
     """Watches one block's chain, each time that it outgrows its arrays."""
@@ -68,17 +101,16 @@ class Guard:
     def most_ties(self) -> int:
         """Far more ties than either the data or the dyad-independent terms account for."""
         pairs, n_nodes = int(self.local.pairs[self.block.index]), len(self.block.nodes)
-        if not self._can_run_away or pairs < _HARMLESS_PAIRS:
+        if not self.can_run_away or pairs < _HARMLESS_PAIRS:
             return min(pairs + 1, MOST_TIES)
-        sample = np.random.default_rng(0).integers(n_nodes, size=(1024, 2))
-        usual = max(len(self.block.ties), pairs * self.local.density, pairs * self._chances(sample).mean())
+        usual = max(len(self.block.ties), pairs * self.local.density, pairs * expit(self.random_log_odds()).mean())
         return int(min(max(20 * usual, 30 * n_nodes), 0.9 * pairs if usual < pairs / 2 else pairs + 1, MOST_TIES))
 
     def check(self, ties: Ints, most_ties: int) -> None:
         if len(ties) >= most_ties:
             raise self.error(ties, f"a simulated network runs towards the full graph, past {most_ties:,} ties")
         degrees = np.bincount(ties.ravel(), minlength=1)
-        if self._can_run_away and degrees.max() > max(_HARMLESS_DEGREE, 5 * largest_degree(self.block.ties)):
+        if self.can_run_away and degrees.max() > max(_HARMLESS_DEGREE, 5 * largest_degree(self.block.ties)):
             at_hub = np.column_stack(np.broadcast_arrays(degrees.argmax(), np.arange(len(self.block.nodes))))
             if degrees.max() > 10 * (self._chances(at_hub) + self._chances(at_hub[:, ::-1])).sum():
                 raise self.error(ties, f"a simulated network grows a clique or a hub of {degrees.max():,} ties")
@@ -93,9 +125,13 @@ class Guard:
         )
 
     @property
-    def _can_run_away(self) -> bool:
+    def can_run_away(self) -> bool:
         counts = self.local.model.statistics.counts
         return any(self.own[count.column] and count.histogram.over != Over.DYADS for count in counts)
+
+    def random_log_odds(self) -> Floats:
+        """The dyad-independent log-odds of a fixed sample of the block's pairs."""
+        return log_odds(self.local.features, self.own, self.block.nodes[(_SPOTS * len(self.block.nodes)).astype(int)])
 
     def _chances(self, pairs: Ints) -> Floats:
         return expit(log_odds(self.local.features, self.own, self.block.nodes[pairs]))

@@ -11,7 +11,7 @@ from pydantic import Field
 from blockfit.arrays import Floats, Ints, NamedArrays
 from blockfit.ergm.local import Block, LocalModel
 from blockfit.ergm.sampler.chain import Chain
-from blockfit.ergm.sampler.degeneracy import check_drift
+from blockfit.ergm.sampler.degeneracy import check_drift, metastability
 from blockfit.ergm.sampler.steps import TIE_COUNT
 from blockfit.progress import Meter, Progress
 from blockfit.rng import derive_seed
@@ -49,6 +49,7 @@ class Draws:
     results: list[NamedArrays]
     per_chain: int
     spacings: Ints
+    warnings: list[str]
 
     def series(self, values: Floats) -> Floats:
         """Values by draw as chains by draws, without the last chain if it is a short one."""
@@ -109,7 +110,7 @@ def draw_blocks(
         for key, array in piece.items():
             place, name = key.split("/")
             results[number * per_chain + int(place)][name] = array
-    return Draws(results, per_chain, spacings)
+    return Draws(results, per_chain, spacings, metastability(local, coefficients, starts, progress))
 
 
 def _prepare(

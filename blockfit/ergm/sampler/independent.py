@@ -73,7 +73,8 @@ class IndependentTies:
             kept.append(pairs.compress(random.random(len(pairs)) < chances, axis=0))
             if (total := total + len(kept[-1])) > MOST_TIES:
                 raise InputError(f"A draw passed {MOST_TIES:,} ties, which is the limit. Use lower coefficients.")
-        return np.column_stack(simple_ties(*np.concatenate(kept).T, self._network.directed))
+        sources, targets = np.concatenate(kept).T
+        return np.column_stack(simple_ties(sources, targets, self._network.directed))
 
     def _bound(self, feature: Feature, effects: Floats) -> None:
         """Raise the bound by at least what this feature can add to any pair."""

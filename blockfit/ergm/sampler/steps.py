@@ -104,7 +104,7 @@ def record(
         if walk.counters[CLOCK] == (row + 1) * spacing:
             ties, totals = walk.ties[: walk.counters[N_TIES]], records[row]
             add_features(features, ties, totals)
-            add_counts(walk.graph, counts, np.int64(0), walk.graph.n_nodes, totals, histogram, walk.scratch)
+            add_counts(walk.graph, counts, 0, walk.graph.n_nodes, totals, histogram, walk.scratch)
             totals[TIE_COUNT] = len(ties)
             for tie in range(len(ties)):
                 name = np.uint64(ties[tie, 0]) << np.uint64(32) | np.uint64(ties[tie, 1])

@@ -1,0 +1,43 @@
+"""Fit a local model by the method asked for, and report it."""
+
+from blockfit.ergm.estimation.enumerated import by_enumeration
+from blockfit.ergm.estimation.problem import Problem
+from blockfit.ergm.estimation.pseudo import by_pseudolikelihood
+from blockfit.ergm.estimation.simulated import by_divergence, by_likelihood
+from blockfit.ergm.likelihood.enumeration import check_enumerable
+from blockfit.ergm.local import LocalModel
+from blockfit.ergm.options import FitOptions
+from blockfit.ergm.pseudolikelihood.design import sampling_warnings
+from blockfit.ergm.results import Fitted, independent_fit, lost_terms_warnings
+from blockfit.errors import InputError, suggestion
+from blockfit.progress import Progress
+
+_ESTIMATORS = {"mple": by_pseudolikelihood, "mle": by_likelihood, "cd": by_divergence}
+
+
+def check_fit(local: LocalModel, options: FitOptions) -> None:
+    options.fixed_values(local.model)
+    if options.method == "exact":
+        check_enumerable(local)
+    axes = [axis.term for axis in options.entropy_grid or []]
+    for term in axes:
+        if term not in local.names:
+            raise InputError(f"`entropy_grid` names no coefficient '{term}'. {suggestion(term, local.names)}")
+    if len(set(axes)) == 1:
+        raise InputError("`entropy_grid` needs two different coefficients.")
+
+
+def fit_local(local: LocalModel, options: FitOptions, seed: int, progress: Progress, where: str) -> Fitted:
+    """`where` names the pairs in warnings, as in "within blocks"."""
+    check_fit(local, options)
+    problem = Problem(local, options, seed, progress)
+    if options.method == "exact" and local.blocks:
+        fitted = by_enumeration(problem)
+    else:
+        if local.n_ties and (local.dependent & ~problem.mple.collinear).any():
+            fitted = _ESTIMATORS[options.method](problem)
+        else:
+            fitted = independent_fit(local.names, problem.design.rows, problem.mple, local.offsets, options.method)
+        fitted.warnings += sampling_warnings(problem.design.rows, where)
+    fitted.warnings += lost_terms_warnings(fitted.summary.coefficients, where)
+    return fitted

@@ -1,0 +1,42 @@
+"""The method `mple`, and the choice of its standard errors."""
+
+import numpy as np
+
+from blockfit.ergm.estimation.problem import Problem
+from blockfit.ergm.pseudolikelihood.sandwich import Errors, godambe, jackknife
+from blockfit.ergm.results import GODAMBE, JACKKNIFE, UNAVAILABLE, Fitted
+from blockfit.ergm.sampler.degeneracy import DegeneracyError
+from blockfit.rng import derive_seed
+
+ENOUGH_BLOCKS = 10
+
+
+def by_pseudolikelihood(problem: Problem) -> Fitted:
+    mple = problem.mple
+    problem.progress.report("standard errors", 0)
+    errors, method = _robust_errors(problem)
+    naive = np.sqrt(np.diag(mple.covariance))
+    fitted = problem.solved(mple, method, errors.variances, errors.degrees_of_freedom, naive_std_error=naive)
+    fitted.summary.log_pseudolikelihood = float(mple.log_likelihood)
+    fitted.summary.log_likelihood_note = "A pseudolikelihood is no likelihood, and gives no AIC. Use method 'mle'."
+    fitted.warnings += errors.warnings
+    return fitted
+
+
+def _robust_errors(problem: Problem) -> tuple[Errors, str]:
+    local, mple, options, progress = problem.local, problem.mple, problem.options, problem.progress
+    specific = np.bincount(local.statistic_of)[local.statistic_of] > 1
+    by_blocks = jackknife(problem.design, mple, specific, progress)
+    reported = [column for column in np.flatnonzero(mple.free) if column not in mple.notes]
+    blocks = by_blocks.degrees_of_freedom[reported] + 1
+    has_errors = (blocks > 1).any()
+    if options.std_errors == "godambe" or (options.std_errors == "auto" and (blocks < ENOUGH_BLOCKS).any()):
+        try:
+            seed = derive_seed(problem.seed, "godambe")
+            return godambe(local, problem.design, mple, options.error_draws, seed, progress), GODAMBE
+        except DegeneracyError as error:
+            fallback = "the jackknife's are given" if has_errors else "there are none"
+            by_blocks.warnings.append(f"Standard errors could not be simulated, so {fallback}. {error}")
+    if has_errors and (fewest := blocks[blocks > 1].min()) < ENOUGH_BLOCKS:
+        by_blocks.warnings.append(f"The jackknife rests on as few as {fewest:.1f} effective blocks, so it is rough.")
+    return by_blocks, JACKKNIFE if has_errors or options.std_errors == "jackknife" else UNAVAILABLE

@@ -1,0 +1,77 @@
+"""The methods `mle` and `cd`."""
+
+import math
+
+import numpy as np
+import polars as pl
+
+from blockfit.ergm.estimation.problem import Problem
+from blockfit.ergm.likelihood.divergence import divergence_errors, fit_by_divergence
+from blockfit.ergm.likelihood.monte_carlo import MonteCarloFit, fit_by_monte_carlo
+from blockfit.ergm.likelihood.path import log_likelihood
+from blockfit.ergm.likelihood.start import Start, find_start
+from blockfit.ergm.pseudolikelihood.sandwich import Errors
+from blockfit.ergm.results import GODAMBE, INFORMATION, UNAVAILABLE, Diagnostics, Fit, Fitted, mixing_of
+from blockfit.ergm.sampler.degeneracy import DegeneracyError, metastability
+from blockfit.rng import derive_seed
+
+
+def by_likelihood(problem: Problem) -> Fitted:
+    local, rows, progress = problem.local, problem.design.rows, problem.progress
+    start = find_start(local, rows, problem.mple, progress)
+    found = fit_by_monte_carlo(local, rows, start, problem.options.monte_carlo_tolerance, problem.seed, progress)
+    estimate, noise = found.estimate, found.monte_carlo_errors
+    method = f"{INFORMATION}, from the last sample, plus the Monte Carlo error"
+    fitted = problem.solved(estimate, method, np.diag(estimate.covariance) + noise**2, monte_carlo_error=noise)
+
+    chains, draws, _ = found.trace.shape
+    fitted.summary.diagnostics = Diagnostics(
+        iterations=found.iterations,
+        chains=chains,
+        draws=chains * draws,
+        acceptance_rate=found.acceptance_rate,
+        mixing=mixing_of(local.names, found.trace),
+    )
+    places = pl.DataFrame(np.indices((chains, draws)).reshape(2, -1).T + 1, ["chain", "draw"], orient="row")
+    trace = pl.DataFrame(found.trace.reshape(chains * draws, -1), local.names, orient="row")
+    fitted.tables["trace"] = places.hstack(trace)
+
+    fitted.warnings += metastability(local, estimate.values, [block.ties for block in local.blocks], progress)
+    if fitted.warnings:
+        fitted.summary.log_likelihood_note = "The model is degenerate, so its true likelihood is next to nothing."
+    elif problem.options.log_likelihood:
+        _add_log_likelihood(fitted.summary, problem, start, found)
+    else:
+        fitted.summary.log_likelihood_note = "It was not asked for."
+    return fitted
+
+
+def _add_log_likelihood(fit: Fit, problem: Problem, start: Start, found: MonteCarloFit) -> None:
+    estimate, seed = found.estimate, derive_seed(problem.seed, "path")
+    try:
+        value, error = log_likelihood(problem.local, start, estimate.values, found.ensemble, seed, problem.progress)
+    except DegeneracyError:
+        fit.log_likelihood_note = "The path to it from the dyad-independent model crosses degenerate models."
+    else:
+        # Monte Carlo error also keeps the estimate, and so its likelihood, a little short of the maximum.
+        shortfall = (found.monte_carlo_errors[estimate.free] ** 2 / np.diag(estimate.covariance)[estimate.free]).sum()
+        fit.set_log_likelihood(value, math.hypot(error, 0.7 * shortfall))
+
+
+def by_divergence(problem: Problem) -> Fitted:
+    local, rows, options, progress = problem.local, problem.design.rows, problem.options, problem.progress
+    start, moves = find_start(local, rows, problem.mple, progress), options.cd_moves
+    estimate, noise = fit_by_divergence(
+        local, rows, start, moves, options.monte_carlo_tolerance, problem.seed, progress
+    )
+    try:
+        seed, method = derive_seed(problem.seed, "godambe"), GODAMBE
+        errors = divergence_errors(local, estimate, moves, options.error_draws, seed, progress)
+    except DegeneracyError as error:
+        warning = f"Standard errors could not be simulated, so there are none. {error}"
+        errors, method = Errors(np.full(len(noise), np.nan), np.zeros(len(noise)), [warning]), UNAVAILABLE
+    variances = errors.variances + noise**2
+    fitted = problem.solved(estimate, method, variances, errors.degrees_of_freedom, monte_carlo_error=noise)
+    fitted.summary.log_likelihood_note = "Contrastive divergence gives no likelihood or AIC. Use method 'mle'."
+    fitted.warnings += errors.warnings
+    return fitted
