@@ -11,7 +11,7 @@ import numpy as np
 from blockfit.arrays import Floats, Ints, NamedArrays
 from blockfit.ergm.likelihood.start import Start
 from blockfit.ergm.local import Block, LocalModel
-from blockfit.ergm.pseudolikelihood.regression import Estimate, linear, solve
+from blockfit.ergm.pseudolikelihood.regression import Estimate, is_singular, linear, solve
 from blockfit.ergm.pseudolikelihood.rows import Rows
 from blockfit.ergm.pseudolikelihood.sandwich import Errors
 from blockfit.ergm.sampler.chain import Chain
@@ -47,7 +47,7 @@ def fit_by_divergence(
         near = drift @ solve(spread, drift, free) < max(0.25, 3 * free.sum() / runs)
         step = solve(slope if near else spread, -drift, free)
         estimate.values = estimate.values + step / max(1, np.abs(linear(rows, step)).max(initial=0) / 2)
-        if near and runs >= most_runs and (np.diag(spread)[free] > 0).all():
+        if near and runs >= most_runs and not is_singular(spread, free):
             estimate.covariance = solve(slope, np.eye(len(free)), free)
             return estimate, np.sqrt(np.einsum("ij,ji->i", estimate.covariance @ spread, estimate.covariance) / runs)
         runs = max(runs, most_runs) if near else runs

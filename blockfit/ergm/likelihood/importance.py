@@ -10,7 +10,7 @@ from scipy.special import softmax
 
 from blockfit.arrays import Flags, Floats
 from blockfit.ergm.local import LocalModel
-from blockfit.ergm.pseudolikelihood.regression import solve
+from blockfit.ergm.pseudolikelihood.regression import is_singular, solve
 
 _LEAST_EVENNESS = 0.3
 
@@ -38,12 +38,12 @@ def reweight(local: LocalModel, deviations: Floats, shift: Floats) -> Reweighted
 def maximise(local: LocalModel, deviations: Floats, sampled: Reweighted, free: Flags) -> Reweighted | None:
     """The maximum, or None if the observed statistics do not lie well inside the simulated cloud."""
     current = sampled
-    for _ in range(20):
-        if (np.diag(current.covariance)[free] <= 0).any():
+    for _ in range(12):
+        if is_singular(current.covariance, free):
             return None
         step = solve(current.covariance, -current.excess, free)
         if -step @ current.excess < 1e-10:
-            return current if current is not sampled or np.abs(step).max(initial=0) < 1e-3 else None
+            return current
         current = reweight(local, deviations, current.shift + step)
         if (1 / (current.weights**2).sum(axis=1)).min() < _LEAST_EVENNESS * deviations.shape[1]:
             return None

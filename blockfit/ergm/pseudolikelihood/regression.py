@@ -120,6 +120,10 @@ def _drop_aliased(gram: Floats, free: Flags) -> dict[int, list[int]]:
     return aliased
 
 
+def is_singular(covariance: Floats, free: Flags) -> bool:
+    return bool(_drop_aliased(covariance, free.copy()))
+
+
 def solve(matrix: Floats, right: Floats, free: Flags) -> Floats:
     """Solve a positive definite system on its free columns, scaled so that their units do not matter."""
     result = np.zeros(right.shape)

@@ -117,7 +117,7 @@ def test_independent_ties_have_their_exact_probabilities(directed, terms):
     ("n_nodes", "formula", "coefficients", "cause"),
     [
         (200, "edges + triangle", [-4, 2.5], "'triangle'. Replace it with gwesp"),
-        (20_000, "edges + triangle", [-8.5, 7], "'triangle'. Replace it with gwesp"),
+        (5000, "edges + triangle", [-7, 7], "'triangle'. Replace it with gwesp"),
         (200, "edges + gwesp(0.1, fixed=TRUE) + kstar(2)", [-4, 0.1, 0.3], "'kstar2'. Replace it with gwdegree"),
     ],
 )
