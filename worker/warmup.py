@@ -31,6 +31,7 @@ def run_examples() -> Iterator[str]:
             spec = analysis.spec.model_validate({"kind": name, **example})
             outcome = analysis.run(spec, inputs, Progress())
             inputs.jobs.setdefault(f"example-{name}", FinishedJob(spec, outcome.result, outcome.tables))
+        analysis.warm_up()
         yield name
 
 

@@ -92,7 +92,7 @@ class Analysis(Generic[SpecT, ResultT]):
     `check` runs at submission: it raises InputError for all that can be known then, compiles nothing, and forecasts
     the cost. `examples` are specs on the bundled example network, whose id is "example"; an example may name the
     first example of an earlier kind as "example-<kind>". OpenAPI shows them, and the worker runs them to compile the
-    kernels, so between them they reach every kernel. A diagnostic's spec has a `fit_id`, and it is stored with that
+    kernels; `warm_up` reaches any that they do not. A diagnostic's spec has a `fit_id`, and it is stored with that
     fit. `drawn_network` turns a draw, counted from 1, into a network.
     """
 
@@ -104,4 +104,5 @@ class Analysis(Generic[SpecT, ResultT]):
     run: Callable[[SpecT, Inputs, Progress], Outcome[ResultT]]
     examples: list[dict[str, Any]]
     role: Literal["fit", "diagnostic", "other"] = "other"
+    warm_up: Callable[[], object] = lambda: None
     drawn_network: Callable[[FinishedJob, int, Inputs], Network] | None = None

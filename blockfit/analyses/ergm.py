@@ -2,13 +2,18 @@
 
 from typing import Literal
 
+import numpy as np
+
 from blockfit.analyses.base import Analysis, Cost, Inputs, Outcome, Result
 from blockfit.analyses.fitting import check_has_ties, fitting_cost, parameters_table
 from blockfit.analyses.formulas import FormulaSpec
 from blockfit.ergm.estimation import check_fit, fit_local
 from blockfit.ergm.local import localize
+from blockfit.ergm.model import build_model
 from blockfit.ergm.options import FitOptions, Method
+from blockfit.ergm.pseudolikelihood.design import build_design
 from blockfit.ergm.results import Fit
+from blockfit.network.network import Network
 from blockfit.progress import Progress
 
 
@@ -36,6 +41,13 @@ def run(spec: ErgmSpec, inputs: Inputs, progress: Progress) -> Outcome[ErgmResul
     return Outcome(result, fitted.tables | {"parameters": parameters_table(within=fitted)})
 
 
+def warm_up() -> None:
+    """Fit a ring with enough pairs to have them counted by pattern."""
+    nodes = np.arange(4500)
+    ring = localize(build_model(Network.from_ties(len(nodes), nodes, np.roll(nodes, 1), directed=True), "edges"))
+    build_design(ring, 1, Progress())
+
+
 ERGM = Analysis(
     kind="ergm",
     summary="Fit an exponential-family random graph model to a whole network.",
@@ -54,4 +66,5 @@ ERGM = Analysis(
         },
     ],
     role="fit",
+    warm_up=warm_up,
 )

@@ -2,10 +2,12 @@
 
 from typing import Literal, get_args
 
+import numpy as np
 from pydantic import Field
 
 from blockfit.analyses.base import Analysis, Cost, Inputs, JobId, Outcome, Result
 from blockfit.analyses.sources import DrawingSpec
+from blockfit.network.triads import triad_census
 from blockfit.progress import Progress
 from blockfit.simulation.goodness import Comparison, Mixing, goodness_of_fit
 from blockfit.simulation.shape import Family
@@ -57,4 +59,5 @@ GOF = Analysis(
     run=run,
     examples=[{"kind": "gof", "fit_id": "example-hergm", "n_simulations": 20}],
     role="diagnostic",
+    warm_up=lambda: triad_census(3, np.array([[0, 1]], np.int32), Progress()),
 )

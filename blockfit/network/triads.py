@@ -48,7 +48,7 @@ def triad_census(n_nodes: int, ties: Ints, progress: Progress) -> list[int]:
         census[_TYPE_OF[ab, ac, 0]] += int(wedges[ab, ac]) // (2 if ab == ac else 1)
     rank = degrees * n_nodes + np.arange(n_nodes)
     upward = rank[states.row] < rank[states.col]
-    lower, upper, state = states.row[upward], states.col[upward].astype(np.int32), states.data[upward]
+    lower, upper, state = states.row[upward], states.col[upward].astype(np.int32), states.data[upward].astype(np.int8)
     for ab in (1, 2, 3):
         census[_TYPE_OF[ab, 0, 0]] += int((n_nodes - degrees[lower] - degrees[upper])[state == ab].sum())
 
