@@ -1,27 +1,81 @@
 """Reading networks as people keep them. Every format becomes tables, and one path leads from those to a Network."""
 
-from dataclasses import replace
-from pathlib import Path
+import logging
+from collections.abc import Sequence
+from typing import Any
 
+from pydantic import ValidationError
+
+from blockfit.errors import InputError
 from blockfit.network.network import Network
+from blockfit.network.reading.additions import with_attributes, with_node_table, with_pairs
 from blockfit.network.reading.assembly import assemble
-from blockfit.network.reading.delimited import read_delimited
-from blockfit.network.reading.files import open_files
-from blockfit.network.reading.layouts import graph_in
-from blockfit.network.reading.options import ImportReport, Reading, ReadLimits, ReadOptions
-from blockfit.network.reading.pairs import pair_covariates
+from blockfit.network.reading.files import File
+from blockfit.network.reading.formats.clusters import is_clustering, read_clustering
+from blockfit.network.reading.options import ImportReport, Reading, ReadLimits, ReadOptions, TableOptions
+from blockfit.network.reading.sources import Source, files_in, network_in, table_in
 
-__all__ = ["ImportReport", "ReadLimits", "ReadOptions", "read_files"]
+__all__ = ["ImportReport", "ReadLimits", "ReadOptions", "TableOptions", "add_files", "read_files", "read_network"]
+
+logger = logging.getLogger(__name__)
+
+
+def read_network(
+    edges: Source, nodes: Source = None, *, directed: bool | None = None, pairs: Source = None, **options: Any
+) -> Network:
+    """The network in a file, a data frame, an igraph or NetworkX graph, or a NumPy or SciPy matrix.
+
+    A list of them is the network's waves. `options` are the fields of `ReadOptions`. The import report's notes are
+    logged; `read_files` returns the whole report.
+    """
+    try:
+        checked = ReadOptions(directed=directed, **options)
+    except ValidationError as error:
+        problems = (f"`{problem['loc'][0]}`: {problem['msg']}." for problem in error.errors())
+        raise InputError(" ".join(problems)) from None
+    waves = edges if isinstance(edges, list | tuple) else [edges]
+    network, report = read_files(waves, nodes, pairs, checked, ReadLimits())
+    for note in report.notes:
+        logger.info(note)
+    return network
 
 
 def read_files(
-    edges: list[Path], nodes: Path | None, pairs: Path | None, options: ReadOptions, limits: ReadLimits
+    edges: Sequence[Source], nodes: Source, pairs: Source, options: ReadOptions, limits: ReadLimits
 ) -> tuple[Network, ImportReport]:
     """The network in these files. Several files of ties are its waves, in order. Errors name files by `Path.name`."""
+    if not edges:
+        raise InputError("There is no file of ties. Give one as `edges`.")
     reading = Reading(options, limits)
-    graphs = [graph_in(read_delimited(file, reading), reading) for path in edges for file in open_files(path, reading)]
-    network = assemble(graphs, nodes and read_delimited(open_files(nodes, reading)[0], reading), reading)
-    if pairs:
-        table = read_delimited(open_files(pairs, reading)[0], reading)
-        network = replace(network, pairs=pair_covariates(table, network, reading))
-    return network, reading.report
+    contents = [network_in(source, reading) for source in edges]
+    tables = [found.nodes for found in contents if found.nodes is not None]
+    nodes = files_in(nodes, reading)
+    if nodes is not None and not _clustering_in(nodes):
+        tables, nodes = [*tables, table_in(nodes, "nodes", reading)], None
+    network = assemble([wave for found in contents for wave in found.waves], tables, reading)
+    for found in contents:
+        if found.pairs is not None:
+            network = with_pairs(network, found.pairs, reading)
+    return _with_files(network, nodes, pairs, reading), reading.report
+
+
+def add_files(
+    network: Network, nodes: Source, pairs: Source, options: TableOptions, limits: ReadLimits
+) -> tuple[Network, ImportReport]:
+    """A new network with a node table's attributes or a .clu file's modules, and with covariates of pairs."""
+    if nodes is None and pairs is None:
+        raise InputError("There is nothing to add. Give a file as `nodes` or as `pairs`.")
+    reading = Reading(ReadOptions(**options.model_dump()), limits)
+    return _with_files(network, files_in(nodes, reading), pairs, reading), reading.report
+
+
+def _with_files(network: Network, nodes: Source, pairs: Source, reading: Reading) -> Network:
+    if file := _clustering_in(nodes):
+        network = with_attributes(network, [read_clustering(file, network.ids, reading)], file.name, reading)
+    elif nodes is not None:
+        network = with_node_table(network, table_in(nodes, "nodes", reading), reading)
+    return network if pairs is None else with_pairs(network, table_in(pairs, "pairs", reading), reading)
+
+
+def _clustering_in(files: Source) -> File | None:
+    return files[0] if isinstance(files, list) and len(files) == 1 and is_clustering(files[0]) else None

@@ -3,7 +3,9 @@
 import numpy as np
 import polars as pl
 
+from blockfit.arrays import Ints
 from blockfit.network.network import Network, simple_ties
+from blockfit.network.reading.matrices import TWO_MODE
 from blockfit.network.reading.nodes import attributes_of, check_type_choices, node_table, one_row_a_node
 from blockfit.network.reading.numbering import distinct_ids, node_numbers, places_of
 from blockfit.network.reading.options import Reading, counted
@@ -13,23 +15,25 @@ SOURCE, TARGET = pl.col("source"), pl.col("target")
 SWAPPED = {"source": TARGET, "target": SOURCE}
 
 
-def assemble(graphs: list[Graph], nodes: Table | None, reading: Reading) -> Network:
-    """Several graphs are the waves of one network."""
+def assemble(graphs: list[Graph], tables: list[Table], reading: Reading) -> Network:
+    """Several graphs are the waves of one network. Of several node tables, the last lists the nodes."""
     origin = graphs[0].ties.origin
     directed = _direction(graphs, reading)
     reading.report.rows_read = sum(len(graph.ties) for graph in graphs)
     reading.check_size(origin, ties=reading.report.rows_read)
-    ids, attributes, listed_in = _nodes(graphs, nodes, reading)
+    ids, attributes, listed_in = _nodes(graphs, tables, reading)
     if not len(ids):
         raise graphs[0].ties.error("there are no ties and no nodes. Export the file again, or add a node table.")
     reading.check_size(origin, nodes=len(ids))
-    check_type_choices(nodes or graphs[0].ties, attributes, reading)
+    check_type_choices(tables[-1] if tables else graphs[0].ties, attributes, reading)
 
     waves = [_records(graph, ids, listed_in, directed, reading) for graph in graphs]
     records = waves[0] if len(waves) == 1 else _stacked(graphs, waves, reading)
     if "weight" in records and (records["weight"] == 1).all():
         records = records.drop("weight")
     sources, targets = simple_ties(records["source"].to_numpy(), records["target"].to_numpy(), directed)
+
+    _refuse_two_modes(graphs[0].ties, attributes, sources, targets)
 
     loops = int((records["source"] == records["target"]).sum())
     repeats = len(records) - loops - len(sources)
@@ -59,20 +63,21 @@ def _direction(graphs: list[Graph], reading: Reading) -> bool:
     return any(graph.directed for graph in graphs) if asked is None else asked
 
 
-def _nodes(graphs: list[Graph], table: Table | None, reading: Reading) -> tuple[pl.Series, dict[str, pl.Series], str]:
+def _nodes(graphs: list[Graph], tables: list[Table], reading: Reading) -> tuple[pl.Series, dict[str, pl.Series], str]:
     """The ids, the attributes, and the name of the list that every tie's ends must be in."""
     own = [one_row_a_node(graph.nodes, reading) for graph in graphs if graph.nodes is not None]
     own_ids = [listed.cells.to_series().alias("id") for listed in own]
     ends = [graph.ties[end] for graph in graphs if graph.nodes is None for end in ("source", "target")]
-    if table is not None:
+    if tables:
         sample = pl.concat([ids.gather_every(len(ids) // 50_000 + 1).alias("id") for ids in own_ids + ends])
-        table = one_row_a_node(node_table(table, sample, reading), reading)
+        *earlier, table = (one_row_a_node(node_table(table, sample, reading), reading) for table in tables)
+        own += earlier
         ids, attributes = table.cells.to_series().alias("id"), attributes_of(table, reading)
     else:
         ids = pl.concat([*own_ids, distinct_ids(ends)] if ends else own_ids)
         ids, attributes = ids.unique(maintain_order=True) if len(graphs) > 1 else ids, {}
 
-    listed_in = "the file's list of nodes" if table is None else table.origin
+    listed_in = tables[-1].origin if tables else "the file's list of nodes"
     for wave, listed in enumerate(own, 1):
         own_attributes = attributes_of(listed, reading)
         if not (listed_ids := listed.cells.to_series()).equals(ids):
@@ -86,6 +91,14 @@ def _nodes(graphs: list[Graph], table: Table | None, reading: Reading) -> tuple[
                 name = f"{name}_{wave}"
             attributes.setdefault(name, values.alias(name))
     return ids, attributes, listed_in
+
+
+def _refuse_two_modes(ties: Table, attributes: dict[str, pl.Series], sources: Ints, targets: Ints) -> None:
+    """NetworkX marks the modes by the attribute `bipartite`, and igraph by a true or false `type`."""
+    for name, modes in attributes.items():
+        marks = name == "bipartite" or (name == "type" and modes.dtype == pl.Boolean)
+        if marks and len(sources) and modes.n_unique() == 2 and (modes[sources] != modes[targets]).all():
+            raise ties.error(f"by the attribute '{name}', this is {TWO_MODE}; or rename the attribute.")
 
 
 def _records(graph: Graph, ids: pl.Series, listed_in: str, directed: bool, reading: Reading) -> pl.DataFrame:

@@ -39,7 +39,8 @@ def times_in(table: Table, cells: pl.Series, reading: Reading) -> pl.Series:
     if not clear.has_nulls():
         return clear
     readings = {order: clear.fill_null(_dates(text, days)) for order, days in UNCLEAR_DAYS.items()}
-    order = reading.options.date_order or max(readings, key=lambda order: readings[order].count())
+    likeliest = max(readings, key=lambda order: readings[order].count())
+    order = reading.options.date_order or likeliest
     day_first, month_first = readings.values()
     if not reading.options.date_order and day_first.count() == month_first.count():
         table.refuse(

@@ -34,9 +34,12 @@ def open_files(path: Path, reading: Reading) -> list[File]:
     """The file, or the files that it packs."""
     try:
         reading.spend(path.name, path.stat().st_size)
-        return _unpacked(File(path.name, path.read_bytes()), reading, depth=0)
+        files = _unpacked(File(path.name, path.read_bytes()), reading, depth=0)
     except OSError as error:
         raise InputError(f"{path.name}: cannot be opened ({error.strerror}). Check the path.") from None
+    if not files:
+        raise InputError(f"{path.name}: the archive is empty. Pack it again.")
+    return files
 
 
 def utf8(file: File, reading: Reading) -> bytes:

@@ -3,18 +3,16 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 import polars as pl
 
 from blockfit.errors import listing
 from blockfit.network.reading.options import Reading
-from blockfit.network.reading.table import Table, key, shown
+from blockfit.network.reading.table import Row, Table, key, shown
 from blockfit.network.reading.values import MISSING, looks_numeric
 
-Row = Sequence[str | None]
-TOP_ROWS = 30
 UNNAMED = "(column {})"
 TOTAL = re.compile(r"(?i)((grand |sub)?totals?|sum|summe|gesamt)\b")
 
@@ -35,7 +33,7 @@ def with_header(
     """
     if table.named or not len(table):
         return table
-    top = table.cells.head(TOP_ROWS).rows()
+    top = table.top_rows()
     start = None if said is False else next((index for index, row in enumerate(top) if is_header(row)), None)
     if start is not None:
         return _named(below_titles(table, start, reading), reading)
@@ -50,7 +48,7 @@ def with_header(
 
 def count_titles(table: Table) -> int:
     """A title has fewer cells than the table: just one, or else an empty row sets it apart."""
-    top = table.cells.head(TOP_ROWS).rows()
+    top = table.top_rows()
     filled = [sum(cell is not None for cell in row) for row in top]
     usual = Counter(reversed(filled)).most_common(1)[0][0] if top else 0
     count = 0
@@ -75,7 +73,7 @@ def below_titles(table: Table, count: int, reading: Reading) -> Table:
 
 
 def is_unnamed(column: str) -> bool:
-    return re.fullmatch(r"\(column \d+\)|Unnamed: \d+|\.\.\.\d+|", column) is not None
+    return re.fullmatch(r"\(column \d+\)|Unnamed: \d+|__index_level_0__|\.\.\.\d+|", column) is not None
 
 
 def refuse_unnamed_cells(table: Table) -> None:

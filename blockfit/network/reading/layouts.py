@@ -8,10 +8,10 @@ import polars as pl
 
 from blockfit.errors import listing
 from blockfit.network.reading.dates import times_in
-from blockfit.network.reading.headers import TOP_ROWS, Row, are_twins, is_unnamed, refuse_unnamed_cells, with_header
+from blockfit.network.reading.headers import are_twins, is_unnamed, refuse_unnamed_cells, with_header
 from blockfit.network.reading.matrices import MISSING_TIE, TWO_MODE, graph_of, matrix_in, refuse_missing_codes
 from blockfit.network.reading.options import Reading, counted
-from blockfit.network.reading.table import Graph, Table, key, shown
+from blockfit.network.reading.table import Graph, Row, Table, key, shown
 from blockfit.network.reading.values import MISSING, as_ids, looks_numeric, numbers_in
 
 ENDS = [
@@ -41,8 +41,8 @@ NO_ANSWER = r"^(0|-\d+|9{2,}|[78]{3,}|9{2,}[78])$"
 def graph_in(table: Table, reading: Reading) -> Graph:
     options = reading.options
     layout = options.layout
-    top = [table.cells.columns] if table.named else table.cells.head(TOP_ROWS).rows()
-    if layout is None and not options.target_column and any(map(_names_alters, top)):
+    top = table.top_rows()
+    if layout is None and not options.target_column and any(map(names_alters, top)):
         layout = "nominations"
     if layout == "nominations":
         return _nominations(table, reading)
@@ -199,8 +199,6 @@ def _weights(table: Table, cells: pl.Series, reading: Reading) -> pl.Series:
 def _waves(table: Table, cells: pl.Series, reading: Reading) -> pl.Series:
     text = as_ids(table, cells)
     table.refuse(text.is_null() | text.is_in(list(MISSING)), text, "the wave {} is missing. Give each tie its wave.")
-    if table.typed and cells.dtype == pl.String:
-        return text
     waves = times_in(table, cells, reading)
     return text if waves.has_nulls() else waves
 
@@ -216,7 +214,7 @@ def _times(table: Table, cells: pl.Series, reading: Reading) -> pl.Series:
     return times
 
 
-def _names_alters(row: Row) -> bool:
+def names_alters(row: Row) -> bool:
     return sum(ALTER.fullmatch(key(cell)) is not None for cell in row[1:]) > 1 and not ALTER.fullmatch(key(row[0]))
 
 
@@ -225,7 +223,7 @@ def _nominations(table: Table, reading: Reading) -> Graph:
     egos_names = {"ego", "egoid", "id", "respondent", "source", key(options.source_column)} - {"", "1"}
 
     def is_header(row: Row) -> bool:
-        return _names_alters(row) or not egos_names.isdisjoint(map(key, row))
+        return names_alters(row) or not egos_names.isdisjoint(map(key, row))
 
     table = with_header(table, is_header, options.header, "header", table.cells.width, reading, ragged=True)
     names = [name for index, name in enumerate(table.cells.columns) if index or not is_unnamed(name)]

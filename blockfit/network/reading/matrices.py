@@ -28,11 +28,11 @@ class Matrix(NamedTuple):
     values: Floats
 
 
-def numbered(origin: str, n_nodes: int, reading: Reading) -> Table:
-    """Nodes without names count from 1."""
+def numbered(origin: str, n_nodes: int, reading: Reading, first: int = 1) -> Table:
+    """Nodes without names, as the rows of a matrix."""
     reading.check_size(origin, nodes=n_nodes)
-    ids = pl.int_range(1, n_nodes + 1, eager=True).cast(pl.String)
-    return Table.of(origin, ids.to_frame("id"), named=True, typed=True)
+    ids = pl.int_range(first, first + n_nodes, eager=True).cast(pl.String)
+    return Table.of(origin, ids.to_frame("id"), first, named=True, typed=True, unit="node")
 
 
 def check_square(origin: str, n_rows: int, n_columns: int) -> None:

@@ -3,9 +3,9 @@
 import polars as pl
 
 from blockfit.errors import listing, suggestion
-from blockfit.network.reading.headers import Row, is_unnamed, refuse_unnamed_cells, with_header
+from blockfit.network.reading.headers import is_unnamed, refuse_unnamed_cells, with_header
 from blockfit.network.reading.options import AttributeType, Reading, counted
-from blockfit.network.reading.table import Table, key, shown
+from blockfit.network.reading.table import Row, Table, key, shown
 from blockfit.network.reading.values import MISSING, SPREADSHEET_ERRORS, as_ids, numbers_in
 
 ID_NAMES = ["id", "nodeid", "node", "vertexid", "vertex", "vertexnames", "name", "nodename", "label", "actor", "ego"]
@@ -22,7 +22,7 @@ def node_table(table: Table, known_ids: pl.Series, reading: Reading) -> Table:
         return any(key(cell) in names for cell in row) and (table.cells.width == 1 or sum(map(bool, row)) > 1)
 
     said = options.nodes_header
-    if said is None and not table.named and len(table) and not any(map(is_header, table.cells.head(30).rows())):
+    if said is None and not table.named and len(table) and not any(map(is_header, table.top_rows())):
         said = False if table.cells.item(0, 0) in known_ids else None
         if said is None and len(table) > 1 and not table.cells.item(0, 0) and table.cells.width > 1:
             said = True

@@ -138,6 +138,11 @@ class Reading:
             raise _past_limit(origin, self.limits.max_bytes, "bytes, once unpacked")
         self.bytes_read += n_bytes
 
+    def check_rows(self, origin: str, n_rows: int) -> None:
+        """For a table that could be of ties or of nodes."""
+        if n_rows > self.limits.max_nodes:
+            self.check_size(origin, ties=n_rows)
+
     def check_size(self, origin: str, *, nodes: int = 0, ties: int = 0, cells: int = 0) -> None:
         for count, limit, what in (
             (nodes, self.limits.max_nodes, "nodes"),

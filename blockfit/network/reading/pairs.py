@@ -6,7 +6,7 @@ import polars as pl
 
 from blockfit.errors import listing
 from blockfit.network.network import Network
-from blockfit.network.reading.headers import TOP_ROWS, is_unnamed, refuse_unnamed_cells, with_header
+from blockfit.network.reading.headers import is_unnamed, refuse_unnamed_cells, with_header
 from blockfit.network.reading.layouts import names_ends, ties_from, usual_ends
 from blockfit.network.reading.matrices import matrix_in
 from blockfit.network.reading.numbering import node_numbers
@@ -41,8 +41,7 @@ def pair_covariates(table: Table, network: Network, reading: Reading) -> pl.Data
 
 
 def _from_matrix(table: Table, reading: Reading) -> Table | None:
-    top = [table.cells.columns] if table.named else table.cells.head(TOP_ROWS).rows()
-    matrix = None if any(map(names_ends, top)) else matrix_in(table, reading, sure=False)
+    matrix = None if any(map(names_ends, table.top_rows())) else matrix_in(table, reading, sure=False)
     if matrix is None:
         return None
     labels, sources, targets, values = matrix

@@ -1,14 +1,18 @@
 """The two forms that every format is brought to: a table that remembers its rows' numbers, and a graph of tables."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 import polars as pl
 
-from blockfit.errors import InputError, suggestion
+from blockfit.errors import InputError, listing, suggestion
 from blockfit.network.reading.options import Reading, counted
+
+Choice = TypeVar("Choice")
+Row = Sequence[str | None]
+TOP_ROWS = 30
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,10 @@ class Table:
 
     def __getitem__(self, column: str) -> pl.Series:
         return self.cells[column]
+
+    def top_rows(self) -> Sequence[Row]:
+        """The rows that could be the header."""
+        return [self.cells.columns] if self.named else self.cells.head(TOP_ROWS).rows()
 
     def holding(self, cells: pl.DataFrame) -> Self:
         return replace(self, cells=cells)
@@ -88,6 +96,24 @@ class Graph:
     ties: Table
     nodes: Table | None = None
     directed: bool | None = None
+    pairs: Table | None = None
+
+
+class Part(NamedTuple):
+    """A file's content, or one of its sheets or objects."""
+
+    name: str
+    content: Graph | Table
+
+
+def selected(origin: str, choices: dict[str, Choice], what: str, reading: Reading) -> Choice:
+    """The only choice, or the one that the option `select` names."""
+    name = next(iter(choices)) if len(choices) == 1 else reading.options.select
+    if name is None or name not in choices:
+        raise InputError(f"{origin}: it holds several {what}: {listing(choices, most=12)}. Set `select` to one.")
+    if len(choices) > 1:
+        reading.note(origin, f"of its {len(choices):,} {what}, read {shown(name)}.")
+    return choices[name]
 
 
 def key(name: str | None) -> str:
@@ -106,7 +132,8 @@ def tidied(table: Table, reading: Reading) -> Table:
     after = before.select(pl.all().str.strip_chars().str.normalize("NFC"))
     if changed := sum(int((old != new).sum()) for old, new in zip(before, after, strict=True)):
         reading.note(table.origin, f"removed outer spaces or joined accents to letters in {counted(changed, 'cell')}.")
-    return table.holding(table.cells.with_columns(after.select(pl.all().replace("", None))))
+    after = after.select(pl.all().replace("", None))
+    return table.holding(table.cells.with_columns(after.get_columns()))
 
 
 def without_empty_rows(table: Table, reading: Reading) -> Table:

@@ -8,7 +8,7 @@ from collections import Counter
 import polars as pl
 
 from blockfit.errors import InputError
-from blockfit.network.reading.files import File, utf8
+from blockfit.network.reading.files import File
 from blockfit.network.reading.options import Reading
 from blockfit.network.reading.table import Table, tidied, without_empty_rows
 
@@ -23,7 +23,7 @@ MAX_COLUMNS = 50_000
 
 
 def read_delimited(file: File, reading: Reading) -> Table:
-    data = utf8(file, reading)
+    data = file.data
     preamble = data[: match.end()].decode() if (match := PREAMBLE.match(data)) else ""
     if re.match(r"%+ *bip\b", preamble):
         raise InputError(f"{file.name}, row 1: this is two-mode data, which no model handles. Project it to one mode.")

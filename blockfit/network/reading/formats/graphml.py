@@ -1,0 +1,146 @@
+"""GraphML, streamed through expat.
+
+igraph's reader rounds long integers, takes a missing value for false or empty, and ignores a tie's own direction.
+"""
+
+from collections import defaultdict
+from dataclasses import replace
+from typing import Any, NoReturn
+from xml.parsers import expat
+
+import polars as pl
+
+from blockfit.errors import InputError
+from blockfit.network.reading.files import File, parsing
+from blockfit.network.reading.formats.delimited import read_delimited
+from blockfit.network.reading.formats.graphs import listed_graph, naming_attribute, with_ends, with_ids
+from blockfit.network.reading.nodes import WIDER_TRUTH
+from blockfit.network.reading.options import Reading
+from blockfit.network.reading.table import Graph, Table, shown
+
+MAX_DEPTH = 50
+TYPES = {"int": pl.Int64, "long": pl.Int64, "float": pl.Float64, "double": pl.Float64}
+PAIRS_KEY = "blockfit.pairs"
+
+
+def read_graphml(file: File, reading: Reading) -> Graph:
+    document = _Document(file.name, reading)
+    with parsing(file.name, "GraphML"):
+        document.parser.Parse(file.data, True)
+    if document.edge_default is None:
+        raise InputError(f"{file.name}: this XML holds no graph. Export the network as GraphML.")
+    reading.note(file.name, "read as GraphML.")
+
+    ids, sources, targets = (
+        pl.Series(ends, dtype=pl.String) for ends in (document.ids, document.sources, document.targets)
+    )
+    attributes = document.columns("node", len(ids))
+    if b"Created by igraph" in file.data[:1000] and naming_attribute(file.name, attributes, ["name"], reading):
+        names = attributes.pop("name").cast(pl.String)
+        ids, sources, targets = names, sources.replace(ids, names), targets.replace(ids, names)
+    ties = with_ends(sources, targets, document.columns("edge", len(sources)))
+    directed = {"directed": True, "undirected": False}.get(document.edge_default)
+    graph = listed_graph(file.name, with_ids(ids, attributes), ties, directed, reading)
+
+    own = pl.Series(document.directions, dtype=pl.String).replace_strict(
+        WIDER_TRUTH, default=None, return_dtype=pl.Boolean
+    )
+    if own.count() and (directed is not None or not own.has_nulls()):
+        own = own.fill_null(bool(directed))
+        graph = replace(
+            graph, ties=graph.ties.holding(graph.ties.cells.with_columns(undirected=~own)), directed=own.any()
+        )
+    if pairs := document.values["graph"].get(PAIRS_KEY):
+        graph = replace(graph, pairs=read_delimited(File(file.name, pairs[0].encode()), reading))
+    return graph
+
+
+class _Document:
+    """Collects what the elements say. `values[kind][key][index]` is the text of a node's or an edge's data."""
+
+    def __init__(self, origin: str, reading: Reading) -> None:
+        self.origin, self.reading = origin, reading
+        self.ids: list[str | None] = []
+        self.sources: list[str | None] = []
+        self.targets: list[str | None] = []
+        self.directions: list[str | None] = []
+        self.keys: dict[str, dict[str, str]] = {}
+        self.values: dict[str, dict[str, dict[int, str]]] = defaultdict(lambda: defaultdict(dict))
+        self.edge_default: str | None = None
+        self.open: list[tuple[str, dict[str, str]]] = []
+        self.text: list[str] = []
+        self.parser = expat.ParserCreate("utf-8")
+        self.parser.buffer_text = True
+        self.parser.StartElementHandler, self.parser.EndElementHandler = self.start, self.end
+        self.parser.CharacterDataHandler = self.text.append
+        self.parser.EntityDeclHandler = self.parser.SkippedEntityHandler = self.refuse_entity
+
+    def start(self, tag: str, fields: dict[str, str]) -> None:
+        if not self.open and tag != "graphml":
+            self.refuse(f"this is {shown(tag)} XML, not GraphML. Export the network as GraphML.")
+        self.open.append((tag, fields))
+        self.text.clear()
+        if tag == "edge":
+            self.sources.append(fields.get("source"))
+            self.targets.append(fields.get("target"))
+            self.directions.append(fields.get("directed"))
+            if len(self.sources) > self.reading.limits.max_ties:
+                self.reading.check_size(self.origin, ties=len(self.sources))
+        elif tag == "node":
+            self.ids.append(fields.get("id"))
+            self.reading.check_size(self.origin, nodes=len(self.ids))
+        elif tag == "key":
+            self.keys[fields.get("id", "")] = fields
+        elif tag == "hyperedge" or (tag == "graph" and self.edge_default is not None):
+            self.refuse("hyperedges, nested graphs and a second graph are not read. Export one plain graph.")
+        elif tag == "graph":
+            self.edge_default = fields.get("edgedefault", "")
+        if len(self.open) > MAX_DEPTH:
+            self.refuse("the elements are nested too deeply. Export the network again.")
+
+    def end(self, tag: str) -> None:
+        fields = self.open.pop()[1]
+        if tag == "data":
+            kind = self.open[-1][0]
+            index = len(self.ids) - 1 if kind == "node" else len(self.sources) - 1 if kind == "edge" else 0
+            self.values[kind][fields.get("key", "")][index] = "".join(self.text)
+        elif tag == "default":
+            self.open[-1][1]["default"] = "".join(self.text)
+        self.text.clear()
+
+    def refuse_entity(self, *_: Any) -> None:
+        self.refuse("XML entities are never resolved. Write their text in their place.")
+
+    def refuse(self, message: str) -> NoReturn:
+        raise InputError(f"{self.origin}, row {self.parser.CurrentLineNumber}: {message}")
+
+    def columns(self, kind: str, length: int) -> dict[str, pl.Series]:
+        declared = [name for name, key in self.keys.items() if key.get("for") == kind or "default" in key]
+        names = [name for name in declared if self.keys[name].get("for", "all") in (kind, "all")]
+        names = list(dict.fromkeys([*names, *self.values[kind]]))
+        self.reading.check_size(self.origin, cells=len(names) * length)
+        columns: dict[str, pl.Series] = {}
+        for name in names:
+            key, given = self.keys.get(name, {}), self.values[kind][name]
+            if "yfiles.type" not in key:
+                text = pl.Series([given.get(index, key.get("default")) for index in range(length)], dtype=pl.String)
+                values = self.typed(text.alias(key.get("attr.name", name)), key.get("attr.type", "string"), kind)
+                # NetworkX declares a key for each type that an attribute's values have.
+                earlier = columns.get(values.name)
+                columns[values.name] = (
+                    values if earlier is None else pl.select(pl.coalesce(earlier, values)).to_series()
+                )
+        return columns
+
+    def typed(self, text: pl.Series, declared: str, kind: str) -> pl.Series:
+        bare = text.str.strip_chars().replace("", None)
+        if declared == "boolean":
+            values = bare.str.to_lowercase().replace_strict(WIDER_TRUTH, default=None, return_dtype=pl.Boolean)
+        elif declared in TYPES:
+            values = bare.cast(TYPES[declared], strict=False)
+        else:
+            return text
+        Table.of(self.origin, text.to_frame(), unit=kind).refuse(
+            values.is_null() & bare.is_not_null(), text, f"{{}} in {shown(text.name)} is no {declared}. Correct it."
+        )
+        return values

@@ -1,0 +1,165 @@
+"""Pajek's .net and .paj files.
+
+igraph's reader takes a file with both arcs and edges as undirected, and fails on some vertices' colours and positions.
+"""
+
+import itertools
+import re
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from blockfit.network.reading.files import File
+from blockfit.network.reading.formats.delimited import lines_of, words
+from blockfit.network.reading.formats.graphs import naming_attribute, with_characters
+from blockfit.network.reading.matrices import TWO_MODE, Matrix, graph_of, numbered
+from blockfit.network.reading.options import Reading
+from blockfit.network.reading.table import Graph, Table, selected, tidied
+from blockfit.network.reading.values import required_numbers
+
+TIE_SECTIONS = ("arcs", "edges", "arcslist", "edgeslist", "matrix")
+
+
+class Section(NamedTuple):
+    """A line such as `*Arcs :2 "likes"`, and the rows below it, each as a list of `words`."""
+
+    kind: str
+    arguments: list[str]
+    heading: Table
+    body: Table
+
+
+def read_pajek(file: File, reading: Reading) -> Graph:
+    sections = _sections(file)
+    vertices = next((section for section in sections if section.kind == "vertices"), None)
+    if vertices is None or not re.fullmatch(r"[0-9]{1,18}", "".join(vertices.arguments[:1])):
+        raise (vertices or sections[0]).heading.error("the number of vertices is missing. Add it: *Vertices 20.", 0)
+    if re.fullmatch(r"0*[1-9]\d*", "".join(vertices.arguments[1:2])):
+        raise vertices.heading.error(f"this is {TWO_MODE}.", 0)
+    nodes = _nodes(vertices, reading)
+    ids = nodes["id"]
+
+    relations: dict[str, list[Section]] = {}
+    names: dict[str, str] = {}
+    for before, section in itertools.pairwise([sections[0], *sections]):
+        if section.kind in TIE_SECTIONS:
+            number, *name = section.arguments if "".join(section.arguments).startswith(":") else [":1"]
+            names[number] = " ".join(name) or names.get(number, number[1:])
+            relations.setdefault(number, []).append(section)
+        elif section.kind == "vertices" and before.kind in ("partition", "vector"):
+            values = section_values(section, len(ids), reading).alias(" ".join(before.arguments) or before.kind)
+            nodes = nodes.holding(nodes.cells.with_columns(values.alias("id_") if values.name == "id" else values))
+        elif section is not vertices and section.kind not in ("network", "partition", "vector"):
+            raise section.heading.error(f"this *{section.kind[:40]} section is not read. Save one network alone.", 0)
+    reading.note(file.name, "read as Pajek, without positions, shapes and colours.")
+    used = {names[number]: found for number, found in relations.items() if any(len(one.body) for one in found)}
+    chosen = selected(file.name, used, "relations", reading) if used else [*itertools.chain(*relations.values())]
+
+    ties = [_ties(section, nodes, reading) for section in chosen if len(section.body)]
+    if not ties:
+        cells = pl.DataFrame({"source": ids.clear(), "target": ids.clear()})
+        return Graph(Table.of(file.name, cells), nodes, any(section.kind.startswith("arcs") for section in chosen))
+    cells, rows = pl.concat([table.cells for table in ties]), pl.concat([table.rows for table in ties])
+    return Graph(Table(file.name, cells, rows), nodes, directed=not cells["undirected"].all())
+
+
+def read_partition(file: File, n_nodes: int, reading: Reading) -> pl.Series:
+    """A .clu file: each vertex's cluster, in the order of the vertices."""
+    return section_values(_sections(file)[-1], n_nodes, reading)
+
+
+def section_values(section: Section, n_nodes: int, reading: Reading) -> pl.Series:
+    if len(section.body) != n_nodes:
+        raise section.heading.error(f"{len(section.body):,} values follow, for {n_nodes:,} nodes. Give each one.", 0)
+    return required_numbers(section.body, section.body["words"].list.join(" "), "value", "Correct it.", reading)
+
+
+def word_rows(origin: str, lines: pl.Series, first_row: int = 1) -> Table:
+    """The lines that are neither empty nor comments."""
+    return Table.of(origin, words(lines).to_frame("words"), first_row).filter(lines.str.contains(r"^\s*[^\s%#]"))
+
+
+def node_indices(table: Table, numbers: pl.Series, n_nodes: int) -> pl.Series:
+    """Nodes' numbers from 1, as indices."""
+    indices = numbers.cast(pl.Int64, strict=False)
+    valid = indices.is_between(1, n_nodes).fill_null(False)
+    table.refuse(
+        ~valid, numbers, f"{{}} is no node's number from 1 to {n_nodes:,}. Correct it, or the number of nodes."
+    )
+    return indices - 1
+
+
+def word_at(table: Table, index: int) -> pl.Series:
+    return table["words"].list.get(index, null_on_oob=True)
+
+
+def exploded(table: Table, skip: int = 0) -> Table:
+    """A row for each word past the first `skip`, with its row's first word."""
+    cells = pl.DataFrame({"first": word_at(table, 0), "word": table["words"].list.slice(skip), "row": table.rows})
+    cells = cells.filter(pl.col("word").list.len() > 0).explode("word")
+    return replace(table, cells=cells, rows=cells["row"])
+
+
+def _sections(file: File) -> list[Section]:
+    table = word_rows(file.name, lines_of(file.data))
+    starts = [*word_at(table, 0).str.starts_with("*").arg_true(), len(table)]
+    if not 1 < len(starts) < 10_000:
+        raise table.error("a Pajek file has a few sections, such as *Vertices and *Arcs. Export it again.")
+    sections = []
+    for start, end in itertools.pairwise(starts):
+        kind, *arguments = table["words"][start]
+        sections.append(
+            Section(kind[1:].lower(), arguments, table.slice(start, 1), table.slice(start + 1, end - start - 1))
+        )
+    return sections
+
+
+def _nodes(vertices: Section, reading: Reading) -> Table:
+    body = vertices.body
+    nodes = numbered(body.origin, int(vertices.arguments[0]), reading)
+    indices = node_indices(body, word_at(body, 0), len(nodes))
+    body.refuse(~indices.is_first_distinct(), word_at(body, 0), "the vertex {} is listed twice. Keep one.")
+    _refuse_intervals(body, 2)
+    given = word_at(body, 1).replace("", None).fill_null(word_at(body, 0))
+    if given.str.contains("&#", literal=True).any():
+        given = pl.Series([with_characters(label) for label in given])
+    labels = tidied(nodes.holding(nodes["id"].clone().scatter(indices, given).to_frame()), reading)["id"]
+    if not len(body) or naming_attribute(body.origin, {"label": labels}, ["label"], reading):
+        return nodes.holding(labels.to_frame())
+    return nodes.holding(nodes.cells.with_columns(label=labels))
+
+
+def _refuse_intervals(body: Table, first_word: int) -> None:
+    last = body["words"].list.slice(first_word).list.last()
+    body.refuse(
+        last.str.contains(r"^\[?[\d,*-]+\]$"), last, "time intervals such as {} are not read. Save each wave apart."
+    )
+
+
+def _ties(section: Section, nodes: Table, reading: Reading) -> Table:
+    body, ids = section.body, nodes["id"]
+    if section.kind == "matrix":
+        cells = exploded(body)
+        if len(cells) != len(ids) ** 2:
+            raise section.heading.error(f"{len(cells):,} cells follow, for {len(ids):,} nodes. Complete the matrix.", 0)
+        values = required_numbers(cells, cells["word"], "cell", "Correct it.", reading).cast(pl.Float64).to_numpy()
+        sources, targets = np.divmod(np.flatnonzero(values), len(ids))
+        graph = graph_of(Matrix(nodes, sources, targets, values[values != 0]), reading)
+        return graph.ties.holding(graph.ties.cells.with_columns(undirected=not graph.directed))
+    if section.kind.endswith("list"):
+        body = exploded(body, skip=1)
+        ends, weights = (body["first"], body["word"]), pl.repeat(1.0, len(body), eager=True)
+    else:
+        _refuse_intervals(body, 2)
+        ends, third = (word_at(body, 0), word_at(body, 1)), word_at(body, 2)
+        # Drawing parameters, such as `c Blue`, may stand in the weight's place.
+        drawing = third.str.contains(r"^(?i:[wcpsal]|ap|l[cpr]|lphi|la|fos|font|[hak][12])$").fill_null(True)
+        weights = required_numbers(body, third.set(drawing, "1"), "weight", "Correct it.", reading)
+    reading.check_size(body.origin, ties=len(body))
+    source, target = (ids[node_indices(body, end, len(ids))] for end in ends)
+    ties = pl.DataFrame({"source": source, "target": target, "weight": weights.cast(pl.Float64)})
+    return body.holding(
+        ties.with_columns(undirected=pl.repeat(section.kind.startswith("edges"), len(ties), eager=True))
+    )

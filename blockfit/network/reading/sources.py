@@ -1,0 +1,176 @@
+"""What a path or an object holds, and which of its parts are the ties, the nodes and the pairs."""
+
+import os
+import re
+from collections import defaultdict
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from blockfit.errors import InputError, listing
+from blockfit.network.reading.files import File, open_files, parsing
+from blockfit.network.reading.formats import parts_of
+from blockfit.network.reading.formats.graphs import from_igraph, from_networkx
+from blockfit.network.reading.formats.sparse import from_matrix
+from blockfit.network.reading.formats.tables import from_pandas, typed_table
+from blockfit.network.reading.layouts import graph_in, names_alters, names_ends
+from blockfit.network.reading.nodes import ID_NAMES
+from blockfit.network.reading.options import Reading, ReadOptions
+from blockfit.network.reading.table import Graph, Part, Table, key, selected, shown
+
+Source = Any
+"""A path, a data frame, an igraph or NetworkX graph, or a NumPy or SciPy matrix."""
+
+SAVED_OPTIONS = "blockfit.json"
+DOCUMENTS = re.compile(
+    r"(?i)(read.?me|licen[cs]e|notes?|about|codebook|info|meta\w*)\b|.*\.(md|pdf|docx?|html?|png|r|py)$"
+)
+ROLE_NAMES = {
+    "pairs": r"^pairs\b|edgecov",
+    "ties": r"edge|\bties?\b|link|arcs|adjacency|nomination",
+    "nodes": r"node|vert(ex|ices)|attribute|actors|people",
+}
+
+
+class Contents(NamedTuple):
+    waves: list[Graph]
+    nodes: Table | None
+    pairs: Table | None
+
+
+def network_in(source: Source, reading: Reading) -> Contents:
+    """A workbook or an archive may hold all three."""
+    origin, parts = _parts(source, "the data frame of ties", reading)
+    roles = {"ties": parts} if len(parts) == 1 else _by_role(origin, parts, reading)
+    ties = roles["ties"]
+    if len(ties) > 1 and not _are_waves([part.name for part in ties]):
+        ties = [selected(origin, {part.name: part for part in ties}, "sets of ties", reading)]
+    waves = [part.content if isinstance(part.content, Graph) else graph_in(part.content, reading) for part in ties]
+    nodes, pairs = (_only_table(origin, roles[role], role) if roles.get(role) else None for role in ("nodes", "pairs"))
+    return Contents(waves, nodes, pairs or waves[0].pairs)
+
+
+def table_in(source: Source, role: str, reading: Reading) -> Table:
+    """The table of `nodes` or of `pairs`."""
+    origin, parts = _parts(source, f"the data frame of {role}", reading)
+    if len(parts) > 1:
+        parts = [part for part in parts if _role(part, reading) == role] or parts
+        reading.note(origin, f"the {role} are those of {shown(parts[0].name)}.")
+    return _only_table(origin, parts, role)
+
+
+def files_in(source: Source, reading: Reading) -> Source:
+    """A path's files, read once. Any other source stays as it is."""
+    return open_files(Path(source), reading) if isinstance(source, str | os.PathLike) else source
+
+
+def _parts(source: Source, frame_name: str, reading: Reading) -> tuple[str, list[Part]]:
+    path, source = source, files_in(source, reading)
+    if isinstance(source, list) and all(isinstance(file, File) for file in source):
+        origin = source[0].name if path is source else Path(path).name
+        return origin, [part for file in _data_files(origin, source, reading) for part in parts_of(file, reading)]
+    libraries = {kind.__module__.partition(".")[0] for kind in type(source).__mro__}
+    content: Graph | Table
+    if "igraph" in libraries:
+        content = from_igraph(source, reading)
+    elif "networkx" in libraries:
+        content = from_networkx(source, reading)
+    elif isinstance(source, np.ndarray) and source.ndim == 2 and _holds_rows(source, reading):
+        content = typed_table(
+            "the array", pl.DataFrame(dict(zip(("source", "target", "weight"), source.T, strict=False))), reading
+        )
+    elif libraries & {"numpy", "scipy"}:
+        content = from_matrix("the matrix", source, reading)
+    elif libraries & {"polars", "pandas"} and hasattr(source, "columns"):
+        with parsing(frame_name, "a table"):
+            content = typed_table(
+                frame_name, from_pandas(source) if "pandas" in libraries else source.lazy().collect(), reading
+            )
+    else:
+        raise InputError(f"Cannot read a {type(source).__name__}. Give a path, a data frame, a graph or a matrix.")
+    return frame_name, [Part(frame_name, content)]
+
+
+def _holds_rows(array: np.ndarray, reading: Reading) -> bool:
+    height, width = array.shape
+    return width in (2, 3) and (
+        reading.options.layout == "edge_list" or (height != width and not reading.options.layout)
+    )
+
+
+def _data_files(origin: str, files: list[File], reading: Reading) -> list[File]:
+    """An archive's files without its documents. Blockfit's own archives say how they are to be read."""
+    if len(files) == 1:
+        return files
+    for file in files:
+        if file.name == SAVED_OPTIONS:
+            with parsing(file.name, "options"):
+                saved = ReadOptions.model_validate_json(file.data)
+            reading.options = saved.model_copy(update=reading.options.model_dump(exclude_defaults=True))
+    kept = [file for file in files if file.name != SAVED_OPTIONS and not DOCUMENTS.match(file.name)]
+    if documents := [file.name for file in files if DOCUMENTS.match(file.name)]:
+        reading.note(origin, f"left out {listing(documents)}.")
+    if not kept:
+        raise InputError(f"{origin}: the archive holds no data. Pack the network's files.")
+    return kept
+
+
+def _by_role(origin: str, parts: list[Part], reading: Reading) -> dict[str, list[Part]]:
+    roles = defaultdict(list)
+    if reading.options.select in (names := [part.name for part in parts]):
+        roles["ties"] = [parts[names.index(reading.options.select)]]
+    for part in parts:
+        role = _role(part, reading)
+        if part.name != reading.options.select:
+            roles["other" if reading.options.select in names and role in ("ties", "unclear") else role].append(part)
+    if not roles["ties"]:
+        roles["ties"] = (
+            roles.pop("unclear", None) or roles.pop("nodes", None) or roles.pop("pairs", None) or roles.pop("other")
+        )
+    elif not roles["nodes"] and len(roles["unclear"]) == 1:
+        roles["nodes"] = roles.pop("unclear")
+    if left_out := [part.name for part in roles["other"] + roles["unclear"]]:
+        reading.note(origin, f"left out {listing(left_out)}.")
+    return roles
+
+
+def _role(part: Part, reading: Reading) -> str:
+    """By the part's name, or else by its columns' names."""
+    table = part.content
+    if isinstance(table, Graph):
+        return "ties"
+    if DOCUMENTS.match(part.name):
+        return "other"
+    for role, pattern in ROLE_NAMES.items():
+        if re.search(pattern, part.name.lower().replace("_", " ")):
+            return role
+    top = table.top_rows()
+    if any(names_ends(row) or names_alters(row) or reading.options.source_column in set(row) - {None} for row in top):
+        return "ties"
+    if any(key(cell) in ID_NAMES for row in top for cell in row):
+        return "nodes"
+    return "unclear" if table.cells.width > 1 else "other"
+
+
+def _are_waves(names: list[str]) -> bool:
+    """Names that differ only by a number that counts time, as in wave1 and wave2, or 2019 and 2020."""
+    stems = {re.sub(r"\d+", "0", name.lower()) for name in names}
+    return len(stems) == 1 and all(
+        re.search(r"(?i)(wave|time|period|year|(?<![a-z])[tw])[ _-]?\d|(?<!\d)(19|20)\d\d(?!\d)", name)
+        for name in names
+    )
+
+
+def _only_table(origin: str, parts: list[Part], role: str) -> Table:
+    if len(parts) > 1:
+        names = listing(part.name for part in parts)
+        raise InputError(
+            f"{origin}: any of {names} could be the table of {role}. Give that table as a file of its own."
+        )
+    content = parts[0].content
+    table = content if isinstance(content, Table) else content.nodes if role == "nodes" else content.pairs
+    if table is None:
+        raise InputError(f"{origin}: this is a network, not a table of {role}. Give a table with a header.")
+    return table
