@@ -6,10 +6,16 @@ import polars as pl
 from blockfit.arrays import Ints
 from blockfit.network.network import Network, simple_ties
 from blockfit.network.reading.matrices import TWO_MODE
-from blockfit.network.reading.nodes import attributes_of, check_type_choices, node_table, one_row_a_node
+from blockfit.network.reading.nodes import (
+    attributes_of,
+    check_type_choices,
+    node_table,
+    one_row_a_node,
+    point_out_near_levels,
+)
 from blockfit.network.reading.numbering import distinct_ids, node_numbers, places_of
 from blockfit.network.reading.options import Reading, counted
-from blockfit.network.reading.table import Graph, Table
+from blockfit.network.reading.table import Graph, Table, shown
 
 SOURCE, TARGET = pl.col("source"), pl.col("target")
 SWAPPED = {"source": TARGET, "target": SOURCE}
@@ -42,8 +48,7 @@ def assemble(graphs: list[Graph], tables: list[Table], reading: Reading) -> Netw
     for count, what in ((loops, "tie a node to itself"), (repeats, "repeat a pair of nodes")):
         if count:
             reading.note(origin, f"rows that {what}: {count:,}. They are stored, and not counted in `n_edges`.")
-    if (ids == "NA").any():
-        reading.note(origin, "NA is a node's id here, not a missing value.")
+    _point_out_odd_ids(origin, ids, reading)
     if not loops and not repeats and records.width == 2:
         return Network(ids, sources, targets, directed, attributes)
     if not directed:
@@ -69,7 +74,7 @@ def _nodes(graphs: list[Graph], tables: list[Table], reading: Reading) -> tuple[
     own_ids = [listed.cells.to_series().alias("id") for listed in own]
     ends = [graph.ties[end] for graph in graphs if graph.nodes is None for end in ("source", "target")]
     if tables:
-        sample = pl.concat([ids.gather_every(len(ids) // 50_000 + 1).alias("id") for ids in own_ids + ends])
+        sample = pl.concat([ids.head(50_000).alias("id") for ids in own_ids + ends])
         *earlier, table = (one_row_a_node(node_table(table, sample, reading), reading) for table in tables)
         own += earlier
         ids, attributes = table.cells.to_series().alias("id"), attributes_of(table, reading)
@@ -91,6 +96,18 @@ def _nodes(graphs: list[Graph], tables: list[Table], reading: Reading) -> tuple[
                 name = f"{name}_{wave}"
             attributes.setdefault(name, values.alias(name))
     return ids, attributes, listed_in
+
+
+def _point_out_odd_ids(origin: str, ids: pl.Series, reading: Reading) -> None:
+    if not ids.cast(pl.Int64, strict=False).has_nulls():
+        return
+    point_out_near_levels(origin, "ids", ids, reading)
+    if "NA" in ids:
+        reading.note(origin, "NA is a node's id here, not a missing value.")
+    if len(rounded := ids.filter(ids.str.contains(r"^\d(\.\d+)?[eE]\+\d+$"))):
+        reading.note(
+            origin, f"ids such as {shown(rounded[0])} look like numbers that R or a spreadsheet has rewritten."
+        )
 
 
 def _refuse_two_modes(ties: Table, attributes: dict[str, pl.Series], sources: Ints, targets: Ints) -> None:

@@ -54,6 +54,9 @@ def count_titles(table: Table) -> int:
     count = 0
     for index, row in enumerate(top[:-1]):
         marked = (row[0] or "").startswith(("#", "%")) and filled[index] != usual
+        above_row_names = filled[index] + 1 == usual == len(row) and (row[0] is None or table.quotes_text)
+        if above_row_names:
+            break
         if marked or (filled[index] == 1 < usual and count == index):
             count = index + 1
         elif filled[index] == usual:
@@ -90,7 +93,7 @@ def refuse_unnamed_cells(table: Table) -> None:
 def _named(table: Table, reading: Reading) -> Table:
     names, body = list(table.cells.row(0)), table.slice(1)
     # R's write.table gives the column of row names no cell in the header.
-    if len(body) and names[0] and not names[-1] and all(names[:-1]) and _counts_rows(body):
+    if len(body) and names[0] and not names[-1] and all(names[:-1]) and _has_row_names(body):
         names = [None, *names[:-1]]
     body = _without_total(body, reading)
     if names[0] in body.cells.to_series():
@@ -102,10 +105,8 @@ def _named(table: Table, reading: Reading) -> Table:
     return _renamed(body, names)
 
 
-def _counts_rows(body: Table) -> bool:
-    first, last = body.cells.to_series(), body.cells.to_series(-1)
-    numbered = first.cast(pl.UInt32, strict=False)
-    return not last.has_nulls() and not numbered.has_nulls() and first.n_unique() == len(first) and numbered.is_sorted()
+def _has_row_names(body: Table) -> bool:
+    return body.quotes_text and not body.cells.to_series(-1).has_nulls() and body.cells.to_series().is_unique().all()
 
 
 def _renamed(table: Table, names: Row) -> Table:
@@ -117,7 +118,7 @@ def _renamed(table: Table, names: Row) -> Table:
 
 def _without_total(table: Table, reading: Reading) -> Table:
     """Total can be a node's name, so the row must also hold a column's sum."""
-    if len(table) < 2 or not TOTAL.match(next(filter(None, table.cells.row(-1)), "")):
+    if len(table) < 2 or not any(map(TOTAL.match, filter(None, table.cells.row(-1)))):
         return table
     for column in table.cells.select(pl.all().str.replace(",", ".").cast(pl.Float64, strict=False)):
         if column[-1] and math.isclose(column[-1], column[:-1].sum(), rel_tol=1e-4):
@@ -128,28 +129,39 @@ def _without_total(table: Table, reading: Reading) -> Table:
 
 def _starts_with_names(table: Table, option: str, n_ids: int) -> bool:
     """Whether a first row without any usual name is a header all the same."""
-    first, below = table.cells.row(0), table.cells.slice(1, 1000)
+    first, below = table.cells.row(0), table.cells.slice(1)
     if not len(below):
         return False
-    numeric = [
-        cell
-        for cell, column in zip(first, below, strict=True)
-        if (values := set(column.drop_nulls()) - MISSING) and all(map(looks_numeric, values))
-    ]
-    if first[0] is None or any(cell and cell not in MISSING and not looks_numeric(cell) for cell in numeric):
+    sample = [set(column.head(1000).drop_nulls()) - MISSING for column in below]
+    numeric = [bool(values) and all(map(looks_numeric, values)) for values in sample]
+    if first[-1] is None and _has_row_names(table.slice(1)):
         return True
-    ids = [table.cells.to_series(index).slice(1) for index in range(min(n_ids, len(first)))]
-    recurs = any(cell and cell in column for column in ids for cell in first[:n_ids]) or any(
-        cell and cell in column.slice(1) for column, cell in zip(table.cells, first, strict=True)
-    )
-    if recurs or any(map(looks_numeric, first)) or _shape(first[0]) in set(map(_shape, below.to_series())) - {None}:
+    # pandas numbers the columns that have no names.
+    if first[0] is None or (first == tuple(map(str, range(len(first)))) and not any(map(looks_numeric, sample[0]))):
+        return True
+    ids = pl.concat([column.alias("id") for column in below.get_columns()[:n_ids]])
+    if any(cell and (looks_numeric(cell) or cell in ids) for cell in first[:n_ids]):
         return False
-    if n_ids == 2 and len(first) > 1 and are_twins(first[0], first[1]):
+    if any(
+        numbers and cell and cell not in MISSING and not looks_numeric(cell)
+        for cell, numbers in zip(first, numeric, strict=True)
+    ):
+        return True
+    recurs = any(cell in values for cell, values in zip(first, sample, strict=True))
+    if recurs or any(map(looks_numeric, first)) or _shape(first[0]) in set(map(_shape, sample[0])) - {None}:
+        return False
+    if len(first) > 1 and (are_twins(first[0], first[1]) or _others_recur(below, n_ids)):
         return True
     raise table.error(
-        f"{listing(filter(None, first))} could be column names or data. Set `{option}` to true or false.",
-        0,
+        f"{listing(filter(None, first))} could be column names or data. Set `{option}` to true or false.", 0
     )
+
+
+def _others_recur(rows: pl.DataFrame, n_ids: int) -> bool:
+    """Whether each of many rows shares a value with another, so that a row of values found nowhere else is no data."""
+    columns = rows.get_columns()[:n_ids] if n_ids > 1 else rows.get_columns()[1:]
+    shared = pl.concat([column.alias("cell") for column in columns]).is_duplicated().to_numpy()
+    return len(rows) >= 4 * n_ids and shared.reshape(len(columns), -1).any(axis=0).mean() > 0.99
 
 
 def are_twins(first: str | None, second: str | None) -> bool:

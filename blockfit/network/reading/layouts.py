@@ -29,7 +29,7 @@ ENDS = [
     ("vertex1", "vertex2"),
 ]
 MEASURES = {
-    "weight": ["weight", "weights", "count", "counts", "value", "strength", "frequency", "freq", "n"],
+    "weight": ["weight", "weights", "count", "counts", "value", "strength", "frequency", "freq", "n", "sign", "rating"],
     "wave": ["wave", "period"],
     "time": ["time", "timestamp", "datetime", "date", "year"],
 }
@@ -53,7 +53,7 @@ def graph_in(table: Table, reading: Reading) -> Graph:
     chosen = {key(name) for name in (options.source_column, options.target_column) if name and not name.isdigit()}
 
     def is_header(row: Row) -> bool:
-        return chosen <= set(map(key, row)) if chosen else names_ends(row)
+        return names_ends(row) or bool(chosen and chosen <= set(map(key, row)))
 
     return edge_list(with_header(table, is_header, options.header, "header", 2, reading), reading)
 
@@ -77,6 +77,8 @@ def edge_list(table: Table, reading: Reading) -> Graph:
     columns = _end_columns(table, reading)
     columns |= measure_columns(table, list(columns.values()), reading)
     ties = ties_from(table, columns["source"], columns["target"], columns, reading)
+    if "weight" in columns:
+        refuse_missing_codes(ties, ties["weight"], reading, has_zeros=(ties["weight"] == 0).any())
     roles = ", ".join(f"{shown(column)} as {role}" for role, column in columns.items())
     reading.note(table.origin, f"read as an edge list, with column {roles}.")
     directed = None
@@ -192,7 +194,6 @@ def _weights(table: Table, cells: pl.Series, reading: Reading) -> pl.Series:
         table.refuse(
             weights.is_null(), cells, "the weight {} is not a number. Correct it, or set `weight_column` to none."
         )
-    refuse_missing_codes(table, weights, reading, has_zeros=(weights == 0).any())
     return weights
 
 
@@ -223,7 +224,9 @@ def _nominations(table: Table, reading: Reading) -> Graph:
     egos_names = {"ego", "egoid", "id", "respondent", "source", key(options.source_column)} - {"", "1"}
 
     def is_header(row: Row) -> bool:
-        return names_alters(row) or not egos_names.isdisjoint(map(key, row))
+        start = key(options.target_column)
+        names_chosen = bool(start) and any(key(cell).startswith(start) for cell in row)
+        return names_chosen or names_alters(row) or not egos_names.isdisjoint(map(key, row))
 
     table = with_header(table, is_header, options.header, "header", table.cells.width, reading, ragged=True)
     names = [name for index, name in enumerate(table.cells.columns) if index or not is_unnamed(name)]
@@ -242,16 +245,17 @@ def _nominations(table: Table, reading: Reading) -> Graph:
     cells = table.cells.select(egos.alias("source"), *(table[name].alias(role) for role, name in measures.items()))
     cells = cells[places % len(table)].with_columns(slots[places])
     long = replace(table, cells=cells, rows=table.rows[places % len(table)])
+    long = _one_alter_a_row(long, egos, reading) if len(alters) == 1 else long
     outside = ~long["target"].is_in(egos.implode())
     unused = long["target"].is_in(options.missing_codes) | (outside & long["target"].is_in(list(MISSING)))
     if unused.any():
         codes = listing(long["target"].filter(unused).unique(maintain_order=True))
         reading.note(table.origin, f"read {codes} as no nomination, in {counted(int(unused.sum()), 'cell')}.")
     long.refuse(
-        outside & ~unused & long["target"].str.contains(NO_ANSWER),
+        outside & ~unused & _like_codes(long["target"], egos) & (not options.literal_codes),
         long["target"],
         "the alter {} is no ego, and looks like a code for a missing answer. If it means no nomination, list it in "
-        "`missing_values`; if it is a node, give it a row.",
+        "`missing_values`; if it is a node, set `literal_codes` to true.",
     )
     ties = ties_from(long.filter(~unused), "source", "target", {role: role for role in measures}, reading)
     ids = pl.concat([egos.alias("id"), ties["target"].alias("id")])
@@ -259,17 +263,37 @@ def _nominations(table: Table, reading: Reading) -> Graph:
     return Graph(ties, nodes.filter(ids.is_first_distinct()))
 
 
+def _one_alter_a_row(ties: Table, egos: pl.Series, reading: Reading) -> Table:
+    """A single column of alters may list several in a cell, unless the egos' own ids have such marks."""
+    for mark in ";,|":
+        if ties["target"].str.contains(mark, literal=True).any() and not egos.str.contains(mark, literal=True).any():
+            reading.note(ties.origin, f"split the alters at each '{mark}'.")
+            cells = ties.cells.with_columns(pl.col("target").str.split(mark), row=ties.rows).explode("target")
+            cells = cells.with_columns(pl.col("target").str.strip_chars()).filter(pl.col("target") != "")
+            return replace(ties, cells=cells, rows=cells["row"])
+    return ties
+
+
+def _like_codes(alters: pl.Series, egos: pl.Series) -> pl.Series:
+    """Such as 0, -9 or 999, outside the range of the other ids."""
+    coded, numbers = alters.str.contains(NO_ANSWER), alters.cast(pl.Int64, strict=False)
+    highest = pl.concat([numbers.filter(~coded), egos.cast(pl.Int64, strict=False).alias(numbers.name)]).max()
+    return coded & ((numbers <= 0) | (numbers > (highest or 0)))
+
+
 def _alter_columns(table: Table, names: list[str], reading: Reading) -> list[str]:
     """The columns that begin as chosen; or else a numbered series; or else all."""
     if start := key(reading.options.target_column):
         alters = [name for name in names if key(name).startswith(start)]
+        alters = [name for name in alters if key(name).removeprefix(start).isdigit()] or alters
     else:
-        series = {re.sub(r"\d+", "", key(name)) for name in names if re.search(r"\d", name) and not is_unnamed(name)}
-        if len(series) > 1:
+        numbered = [name for name in names if re.search(r"\d", name) and not is_unnamed(name)]
+        alters = [name for name in numbered if ALTER.fullmatch(key(name))] or numbered
+        if len(series := {re.sub(r"\d+", "", key(name)) for name in alters}) > 1:
             raise table.error(
-                f"columns form several series, {listing(sorted(series))}. Set `target_column` to that of the alters."
+                f"there are several series, {listing(sorted(series))}. Set `target_column` to the alters'."
             )
-        alters = [name for name in names if not series or re.search(r"\d", name)]
+        alters = [name for name in names if not alters or name in alters or is_unnamed(name)]
     if not alters:
         raise table.error("there is no column of alters. Check `separator` and `target_column`.")
     return alters

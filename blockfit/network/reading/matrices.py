@@ -11,8 +11,8 @@ from blockfit.arrays import Floats, Ints
 from blockfit.errors import InputError
 from blockfit.network.reading.headers import below_titles, count_titles
 from blockfit.network.reading.options import Reading, counted
-from blockfit.network.reading.table import Graph, Table, shown
-from blockfit.network.reading.values import MISSING, as_ids, looks_numeric, numbers_in
+from blockfit.network.reading.table import Graph, Row, Table, shown
+from blockfit.network.reading.values import MISSING, looks_numeric, numbers_in
 
 MARKS = {"TRUE": "1", "True": "1", "true": "1", "x": "1", "X": "1", "FALSE": "0", "False": "0", "false": "0"}
 TWO_MODE = "two-mode data, which no model handles. Project it to one mode"
@@ -20,7 +20,7 @@ MISSING_TIE = "No model handles missing ties: give each a value, or remove the n
 
 
 class Matrix(NamedTuple):
-    """The cells that are not 0. `labels` has a row a node."""
+    """The cells that are not 0. `labels` has a row a node, and is `named` if the file gives the ids."""
 
     labels: Table
     sources: Ints
@@ -63,14 +63,14 @@ def graph_of(matrix: Matrix, reading: Reading) -> Graph:
 def refuse_missing_codes(ties: Table, weights: pl.Series, reading: Reading, *, has_zeros: bool) -> None:
     """Among 0s and 1s, 9 or 99 marks a missing tie, and RSiena's 10 and 11 a structural one."""
     codes = [99.0, 999.0, 9999.0, *([9.0, 10.0, 11.0] if has_zeros else [])]
-    if not reading.options.literal_weights and weights.max() in codes and (weights == 1).any():
+    if not reading.options.literal_codes and weights.max() in codes and (weights == 1).any():
         coded = weights.is_in(codes)
         if (coded | (weights == 0) | (weights == 1)).all():
             ties.refuse(
                 coded,
                 weights,
                 f"{{}} among 0s and 1s looks like a code for a missing or structural tie. {MISSING_TIE} "
-                "If it is a weight, set `literal_weights` to true.",
+                "If it is a weight, set `literal_codes` to true.",
             )
 
 
@@ -78,19 +78,30 @@ def matrix_in(table: Table, reading: Reading, *, sure: bool) -> Matrix | None:
     """The matrix that a table holds. Unless `sure`, None where the table could be an edge list."""
     trial = Reading(reading.options, reading.limits)
     grid = _as_grid(table) if table.named else below_titles(table, count_titles(table), trial)
-    if not sure and (grid.cells.width < 3 or (grid.cells.width < 6 and len(grid) > 6)):
+    if not sure and grid.cells.width < 3:
         return None
+    # Of a table too long to be square, the top is enough to tell a two-mode matrix from an edge list.
+    grid, n_cut = (
+        grid.slice(0, grid.cells.width + 50),
+        max((len(table) + 1 if table.named else len(grid)) - grid.cells.width - 50, 0),
+    )
     top, side = list(grid.cells.row(0)) if len(grid) else [], grid.cells.to_series().to_list() if len(grid) else []
     if top and top[0] and top[-1] is None and len(top) == len(side):
         top = [None, *top[:-1]]
-    has_top, has_side = _labelled_sides(top, side, table.named, reading.options.header)
+    has_top, has_side = _labelled_sides(
+        top, grid.cells.row(1) if len(grid) > 1 else [], side, table.named, reading.options.header
+    )
     body = grid.slice(has_top).holding(grid.cells[has_top:, has_side:])
     top, side = top[has_side:] if has_top else [], side[has_top:] if has_side else []
     if not sure and not _could_only_be_matrix(body, top, side):
         return None
-    check_square(table.origin, *body.cells.shape)
+    if (height := len(body) + n_cut) != body.cells.width:
+        raise table.error(
+            f"this is a matrix of {height:,} rows and {body.cells.width:,} columns: {TWO_MODE}. If it is no matrix, "
+            "set `layout`."
+        )
     ids = side or top or numbered(table.origin, len(body), reading)["id"]
-    labels = replace(body, cells=pl.Series("id", ids, pl.String).to_frame(), named=True)
+    labels = replace(body, cells=pl.Series("id", ids, pl.String).to_frame(), named=bool(side or top))
     labels.refuse(
         ~labels["id"].is_first_distinct(), labels["id"], "the label {} is used twice. Give each node its own."
     )
@@ -102,21 +113,27 @@ def matrix_in(table: Table, reading: Reading, *, sure: bool) -> Matrix | None:
 
 def _as_grid(table: Table) -> Table:
     """A table with names, with those names as its first row."""
-    if table.cells.width < 3 or len(table) > 50_000 or table.cells.select(pl.selectors.nested()).width:
+    if table.cells.width < 3 or table.cells.select(pl.selectors.nested()).width:
         return table.holding(pl.DataFrame())
-    columns = [pl.Series([column.name]).append(as_ids(table, column)) for column in table.cells]
+    columns = [pl.Series([column.name]).append(_as_text(column)) for column in table.cells.head(table.cells.width + 49)]
     cells = pl.DataFrame([column.alias(str(number + 1)) for number, column in enumerate(columns)])
     return Table.of(table.origin, cells, first_row=0)
+
+
+def _as_text(column: pl.Series) -> pl.Series:
+    text = column.cast(pl.String, strict=False)
+    return text.str.strip_suffix(".0") if column.dtype.is_float() else text
 
 
 def _is_value(cell: str | None) -> bool:
     return cell is None or cell in MARKS or cell in MISSING or looks_numeric(cell)
 
 
-def _labelled_sides(top: list[str | None], side: list[str | None], named: bool, header: bool | None) -> tuple[int, int]:
+def _labelled_sides(top: Row, second: Row, side: Row, named: bool, header: bool | None) -> tuple[int, int]:
     """Whether the first row, and the first column, hold labels."""
+    fits_corner = not looks_numeric(top[0]) or (len(top) > 4 and all(map(_is_binary, second[1:]))) if top else False
     distinct = len(set(top[1:])) == len(top) - 1 > 1 and None not in top[1:]
-    if header is not False and distinct and (top[0] is None or (set(top[1:]) == set(side[1:]) and top[0] != "0")):
+    if header is not False and distinct and (top[0] is None or (set(top[1:]) == set(side[1:]) and fits_corner)):
         return 1, 1
     has_top = header if header is not None else named or not all(map(_is_value, top[1:]))
     has_side = not all(map(_is_value, side[1:]))
@@ -134,13 +151,21 @@ def _could_only_be_matrix(body: Table, top: list[str | None], side: list[str | N
         return True
     height, width = body.cells.shape
     corner = {cell for row in body.cells[:50, :50].rows() for cell in row}
-    if min(height, width) < 2 or not all(map(_is_value, corner)):
+    if min(height, width) < 2 or not all(map(_is_value, corner)) or (None in corner and not top):
         return False
-    binary = corner <= {"0", "1", "0.0", "1.0", None, *MARKS}
+    binary = all(map(_is_binary, corner))
     if height != width:
-        return binary or (width > 5 and "0" in corner)
-    hollow = all(body.cells.item(index, index) in ("0", "0.0", None, *MISSING) for index in range(width))
-    return width > 4 or (width > 2 and (binary or hollow)) or (binary and bool(top and side))
+        return (binary and height + width > 4) or (width > 5 and any(map(_is_zero, corner)))
+    hollow = all(_is_zero(body.cells.item(index, index)) for index in range(width))
+    return (width > 4 and not top) or (width > 2 and (binary or hollow)) or (binary and bool(top and side))
+
+
+def _is_zero(cell: str | None) -> bool:
+    return cell is None or cell in MISSING or re.fullmatch(r"0([.,]0*)?(e\+00)?", MARKS.get(cell, cell)) is not None
+
+
+def _is_binary(cell: str | None) -> bool:
+    return _is_zero(cell) or _is_zero(re.sub("^1", "0", MARKS.get(cell or "", cell or "")))
 
 
 def _column_nodes(labels: Table, top: list[str | None]) -> Ints:

@@ -21,11 +21,14 @@ def node_table(table: Table, known_ids: pl.Series, reading: Reading) -> Table:
     def is_header(row: Row) -> bool:
         return any(key(cell) in names for cell in row) and (table.cells.width == 1 or sum(map(bool, row)) > 1)
 
+    # Ids alone that hold spaces look like columns.
+    joined = pl.concat_str(pl.all(), separator=" ", ignore_nulls=True).alias("1")
+    top = table.cells.head(30)
+    if not table.named and top.width > 1 and top.drop_nulls("2").select(joined)["1"].is_in(known_ids.implode()).any():
+        table = table.holding(table.cells.select(joined))
     said = options.nodes_header
     if said is None and not table.named and len(table) and not any(map(is_header, table.top_rows())):
-        said = False if table.cells.item(0, 0) in known_ids else None
-        if said is None and len(table) > 1 and not table.cells.item(0, 0) and table.cells.width > 1:
-            said = True
+        said = False if (table.cells.item(0, 0) or "") in known_ids else None
     table = with_header(table, is_header, said, "nodes_header", 1, reading)
     refuse_unnamed_cells(table)
     if not table.cells.width:
@@ -67,7 +70,7 @@ def attributes_of(table: Table, reading: Reading) -> dict[str, pl.Series]:
             missing = counted(values.null_count(), "missing value")
             reading.note(table.origin, f"{shown(cells.name)} has {missing}, given as {listing(codes)}.")
         if values.dtype == pl.String:
-            _point_out_near_levels(table, values, reading)
+            point_out_near_levels(table.origin, f"levels of {shown(values.name)}", values, reading)
     return attributes
 
 
@@ -169,14 +172,11 @@ def _without(text: pl.Series, codes: set[str] | list[str]) -> pl.Series:
     return text.set(coded, None) if coded is not None and coded.any() else text
 
 
-def _point_out_near_levels(table: Table, values: pl.Series, reading: Reading) -> None:
-    levels = values.drop_nulls().unique().sort()
+def point_out_near_levels(origin: str, what: str, values: pl.Series, reading: Reading) -> None:
+    levels = values.drop_nulls().unique(maintain_order=True)
     folded = levels.str.to_lowercase().str.replace_all(r"\s", "")
     if len(near := folded.filter(folded.is_duplicated())):
         alike = listing(levels.filter(folded == near[0]))
-        groups = counted(near.n_unique(), "group")
         reading.note(
-            table.origin,
-            f"{shown(values.name)} has {groups} of levels that differ only in case or spaces, such as {alike}. "
-            "They are kept apart.",
+            origin, f"{len(near):,} {what} differ only in case or spaces, such as {alike}, and are kept apart."
         )

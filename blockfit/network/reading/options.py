@@ -32,8 +32,6 @@ class TableOptions(Schema):
     """The encoding of text that is neither Unicode nor Windows-1252, as in `cp1251` or `shift_jis`."""
     decimal_mark: Literal["point", "comma"] | None = None
     """Settles numbers such as 1,234."""
-    escaped_formulas: bool = False
-    """Remove the apostrophe that Blockfit's CSV files put before text that a spreadsheet would run."""
 
     @field_validator("attribute_types", mode="before")
     @classmethod
@@ -42,6 +40,15 @@ class TableOptions(Schema):
         if isinstance(text, str):
             _types_in(text)
         return text
+
+    @field_validator("encoding")
+    @classmethod
+    def _check_encoding(cls, name: str | None) -> str | None:
+        try:
+            b" ".decode(name or "utf-8", "ignore")
+        except LookupError:
+            raise ValueError("there is no encoding of this name") from None
+        return name
 
     @property
     def types(self) -> dict[str, AttributeType]:
@@ -73,8 +80,8 @@ class ReadOptions(TableOptions):
     """The column of times, as numbers or dates, or `none`."""
     date_order: Literal["day_first", "month_first"] | None = None
     """Settles dates such as 01/02/2024."""
-    literal_weights: bool = False
-    """Take values such as 9 or 99 among 0s and 1s as weights, not as codes for a missing tie."""
+    literal_codes: bool = False
+    """Take values such as 99 as weights or as alters, where they look like codes for a missing tie or answer."""
     select: str | None = None
     """The name of the sheet, R object or relation to read, where a file holds several."""
 

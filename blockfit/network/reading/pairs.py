@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import polars as pl
 
 from blockfit.errors import listing
@@ -12,14 +13,14 @@ from blockfit.network.reading.matrices import matrix_in
 from blockfit.network.reading.numbering import node_numbers
 from blockfit.network.reading.options import Reading, counted
 from blockfit.network.reading.table import Table
-from blockfit.network.reading.values import required_numbers
+from blockfit.network.reading.values import looks_numeric, required_numbers
 
 ENDS = ["source", "target"]
 
 
 def pair_covariates(table: Table, network: Network, reading: Reading) -> pl.DataFrame:
     """`Network.pairs`, from two columns of ids and columns of numbers, or from a matrix, which its file names."""
-    table = _from_matrix(table, reading) or _from_columns(table, reading)
+    table = _from_matrix(table, network.directed, reading) or _from_columns(table, reading)
     sources, targets = node_numbers(table, network.ids, "the network")
     pairs = table.cells.with_columns(source=sources, target=targets)
     if not network.directed:
@@ -40,11 +41,18 @@ def pair_covariates(table: Table, network: Network, reading: Reading) -> pl.Data
     return kept
 
 
-def _from_matrix(table: Table, reading: Reading) -> Table | None:
+def _from_matrix(table: Table, directed: bool, reading: Reading) -> Table | None:
     matrix = None if any(map(names_ends, table.top_rows())) else matrix_in(table, reading, sure=False)
     if matrix is None:
         return None
     labels, sources, targets, values = matrix
+    if not labels.named:
+        raise table.error("a matrix of covariates needs the nodes' ids as its labels. Add them.")
+    if not directed and (sources < targets).any() and (sources > targets).any():
+        # Unless one triangle is left empty, a 0 that faces another value contradicts it.
+        facing = ~np.isin(targets << 32 | sources, sources << 32 | targets)
+        sources, targets = np.r_[sources, targets[facing]], np.r_[targets, sources[facing]]
+        values = np.r_[values, np.zeros(facing.sum())]
     name = re.sub(r"\W+", "_", re.sub(r".*, sheet |\..*", "", table.origin)).strip("_")
     ids = labels["id"]
     cells = pl.DataFrame(
@@ -57,7 +65,7 @@ def _from_columns(table: Table, reading: Reading) -> Table:
     table = with_header(table, names_ends, True, "header", 2, reading)
     refuse_unnamed_cells(table)
     names = [name for name in table.cells.columns if not is_unnamed(name)]
-    if len(names) < 3 or all(map(str.isdigit, names[2:])):
+    if len(names) < 3 or any(map(looks_numeric, names[2:])):
         raise table.error("covariates of pairs need a header, two columns of ids and a column of numbers. Add them.")
     source, target = usual_ends(names) or names[:2]
     remedy = "Give every pair that is listed a value."

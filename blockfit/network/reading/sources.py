@@ -12,18 +12,18 @@ import polars as pl
 from blockfit.errors import InputError, listing
 from blockfit.network.reading.files import File, open_files, parsing
 from blockfit.network.reading.formats import parts_of
+from blockfit.network.reading.formats.bundle import MANIFEST, read_bundle
 from blockfit.network.reading.formats.graphs import from_igraph, from_networkx
 from blockfit.network.reading.formats.sparse import from_matrix
 from blockfit.network.reading.formats.tables import from_pandas, typed_table
 from blockfit.network.reading.layouts import graph_in, names_alters, names_ends
 from blockfit.network.reading.nodes import ID_NAMES
-from blockfit.network.reading.options import Reading, ReadOptions
+from blockfit.network.reading.options import Reading
 from blockfit.network.reading.table import Graph, Part, Table, key, selected, shown
 
 Source = Any
 """A path, a data frame, an igraph or NetworkX graph, or a NumPy or SciPy matrix."""
 
-SAVED_OPTIONS = "blockfit.json"
 DOCUMENTS = re.compile(
     r"(?i)(read.?me|licen[cs]e|notes?|about|codebook|info|meta\w*)\b|.*\.(md|pdf|docx?|html?|png|r|py)$"
 )
@@ -70,6 +70,8 @@ def _parts(source: Source, frame_name: str, reading: Reading) -> tuple[str, list
     path, source = source, files_in(source, reading)
     if isinstance(source, list) and all(isinstance(file, File) for file in source):
         origin = source[0].name if path is source else Path(path).name
+        if MANIFEST in (files := {file.name: file for file in source}):
+            return origin, [Part(origin, read_bundle(origin, files, reading))]
         return origin, [part for file in _data_files(origin, source, reading) for part in parts_of(file, reading)]
     libraries = {kind.__module__.partition(".")[0] for kind in type(source).__mro__}
     content: Graph | Table
@@ -83,7 +85,7 @@ def _parts(source: Source, frame_name: str, reading: Reading) -> tuple[str, list
         )
     elif libraries & {"numpy", "scipy"}:
         content = from_matrix("the matrix", source, reading)
-    elif libraries & {"polars", "pandas"} and hasattr(source, "columns"):
+    elif isinstance(source, pl.DataFrame | pl.LazyFrame) or ("pandas" in libraries and source.ndim == 2):
         with parsing(frame_name, "a table"):
             content = typed_table(
                 frame_name, from_pandas(source) if "pandas" in libraries else source.lazy().collect(), reading
@@ -101,15 +103,10 @@ def _holds_rows(array: np.ndarray, reading: Reading) -> bool:
 
 
 def _data_files(origin: str, files: list[File], reading: Reading) -> list[File]:
-    """An archive's files without its documents. Blockfit's own archives say how they are to be read."""
+    """An archive's files without its documents."""
     if len(files) == 1:
         return files
-    for file in files:
-        if file.name == SAVED_OPTIONS:
-            with parsing(file.name, "options"):
-                saved = ReadOptions.model_validate_json(file.data)
-            reading.options = saved.model_copy(update=reading.options.model_dump(exclude_defaults=True))
-    kept = [file for file in files if file.name != SAVED_OPTIONS and not DOCUMENTS.match(file.name)]
+    kept = [file for file in files if not DOCUMENTS.match(file.name)]
     if documents := [file.name for file in files if DOCUMENTS.match(file.name)]:
         reading.note(origin, f"left out {listing(documents)}.")
     if not kept:
@@ -126,9 +123,7 @@ def _by_role(origin: str, parts: list[Part], reading: Reading) -> dict[str, list
         if part.name != reading.options.select:
             roles["other" if reading.options.select in names and role in ("ties", "unclear") else role].append(part)
     if not roles["ties"]:
-        roles["ties"] = (
-            roles.pop("unclear", None) or roles.pop("nodes", None) or roles.pop("pairs", None) or roles.pop("other")
-        )
+        roles["ties"] = roles.pop(next(role for role in ("unclear", "nodes", "pairs", "other") if roles[role]))
     elif not roles["nodes"] and len(roles["unclear"]) == 1:
         roles["nodes"] = roles.pop("unclear")
     if left_out := [part.name for part in roles["other"] + roles["unclear"]]:

@@ -48,6 +48,9 @@ def read_delimited(file: File, reading: Reading) -> Table:
         decimal_commas=separator != "," and any(re.search(r"\d,\d", line) for line in lines),
         quotes_text=all('"' in line for line in lines) and b'"NA"' not in data,
     )
+    if separator == " " and cells.width == 3 and cells["3"].str.starts_with("{").all(ignore_nulls=False):
+        reading.note(file.name, "of the attributes in braces, read the weight alone.")
+        table = table.holding(cells.with_columns(cells["3"].str.extract(r"'weight': ([^,}]+)").fill_null("1")))
     if cells.width > 1:
         reading.note(file.name, f"read as {name}-separated text.")
     blanks = (blank for blank in b' \t"\x0b\x0c' if blank != ord(separator))
@@ -85,18 +88,21 @@ def _fields(line: str, separator: str) -> list[str]:
 
 def _separator(lines: list[str]) -> str:
     """The punctuation that splits the most lines alike, or else spaces."""
+    widths = {name: [len(_fields(line, mark)) for line in lines] for name, mark in SEPARATORS.items()}
+    splits = {name: Counter(width for width in found if width > 1) for name, found in widths.items()}
+    spaced = splits.pop("space")
+    best = max(splits, key=lambda name: max(splits[name].values(), default=0))
     numbers = [line for line in lines if re.fullmatch(rf"\s*{NUMBER}(\s+{NUMBER})+\s*", line)]
     if 2 * len(numbers) > len(lines) and all(" " in line.strip() for line in numbers):
         return "space"
-    widths = {name: [len(_fields(line, mark)) for line in lines] for name, mark in SEPARATORS.items()}
-    splits = {name: Counter(width for width in found if width > 1) for name, found in widths.items()}
-    spaced = splits.pop("space").total()
-    best = max(splits, key=lambda name: max(splits[name].values(), default=0))
+    # Commas may all be decimal marks, or inside the attributes that NetworkX puts in braces.
+    regular = len(set(widths["space"])) == 1 and widths["space"][0] > 2
+    if best == "comma" and regular and not any("," in re.sub(r"\d,\d|\{.*\}", "", line) for line in lines):
+        return "space"
     split = splits[best].total()
-    if split >= spaced or 2 * split > len(lines) or widths[best][-1] > 1:
+    if split >= spaced.total() or 2 * split > len(lines) or min(widths[best][-2:]) > 1:
         return best
-    one_column = widths["space"][0] == 1 and re.fullmatch(r'(?i)"?(id|name|node|label)"?\s*', lines[0])
-    return "tab" if one_column else "space"
+    return "tab" if re.fullmatch(r'(?i)"?(id|name|node|label)"?\s*', lines[0]) else "space"
 
 
 def _check_shape(origin: str, data: bytes, width: int, reading: Reading) -> None:

@@ -12,7 +12,7 @@ import polars as pl
 
 from blockfit.errors import InputError
 from blockfit.network.reading.files import File, parsing
-from blockfit.network.reading.formats.delimited import read_delimited
+from blockfit.network.reading.formats.bundle import read_own_csv
 from blockfit.network.reading.formats.graphs import listed_graph, naming_attribute, with_ends, with_ids
 from blockfit.network.reading.nodes import WIDER_TRUTH
 from blockfit.network.reading.options import Reading
@@ -51,7 +51,8 @@ def read_graphml(file: File, reading: Reading) -> Graph:
             graph, ties=graph.ties.holding(graph.ties.cells.with_columns(undirected=~own)), directed=own.any()
         )
     if pairs := document.values["graph"].get(PAIRS_KEY):
-        graph = replace(graph, pairs=read_delimited(File(file.name, pairs[0].encode()), reading))
+        with parsing(file.name, "GraphML"):
+            graph = replace(graph, pairs=read_own_csv(File(file.name, pairs[0].encode()), {}, reading))
     return graph
 
 

@@ -47,6 +47,8 @@ def from_matrix(origin: str, matrix: Any, reading: Reading, first_id: int = 0) -
         raise InputError(f"{origin}: an adjacency matrix has two dimensions, and real numbers. Convert it.")
     check_square(origin, *matrix.shape)
     labels = numbered(origin, matrix.shape[0], reading, first_id)
+    if isinstance(matrix, np.ma.MaskedArray):
+        matrix = matrix.astype(np.float64).filled(np.nan)
     cells = scipy.sparse.coo_array(matrix, dtype=np.float64)
     reading.check_size(origin, ties=cells.nnz)
     return graph_of(Matrix(labels, cells.row, cells.col, cells.data), reading)

@@ -77,7 +77,7 @@ def read_workbook(file: File, reading: Reading) -> list[Part]:
     parts = []
     with parsing(file.name, "an xlsx workbook"):
         reading.spend(file.name, _size_in_memory(zipfile.ZipFile(io.BytesIO(file.data))))
-        book = CalamineWorkbook.from_filelike(io.BytesIO(file.data))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(file.data), load_merged_cells=False)
         for name in (sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet):
             rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
             columns = (list(map(_cell_text, column)) for column in zip(*rows, strict=True))

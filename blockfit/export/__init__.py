@@ -1,0 +1,1 @@
+"""Results in the forms that people use: spreadsheets, and tables for a paper."""

@@ -1,0 +1,60 @@
+"""The archives that Blockfit writes. Nothing about them needs to be inferred."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from blockfit.export.spreadsheets import unescaped
+from blockfit.network.reading.files import File, parsing, utf8
+from blockfit.network.reading.formats.graphs import listed_graph
+from blockfit.network.reading.formats.pajek import read_pajek
+from blockfit.network.reading.formats.tables import read_parquet, typed_table
+from blockfit.network.reading.options import AttributeType, Reading
+from blockfit.network.reading.table import Graph, Table
+from blockfit.schema import Schema
+
+MANIFEST = "blockfit.json"
+DTYPES: dict[AttributeType, type[pl.DataType]] = {
+    "text": pl.String,
+    "integer": pl.Int64,
+    "number": pl.Float64,
+    "boolean": pl.Boolean,
+}
+
+
+class Manifest(Schema):
+    """What the tables cannot say themselves."""
+
+    directed: bool
+    attribute_types: dict[str, AttributeType]
+
+
+def read_bundle(origin: str, files: dict[str, File], reading: Reading) -> Graph:
+    def table(name: str, types: dict[str, AttributeType]) -> Table:
+        if file := files.get(f"{name}.parquet"):
+            return read_parquet(file, reading)
+        return read_own_csv(files[f"{name}.csv"], types, reading)
+
+    with parsing(origin, f"an archive of Blockfit's; if it was edited, remove {MANIFEST} from it"):
+        manifest = Manifest.model_validate_json(files[MANIFEST].data)
+        nodes = table("nodes", manifest.attribute_types)
+        if net := files.get("network.net"):
+            graph = replace(read_pajek(File(net.name, utf8(net, reading)), reading), nodes=nodes)
+        else:
+            ties = table("edges", {}).cells
+            graph = listed_graph(origin, nodes.cells.to_dict(), ties.to_dict(), manifest.directed, reading)
+        return replace(graph, pairs=table("pairs", {}) if files.keys() & {"pairs.csv", "pairs.parquet"} else None)
+
+
+def read_own_csv(file: File, types: dict[str, AttributeType], reading: Reading) -> Table:
+    n_rows, header = file.data.count(b"\n"), file.data.partition(b"\n")[0]
+    reading.check_rows(file.name, n_rows - 1)
+    reading.check_size(file.name, cells=n_rows * (header.count(b",") + 1))
+    cells = unescaped(pl.read_csv(file.data, infer_schema=False))
+    typed = [
+        cells[name].replace_strict({"true": True, "false": False}, return_dtype=pl.Boolean)
+        if kind == "boolean"
+        else cells[name].cast(DTYPES[kind])
+        for name, kind in types.items()
+    ]
+    return typed_table(file.name, cells.with_columns(typed), reading)

@@ -1,0 +1,33 @@
+"""A network as tables, under its nodes' own ids."""
+
+import polars as pl
+
+from blockfit.network.network import Network
+
+
+def numbered_ties(network: Network) -> pl.DataFrame:
+    """Every tie as it was given, between nodes' numbers."""
+    if network.records is not None:
+        return network.records
+    return pl.DataFrame({"source": network.sources, "target": network.targets})
+
+
+def edge_table(network: Network) -> pl.DataFrame:
+    """`source`, `target`, and any of `weight`, `wave` and `time`, with loops and repeats."""
+    return with_ids(numbered_ties(network), network.ids)
+
+
+def node_table(network: Network) -> pl.DataFrame:
+    """The ids, and then the attributes."""
+    ids = network.ids.alias(free_name("id", network))
+    return pl.DataFrame([ids, *(values.alias(name) for name, values in network.attributes.items())])
+
+
+def with_ids(pairs: pl.DataFrame, ids: pl.Series) -> pl.DataFrame:
+    return pairs.with_columns(source=ids[pairs["source"]], target=ids[pairs["target"]])
+
+
+def free_name(name: str, network: Network) -> str:
+    """The name, with a number if an attribute has it."""
+    numbered = (f"{name}_{number}" for number in range(2, len(network.attributes) + 3))
+    return next(choice for choice in (name, *numbered) if choice not in network.attributes)

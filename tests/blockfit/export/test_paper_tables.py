@@ -1,0 +1,53 @@
+from types import SimpleNamespace
+
+import pytest
+from markdown_it import MarkdownIt
+
+from blockfit import InputError
+from blockfit.ergm.coefficients import Coefficient
+from blockfit.export.paper_tables import paper_table
+
+EDGES = Coefficient(term="edges", estimate=-2.34567, std_error=0.1, p_value=0.0001)
+AGE = Coefficient(term="nodecov.age", estimate=0.00002, std_error=0.00001, p_value=0.045)
+SEPARATED = Coefficient(term="triangle", estimate=None, note="No triangles.")
+
+
+def test_fits_stand_side_by_side_with_their_parts_apart():
+    first = SimpleNamespace(within=SimpleNamespace(coefficients=[EDGES, AGE]), between=None)
+    second = {"within": {"coefficients": [SEPARATED.model_dump()]}, "between": {"coefficients": [EDGES.model_dump()]}}
+    assert paper_table({"A": first, "B": second}).replace("\\*", "*").splitlines() == [
+        "| Term | A | B |",
+        "| :-- | --: | --: |",
+        "| **Within blocks** |  |  |",
+        "| edges | -2.346*** (0.100) |  |",
+        "| nodecov.age | 2.0e-05* (1.0e-05) |  |",
+        "| triangle |  | NA |",
+        "| **Between blocks** |  |  |",
+        "| edges |  | -2.346*** (0.100) |",
+        "",
+        "Standard errors in parentheses. * p < 0.05, ** p < 0.01, *** p < 0.001.",
+        "",
+        "B, within blocks, triangle: No triangles.",
+    ]
+
+
+def test_latex_puts_standard_errors_below():
+    lines = paper_table({"A": {"coefficients": [EDGES, AGE]}}, "latex", digits=2).splitlines()
+    assert lines[4:7] == [
+        r"edges & $-2.35$$^{***}$ \\",
+        r" & ($0.10$) \\",
+        r"nodecov.age & $2.0 \times 10^{-5}$$^{*}$ \\",
+    ]
+
+
+def test_a_terms_name_stays_text():
+    fits = {"<b>": {"coefficients": [Coefficient(term="[a](b)|\\input{x}_50%\n&", estimate=1)]}}
+    page = MarkdownIt().enable("table").render(paper_table(fits))
+    assert ">[a](b)|\\input{x}_50% &amp;</td>" in page
+    assert "<b>" not in page
+    assert r"{[}a{]}(b)\textbar{}\textbackslash{}input\{x\}\_50\% \& & $1.000$ \\" in paper_table(fits, "latex")
+
+
+def test_a_result_without_coefficients_is_refused():
+    with pytest.raises(InputError, match="'counts' has no coefficients"):
+        paper_table({"counts": {"statistics": {}}})

@@ -1,0 +1,69 @@
+"""Reading files that are given as their content."""
+
+import io
+import tempfile
+import zipfile
+from pathlib import Path
+
+import pytest
+import xlsxwriter
+
+from blockfit import InputError, edge_table
+from blockfit.network.reading import ReadLimits, ReadOptions, read_files
+
+R_FILES = Path(__file__).parent / "r_files"
+
+
+def saved(folder, name, content):
+    if not isinstance(content, str | bytes):
+        return content
+    path = Path(folder, name)
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return path
+
+
+def read(edges, nodes=None, *, pairs=None, limits=None, **options):
+    """The network and its report, which must account for every row."""
+    with tempfile.TemporaryDirectory() as folder:
+        waves = edges if isinstance(edges, list) else [edges]
+        paths = [saved(folder, f"ties{number or ''}.txt", content) for number, content in enumerate(waves)]
+        tables = saved(folder, "people.txt", nodes), saved(folder, "distance.txt", pairs)
+        network, report = read_files(paths, *tables, ReadOptions(**options), ReadLimits(**limits or {}))
+    given = report.rows_read + report.reverse_edges_added
+    assert given == network.n_edges + report.duplicate_edges + report.self_loops + report.zero_weights
+    return network, report
+
+
+def refusal(*arguments, **options):
+    with pytest.raises(InputError) as raised:
+        read(*arguments, **options)
+    assert tempfile.gettempdir() not in str(raised.value)
+    return str(raised.value)
+
+
+def ties(network):
+    return sorted(edge_table(network).rows())
+
+
+def values(network):
+    return {name: column.to_list() for name, column in network.attributes.items()}
+
+
+def noted(report, words):
+    return any(words in note for note in report.notes)
+
+
+def zipped(files):
+    with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return data.getvalue()
+
+
+def workbook(**sheets):
+    with xlsxwriter.Workbook(data := io.BytesIO(), {"default_date_format": "dd/mm/yyyy"}) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for index, row in rows.items() if isinstance(rows, dict) else enumerate(rows):
+                sheet.write_row(index, 0, row)
+    return data.getvalue()

@@ -1,0 +1,94 @@
+import pytest
+
+from tests.blockfit.network.reading.helpers import noted, read, refusal, ties
+
+CYCLE = [("a", "b"), ("b", "c"), ("c", "a")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ",a,b,c,d\na,0,1,0,0\nb,0,0,1,0\nc,1,0,0,0\nd,0,0,0,0\n",
+        "Friends\n\nid;a;b;c;d\na;-;1;;\nb;;-;x;\nc;1;;-;\nd;;;;NA\n",
+        ",d,c,b,a\na,0,0,1,0\nb,0,1,0,0\nc,0,0,0,1\nd,0,0,0,0\n",
+        '"a" "b" "c" "d"\n"a" 0 1 0 0\n"b" 0 0 1 0\n"c" 1 0 0 0\n"d" 0 0 0 0\n',
+        "a,b,c,d\n0,1,0,0\n0,0,1,0\n1,0,0,0\n0,0,0,0\n",
+        "a,0,1,0,0\nb,0,0,1,0\nc,1,0,0,0\nd,0,0,0,0\n",
+        ",V1,V2,V3,V4\na,FALSE,TRUE,FALSE,FALSE\nb,FALSE,FALSE,TRUE,FALSE\nc,TRUE,0,0,0\nd,0,0,0,0\n",
+    ],
+)
+def test_a_labelled_matrix_says_its_own_direction(text):
+    network, _ = read(text)
+    assert (ties(network), network.n_nodes, network.directed) == (CYCLE, 4, True)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0 2 0\n2 0 1\n0 1 0\n",
+        "0.0e+00 2.0e+00 0.0e+00\n2.0e+00 0.0e+00 1.0e+00\n0.0e+00 1.0e+00 0.0e+00\n",
+        ",X1,X2,X3\n1,0,2,0\n2,2,0,1\n3,0,1,0\n",
+        "1,2,3\n0,2,0\n2,0,1\n0,1,0\n",
+    ],
+)
+def test_a_symmetric_matrix_is_undirected(text):
+    network, report = read(text)
+    assert (ties(network), network.directed, report.duplicate_edges) == ([("1", "2", 2), ("2", "3", 1)], False, 0)
+    assert read(text, directed=True)[0].n_edges == 4
+
+
+@pytest.mark.parametrize("text", ["1 2 1\n2 3 1\n3 1 1\n", "0 1 1\n1 2 1\n2 0 1\n", "1,2,1\n2,1,2\n1,3,1\n"])
+def test_a_short_edge_list_is_no_matrix(text):
+    network, report = read(text, directed=True)
+    assert network.n_edges == 3
+    assert noted(report, "read as an edge list")
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (",a,b,c\na,0,1,0\nb,NA,0,1\nc,1,0,0\n", "row 3: 'NA' marks a missing value"),
+        ("0 1 0\n0 0 9\n1 0 0\n", "row 2: '9' among 0s and 1s"),
+        ("0 1 0\n0 0 -1\n1 0 0\n", "row 2: the weight '-1' is negative"),
+        (",a,b\na,0,yes\nb,1,0\n", "row 2: the matrix's cell 'yes'"),
+        (",e1,e2,e3\nann,0,1,1\nbo,1,0,1\n", "two-mode"),
+        (",e1,e2,e3\nann,0,1,1\nbo,1,0,1\ncy,1,0,0\n", "two-mode"),
+        (",e1,e2,e3\n" + "".join(f"p{number},0,1,1\n" for number in range(20)), "two-mode"),
+        ("0 1 1 0\n1 0 0 1\n" * 10, "two-mode"),
+        ("0 1 1\n0 0 1\n0 0 0\n", "only one triangle"),
+        (",a,a,b\na,0,1,0\na,0,0,1\nb,1,0,0\n", "the label 'a' is used twice"),
+        (",a,b,c\na,0,1,0\nb,0,0,1\nc,1,0,0\nTotal,1,1,1\n", "4 rows and 3 columns"),
+    ],
+)
+def test_what_no_model_handles_in_a_matrix_is_refused_by_name(text, words):
+    assert words in refusal(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("ego,alter1,alter2\ns1,s2,s3\ns2,s1,\ns4,,\n", {}),
+        ("ID,age,friend_1,friend_2\ns1,12,s2,s3\ns2,13,NA,s1\ns4,12,NA,NA\n", {}),
+        ("ego,alter1,alter1_age,alter2,alter2_age\ns1,s2,9,s3,9\ns2,s1,9,,\ns4,,,,\n", {}),
+        ("s1 s2 s3\ns2 s1\ns4\n", {"layout": "nominations"}),
+        ("s4\ns2,s1\ns1,s2,s3\n", {"layout": "nominations"}),
+        ("id,best,second\ns1,s2,s3\ns2,s1,99\ns4,99,99\n", {"layout": "nominations", "missing_values": "99"}),
+        ('ego,alters\ns1,"s2, s3"\ns2,s1\ns4,\n', {"layout": "nominations"}),
+        ("who,pal1,pal2,foe1\ns1,s2,s3,s4\ns2,s1,,\ns4,,,s1\n", {"layout": "nominations", "target_column": "pal"}),
+    ],
+)
+def test_nominations_keep_egos_who_name_nobody(text, options):
+    network, _ = read(text, directed=True, **options)
+    assert (ties(network), network.n_nodes) == ([("s1", "s2"), ("s1", "s3"), ("s2", "s1")], 4)
+
+
+def test_nominations_of_several_waves():
+    network, _ = read("id,wave,alter1,alter2\na,1,b,c\na,2,c,\n", directed=True)
+    assert ties(network) == [("a", "b", 1), ("a", "c", 1), ("a", "c", 2)]
+
+
+def test_unclear_nominations_are_refused():
+    assert "row 3: the alter '999' is no ego" in refusal("ego,alter1,alter2\n1,2,\n2,1,999\n", directed=True)
+    assert "several series" in refusal("id,pal1,foe1\na,b,c\n", directed=True, layout="nominations")
+    assert read("ego,alter1,alter2\n1,99,\n", directed=True, literal_codes=True)[0].n_edges == 1
+    assert read("ego,alter1,alter2\n1,99,120\n", directed=True)[0].n_edges == 2
