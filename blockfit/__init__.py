@@ -5,6 +5,8 @@ from blockfit.errors import BlockfitError, InputError
 from blockfit.example import example_network
 from blockfit.library import Analysed, analyse, compare, ergm, gof, hergm, simulate, statistics
 from blockfit.network.network import Network
+from blockfit.network.reading import read_network
+from blockfit.network.writing import edge_table, node_table, write_network
 from blockfit.progress import Progress
 
 __all__ = [
@@ -16,10 +18,14 @@ __all__ = [
     "analyse",
     "cluster",
     "compare",
+    "edge_table",
     "ergm",
     "example_network",
     "gof",
     "hergm",
+    "node_table",
+    "read_network",
     "simulate",
     "statistics",
+    "write_network",
 ]

@@ -178,7 +178,7 @@ def _check_unusual_ends(table: Table, source: str, target: str) -> None:
 def _unnamed_measure(free: Table, role: str) -> str | None:
     """Without a header, a third column of numbers holds weights, unless they are dates or Unix times."""
     for column in free.cells.get_columns()[:2]:
-        first = column[0] or ""
+        first = (column[0] if len(column) else None) or ""
         is_time = re.match(r"\d{9,}$|\d{1,4}([-/.])\d\d?\1\d", first) is not None
         is_weight = not is_time and column.name == "3" and (looks_numeric(first) or first in MISSING)
         if (role == "time" and is_time) or (role == "weight" and is_weight):

@@ -32,6 +32,12 @@ class Table:
     """The file quotes its text and never NA, as R does when NA is a missing value."""
     unit: str = "row"
 
+    def __post_init__(self) -> None:
+        # Polars would take these for patterns of names.
+        for name in self.cells.columns if self.named else []:
+            if name == "*" or (name.startswith("^") and name.endswith("$")):
+                raise self.error(f"a column cannot be named {shown(name)}. Rename it.")
+
     @classmethod
     def of(cls, origin: str, cells: pl.DataFrame, first_row: int = 1, **traits: Any) -> Self:
         return cls(

@@ -26,7 +26,7 @@ def test_xlsx_keeps_text_as_text_and_numbers_exact(tmp_path):
         {"=id": text, "p": [0.5, None, float("nan"), 1, 2], "code": [2**53 + 1, 1, 2, 3, 4]}, strict=False
     )
     write_xlsx(table, path := tmp_path / "table.xlsx")
-    header, *rows = CalamineWorkbook.from_path(path, load_merged_cells=False).get_sheet_by_index(0).to_python()
+    header, *rows = CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False).to_python()
     assert (header, [row[0] for row in rows], rows[0][1:]) == (table.columns, text, [0.5, str(2**53 + 1)])
     sheet = zipfile.ZipFile(path).read("xl/worksheets/sheet1.xml")
     assert b"<f" not in sheet

@@ -21,8 +21,9 @@ BYTES_A_CELL = 32
 
 
 def typed_table(origin: str, cells: pl.DataFrame, reading: Reading, unit: str = "row") -> Table:
-    cells = cells.with_columns(pl.selectors.categorical().cast(pl.String), pl.selectors.enum().cast(pl.String))
-    return tidied(Table.of(origin, cells, named=True, typed=True, unit=unit), reading)
+    table = Table.of(origin, cells, named=True, typed=True, unit=unit)
+    levels = pl.selectors.categorical() | pl.selectors.enum()
+    return tidied(table.holding(cells.with_columns(levels.cast(pl.String))), reading)
 
 
 def column_of(name: str, values: Sequence[Any] | pl.Series) -> pl.Series:
@@ -77,9 +78,9 @@ def read_workbook(file: File, reading: Reading) -> list[Part]:
     parts = []
     with parsing(file.name, "an xlsx workbook"):
         reading.spend(file.name, _size_in_memory(zipfile.ZipFile(io.BytesIO(file.data))))
-        book = CalamineWorkbook.from_filelike(io.BytesIO(file.data), load_merged_cells=False)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(file.data))
         for name in (sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet):
-            rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
             columns = (list(map(_cell_text, column)) for column in zip(*rows, strict=True))
             cells = pl.DataFrame([pl.Series(str(number), text, pl.String) for number, text in enumerate(columns, 1)])
             table = without_empty_rows(tidied(Table.of(f"{file.name}, sheet {name}", cells), reading), reading)

@@ -171,7 +171,8 @@ def test_pajeks_other_forms():
     "text",
     [
         "dl n=3 format=fullmatrix\nlabels:\na,b,c\ndata:\n0 2 0\n2 0 1\n0 1 0\n",
-        'DL\nN=3\nFORMAT = FULLMATRIX DIAGONAL ABSENT\nROW LABELS:\n"a"\nb\nc\nCOLUMN LABELS:\na b c\nDATA:\n2 0 2\n1 0 1',
+        'DL\nN=3\nFORMAT = FULLMATRIX DIAGONAL ABSENT\nROW LABELS:\n"a"\nb\nc\nCOLUMN LABELS:\na b c\n'
+        "DATA:\n2 0 2\n1 0 1",
         "dl n=3 labels embedded\ndata:\na b c\na 0 2 0\nb 2 0 1\nc 0 1 0\n",
         "dl n=3 format=lowerhalf labels: a b c data:\n0\n2 0\n0 1 0\n",
         "dl n=3 format=upperhalf diagonal=absent labels: a b c data:\n2 0\n1\n",

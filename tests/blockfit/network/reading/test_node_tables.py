@@ -120,7 +120,7 @@ def test_covariates_of_pairs_from_columns_or_a_matrix():
     ("pairs", "words"),
     [
         ("from,to,km\nbo,ann,1\nann,bo,2\n", "distance.txt, row 3: the pair 'ann' and 'bo' has other values"),
-        (",ann,bo,cy\nann,0,1,0\nbo,0,0,2\ncy,0,2,0\n", "the pair 'ann' and 'bo' has other values"),
+        (",ann,bo,cy\nann,0,1,0\nbo,0,0,2\ncy,0,2,0\n", "the pair 'bo' and 'ann' has other values"),
         ("from,to,km\nbo,zed,1\n", "'zed' is not in the network"),
         ("from,to,km\nbo,ann,NA\n", "row 2: the value of 'km' 'NA' is not a number"),
         ("ann,bo,1.5\nbo,cy,2\n", "need a header"),

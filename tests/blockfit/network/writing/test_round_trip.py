@@ -61,7 +61,9 @@ def networks(draw, measures):
     for name in measures if ends else []:
         if draw(st.booleans()):
             records = records.with_columns(pl.Series(name, column(draw(st.sampled_from(MEASURES[name])), len(ends))))
-    types = draw(st.dictionaries(TEXT, st.sampled_from(list(KINDS)), max_size=3))
+    types = draw(
+        st.dictionaries(TEXT.filter(lambda name: name[0] not in "*^"), st.sampled_from(list(KINDS)), max_size=3)
+    )
     attributes = {
         name: pl.Series(name, column(st.none() | KINDS[kind], len(ids)), kind) for name, kind in types.items()
     }
