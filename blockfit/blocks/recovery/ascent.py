@@ -73,7 +73,7 @@ def ascend(layout: Layout, ascent: Ascent, progress: Progress, after_iteration: 
         del masses
         masses, counts = tally(layout, ascent.memberships, ascent.n_blocks, progress)
         ascent.rates, bound = fit_rates(layout, counts, ascent.rates, progress)
-        only_rounding = math.isclose(bound, ascent.bounds[-1], rel_tol=1e-13, abs_tol=1e-11)
+        only_rounding = math.isclose(bound, ascent.bounds[-1], rel_tol=1e-13, abs_tol=1e-11 * layout.ties.sum())
         ascent.bounds.append(ascent.bounds[-1] if only_rounding else bound)
         before, blocks = blocks, ascent.blocks
         movers = np.flatnonzero(blocks != before)

@@ -9,7 +9,6 @@ from scipy.special import xlogy
 from blockfit.arrays import Floats, Ints
 from blockfit.blocks.recovery.chunks import chunks
 from blockfit.blocks.recovery.graph import Graph, contract
-from blockfit.blocks.recovery.merging import description_cost
 from blockfit.compiled import inlined, lean_kernel
 from blockfit.progress import Progress
 
@@ -38,10 +37,6 @@ class AssortativeGroups:
     def log_likelihood(self) -> float:
         ties, pairs = self.between()
         return float(self._own_fits().sum() + xlogy(ties, ties / pairs) / 2)
-
-    def description_cost(self) -> float:
-        n_groups = len(self.sizes)
-        return description_cost(n_groups, n_groups + (n_groups > 1), self.sizes.sum(), self.graph.volumes.sum() / 2)
 
     def resolution(self) -> float:
         """The resolution at which modularity is the likelihood of these groups' mean rates (Newman 2016)."""

@@ -2,17 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
 from pydantic import Field
 
-from blockfit.arrays import Floats, Ints
+from blockfit.arrays import Flags, Floats, Ints
 from blockfit.blocks.recovery.agreement import Agreement, agreement
 from blockfit.blocks.recovery.block_model import BlockModel, fit_block_model
-from blockfit.blocks.recovery.limits import check_block_model
-from blockfit.blocks.recovery.options import RecoveryOptions, Structure
+from blockfit.blocks.recovery.limits import MOST_COVARIATES, check_block_model
+from blockfit.blocks.recovery.options import CovariateEffects, RecoveryOptions, Structure
 from blockfit.errors import InputError, listing
 from blockfit.network.levels import levels_of
 from blockfit.network.network import Network
@@ -34,15 +34,19 @@ class ClusteringSummary(Schema):
     """How many nodes changed their likeliest block in each iteration."""
     converged: bool = True
     restart_bounds: list[float] = Field(default_factory=list)
-    """The last lower bound of each start."""
+    """The last lower bound of each start that was fitted."""
     n_isolates: int
     structure: Structure
     degree_corrected: bool
     covariates: list[str]
     """The attributes whose matches the rates depend on."""
-    covariate_effects: str
+    covariate_effects: CovariateEffects
     agreement: Agreement | None = None
     """With the attribute `compare_with`."""
+
+    def switches(self) -> dict[str, Any]:
+        """The options that shape the block model."""
+        return self.model_dump(include={"structure", "degree_corrected", "covariate_effects"})
 
 
 class MembershipRows(NamedTuple):
@@ -81,11 +85,15 @@ class Clustering:
             raise InputError(
                 f"Every node needs a block, but '{attribute}' is missing for {listing(network.ids.filter(blocks < 0))}."
             )
+        warnings = []
+        if len(covariates) > MOST_COVARIATES:
+            warnings.append(f"The block rates leave out the nodematch attributes, which are over {MOST_COVARIATES}.")
+            covariates = {}
         check_block_model(network, len(labels), options, covariates)
         summary = summarise(network, blocks, len(labels), options, covariates)
         summary.block_labels = labels
         memberships = MembershipRows(np.ones(len(blocks), np.int32), blocks, np.ones(len(blocks)))
-        return cls(network, covariates, blocks, memberships, summary, size_warnings(summary))
+        return cls(network, covariates, blocks, memberships, summary, warnings_of(summary) + warnings)
 
     @classmethod
     def stored(
@@ -114,8 +122,11 @@ class Clustering:
         memberships = MembershipRows(counts, rows["block"].to_numpy(), rows["probability"].to_numpy())
         kept = {name: covariates[name] for name in summary.covariates if covariates and name in covariates}
         sizes = np.bincount(blocks, minlength=summary.n_blocks).tolist()
-        summary = summary.model_copy(update={"block_sizes": sizes, "covariates": list(kept)})
-        return cls(network, kept, blocks, memberships, summary, size_warnings(summary))
+        summary = summary.model_copy(update={"block_sizes": sizes})
+        warnings = warnings_of(summary)
+        if lost := [name for name in summary.covariates if name not in kept]:
+            warnings.append(f"The blocks allow for {listing(lost)}, but the block rates do not: no nodematch names it.")
+        return cls(network, kept, blocks, memberships, summary, warnings)
 
     @property
     def labels(self) -> pl.Series:
@@ -124,10 +135,7 @@ class Clustering:
 
     def block_model(self, progress: Progress | None = None) -> BlockModel:
         """The model that is likeliest if every node is in its block for certain."""
-        options = RecoveryOptions(
-            **self.summary.model_dump(include={"structure", "degree_corrected", "covariate_effects"})
-        )
-        n_blocks = self.summary.n_blocks
+        options, n_blocks = RecoveryOptions(**self.summary.switches()), self.summary.n_blocks
         return fit_block_model(self.network, self.blocks, n_blocks, options, self.covariates, progress or Progress())
 
     def tables(self, progress: Progress | None = None) -> dict[str, pl.DataFrame]:
@@ -144,7 +152,7 @@ class Clustering:
         }
         if self.trace is not None:
             iterations, movers, moved_to = self.trace.T
-            columns = {"iteration": iterations, "node": ids.gather(movers), "block": labels.gather(moved_to)}
+            columns = {"iteration": iterations, "node": ids.gather(movers), "block": moved_to + 1}
             tables["block_trace"] = pl.DataFrame(columns)
         return tables
 
@@ -167,22 +175,32 @@ def summarise(
     return summary
 
 
-def has_ties(network: Network) -> np.ndarray:
+def has_ties(network: Network) -> Flags:
     tied = np.zeros(network.n_nodes, np.bool_)
     tied[network.sources] = tied[network.targets] = True
     return tied
 
 
-def size_warnings(summary: ClusteringSummary) -> list[str]:
-    sizes, labels = np.array(summary.block_sizes), _labels(summary)
-    return [
-        f"Blocks with {what}: {listing(labels.filter(sizes == size))}. {meaning}"
-        for size, what, meaning in (
-            (0, "no node", "The ties may support fewer blocks than were asked for."),
-            (1, "one node", "They hold no pair, so they say nothing of ties within blocks."),
+def warnings_of(summary: ClusteringSummary) -> list[str]:
+    sizes, labels, warnings = np.array(summary.block_sizes), _labels(summary), []
+    if len(empty := labels.filter(sizes == 0)):
+        warnings.append(
+            f"Of the {summary.n_blocks:,} blocks, {len(empty):,} ended empty ({listing(empty)}). The ties may support "
+            "fewer blocks than were asked for: try n_blocks 'auto'."
         )
-        if (sizes == size).any()
-    ]
+    if len(single := labels.filter(sizes == 1)):
+        warnings.append(f"Blocks of one node hold no pair, and say nothing of ties within blocks: {listing(single)}.")
+    if not summary.converged:
+        warnings.append(
+            f"Block recovery stopped at max_iterations ({len(summary.lower_bound):,}) while the lower bound was still "
+            "rising. Raise it, or go on with continue_from."
+        )
+    if summary.n_isolates and summary.block_labels is None:
+        warnings.append(
+            f"Isolates ({summary.n_isolates:,}) say nothing of their blocks, which were drawn at random in proportion "
+            "to the blocks' sizes."
+        )
+    return warnings
 
 
 def _labels(summary: ClusteringSummary) -> pl.Series:

@@ -8,7 +8,6 @@ from scipy.special import xlogy
 
 from blockfit.arrays import Floats, Ints
 from blockfit.blocks.recovery.graph import group_sums
-from blockfit.blocks.recovery.merging import description_cost
 from blockfit.network.network import Network
 from blockfit.progress import Progress
 
@@ -36,11 +35,6 @@ class GeneralGroups:
     def log_likelihood(self) -> float:
         margins = self._margin_fits(self.ties.sum(axis=1), self.ties.sum(axis=0), self.sizes)
         return float(xlogy(self.ties, self.ties).sum() - margins.sum())
-
-    def description_cost(self) -> float:
-        n_groups = len(self.sizes)
-        n_cells = n_groups**2 if self.directed else n_groups * (n_groups + 1) // 2
-        return description_cost(n_groups, n_cells, self.sizes.sum(), self.ties.sum())
 
     def best_partners(self) -> tuple[Ints, Floats]:
         """Each group is tried with the few larger ones whose ties are spread most like its own."""

@@ -66,20 +66,17 @@ class Layout:
 
 def lay_out(network: Network, covariates: Sequence[Ints], options: RecoveryOptions, progress: Progress) -> Layout:
     n_nodes, n_patterns = network.n_nodes, 1 << len(covariates)
-    degrees = np.column_stack([np.bincount(ends, minlength=n_nodes) for ends in (network.sources, network.targets)])
-    total = degrees[:, 0] + degrees[:, 1]
-    if not network.directed:
-        degrees = np.column_stack([total, total])
+    patterns, ties = np.empty(network.n_edges, np.int16), np.zeros(n_patterns)
+    for first, last in chunks(network.n_edges, network.n_edges * len(covariates), progress):
+        patterns[first:last] = pair_patterns(covariates, network.sources[first:last], network.targets[first:last])
+        ties += np.bincount(patterns[first:last], minlength=n_patterns)
+    incoming = n_patterns * network.directed
+    starts, neighbours, kinds = list_ties(n_nodes, network.sources, network.targets, patterns, incoming, progress)
+    degrees = np.column_stack([np.diff(starts)] * 2)
+    if network.directed:
+        degrees[:, 0] = np.bincount(network.sources, minlength=n_nodes)
+        degrees[:, 1] -= degrees[:, 0]
     activity = degrees.astype(np.float64) if options.degree_corrected else np.ones((n_nodes, 2))
-
-    starts = np.concatenate([[0], np.cumsum(total)])
-    neighbours, kinds, ties = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.int16), np.zeros(n_patterns)
-    ends = starts[:-1].copy()
-    for first, last in chunks(network.n_edges, network.n_edges * (2 + len(covariates)), progress):
-        sources, targets = network.sources[first:last], network.targets[first:last]
-        patterns = pair_patterns(covariates, sources, targets)
-        ties += np.bincount(patterns, minlength=n_patterns)
-        list_ties(sources, targets, patterns, n_patterns * network.directed, ends, neighbours, kinds)
 
     groups, pairs = np.empty((n_nodes, n_patterns), np.int32), np.empty(n_patterns)
     group_counts: list[int] = []
@@ -97,8 +94,20 @@ def lay_out(network: Network, covariates: Sequence[Ints], options: RecoveryOptio
     return Layout(nodes, options, group_counts, ties, pairs, log_activity)
 
 
-@lean_kernel
 def list_ties(
+    n_nodes: int, sources: Ints, targets: Ints, patterns: Ints, incoming: int, progress: Progress
+) -> tuple[Ints, Ints, Ints]:
+    """The `starts`, `neighbours` and `kinds` of `Nodes`. A tie's kind at its target is its pattern plus `incoming`."""
+    starts = np.zeros(n_nodes + 1, np.int64)
+    np.cumsum(np.bincount(sources, minlength=n_nodes) + np.bincount(targets, minlength=n_nodes), out=starts[1:])
+    ends, neighbours, kinds = starts[:-1].copy(), np.empty(starts[-1], np.int32), np.empty(starts[-1], np.int16)
+    for first, last in chunks(len(sources), 2 * len(sources), progress):
+        _append_ties(sources[first:last], targets[first:last], patterns[first:last], incoming, ends, neighbours, kinds)
+    return starts, neighbours, kinds
+
+
+@lean_kernel
+def _append_ties(
     sources: Ints, targets: Ints, patterns: Ints, incoming: int, ends: Ints, neighbours: Ints, kinds: Ints
 ) -> None:
     """Append each tie to the lists of both its nodes, which end at `ends`."""

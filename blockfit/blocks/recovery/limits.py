@@ -15,7 +15,8 @@ MOST_GENERAL_RATES = 2_000_000
 MOST_TIES = {"infomap": 10_000_000, "walktrap": 500_000}
 MOST_WALKTRAP_NODES = 30_000
 MOST_SPECTRAL_BLOCKS = 500
-MOST_SPECTRAL_VALUES = 25_000_000
+MOST_SPECTRAL_MEMBERSHIPS = 50_000_000
+MOST_EIGENVECTOR_VALUES = 10_000_000
 
 
 def most_general_blocks(n_patterns: int) -> int:
@@ -81,7 +82,7 @@ def _check_start(network: Network, n_blocks: int | Literal["auto"], options: Rec
         limits.append(("nodes", network.n_nodes, MOST_WALKTRAP_NODES))
     if method == "spectral" and n_blocks != "auto":
         limits.append(("blocks", n_blocks, MOST_SPECTRAL_BLOCKS))
-        limits.append(("nodes times blocks", network.n_nodes * n_blocks, MOST_SPECTRAL_VALUES))
+        limits.append(("nodes times blocks", network.n_nodes * n_blocks, MOST_SPECTRAL_MEMBERSHIPS))
     for what, count, most in limits:
         if count > most:
             raise InputError(

@@ -1,14 +1,16 @@
 """Merge groups, those first whose merging costs a Poisson block model the least likelihood."""
 
-from collections.abc import Iterator
-from typing import Protocol, Self
+import math
+from typing import Generic, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
-from scipy.special import gammaln, xlogy
+from scipy.special import xlogy
 
 from blockfit.arrays import Floats, Ints
 from blockfit.blocks.recovery.graph import renumber
 from blockfit.compiled import lean_kernel
+
+MOST_SETBACKS = 2  # rounds that may lower the score before the search for a better one ends
 
 
 class Groups(Protocol):
@@ -20,49 +22,62 @@ class Groups(Protocol):
     def log_likelihood(self) -> float:
         """Of the ties given the groups, less a constant."""
 
-    def description_cost(self) -> float:
-        """What it takes to state the model's parameters."""
-
     def best_partners(self) -> tuple[Ints, Floats]:
-        """For each group, whom to join and how that would change `score`."""
+        """For each group, whom to join and how that would change the log-likelihood of the ties and the groups."""
 
     def merged(self, labels: Ints, n_groups: int) -> Self: ...
 
 
-def description_cost(n_blocks: int, n_cells: int, n_nodes: float, n_ties: float) -> float:
-    """In nats: the log of the number of ways to share the ties among the cells, and BIC's cost of the block shares."""
-    ways = gammaln(n_cells + n_ties) - gammaln(n_cells) - gammaln(n_ties + 1)
-    return float(ways + (n_blocks - 1) * np.log(n_nodes) / 2)
+GroupsT = TypeVar("GroupsT", bound=Groups)
 
 
-def score(groups: Groups) -> float:
-    """The log-likelihood of the ties and of the groups themselves, less the description cost."""
-    return groups.log_likelihood() + float(xlogy(groups.sizes, groups.sizes).sum()) - groups.description_cost()
+class Description(NamedTuple):
+    """What it takes, in nats, to state a block model's parameters."""
+
+    n_nodes: int
+    n_ties: int
+    general: bool
+    directed: bool
+
+    def cost(self, n_blocks: int) -> float:
+        """The log of the number of ways to share the ties among the rates, and BIC's cost of the block shares."""
+        n_rates = n_blocks + (n_blocks > 1)
+        if self.general:
+            n_rates = n_blocks**2 if self.directed else n_blocks * (n_blocks + 1) // 2
+        ways = math.lgamma(n_rates + self.n_ties) - math.lgamma(n_rates) - math.lgamma(self.n_ties + 1)
+        return ways + (n_blocks - 1) * math.log(self.n_nodes) / 2
 
 
-def merge_to(groups: Groups, n_blocks: int) -> Ints:
-    """Each group's block, once no more than `n_blocks` are left."""
-    *_, (labels, _) = _merge_path(groups, n_blocks, pace=0.5)
-    return labels
+class Merged(NamedTuple, Generic[GroupsT]):
+    """Each group's block, the blocks as groups, and their log-likelihood less their description cost."""
+
+    labels: Ints
+    blocks: GroupsT
+    score: float
 
 
-def merge_to_best(groups: Groups) -> Ints:
-    """Each group's block, at the best score on the way down to one block."""
-    return max(_merge_path(groups, 1, pace=0.1), key=lambda step: step[1])[0]
+def merge(groups: GroupsT, n_blocks: int | None, description: Description) -> Merged[GroupsT]:
+    """Merge in rounds down to `n_blocks`, or if that is None to the best score."""
 
+    def scored(labels: Ints, blocks: GroupsT) -> Merged[GroupsT]:
+        fit = blocks.log_likelihood() + float(xlogy(blocks.sizes, blocks.sizes).sum())
+        return Merged(labels, blocks, fit - description.cost(len(blocks.sizes)))
 
-def _merge_path(groups: Groups, n_blocks: int, pace: float) -> Iterator[tuple[Ints, float]]:
-    """Labels and scores after each round. A round merges up to a share `pace` of the groups that are too many."""
-    labels = np.arange(len(groups.sizes), dtype=np.int32)
-    yield labels, score(groups)
-    while (n_groups := len(groups.sizes)) > n_blocks:
-        partners, gains = groups.best_partners()
-        quota = max(1, int(pace * (n_groups - n_blocks)))
-        joined = np.arange(n_groups, dtype=np.int32)
-        _join(np.argsort(-gains, kind="stable")[:quota], partners, groups.sizes, joined, np.zeros(n_groups))
+    best = now = scored(np.arange(len(groups.sizes), dtype=np.int32), groups)
+    setbacks = 0
+    while (n_groups := len(now.blocks.sizes)) > (n_blocks or 1) and setbacks <= MOST_SETBACKS:
+        partners, gains = now.blocks.best_partners()
+        if n_blocks is None:
+            n_worthwhile = int((gains > description.cost(n_groups - 1) - description.cost(n_groups)).sum())
+            quota = (n_worthwhile + 1) // 2 or 1 + n_groups // 20
+        else:
+            quota = (n_groups - n_blocks + 1) // 2
+        joined, movers = np.arange(n_groups, dtype=np.int32), np.argsort(-gains, kind="stable")[:quota]
+        _join(movers, partners, now.blocks.sizes, joined, np.zeros(n_groups))
         joined, n_left = renumber(joined)
-        groups, labels = groups.merged(joined, n_left), joined[labels]
-        yield labels, score(groups)
+        now = scored(joined[now.labels], now.blocks.merged(joined, n_left))
+        best, setbacks = (now, 0) if n_blocks is not None or now.score > best.score else (best, setbacks + 1)
+    return best
 
 
 @lean_kernel

@@ -8,6 +8,7 @@ from blockfit.schema import Schema
 
 BlockCount = Annotated[int, Field(ge=1)] | Literal["auto"]
 Structure = Literal["assortative", "general"]
+CovariateEffects = Literal["shared", "by_block"]
 
 
 class RecoveryOptions(Schema):
@@ -19,7 +20,7 @@ class RecoveryOptions(Schema):
     """Scale a pair's rate by both degrees. Without this, blocks tend to split hubs from the rest."""
     use_covariates: bool = True
     """Let rates depend on which of the formula's `nodematch` attributes a pair shares."""
-    covariate_effects: Literal["shared", "by_block"] = "shared"
+    covariate_effects: CovariateEffects = "shared"
     """`shared`: an attribute has one effect within blocks and one between. `by_block`: each rate of the structure is
     free for each combination of matches, which needs far more ties."""
     init: Literal["multilevel", "infomap", "walktrap", "spectral", "random", "attribute"] = "multilevel"
@@ -27,7 +28,7 @@ class RecoveryOptions(Schema):
     init_attribute: str | None = None
     """The node attribute to start from. Its values are merged or split to make `n_blocks`."""
     restarts: int | None = Field(default=None, ge=1, le=1000)
-    """How many starts to fit; the best bound wins. By default two, and more while they disagree on a small network."""
+    """How many fresh starts to fit; the best bound wins. By default two, and up to eight while they disagree."""
     max_iterations: int = Field(default=200, ge=1, le=10_000)
     """The most sweeps over the nodes in a start."""
     tolerance: float = Field(default=1e-6, ge=0, lt=1)

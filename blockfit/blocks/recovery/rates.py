@@ -1,13 +1,14 @@
 """The rates that maximise the lower bound given the memberships, and that bound."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import xlogy
 
 from blockfit.arrays import Floats
 from blockfit.blocks.recovery.counts import Counts
 from blockfit.blocks.recovery.layout import Layout
+from blockfit.blocks.recovery.shares import share_term
 from blockfit.progress import Progress
 
 # The limits keep logarithms finite. The least rate is relative to the network's density, however low that is.
@@ -47,50 +48,57 @@ def pair_costs(rates: Floats, layout: Layout) -> Floats:
 
 def fit_rates(layout: Layout, counts: Counts, previous: Rates | None, progress: Progress) -> tuple[Rates, float]:
     """Iterative proportional fitting from the previous rates. No step of it lowers the bound, which is returned too."""
-    density = max(counts.ties.sum(), 1) / max(counts.pairs.sum(), 1)
-    shared = layout.options.covariate_effects == "shared"
+    corrected, shared = layout.options.degree_corrected, layout.options.covariate_effects == "shared"
     n_covariates = layout.n_patterns.bit_length() - 1 if shared else 0
+    density = max(counts.ties.sum(), 1) / max(counts.pairs.sum(), 1)
     if previous is None:
-        previous = Rates(
-            np.full((len(counts.ties), 1 if shared else layout.n_patterns), density), np.ones((2, n_covariates, 2))
-        )
+        base = np.full((len(counts.ties), 1 if shared else layout.n_patterns), density)
+        previous = Rates(base, np.ones((2, n_covariates, 2)))
     rates = Rates(previous.base.copy(), previous.effects.copy())
     classes = np.stack([~counts.within, counts.within]).astype(np.float64)
 
     def by_cell(values: Floats) -> Floats:
-        return np.einsum("cp->c", values)[:, None] if shared else values
+        return np.einsum("ocp->oc", values)[..., None] if shared else values
 
-    def by_match(values: Floats, covariate: int) -> Floats:
-        return np.einsum("wc,cp->wp", classes, values).reshape(2, -1, 2, 1 << covariate).sum(axis=(1, 3))
+    def by_match(covariate: int, values: Floats) -> Floats:
+        by_class = np.einsum("wc,ocp->owp", classes, values)
+        return by_class.reshape(len(values), 2, -1, 2, 1 << covariate).sum(axis=(2, 4))
 
-    def expected() -> Floats:
+    def fitted() -> Floats:
         progress.check()
-        return counts.pairs * tie_means(rates.table(counts), layout)
+        table = rates.table(counts)
+        if corrected:
+            return (counts.pairs * table)[None]
+        untied = counts.pairs / (1 + table)
+        return np.stack([untied * table, untied])
 
-    def rescale(factor: Floats, seen: tuple[Floats, ...], fitted: Floats, least: float, most: float) -> float:
-        """Scale by a margin's ratio of seen to fitted ties, or odds, which never overshoots. Returns the misfit."""
-        ties, pairs = seen
-        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            step = ties / fitted
-            if not layout.options.degree_corrected:
-                step *= np.maximum(pairs - fitted, 0) / np.maximum(pairs - ties, 0)
-            moved = np.clip(factor * np.where(np.isnan(step), 1, step), least, most)
-        misfit = float(np.abs(np.log(moved / factor) * (ties - fitted)).sum())
-        factor[:] = moved
-        return misfit
-
-    cell_margins = (by_cell(counts.ties), by_cell(counts.pairs))
-    match_margins = [(by_match(counts.ties, q), by_match(counts.pairs, q)) for q in range(n_covariates)]
+    seen = counts.ties[None] if corrected else np.stack([counts.ties, counts.pairs - counts.ties])
+    by_matches = [partial(by_match, covariate) for covariate in range(n_covariates)]
+    cell_totals, match_totals = by_cell(seen), [margin(seen) for margin in by_matches]
     for _ in range(MOST_ROUNDS if n_covariates else 1):
-        misfit = rescale(rates.base, cell_margins, by_cell(expected()), LEAST_RELATIVE_RATE * density, GREATEST_RATE)
-        for covariate, seen in enumerate(match_margins):
-            fitted = by_match(expected(), covariate)
-            misfit += rescale(rates.effects[:, covariate], seen, fitted, 1 / GREATEST_EFFECT, GREATEST_EFFECT)
+        misfit = _rescale(rates.base, cell_totals, by_cell(fitted()), LEAST_RELATIVE_RATE * density, GREATEST_RATE)
+        for covariate, margin in enumerate(by_matches):
+            effects = rates.effects[:, covariate]
+            misfit += _rescale(effects, match_totals[covariate], margin(fitted()), 1 / GREATEST_EFFECT, GREATEST_EFFECT)
         if misfit <= 1e-9 * layout.ties.sum():
             break
     return rates, _lower_bound(layout, counts, rates.table(counts))
 
 
+def _rescale(factors: Floats, seen: Floats, fitted: Floats, least: float, most: float) -> float:
+    """Scale factors, in place, by seen over fitted ties; or odds, if untied pairs are given too. Returns the misfit.
+
+    The log-odds of a mean of probabilities moves no faster than theirs, so the step never overshoots.
+    """
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        ratios = seen / fitted
+        steps = ratios[0] / ratios[1] if len(ratios) > 1 else ratios[0]
+        moved = np.clip(factors * np.where(np.isnan(steps), 1, steps), least, most)
+    misfit = float(np.abs(np.log(moved / factors) * (seen[0] - fitted[0])).sum())
+    factors[:] = moved
+    return misfit
+
+
 def _lower_bound(layout: Layout, counts: Counts, rates: Floats) -> float:
     likelihood = np.sum(counts.ties * np.log(rates) - counts.pairs * pair_costs(rates, layout)) + layout.log_activity
-    return float(likelihood + xlogy(counts.block_sizes, counts.block_sizes / layout.n_nodes).sum() + counts.entropy)
+    return float(likelihood + share_term(counts.block_sizes) + counts.entropy)

@@ -1,23 +1,33 @@
 """Recover a network's blocks."""
 
 from collections.abc import Mapping
-from contextlib import nullcontext
+from functools import cache
 from typing import Literal
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from blockfit.arrays import Flags, Ints
 from blockfit.blocks.recovery.ascent import Ascent
-from blockfit.blocks.recovery.clustering import Clustering, MembershipRows, has_ties, size_warnings, summarise
+from blockfit.blocks.recovery.clustering import (
+    Clustering,
+    ClusteringSummary,
+    MembershipRows,
+    has_ties,
+    summarise,
+    warnings_of,
+)
 from blockfit.blocks.recovery.layout import lay_out
 from blockfit.blocks.recovery.limits import check_continuation, check_recovery
 from blockfit.blocks.recovery.memberships import SLOTS, Memberships
 from blockfit.blocks.recovery.options import RecoveryOptions
 from blockfit.blocks.recovery.restarts import STAGE, Restarts
+from blockfit.errors import listing
 from blockfit.network.network import Network
 from blockfit.progress import Progress
 from blockfit.rng import derive_seed
+
+_thread_pools = cache(ThreadpoolController)
 
 
 def recover_blocks(
@@ -42,8 +52,7 @@ def recover_blocks(
     core = network if tied.all() else network.keep_nodes(tied)
     layout = lay_out(core, [codes[tied] for codes in covariates.values()], options, progress)
     restarts = Restarts(core, layout, None if n_blocks == "auto" else min(n_blocks, core.n_nodes), seed, progress)
-    # Sums in BLAS may depend on its threads.
-    with threadpool_limits(1, "blas") if layout.general or options.init == "spectral" else nullcontext():
+    with _thread_pools().limit(limits=1, user_api="blas"):  # its sums may depend on the number of its threads
         if start is None:
             ascent, bounds = restarts.search()
         else:
@@ -62,24 +71,27 @@ def recover_blocks(
     summary = summarise(network, blocks, n_blocks, options, covariates)
     summary.lower_bound, summary.nodes_moved, summary.restart_bounds = ascent.bounds[1:], ascent.moved, bounds
     summary.converged = ascent.converged(options.tolerance)
-    warnings = size_warnings(summary)
-    if not summary.converged:
-        warnings.append(
-            f"Block recovery stopped at max_iterations ({options.max_iterations}) while the lower bound was still "
-            "rising. Raise it, or go on with continue_from."
-        )
-    if summary.n_isolates:
-        warnings.append(
-            f"Nodes without ties ({summary.n_isolates:,}) say nothing of their blocks, which were drawn at random in "
-            "proportion to the blocks' sizes."
-        )
-    trace = None
-    if options.trace_blocks:
-        iterations, movers, moved_to = ascent.trace.T
-        isolates = np.flatnonzero(~tied)
-        trace = np.column_stack([iterations, np.flatnonzero(tied)[movers], numbers[moved_to]])
-        trace = np.vstack([np.column_stack([np.zeros_like(isolates), isolates, blocks[isolates]]), trace])
-    return Clustering(network, covariates, blocks, rows, summary, warnings, trace)
+    trace = _trace(ascent, tied, numbers, blocks) if options.trace_blocks else None
+    return Clustering(
+        network, covariates, blocks, rows, summary, warnings_of(summary) + _changes(start, summary), trace
+    )
+
+
+def _changes(start: Clustering | None, summary: ClusteringSummary) -> list[str]:
+    if start is None or not start.summary.lower_bound:
+        return []
+    before, now = (each.switches() | {"covariates": set(each.covariates)} for each in (start.summary, summary))
+    changed = [name for name in now if now[name] != before[name]]
+    sentence = f"This run differs from the one it continues in {listing(changed)}, so their bounds cannot be compared."
+    return [sentence] if changed else []
+
+
+def _trace(ascent: Ascent, tied: Flags, numbers: Ints, blocks: Ints) -> Ints:
+    """The ascent's trace under the final numbers of nodes and blocks. Isolates are in their blocks from the first."""
+    iterations, movers, moved_to = ascent.trace.T
+    isolates = np.flatnonzero(~tied)
+    rows = np.column_stack([iterations, np.flatnonzero(tied)[movers], numbers[moved_to]])
+    return np.vstack([np.column_stack([np.zeros_like(isolates), isolates, blocks[isolates]]), rows])
 
 
 def _resumed(start: Clustering, tied: Flags) -> Ascent:

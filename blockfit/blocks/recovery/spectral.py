@@ -1,53 +1,98 @@
-"""Groups by k-means on the leading singular vectors of the regularised adjacency matrix (Qin and Rohe 2013)."""
+"""Groups by k-means on the leading eigenvectors of a regularised adjacency matrix.
+
+The matrix is A scaled on both sides by (degree + c - 1) ** -1/2, where c is the mean excess degree. Noise then gives
+eigenvalues up to c ** -1/2, and each block gives one beyond (the Bethe Hessian of Saade, Krzakala and Zdeborova).
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg, sparse
 
 from blockfit.arrays import Floats, Ints
 from blockfit.blocks.recovery.chunks import chunks
-from blockfit.network.network import Network
+from blockfit.blocks.recovery.graph import Graph
+from blockfit.compiled import lean_kernel
 from blockfit.progress import Progress
 
-POWER_STEPS = 12
-SPARE_VECTORS = 10
-K_MEANS_STEPS = 15
+ROUNDS = 7
+FILTER_DEGREE = 5
+SPARE_VECTORS = 3
+K_MEANS_STEPS = 10
 
 
-def spectral_groups(
-    network: Network, n_blocks: int, assortative: bool, random: np.random.Generator, progress: Progress
-) -> Ints:
-    """About twice as many groups as blocks, since k-means seldom gives each block exactly one centre."""
-    points = _embed(network, n_blocks, assortative, random, progress)
-    points /= np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-12)
-    return _k_means(points, min(2 * n_blocks, len(points)), random, progress)
+class Embedding(NamedTuple):
+    """A point on the unit sphere for each node, and how many eigenvalues stand out from the noise."""
+
+    points: Floats
+    n_signals: int
 
 
-def _embed(
-    network: Network, n_blocks: int, assortative: bool, random: np.random.Generator, progress: Progress
-) -> Floats:
-    """Subspace iteration. Adding the identity leaves out the negative eigenvalues, which disassortative blocks have."""
-    n_nodes = network.n_nodes
-    matrix = sparse.csr_array((np.ones(network.n_edges), (network.sources, network.targets)), (n_nodes, n_nodes))
-    if assortative or not network.directed:
-        matrix = matrix + matrix.T
-    left, right = (sparse.diags_array((sums + sums.mean()) ** -0.5) for sums in (matrix.sum(1), matrix.sum(0)))
-    matrix = left @ matrix @ right
-    if assortative:
-        matrix = matrix + sparse.eye_array(n_nodes) / 2
-    vectors = random.standard_normal((n_nodes, min(n_blocks + SPARE_VECTORS, n_nodes)))
-    for _ in range(POWER_STEPS):
-        progress.check()
-        vectors = linalg.lu(matrix.T @ (matrix @ vectors), permute_l=True, check_finite=False)[0]
-    vectors = linalg.qr(vectors, mode="economic", check_finite=False)[0]
+def embed(
+    graph: Graph, n_nodes: int, n_vectors: int, one_sided: bool, random: np.random.Generator, progress: Progress
+) -> Embedding:
+    """Negative eigenvalues count unless `one_sided`. A graph with two vertices a node gives it both their places."""
+    # Weights are scaled so that their variance is their mean, as for counts.
+    unit = float(graph.volumes.sum() / np.square(graph.weights).sum(dtype=float))
+    degrees = unit * graph.volumes
+    excess = max(float(np.square(degrees).sum() / degrees.sum()) - 1, 1.1)
+    scales, noise = np.sqrt(unit / (degrees + excess - 1)), excess**-0.5
+    values, vectors = _leading_pairs(graph, scales, n_vectors, -1.0 if one_sided else -noise, noise, random, progress)
+    strengths = values if one_sided else np.abs(values)
+    leading = np.argsort(-strengths, kind="stable")[:n_vectors]
+    heights = np.sqrt(np.maximum(strengths[leading] / noise - 1, 0.001))
+    points = np.hstack(np.split(vectors[:, leading] * heights, graph.n_vertices // n_nodes))
+    return Embedding(_on_sphere(points), int((strengths[leading] > noise).sum()))
+
+
+def _leading_pairs(
+    graph: Graph,
+    scales: Floats,
+    n_vectors: int,
+    low: float,
+    high: float,
+    random: np.random.Generator,
+    progress: Progress,
+) -> tuple[Floats, Floats]:
+    """Subspace iteration with a Chebyshev filter that damps the eigenvalues from `low` to `high`."""
+
+    def multiply(vectors: Floats, shift: float, factor: float, less: Floats) -> Floats:
+        for first, last in chunks(len(vectors), len(graph.neighbours) * (1 + vectors.shape[1] / 4), progress):
+            _multiply(first, last, graph, scales, vectors, shift, factor, less)
+        return less
+
+    centre, radius = (high + low) / 2, (high - low) / 2
+    vectors = random.standard_normal((graph.n_vertices, min(n_vectors + SPARE_VECTORS, graph.n_vertices)))
+    for _ in range(ROUNDS):
+        before = np.zeros_like(vectors)
+        for degree in range(FILTER_DEGREE):
+            before, vectors = vectors, multiply(vectors, centre, (2 if degree else 1) / radius, before)
+        vectors = np.ascontiguousarray(linalg.lu(vectors, permute_l=True, overwrite_a=True, check_finite=False)[0])
     progress.check()
-    images = matrix @ vectors
-    leading = np.linalg.eigh(images.T @ images)[1][:, -n_blocks:]
-    senders = images @ leading
-    return senders if assortative or not network.directed else np.hstack([senders, matrix.T @ senders])
+    images = multiply(vectors, 0.0, 1.0, np.zeros_like(vectors))
+    values, rotation = linalg.eigh(vectors.T @ images, vectors.T @ vectors)
+    return values, vectors @ rotation
 
 
-def _k_means(points: Floats, n_centres: int, random: np.random.Generator, progress: Progress) -> Ints:
+@lean_kernel
+def _multiply(
+    first: int, last: int, graph: Graph, scales: Floats, vectors: Floats, shift: float, factor: float, less: Floats
+) -> None:
+    """Overwrite rows of `less` with factor * (M - shift) vectors - less, where M is the scaled weights."""
+    for vertex in range(first, last):
+        row = less[vertex]
+        for column in range(len(row)):
+            row[column] = -row[column] - factor * shift * vectors[vertex, column]
+        for link in range(graph.starts[vertex], graph.starts[vertex + 1]):
+            other = graph.neighbours[link]
+            weight, added = factor * scales[vertex] * graph.weights[link] * scales[other], vectors[other]
+            for column in range(len(row)):
+                row[column] += weight * added[column]
+
+
+def k_means(points: Floats, n_centres: int, random: np.random.Generator, progress: Progress) -> Ints:
     """On the unit sphere, from centres that are drawn far apart (k-means++)."""
+    n_centres = min(n_centres, len(points))
     centres, distances = np.empty((n_centres, points.shape[1])), np.ones(len(points))
     for centre in centres:
         progress.check()
@@ -58,6 +103,9 @@ def _k_means(points: Floats, n_centres: int, random: np.random.Generator, progre
         for first, last in chunks(len(points), len(points) * n_centres, progress):
             labels[first:last] = (points[first:last] @ centres.T).argmax(axis=1)
         members = sparse.csr_array((np.ones(len(points)), (labels, np.arange(len(points)))), (n_centres, len(points)))
-        centres = members @ points
-        centres /= np.maximum(np.linalg.norm(centres, axis=1, keepdims=True), 1e-12)
+        centres = _on_sphere(members @ points)
     return labels
+
+
+def _on_sphere(points: Floats) -> Floats:
+    return points / np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-300)

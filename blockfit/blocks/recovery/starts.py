@@ -1,130 +1,189 @@
 """A start: find more groups than there are blocks, then merge them by likelihood."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from blockfit.arrays import Ints
+from blockfit.blocks.recovery.ascent import Ascent, ascend
 from blockfit.blocks.recovery.assortative_groups import AssortativeGroups, implied_resolution
 from blockfit.blocks.recovery.general_groups import GeneralGroups
 from blockfit.blocks.recovery.graph import Graph, contract, renumber
 from blockfit.blocks.recovery.igraph_groups import igraph_groups
 from blockfit.blocks.recovery.layout import Layout
-from blockfit.blocks.recovery.limits import most_general_blocks
-from blockfit.blocks.recovery.merging import Groups, merge_to, merge_to_best, score
+from blockfit.blocks.recovery.limits import MOST_EIGENVECTOR_VALUES, MOST_SPECTRAL_MEMBERSHIPS, most_general_blocks
+from blockfit.blocks.recovery.memberships import Memberships
+from blockfit.blocks.recovery.merging import Description, Merged, merge
 from blockfit.blocks.recovery.multilevel import move_vertices, multilevel_groups
-from blockfit.blocks.recovery.spectral import spectral_groups
-from blockfit.blocks.recovery.views import links_within, shared_neighbour_graph, tie_graph
+from blockfit.blocks.recovery.spectral import embed, k_means
+from blockfit.blocks.recovery.views import links_within, sender_receiver_graph, shared_neighbour_graph, tie_graph
 from blockfit.network.levels import levels_of
 from blockfit.network.network import Network
 from blockfit.progress import Progress
 
-FINENESS = (1.0, 2.0, 4.0, 1.5, 3.0)
+FEW_BLOCKS = 24
 MOST_RESOLUTIONS = 5
+
+
+class Recipe(NamedTuple):
+    """What sets one start apart from the others, besides chance."""
+
+    fineness: float
+    discount: float
+    shared_neighbours: bool = False
+    spectral: Literal["narrow", "wide"] | None = None
+
+
+RECIPES = (
+    Recipe(1, 0),
+    Recipe(2, 1, shared_neighbours=True),
+    Recipe(4, 0, spectral="narrow"),
+    Recipe(1.5, 1, spectral="wide"),
+    Recipe(3, 0.5),
+    Recipe(1, 0.5, shared_neighbours=True),
+    Recipe(2, 0.5, spectral="wide"),
+    Recipe(0.5, 0),
+)
 
 
 @dataclass(frozen=True)
 class Start:
-    """The start numbered `index`. `n_blocks` is None if it is to be chosen."""
+    """`n_blocks` is None if the start is to choose it."""
 
     network: Network
     layout: Layout
     n_blocks: int | None
-    index: int
+    recipe: Recipe
     random: np.random.Generator
     progress: Progress
 
     def blocks(self) -> Ints:
+        options = self.layout.options
         if self.n_blocks == 1:
             return np.zeros(self.layout.n_nodes, np.int32)
-        labels, n_groups = renumber(self._groups())
-        if self.n_blocks is not None and n_groups < self.n_blocks:
-            labels = self._split(labels, self.n_blocks)
-        return self._merge_general(labels) if self.layout.general else self._merge_assortative(labels, self.n_blocks)[0]
+        if options.init_attribute is not None:
+            groups = levels_of(self.network.attribute(options.init_attribute)).codes + 1
+        elif options.init in ("infomap", "walktrap"):
+            seed = int(self.random.integers(2**31))
+            groups = igraph_groups(options.init, self.graph, self.n_blocks, seed, self.progress)
+        elif options.init == "spectral" or (options.init == "multilevel" and self._spectral_turn):
+            return self._spectral_blocks()
+        elif self.n_blocks is None:
+            groups = self._groups_at_implied_resolution()
+        elif options.init == "random":
+            # Equal rates are a fixed point of the sweeps, and those of random blocks are too near it to leave.
+            groups = (self.random.permutation(self.layout.n_nodes) % self.n_blocks).astype(np.int32)
+            move_vertices(self.graph, groups, 1.0, self.random, self.progress)
+        else:
+            groups = self._enough_groups(self.graph, self.n_blocks)
+        return self._to_blocks(groups, self.n_blocks)
+
+    def crossed(self, blocks: Ints, others: Ints) -> Ints:
+        """Split one fit's blocks where another does, and merge afresh. Stray nodes stay with most of their block."""
+        cells, groups, sizes = np.unique(
+            blocks.astype(np.int64) << 32 | others, return_inverse=True, return_counts=True
+        )
+        owners = cells >> 32
+        largest = np.zeros(owners[-1] + 1, np.int64)
+        np.maximum.at(largest, owners, sizes << 32 | np.arange(len(sizes)))
+        kept = np.where(8 * sizes >= largest[owners] >> 32, np.arange(len(sizes)), largest[owners] & 0xFFFFFFFF)
+        return self._to_blocks(kept[groups], self.n_blocks)
 
     @cached_property
     def graph(self) -> Graph:
-        """Starts take turns among the graphs that suit the model."""
-        if self.layout.general and self.index % 2:
-            return shared_neighbour_graph(self.layout, self.random, self.progress)
-        turn = self.index // 2 if self.layout.general else self.index
-        return tie_graph(self.layout, discount_matches=turn % 2 == 1)
-
-    def _groups(self) -> Ints:
-        options = self.layout.options
-        if options.init_attribute is not None:
-            return levels_of(self.network.attribute(options.init_attribute)).codes + 1
-        if options.init in ("infomap", "walktrap"):
-            return igraph_groups(
-                options.init, self.graph, self.n_blocks, int(self.random.integers(2**31)), self.progress
-            )
-        if self.n_blocks is None:
-            return self._groups_at_implied_resolution()
-        if options.init == "spectral":
-            return spectral_groups(self.network, self.n_blocks, not self.layout.general, self.random, self.progress)
-        if options.init == "random":
-            # Equal blocks are a fixed point of the sweeps, and random ones are too near it to leave.
-            labels = (self.random.permutation(self.layout.n_nodes) % self.n_blocks).astype(np.int32)
-            move_vertices(self.graph, labels, 1.0, self.random, self.progress)
-            return labels
-        return self._enough_groups(self.graph, self.n_blocks)
+        if self.layout.general and self.recipe.shared_neighbours:
+            graph = shared_neighbour_graph(self.layout, self.random, self.progress)
+            if len(graph.neighbours):
+                return graph
+        return tie_graph(self.layout, self.recipe.discount)
 
     @property
-    def _fineness(self) -> float:
-        return FINENESS[self.index % len(FINENESS)]
+    def _spectral_turn(self) -> bool:
+        """Local moves miss a few large, sparse blocks, and many general ones. Eigenvectors do not."""
+        n_blocks = self.n_blocks or FEW_BLOCKS
+        affordable = n_blocks * self.layout.n_nodes <= MOST_SPECTRAL_MEMBERSHIPS
+        return self.recipe.spectral is not None and affordable and (self.layout.general or n_blocks <= FEW_BLOCKS)
+
+    def _spectral_blocks(self) -> Ints:
+        """k-means seldom gives each block exactly one centre, so it gets two for each eigenvector."""
+        layout, discount, wide = self.layout, self.recipe.discount, self.recipe.spectral == "wide"
+        directed = layout.general and self.network.directed
+        graph = sender_receiver_graph(layout, discount, self.progress) if directed else tie_graph(layout, discount)
+        wanted = FEW_BLOCKS * (1 + layout.general) if self.n_blocks is None else self.n_blocks + wide * FEW_BLOCKS // 2
+        n_vectors = min(wanted, max(MOST_EIGENVECTOR_VALUES // graph.n_vertices, 2))
+        one_sided = directed or not layout.general  # senders and receivers give eigenvalues in opposite pairs
+        points, n_signals = embed(graph, layout.n_nodes, n_vectors, one_sided, self.random, self.progress)
+        if wide:
+            return self._to_blocks(self._swept(k_means(points, 2 * wanted, self.random, self.progress)), self.n_blocks)
+        n_blocks = self.n_blocks or min(max(n_signals, 1), len(points))
+        return self._to_blocks(k_means(points, 2 * n_blocks, self.random, self.progress), n_blocks)
 
     def _enough_groups(self, graph: Graph, n_blocks: int) -> Ints:
-        """Raise the resolution, from that of equal blocks that hold 70% of the ties, until groups are not too few."""
-        resolution = self._fineness * implied_resolution(0.7 * n_blocks, 0.3)
+        """Raise the resolution until the groups are not too few."""
+        resolution = self._resolution_for(n_blocks)
         while True:
-            labels = multilevel_groups(graph, resolution, self.random, self.progress)
-            if labels.max() + 1 >= n_blocks:
-                return labels
-            resolution *= max(2.0, n_blocks / (labels.max() + 1.0))
+            groups = multilevel_groups(graph, resolution, self.random, self.progress)
+            if groups.max() + 1 >= n_blocks:
+                return groups
+            resolution *= max(2.0, n_blocks / (groups.max() + 1.0))
 
-    def _split(self, labels: Ints, n_blocks: int) -> Ints:
-        return self._enough_groups(links_within(self.graph, labels, self.progress), n_blocks)
+    def _resolution_for(self, n_blocks: float) -> float:
+        """A guess: that of equal blocks that hold 70% of the ties."""
+        return self.recipe.fineness * implied_resolution(0.7 * n_blocks, 0.3)
 
     def _groups_at_implied_resolution(self) -> Ints:
-        """Alternate between finding groups and the resolution that they imply, and keep those that merge best."""
-        resolution, tried = 2 * self._fineness, []
+        """Alternate between finding blocks and the resolution that they imply, and keep the best."""
+        resolution, tried = self._resolution_for(self.layout.n_nodes ** (0.5 if self.recipe.fineness == 1 else 0.7)), []
         for _ in range(MOST_RESOLUTIONS):
-            labels = multilevel_groups(self.graph, resolution, self.random, self.progress)
-            merged = self._merge_assortative(labels, None)[1]
-            tried.append((score(merged), labels))
-            previous, resolution = resolution, self._fineness * merged.resolution()
-            if resolution < 1.5 * previous:
+            groups = multilevel_groups(self.graph, resolution, self.random, self.progress)
+            merged = self._merge_assortative(groups, None)
+            tried.append((merged.score, groups if self.layout.general else merged.labels))
+            previous, resolution = resolution, self.recipe.fineness * merged.blocks.resolution()
+            if previous / 2 < resolution < 2 * previous:
                 break
         return max(tried, key=lambda attempt: attempt[0])[1]
 
-    def _merge_assortative(self, labels: Ints, n_blocks: int | None) -> tuple[Ints, AssortativeGroups]:
+    def _to_blocks(self, groups: Ints, n_blocks: int | None) -> Ints:
+        groups, n_groups = renumber(groups)
+        if n_blocks is not None and n_groups < n_blocks:
+            groups = self._enough_groups(links_within(self.graph, groups, self.progress), n_blocks)
+        if not self.layout.general:
+            return self._merge_assortative(groups, n_blocks).labels
+        most = most_general_blocks(self.layout.n_patterns) if n_blocks is None else 2 * n_blocks + 100
+        if groups.max() >= most:
+            groups = self._merge_assortative(groups, most).labels
+        counted = GeneralGroups.of(self.network, groups, self.layout.options.degree_corrected, self.progress)
+        return merge(counted, n_blocks, self._description(general=True)).labels[groups]
+
+    def _merge_assortative(self, groups: Ints, n_blocks: int | None) -> Merged[AssortativeGroups]:
         """The best of merging these groups, and of merging the coarser ones that lower resolutions make of them.
 
         Merges two at a time do not rebuild a large block from many pieces.
         """
-        graph = contract(self.graph, labels, int(labels.max()) + 1, self.progress)
-        groups = AssortativeGroups(graph, self.layout.options.degree_corrected, self.progress)
-        resolution, tried = groups.resolution(), []
+        graph = contract(self.graph, groups, int(groups.max()) + 1, self.progress)
+        counted = AssortativeGroups(graph, self.layout.options.degree_corrected, self.progress)
+        resolution, tried = counted.resolution(), []
         while True:
-            blocks = _merge(groups, n_blocks)
-            tried.append((blocks[labels], groups.merged(blocks, int(blocks.max()) + 1)))
-            if resolution < 1 or self.layout.options.start_method != "multilevel":
+            merged = merge(counted, n_blocks, self._description(general=False))
+            tried.append(merged._replace(labels=merged.labels[groups]))
+            if resolution < 0.25 or len(counted.sizes) == (n_blocks or 1):
                 break
             resolution /= 4
-            coarser, n_groups = renumber(multilevel_groups(groups.graph, resolution, self.random, self.progress))
-            if n_groups < (n_blocks or 2):
+            coarser, n_groups = renumber(multilevel_groups(counted.graph, resolution, self.random, self.progress))
+            if n_groups < (n_blocks or 1):
                 break
-            labels, groups = coarser[labels], groups.merged(coarser, n_groups)
-        return max(tried, key=lambda attempt: score(attempt[1]))
+            groups, counted = coarser[groups], counted.merged(coarser, n_groups)
+        return max(tried, key=lambda attempt: attempt.score)
 
-    def _merge_general(self, labels: Ints) -> Ints:
-        most = most_general_blocks(self.layout.n_patterns) if self.n_blocks is None else 2 * self.n_blocks + 100
-        if labels.max() >= most:
-            labels = self._merge_assortative(labels, most)[0]
-        groups = GeneralGroups.of(self.network, labels, self.layout.options.degree_corrected, self.progress)
-        return _merge(groups, self.n_blocks)[labels]
+    def _swept(self, groups: Ints) -> Ints:
+        """The groups after a few sweeps, which move most stray nodes to where they belong."""
+        groups, n_groups = renumber(groups)
+        options = self.layout.options.model_copy(update={"max_iterations": 5, "tolerance": 1e-4, "trace_blocks": False})
+        ascent = Ascent(n_groups, Memberships.certain(groups))
+        ascend(replace(self.layout, options=options), ascent, self.progress, self.progress.check)
+        return ascent.blocks
 
-
-def _merge(groups: Groups, n_blocks: int | None) -> Ints:
-    return merge_to_best(groups) if n_blocks is None else merge_to(groups, n_blocks)
+    def _description(self, general: bool) -> Description:
+        return Description(self.layout.n_nodes, self.network.n_edges, general, self.network.directed)

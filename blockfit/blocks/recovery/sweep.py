@@ -12,6 +12,7 @@ from blockfit.blocks.recovery.masses import Masses, deposit, find_row
 from blockfit.blocks.recovery.memberships import SLOTS, Memberships
 from blockfit.blocks.recovery.patterns import increments
 from blockfit.blocks.recovery.rates import pair_costs
+from blockfit.blocks.recovery.shares import log_shares
 from blockfit.compiled import inlined, lean_kernel
 from blockfit.progress import Progress
 
@@ -71,10 +72,8 @@ def _terms(layout: Layout, counts: Counts, rates: Floats, masses: Masses) -> Ter
         )
         usual = (mean_costs[:-1] - mean_costs[-1]) * activity[::-1]
     usual[sides:] = 0
-    with np.errstate(divide="ignore"):
-        log_shares = np.log(counts.block_sizes / layout.n_nodes)
     gains = gains.reshape(-1, *gains.shape[2:])
-    return Terms(gains.copy(), costs.copy(), usual.copy(), log_shares, layout.general)
+    return Terms(gains.copy(), costs.copy(), usual.copy(), log_shares(counts.block_sizes), layout.general)
 
 
 @lean_kernel

@@ -1,6 +1,8 @@
 """Graphs on a network's nodes, each of which shows one sort of block as a densely linked group."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from blockfit.arrays import Ints
 from blockfit.blocks.recovery.chunks import chunks
@@ -12,14 +14,26 @@ from blockfit.progress import Progress
 LINKS_A_TIE = 2
 
 
-def tie_graph(layout: Layout, *, discount_matches: bool) -> Graph:
-    """The ties, whatever their direction. A discounted tie weighs less the more its match pattern explains it."""
+def tie_graph(layout: Layout, discount: float) -> Graph:
+    """The ties, whatever their direction. Each weighs its pattern's relative rate to the power of -`discount`."""
     nodes = layout.nodes
-    if not discount_matches or layout.n_patterns == 1:
-        return graph_of_nodes(nodes.starts, nodes.neighbours, np.ones(len(nodes.neighbours), np.float32))
+    return graph_of_nodes(nodes.starts, nodes.neighbours, _kind_weights(layout, discount)[nodes.kinds])
+
+
+def sender_receiver_graph(layout: Layout, discount: float, progress: Progress) -> Graph:
+    """Directed ties, weighed as in `tie_graph`, from vertex i to vertex n + j."""
+    nodes, n_nodes = layout.nodes, layout.n_nodes
+    out = nodes.kinds < layout.n_patterns
+    senders = np.repeat(np.arange(n_nodes, dtype=np.int32), np.diff(nodes.starts))[out]
+    starts, neighbours, kinds = list_ties(
+        2 * n_nodes, senders, nodes.neighbours[out] + n_nodes, nodes.kinds[out], 0, progress
+    )
+    return graph_of_nodes(starts, neighbours, _kind_weights(layout, discount)[kinds])
+
+
+def _kind_weights(layout: Layout, discount: float) -> NDArray[np.float32]:
     expected = np.maximum(exactly(layout.pairs), 0) * layout.ties.sum() / layout.pairs[0]
-    weights = np.clip((expected + 5) / (layout.ties + 5), 0.01, 2).astype(np.float32)
-    return graph_of_nodes(nodes.starts, nodes.neighbours, np.tile(weights, 2)[nodes.kinds])
+    return np.tile(np.clip((expected + 5) / (layout.ties + 5), 0.01, 2) ** discount, 2).astype(np.float32)
 
 
 def shared_neighbour_graph(layout: Layout, random: np.random.Generator, progress: Progress) -> Graph:
@@ -28,18 +42,17 @@ def shared_neighbour_graph(layout: Layout, random: np.random.Generator, progress
     The nodes of a block share neighbours even if they are never tied to each other.
     """
     nodes = layout.nodes
-    firsts, seconds = [], []
+    links = []
     for first, last in chunks(layout.n_nodes, 8 * len(nodes.neighbours), progress):
         ties = slice(nodes.starts[first], nodes.starts[last])
         owners = np.repeat(np.arange(last - first), np.diff(nodes.starts[first : last + 1]))
         fans = 2 * owners + (nodes.kinds[ties] >= layout.n_patterns)
-        order = np.argsort(fans + random.random(len(fans)))
-        fans, ends = fans[order], nodes.neighbours[ties][order]
-        for gap in range(1, LINKS_A_TIE + 1):
-            same = fans[gap:] == fans[:-gap]
-            firsts.append(ends[gap:][same])
-            seconds.append(ends[:-gap][same])
-    return _graph_of_links(layout.n_nodes, np.concatenate(firsts), np.concatenate(seconds), progress)
+        order = np.argsort(fans << 31 | random.integers(2**31, size=len(fans)), kind="stable")
+        fans, ends = np.append(fans[order], [-1] * LINKS_A_TIE), nodes.neighbours[ties][order]
+        places, gaps = np.nonzero(sliding_window_view(fans[1:], LINKS_A_TIE) == fans[:-LINKS_A_TIE, None])
+        links.append((ends[places], ends[places + gaps + 1]))
+    firsts, seconds = np.hstack(links)
+    return _graph_of_links(layout.n_nodes, firsts, seconds, progress)
 
 
 def links_within(graph: Graph, labels: Ints, progress: Progress) -> Graph:
@@ -50,9 +63,5 @@ def links_within(graph: Graph, labels: Ints, progress: Progress) -> Graph:
 
 
 def _graph_of_links(n_nodes: int, firsts: Ints, seconds: Ints, progress: Progress) -> Graph:
-    degrees = np.bincount(firsts, minlength=n_nodes) + np.bincount(seconds, minlength=n_nodes)
-    starts = np.concatenate([[0], np.cumsum(degrees)])
-    ends, neighbours, kinds = starts[:-1].copy(), np.empty(starts[-1], np.int32), np.empty(starts[-1], np.int16)
-    for first, last in chunks(len(firsts), 2 * len(firsts), progress):
-        list_ties(firsts[first:last], seconds[first:last], np.zeros(last - first, np.int16), 0, ends, neighbours, kinds)
+    starts, neighbours, _ = list_ties(n_nodes, firsts, seconds, np.zeros(len(firsts), np.int16), 0, progress)
     return graph_of_nodes(starts, neighbours, np.ones(len(neighbours), np.float32))

@@ -14,8 +14,12 @@ def from_chances(chances, *, directed=False, seed=0, **attributes):
 
 
 def planted(sizes, inside=0.4, between=0.01, **more):
+    return from_rates(sizes, np.where(np.eye(len(sizes)), inside, between), **more)
+
+
+def from_rates(sizes, rates, **more):
     truth = np.random.default_rng(0).permutation(np.repeat(np.arange(len(sizes)), sizes))
-    return from_chances(np.where(truth[:, None] == truth, inside, between), truth=truth, **more)
+    return from_chances(np.asarray(rates)[truth[:, None], truth], truth=truth, **more)
 
 
 def recover(network, n_blocks, covariates=None, *, seed=1, progress=None, start=None, **options):

@@ -13,6 +13,7 @@ from blockfit.blocks.recovery.ascent import Ascent, ascend, tally
 from blockfit.blocks.recovery.layout import lay_out
 from blockfit.blocks.recovery.memberships import SLOTS, Memberships
 from blockfit.blocks.recovery.rates import fit_rates
+from blockfit.blocks.recovery.shares import prior_nodes
 from blockfit.blocks.recovery.sweep import sweep
 from tests.blockfit.blocks.recovery.networks import from_chances
 
@@ -70,7 +71,13 @@ class Dense:
     def bound(self, rates):
         weights = self.weights()
         ties = np.einsum("ik,jl,ijkl->", weights, weights, self.log_likelihoods(rates))
-        return ties + xlogy(weights, weights.mean(axis=0)).sum() - xlogy(weights, weights).sum()
+        shares, prior = self.shares()
+        log_prior = prior * np.log(shares * self.n_blocks).sum()
+        return ties + xlogy(weights, shares).sum() + log_prior - xlogy(weights, weights).sum()
+
+    def shares(self):
+        prior = prior_nodes(len(self.tied), self.n_blocks)
+        return (self.weights().sum(axis=0) + prior) / (len(self.tied) + prior * self.n_blocks), prior
 
     def fit(self):
         masses, counts = tally(self.layout, self.memberships, self.n_blocks, Progress())
@@ -98,7 +105,7 @@ def test_a_sweep_is_the_mean_field_update_of_each_node_in_turn(structure, correc
     dense = Dense(30, 4, directed, n_covariates, structure=structure, degree_corrected=corrected)
     masses, counts, rates, _ = dense.fit()
     weights, terms = dense.weights(), dense.log_likelihoods(rates)
-    log_shares = np.log(weights.mean(axis=0))
+    log_shares = np.log(dense.shares()[0])
     for node in range(len(weights)):
         scores = np.einsum("jl,jkl->k", weights, terms[node]) + np.einsum("jl,jlk->k", weights, terms[:, node])
         weights[node] = softmax(log_shares + scores)

@@ -1,3 +1,6 @@
+import itertools
+import sys
+
 import numpy as np
 import pytest
 
@@ -54,6 +57,33 @@ def test_a_continued_run_goes_on_where_the_first_stopped():
     rest = store.run(continue_from="first", max_iterations=3, **fields)
     assert rest.spec.references(Refers.JOB) == ["first"]
     assert first.result.clustering.lower_bound + rest.result.clustering.lower_bound == pytest.approx(whole.lower_bound)
+
+
+def test_continuing_under_another_model_says_so():
+    store = Store()
+    store.run("first", n_blocks=12, formula=FORMULA)
+    assert store.run(continue_from="first", formula=FORMULA).result.warnings == []
+    assert "'covariates'" in store.run(continue_from="first").result.warnings[0]
+
+
+def test_the_examples_compile_every_kernel_with_its_only_signature():
+    store = Store()
+    for example in CLUSTER.examples:
+        store.run(**example)
+    kernels = {
+        value
+        for name, module in sys.modules.items()
+        if name.startswith("blockfit.blocks.recovery.") and not name.endswith("drawing")
+        for value in vars(module).values()
+        if getattr(value, "targetoptions", {}).get("nogil") and value.__module__ == name
+    }
+    assert len(kernels) > 5
+    assert all(kernel.signatures for kernel in kernels)
+    for init, structure in itertools.product(["multilevel", "spectral", "random"], ["assortative", "general"]):
+        store.run("first", network_id="directed", n_blocks=30, init=init, structure=structure, degree_corrected=False)
+    store.run(network_id="directed", continue_from="first", formula=FORMULA)
+    store.run(n_blocks=9, init_attribute="hobby")
+    assert [kernel for kernel in kernels if len(kernel.signatures) > 1] == []
 
 
 @pytest.mark.parametrize(
