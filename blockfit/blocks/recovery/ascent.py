@@ -6,13 +6,17 @@ from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
+from scipy.special import xlogy
 
 from blockfit.arrays import Ints, NamedArrays
 from blockfit.blocks.recovery.counts import Counts, count_cells
+from blockfit.blocks.recovery.graph import group_sums
 from blockfit.blocks.recovery.layout import Layout
 from blockfit.blocks.recovery.masses import Masses, gather_masses
-from blockfit.blocks.recovery.memberships import Memberships
+from blockfit.blocks.recovery.memberships import SLOTS, Memberships
+from blockfit.blocks.recovery.patterns import exactly
 from blockfit.blocks.recovery.rates import Rates, fit_rates
+from blockfit.blocks.recovery.shares import share_term
 from blockfit.blocks.recovery.sweep import sweep
 from blockfit.progress import Progress
 
@@ -21,11 +25,13 @@ from blockfit.progress import Progress
 class Ascent:
     """All that a run needs to go on. `bounds` starts with that of the first memberships, and `moved` does not.
 
+    If it is `hard`, each node is in one block for certain, and the blocks' shares are equal.
     `trace` holds rows of iteration, node and block, if they are asked for.
     """
 
     n_blocks: int
     memberships: Memberships
+    hard: bool = False
     rates: Rates | None = None
     bounds: list[float] = field(default_factory=list)
     moved: list[int] = field(default_factory=list)
@@ -45,6 +51,7 @@ class Ascent:
             **dict(zip(("counts", "blocks", "weights"), self.memberships.rows(), strict=True)),
             **self.rates._asdict(),
             "n_blocks": np.array([self.n_blocks]),
+            "hard": np.array([self.hard]),
             "bounds": np.array(self.bounds),
             "moved": np.array(self.moved, np.int64),
             "trace": self.trace,
@@ -55,13 +62,19 @@ class Ascent:
         memberships = Memberships.from_rows(saved["counts"], saved["blocks"], saved["weights"])
         rates = Rates(saved["base"], saved["effects"])
         history = saved["bounds"].tolist(), saved["moved"].tolist(), saved["trace"]
-        return cls(int(saved["n_blocks"][0]), memberships, rates, *history)
+        return cls(int(saved["n_blocks"][0]), memberships, bool(saved["hard"][0]), rates, *history)
 
 
 def ascend(layout: Layout, ascent: Ascent, progress: Progress, after_iteration: Callable[[], None]) -> None:
     """Run an ascent on to its end."""
     options = layout.options
-    masses, counts = tally(layout, ascent.memberships, ascent.n_blocks, progress)
+
+    def count() -> tuple[Masses, Counts]:
+        masses, counts = tally(layout, ascent.memberships, ascent.n_blocks, progress)
+        equal_sizes = np.full(ascent.n_blocks, layout.n_nodes / ascent.n_blocks)
+        return masses, counts._replace(block_sizes=equal_sizes) if ascent.hard else counts
+
+    masses, counts = count()
     blocks = ascent.blocks
     if ascent.rates is None:
         ascent.rates, bound = fit_rates(layout, counts, None, progress)
@@ -69,9 +82,17 @@ def ascend(layout: Layout, ascent: Ascent, progress: Progress, after_iteration: 
         if options.trace_blocks:
             _trace(ascent, np.arange(len(blocks)), blocks)
     while len(ascent.moved) < options.max_iterations and not ascent.converged(options.tolerance):
-        sweep(layout, ascent.memberships, masses, counts, ascent.rates.table(counts), progress)
+        sweep(
+            layout,
+            ascent.memberships,
+            1 if ascent.hard else SLOTS,
+            masses,
+            counts,
+            ascent.rates.table(counts),
+            progress,
+        )
         del masses
-        masses, counts = tally(layout, ascent.memberships, ascent.n_blocks, progress)
+        masses, counts = count()
         ascent.rates, bound = fit_rates(layout, counts, ascent.rates, progress)
         only_rounding = math.isclose(bound, ascent.bounds[-1], rel_tol=1e-13, abs_tol=1e-11 * layout.ties.sum())
         ascent.bounds.append(ascent.bounds[-1] if only_rounding else bound)
@@ -81,6 +102,16 @@ def ascend(layout: Layout, ascent: Ascent, progress: Progress, after_iteration: 
         if options.trace_blocks:
             _trace(ascent, movers, blocks)
         after_iteration()
+
+
+def washed_out(layout: Layout, ascent: Ascent, progress: Progress) -> bool:
+    """Whether the memberships have come to explain next to nothing of the ties, as when all nodes' are the same."""
+    pairs = np.maximum(exactly(layout.pairs) / (1 if layout.nodes.directed else 2), layout.ties)
+    pooled = Counts(layout.ties[None], pairs[None], np.array([True]), np.array([float(layout.n_nodes)]), 0.0)
+    _, blocks, weights = ascent.memberships.rows()
+    entropy, sizes = -xlogy(weights, weights).sum(), group_sums(blocks, weights, ascent.n_blocks)
+    explained = ascent.bounds[-1] - entropy - share_term(sizes) - fit_rates(layout, pooled, None, progress)[1]
+    return ascent.n_blocks > 1 and explained < 1 + entropy / 20
 
 
 def tally(layout: Layout, memberships: Memberships, n_blocks: int, progress: Progress) -> tuple[Masses, Counts]:

@@ -33,6 +33,8 @@ class ClusteringSummary(Schema):
     nodes_moved: list[int] = Field(default_factory=list)
     """How many nodes changed their likeliest block in each iteration."""
     converged: bool = True
+    hard_memberships: bool = False
+    """Whether each node was held in one block, because free membership probabilities washed out."""
     restart_bounds: list[float] = Field(default_factory=list)
     """The last lower bound of each start that was fitted."""
     n_isolates: int
@@ -190,6 +192,12 @@ def warnings_of(summary: ClusteringSummary) -> list[str]:
         )
     if len(single := labels.filter(sizes == 1)):
         warnings.append(f"Blocks of one node hold no pair, and say nothing of ties within blocks: {listing(single)}.")
+    if summary.hard_memberships:
+        warnings.append(
+            f"The ties give little evidence for {summary.n_blocks:,} blocks, and these may be noise. Free membership "
+            "probabilities washed out, so each node was held in one block: its probability of 1 is no measure of "
+            "certainty. Try n_blocks 'auto'."
+        )
     if not summary.converged:
         warnings.append(
             f"Block recovery stopped at max_iterations ({len(summary.lower_bound):,}) while the lower bound was still "

@@ -40,8 +40,8 @@ def graph_of_nodes(starts: Ints, neighbours: Ints, weights: NDArray[np.float32])
     return Graph(starts, neighbours, weights, volumes, np.zeros(n_nodes), np.ones(n_nodes))
 
 
-def group_sums(labels: Ints, values: Floats) -> Floats:
-    return np.asarray(np.bincount(labels, values), np.float64)
+def group_sums(labels: Ints, values: Floats, least_groups: int = 0) -> Floats:
+    return np.asarray(np.bincount(labels, values, least_groups), np.float64)
 
 
 def renumber(labels: Ints) -> tuple[Ints, int]:

@@ -40,12 +40,12 @@ class Description(NamedTuple):
     directed: bool
 
     def cost(self, n_blocks: int) -> float:
-        """The log of the number of ways to share the ties among the rates, and BIC's cost of the block shares."""
+        """The ways to share the ties among the rates, and BIC's cost of the shares, less that of ordering blocks."""
         n_rates = n_blocks + (n_blocks > 1)
         if self.general:
             n_rates = n_blocks**2 if self.directed else n_blocks * (n_blocks + 1) // 2
         ways = math.lgamma(n_rates + self.n_ties) - math.lgamma(n_rates) - math.lgamma(self.n_ties + 1)
-        return ways + (n_blocks - 1) * math.log(self.n_nodes) / 2
+        return ways + (n_blocks - 1) * math.log(self.n_nodes) / 2 - math.lgamma(n_blocks + 1)
 
 
 class Merged(NamedTuple, Generic[GroupsT]):

@@ -17,11 +17,12 @@ from blockfit.blocks.recovery.clustering import (
     summarise,
     warnings_of,
 )
+from blockfit.blocks.recovery.fitting import STAGE, Fitter
 from blockfit.blocks.recovery.layout import lay_out
 from blockfit.blocks.recovery.limits import check_continuation, check_recovery
 from blockfit.blocks.recovery.memberships import SLOTS, Memberships
 from blockfit.blocks.recovery.options import RecoveryOptions
-from blockfit.blocks.recovery.restarts import STAGE, Restarts
+from blockfit.blocks.recovery.search import search
 from blockfit.errors import listing
 from blockfit.network.network import Network
 from blockfit.progress import Progress
@@ -51,13 +52,9 @@ def recover_blocks(
     tied = has_ties(network)
     core = network if tied.all() else network.keep_nodes(tied)
     layout = lay_out(core, [codes[tied] for codes in covariates.values()], options, progress)
-    restarts = Restarts(core, layout, None if n_blocks == "auto" else min(n_blocks, core.n_nodes), seed, progress)
+    fitter = Fitter(core, layout, None if n_blocks == "auto" else min(n_blocks, core.n_nodes), seed, progress)
     with _thread_pools().limit(limits=1, user_api="blas"):  # its sums may depend on the number of its threads
-        if start is None:
-            ascent, bounds = restarts.search()
-        else:
-            ascent = restarts.run(0, 1, lambda: _resumed(start, tied))
-            bounds = ascent.bounds[-1:]
+        ascent = search(fitter) if start is None else fitter.fit(0, lambda: _resumed(start, tied))
 
     blocks, rows = _with_isolates(ascent, tied, np.random.default_rng(derive_seed(seed, "isolates")))
     sizes = np.bincount(blocks, minlength=ascent.n_blocks)
@@ -69,8 +66,9 @@ def recover_blocks(
     blocks, rows = numbers[blocks], _among(rows._replace(blocks=numbers[rows.blocks]), n_blocks)
 
     summary = summarise(network, blocks, n_blocks, options, covariates)
-    summary.lower_bound, summary.nodes_moved, summary.restart_bounds = ascent.bounds[1:], ascent.moved, bounds
-    summary.converged = ascent.converged(options.tolerance)
+    summary.lower_bound, summary.nodes_moved = ascent.bounds[1:], ascent.moved
+    summary.restart_bounds = fitter.bounds or ascent.bounds[-1:]
+    summary.converged, summary.hard_memberships = ascent.converged(options.tolerance), ascent.hard
     trace = _trace(ascent, tied, numbers, blocks) if options.trace_blocks else None
     return Clustering(
         network, covariates, blocks, rows, summary, warnings_of(summary) + _changes(start, summary), trace

@@ -45,14 +45,21 @@ class Scratch(NamedTuple):
 
 
 def sweep(
-    layout: Layout, memberships: Memberships, masses: Masses, counts: Counts, rates: Floats, progress: Progress
+    layout: Layout,
+    memberships: Memberships,
+    slots: int,
+    masses: Masses,
+    counts: Counts,
+    rates: Floats,
+    progress: Progress,
 ) -> None:
+    """Each node keeps up to `slots` blocks."""
     n_blocks = masses.n_blocks
     terms = _terms(layout, counts, rates, masses)
     by_block = (np.zeros(n_blocks), np.zeros(n_blocks, np.int8), np.zeros(n_blocks + 1, np.int32))
     scratch = Scratch(*by_block, np.zeros(2 * SLOTS + 1, np.int32), np.zeros(2 * SLOTS + 1))
     for first, last in chunks(layout.n_nodes, 2 * layout.steps(n_blocks), progress):
-        _sweep(first, last, layout.nodes, memberships, masses, terms, scratch)
+        _sweep(first, last, layout.nodes, memberships, slots, masses, terms, scratch)
 
 
 def _terms(layout: Layout, counts: Counts, rates: Floats, masses: Masses) -> Terms:
@@ -78,7 +85,14 @@ def _terms(layout: Layout, counts: Counts, rates: Floats, masses: Masses) -> Ter
 
 @lean_kernel
 def _sweep(
-    first: int, last: int, nodes: Nodes, memberships: Memberships, masses: Masses, terms: Terms, scratch: Scratch
+    first: int,
+    last: int,
+    nodes: Nodes,
+    memberships: Memberships,
+    slots: int,
+    masses: Masses,
+    terms: Terms,
+    scratch: Scratch,
 ) -> None:
     for node in range(first, last):
         if masses.room[0] < SLOTS * nodes.groups.shape[1]:
@@ -91,7 +105,7 @@ def _sweep(
                 block = scratch.finalists[place]
                 cost = _cost(node, block, nodes, masses, terms)
                 scratch.scores[place] = terms.log_shares[block] + scratch.tie_gains[block] - cost
-            _update(node, n_finalists, memberships, scratch)
+            _update(node, n_finalists, memberships, slots, scratch)
             deposit(node, 1.0, nodes, memberships, masses)
         for place in range(n_listed):
             scratch.tie_gains[scratch.listed[place]] = 0
@@ -177,7 +191,7 @@ def _cost(node: int, block: int, nodes: Nodes, masses: Masses, terms: Terms) -> 
 
 
 @inlined
-def _update(node: int, n_finalists: int, memberships: Memberships, scratch: Scratch) -> None:
+def _update(node: int, n_finalists: int, memberships: Memberships, slots: int, scratch: Scratch) -> None:
     """Take the softmax of the best scores, unless leaving the others out makes it worse than the present weights."""
     present = 0.0
     for slot in range(memberships.counts[node]):
@@ -187,7 +201,7 @@ def _update(node: int, n_finalists: int, memberships: Memberships, scratch: Scra
         _insert(scratch.finalists[place], scratch.scores[place], 0, place, scratch)
     best, total, count = scratch.scores[0], 1.0, 1
     scratch.scores[0] = 1.0
-    while count < min(n_finalists, SLOTS) and scratch.scores[count] > best - NEGLIGIBLE:
+    while count < min(n_finalists, slots) and scratch.scores[count] > best - NEGLIGIBLE:
         scratch.scores[count] = np.exp(scratch.scores[count] - best)
         total += scratch.scores[count]
         count += 1

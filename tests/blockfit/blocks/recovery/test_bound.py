@@ -109,7 +109,7 @@ def test_a_sweep_is_the_mean_field_update_of_each_node_in_turn(structure, correc
     for node in range(len(weights)):
         scores = np.einsum("jl,jkl->k", weights, terms[node]) + np.einsum("jl,jlk->k", weights, terms[:, node])
         weights[node] = softmax(log_shares + scores)
-    sweep(dense.layout, dense.memberships, masses, counts, rates, Progress())
+    sweep(dense.layout, dense.memberships, SLOTS, masses, counts, rates, Progress())
     assert dense.weights() == pytest.approx(weights, abs=1e-3)
 
 

@@ -99,3 +99,12 @@ def test_too_many_covariates_are_refused_only_if_they_are_used():
         recover(path(10), 2, covariates)
     assert recover(path(10), 2, covariates, use_covariates=False).summary.covariates == []
     assert "leave out" in Clustering.known(path(10), "side", covariates=covariates).warnings[0]
+
+
+@pytest.mark.parametrize("structure", ["assortative", "general"])
+def test_blocks_that_the_ties_do_not_support_come_with_a_warning(structure):
+    found = recover(planted([200], 0.1), 3, structure=structure, restarts=2)
+    assert found.summary.hard_memberships
+    assert "may be noise" in found.warnings[0]
+    assert min(found.summary.block_sizes) > 20
+    assert (np.diff(found.summary.lower_bound) >= 0).all()
