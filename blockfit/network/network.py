@@ -93,9 +93,17 @@ class Network:
 
 def simple_ties(sources: Ints, targets: Ints, directed: bool) -> tuple[Ints, Ints]:
     """Each tied pair once, sorted, without loops, and with the lower node first unless directed."""
-    if not directed:
-        sources, targets = np.minimum(sources, targets), np.maximum(sources, targets)
-    keys = (sources.astype(np.int64) << 32 | targets.astype(np.int64))[sources != targets]
+    # A row, read as one little-endian number, sorts by its second half first.
+    pairs = np.empty((len(sources), 2), "<i4")
+    if directed:
+        pairs[:, 1], pairs[:, 0] = sources, targets
+    else:
+        np.minimum(sources, targets, out=pairs[:, 1], casting="unsafe")
+        np.maximum(sources, targets, out=pairs[:, 0], casting="unsafe")
+    keys = pairs.view("<i8").ravel()
     keys.sort()
-    keys = keys[np.diff(keys, prepend=-1) != 0]
-    return (keys >> 32).astype(np.int32), keys.astype(np.int32)
+    keep = pairs[:, 0] != pairs[:, 1]
+    keep[1:] &= keys[1:] != keys[:-1]
+    if not keep.all():
+        pairs = keys[keep].view("<i4").reshape(-1, 2)
+    return pairs[:, 1].astype(np.int32), pairs[:, 0].astype(np.int32)

@@ -18,10 +18,10 @@ def with_node_table(network: Network, table: Table, reading: Reading) -> Network
     table = one_row_a_node(node_table(table, network.ids, reading), reading)
     listed, attributes = table.cells.to_series().alias("id"), attributes_of(table, reading)
     check_type_choices(table, attributes, reading)
-    new = pl.Series(places_of(listed, network.ids) < 0)
+    new = places_of(listed, network.ids).is_null()
     ids = pl.concat([network.ids, listed.filter(new)])
     reading.check_size(table.origin, nodes=len(ids))
-    rows = pl.Series(places_of(ids, listed)).replace(-1, None)
+    rows = places_of(ids, listed)
     if len(lacking := ids.filter(rows.is_null())):
         table.refuse(
             new,

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from blockfit.arrays import Ints
+from blockfit.errors import listing
 from blockfit.network.network import Network, simple_ties
 from blockfit.network.reading.matrices import TWO_MODE
 from blockfit.network.reading.nodes import (
@@ -16,6 +17,7 @@ from blockfit.network.reading.nodes import (
 from blockfit.network.reading.numbering import distinct_ids, node_numbers, places_of
 from blockfit.network.reading.options import Reading, counted
 from blockfit.network.reading.table import Graph, Table, shown
+from blockfit.network.reading.values import MISSING, SPREADSHEET_ERRORS
 
 SOURCE, TARGET = pl.col("source"), pl.col("target")
 SWAPPED = {"source": TARGET, "target": SOURCE}
@@ -48,6 +50,8 @@ def assemble(graphs: list[Graph], tables: list[Table], reading: Reading) -> Netw
     for count, what in ((loops, "tie a node to itself"), (repeats, "repeat a pair of nodes")):
         if count:
             reading.note(origin, f"rows that {what}: {count:,}. They are stored, and not counted in `n_edges`.")
+    if not len(records):
+        reading.note(origin, "there are no ties.")
     _point_out_odd_ids(origin, ids, reading)
     if not loops and not repeats and records.width == 2:
         return Network(ids, sources, targets, directed, attributes)
@@ -74,21 +78,22 @@ def _nodes(graphs: list[Graph], tables: list[Table], reading: Reading) -> tuple[
     own_ids = [listed.cells.to_series().alias("id") for listed in own]
     ends = [graph.ties[end] for graph in graphs if graph.nodes is None for end in ("source", "target")]
     if tables:
-        sample = pl.concat([ids.head(50_000).alias("id") for ids in own_ids + ends])
+        sample = pl.concat([ids.head(50_000).cast(pl.String).alias("id") for ids in own_ids + ends])
         *earlier, table = (one_row_a_node(node_table(table, sample, reading), reading) for table in tables)
         own += earlier
         ids, attributes = table.cells.to_series().alias("id"), attributes_of(table, reading)
     else:
         ids = pl.concat([*own_ids, distinct_ids(ends)] if ends else own_ids)
         ids, attributes = ids.unique(maintain_order=True) if len(graphs) > 1 else ids, {}
+        _refuse_error_cells(graphs, ids)
 
     listed_in = tables[-1].origin if tables else "the file's list of nodes"
     for wave, listed in enumerate(own, 1):
         own_attributes = attributes_of(listed, reading)
         if not (listed_ids := listed.cells.to_series()).equals(ids):
-            lacking = pl.Series(places_of(listed_ids, ids) < 0)
+            lacking = places_of(listed_ids, ids).is_null()
             listed.refuse(lacking, listed_ids, f"the node {{}} is not in {listed_in}. Add it there, or correct the id.")
-            rows = pl.Series(places_of(ids, listed_ids)).replace(-1, None)
+            rows = places_of(ids, listed_ids)
             own_attributes = {name: values.gather(rows) for name, values in own_attributes.items()}
         for name, values in own_attributes.items():
             if name in attributes and not attributes[name].equals(values):
@@ -98,12 +103,22 @@ def _nodes(graphs: list[Graph], tables: list[Table], reading: Reading) -> tuple[
     return ids, attributes, listed_in
 
 
+def _refuse_error_cells(graphs: list[Graph], ids: pl.Series) -> None:
+    """A failed look-up in a spreadsheet would become a node with many ties."""
+    if ids.str.starts_with("#").any():
+        for ties, end in (
+            (graph.ties, end) for graph in graphs if not graph.ties.typed for end in ("source", "target")
+        ):
+            errors = ties[end].cast(pl.String).is_in(list(SPREADSHEET_ERRORS))
+            ties.refuse(errors, ties[end], "{} is a spreadsheet's error, not an id. Correct the formula.")
+
+
 def _point_out_odd_ids(origin: str, ids: pl.Series, reading: Reading) -> None:
-    if not ids.cast(pl.Int64, strict=False).has_nulls():
+    if not ids.cast(pl.Int32, strict=False).has_nulls():
         return
     point_out_near_levels(origin, "ids", ids, reading)
-    if "NA" in ids:
-        reading.note(origin, "NA is a node's id here, not a missing value.")
+    if len(odd := ids.filter(ids.is_in(list(MISSING)))):
+        reading.note(origin, f"read {listing(odd)} as ids of nodes, not as missing values.")
     if len(rounded := ids.filter(ids.str.contains(r"^\d(\.\d+)?[eE]\+\d+$"))):
         reading.note(
             origin, f"ids such as {shown(rounded[0])} look like numbers that R or a spreadsheet has rewritten."

@@ -95,7 +95,7 @@ def _named(table: Table, reading: Reading) -> Table:
     # R's write.table gives the column of row names no cell in the header.
     if len(body) and names[0] and not names[-1] and all(names[:-1]) and _has_row_names(body):
         names = [None, *names[:-1]]
-    body = _without_total(body, reading)
+    body = without_total(body, reading)
     if names[0] in body.cells.to_series():
         repeats = pl.all_horizontal(pl.nth(index).eq_missing(name) for index, name in enumerate(names))
         kept = body.filter(~body.cells.select(repeats).to_series())
@@ -116,11 +116,11 @@ def _renamed(table: Table, names: Row) -> Table:
     return replace(table, cells=table.cells.rename(dict(zip(table.cells.columns, columns, strict=True))), named=True)
 
 
-def _without_total(table: Table, reading: Reading) -> Table:
+def without_total(table: Table, reading: Reading, first_row: int = 0) -> Table:
     """Total can be a node's name, so the row must also hold a column's sum."""
     if len(table) < 2 or not any(map(TOTAL.match, filter(None, table.cells.row(-1)))):
         return table
-    for column in table.cells.select(pl.all().str.replace(",", ".").cast(pl.Float64, strict=False)):
+    for column in table.cells[first_row:].select(pl.all().str.replace(",", ".").cast(pl.Float64, strict=False)):
         if column[-1] and math.isclose(column[-1], column[:-1].sum(), rel_tol=1e-4):
             reading.skip(table.origin, 1, "the totals")
             return table.slice(0, len(table) - 1)

@@ -12,7 +12,7 @@ from blockfit.network.reading.headers import are_twins, is_unnamed, refuse_unnam
 from blockfit.network.reading.matrices import MISSING_TIE, TWO_MODE, graph_of, matrix_in, refuse_missing_codes
 from blockfit.network.reading.options import Reading, counted
 from blockfit.network.reading.table import Graph, Row, Table, key, shown
-from blockfit.network.reading.values import MISSING, as_ids, looks_numeric, numbers_in
+from blockfit.network.reading.values import MISSING, aligned_ids, as_ids, looks_numeric, numbers_in
 
 ENDS = [
     ("source", "target"),
@@ -110,12 +110,16 @@ def measure_columns(table: Table, ends: list[str], reading: Reading) -> dict[str
 def ties_from(table: Table, source: str, target: str, measures: dict[str, str], reading: Reading) -> Table:
     """The table as a Graph's ties."""
     reading.check_size(table.origin, ties=len(table))
-    cells = {"source": as_ids(table, table[source]), "target": as_ids(table, table[target])}
+    ends = [table[name].cast(pl.Int32, strict=False) for name in (source, target) if table[name].dtype.is_integer()]
+    if len(ends) < 2 or any(end.has_nulls() or (end < 0).any() for end in ends):
+        ends = aligned_ids(table, [source, target], reading)
+    cells = {"source": ends[0], "target": ends[1]}
     for end, other in (("source", "target"), ("target", "source")):
         table.refuse(
             cells[end].is_null(),
             cells[other],
-            f"the row with {{}} has no {end}. Complete or remove it; a node without ties belongs in the node table.",
+            f"the row with {{}} has no {end}. Complete or remove it. If it lists a node without ties, set `layout` to "
+            "nominations.",
         )
     for role, read in (("weight", _weights), ("wave", _waves), ("time", _times)):
         if role in measures:
@@ -216,12 +220,17 @@ def _times(table: Table, cells: pl.Series, reading: Reading) -> pl.Series:
 
 
 def names_alters(row: Row) -> bool:
-    return sum(ALTER.fullmatch(key(cell)) is not None for cell in row[1:]) > 1 and not ALTER.fullmatch(key(row[0]))
+    names = list(map(key, row))
+    alters = sum(ALTER.fullmatch(name) is not None for name in names)
+    return alters > 1 and ("ego" in names or not ALTER.fullmatch(names[0]))
 
 
 def _nominations(table: Table, reading: Reading) -> Graph:
     options = reading.options
-    egos_names = {"ego", "egoid", "id", "respondent", "source", key(options.source_column)} - {"", "1"}
+    egos_names = {"ego", "egoid", "id", "respondent", "source", "from", "sender", key(options.source_column)} - {
+        "",
+        "1",
+    }
 
     def is_header(row: Row) -> bool:
         start = key(options.target_column)
@@ -235,12 +244,12 @@ def _nominations(table: Table, reading: Reading) -> Graph:
     ego = table.column(options.source_column) if options.source_column else table.find(sorted(egos_names)) or names[0]
     measures = measure_columns(table, [ego], reading) if table.named else {}
     alters = _alter_columns(table, [name for name in names if name not in (ego, *measures.values())], reading)
-    egos = as_ids(table, table[ego])
+    egos, *named = aligned_ids(table, [ego, *alters], reading)
     table.refuse(egos.is_null(), egos, "the row has no ego. Give it one, or remove it.")
     reading.note(table.origin, f"read as nominations, with {shown(ego)} as ego and {listing(alters)} as alters.")
     note_unused(table, [ego, *alters, *measures.values()], reading)
 
-    slots = pl.concat([as_ids(table, table[name]).alias("target") for name in alters])
+    slots = pl.concat([column.alias("target") for column in named])
     places = slots.is_not_null().arg_true()
     cells = table.cells.select(egos.alias("source"), *(table[name].alias(role) for role, name in measures.items()))
     cells = cells[places % len(table)].with_columns(slots[places])
@@ -289,6 +298,7 @@ def _alter_columns(table: Table, names: list[str], reading: Reading) -> list[str
     else:
         numbered = [name for name in names if re.search(r"\d", name) and not is_unnamed(name)]
         alters = [name for name in numbered if ALTER.fullmatch(key(name))] or numbered
+        alters = alters or [name for name in names if key(name) in ("alter", "alters", "target", "to", "receiver")]
         if len(series := {re.sub(r"\d+", "", key(name)) for name in alters}) > 1:
             raise table.error(
                 f"there are several series, {listing(sorted(series))}. Set `target_column` to the alters'."

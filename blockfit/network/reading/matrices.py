@@ -8,13 +8,14 @@ import numpy as np
 import polars as pl
 
 from blockfit.arrays import Floats, Ints
-from blockfit.errors import InputError
-from blockfit.network.reading.headers import below_titles, count_titles
+from blockfit.errors import InputError, listing
+from blockfit.network.reading.headers import TOTAL, below_titles, count_titles, without_total
 from blockfit.network.reading.options import Reading, counted
 from blockfit.network.reading.table import Graph, Row, Table, shown
 from blockfit.network.reading.values import MISSING, looks_numeric, numbers_in
 
 MARKS = {"TRUE": "1", "True": "1", "true": "1", "x": "1", "X": "1", "FALSE": "0", "False": "0", "false": "0"}
+EXTRA_ROWS = 50
 TWO_MODE = "two-mode data, which no model handles. Project it to one mode"
 MISSING_TIE = "No model handles missing ties: give each a value, or remove the nodes concerned."
 
@@ -77,28 +78,27 @@ def refuse_missing_codes(ties: Table, weights: pl.Series, reading: Reading, *, h
 def matrix_in(table: Table, reading: Reading, *, sure: bool) -> Matrix | None:
     """The matrix that a table holds. Unless `sure`, None where the table could be an edge list."""
     trial = Reading(reading.options, reading.limits)
-    grid = _as_grid(table) if table.named else below_titles(table, count_titles(table), trial)
-    if not sure and grid.cells.width < 3:
+    grid = _as_grid(table) if table.named else _without_margins(table, trial)
+    if not len(grid) or (not sure and grid.cells.width < 3):
         return None
     # Of a table too long to be square, the top is enough to tell a two-mode matrix from an edge list.
-    grid, n_cut = (
-        grid.slice(0, grid.cells.width + 50),
-        max((len(table) + 1 if table.named else len(grid)) - grid.cells.width - 50, 0),
-    )
-    top, side = list(grid.cells.row(0)) if len(grid) else [], grid.cells.to_series().to_list() if len(grid) else []
-    if top and top[0] and top[-1] is None and len(top) == len(side):
+    is_cut = len(grid) >= grid.cells.width + EXTRA_ROWS
+    grid = grid.slice(0, grid.cells.width + EXTRA_ROWS)
+    top, side = list(grid.cells.row(0)), grid.cells.to_series().to_list()
+    if top[0] and top[-1] is None and len(top) == len(side):
         top = [None, *top[:-1]]
-    has_top, has_side = _labelled_sides(
-        top, grid.cells.row(1) if len(grid) > 1 else [], side, table.named, reading.options.header
-    )
+    has_top, has_side = _labelled_sides(top, grid.cells.head(2).row(-1), side, table.named, reading.options.header)
     body = grid.slice(has_top).holding(grid.cells[has_top:, has_side:])
     top, side = top[has_side:] if has_top else [], side[has_top:] if has_side else []
     if not sure and not _could_only_be_matrix(body, top, side):
         return None
-    if (height := len(body) + n_cut) != body.cells.width:
+    if len(body) != body.cells.width:
+        odd = [label for label in top + side if label not in set(top) & set(side)] if _share_labels(top, side) else []
         raise table.error(
-            f"this is a matrix of {height:,} rows and {body.cells.width:,} columns: {TWO_MODE}. If it is no matrix, "
-            "set `layout`."
+            f"{listing(odd)} must be both a row and a column of the matrix. Add or remove them."
+            if odd
+            else f"this is a matrix of {'over ' * is_cut}{len(body):,} rows and {body.cells.width:,} columns: "
+            f"{TWO_MODE}. If it is no matrix, set `layout`."
         )
     ids = side or top or numbered(table.origin, len(body), reading)["id"]
     labels = replace(body, cells=pl.Series("id", ids, pl.String).to_frame(), named=bool(side or top))
@@ -111,11 +111,34 @@ def matrix_in(table: Table, reading: Reading, *, sure: bool) -> Matrix | None:
     return _filled_cells(body, labels, column_nodes, reading)
 
 
+def _without_margins(table: Table, reading: Reading) -> Table:
+    """Without titles and totals."""
+    side = table.cells.head(table.cells.width + EXTRA_ROWS).to_series().to_list() if table.cells.width else []
+    starts = (index for index, row in enumerate(table.top_rows()) if _share_labels(row[1:], side[index + 1 :]))
+    table = below_titles(table, next(starts, count_titles(table)), reading)
+    if table.cells.width < 3:
+        return table
+    height, table = len(table), without_total(table, reading, first_row=1)
+    last = table.cells.to_series(-1)
+    if TOTAL.match(last[0] or "") and (len(table) < height or last[0] not in side):
+        reading.note(table.origin, f"left out the column {shown(last[0])}.")
+        return table.holding(table.cells.drop(last.name))
+    return table
+
+
+def _share_labels(top: Row, side: Row) -> bool:
+    """Whether most of these labels are words that also label a row."""
+    shared = {label for label in set(top) & set(side) if not _is_value(label)}
+    return len(shared) > 1 and 2 * len(shared) > len(top) and 2 * len(shared) >= len(side) - EXTRA_ROWS // 10
+
+
 def _as_grid(table: Table) -> Table:
     """A table with names, with those names as its first row."""
     if table.cells.width < 3 or table.cells.select(pl.selectors.nested()).width:
         return table.holding(pl.DataFrame())
-    columns = [pl.Series([column.name]).append(_as_text(column)) for column in table.cells.head(table.cells.width + 49)]
+    columns = [
+        pl.Series([column.name]).append(_as_text(column)) for column in table.cells.head(table.cells.width + EXTRA_ROWS)
+    ]
     cells = pl.DataFrame([column.alias(str(number + 1)) for number, column in enumerate(columns)])
     return Table.of(table.origin, cells, first_row=0)
 
@@ -147,10 +170,10 @@ def _labelled_sides(top: Row, second: Row, side: Row, named: bool, header: bool 
 
 
 def _could_only_be_matrix(body: Table, top: list[str | None], side: list[str | None]) -> bool:
-    if top and set(top) == set(side):
-        return True
     height, width = body.cells.shape
     corner = {cell for row in body.cells[:50, :50].rows() for cell in row}
+    if top and (set(top) == set(side) or (_share_labels(top, side) and any(map(looks_numeric, corner)))):
+        return True
     if min(height, width) < 2 or not all(map(_is_value, corner)) or (None in corner and not top):
         return False
     binary = all(map(_is_binary, corner))
@@ -176,7 +199,12 @@ def _column_nodes(labels: Table, top: list[str | None]) -> Ints:
         return np.array([place[label] for label in top])
     for index, (above, beside) in enumerate(zip(top, side, strict=True)):
         respelt = re.sub(r"\W", ".", beside or "")
-        if above not in (beside, respelt, f"X{respelt}", f"V{index + 1}"):
+        if (above or "").lower() not in {
+            (beside or "").lower(),
+            respelt.lower(),
+            f"x{respelt.lower()}",
+            f"v{index + 1}",
+        }:
             raise labels.error(
                 f"the row {shown(beside)} faces the column {shown(above)}. Correct the labels; if rows and columns are "
                 f"different things, this is {TWO_MODE}.",

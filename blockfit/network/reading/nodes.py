@@ -4,6 +4,7 @@ import polars as pl
 
 from blockfit.errors import listing, suggestion
 from blockfit.network.reading.headers import is_unnamed, refuse_unnamed_cells, with_header
+from blockfit.network.reading.numbering import are_distinct
 from blockfit.network.reading.options import AttributeType, Reading, counted
 from blockfit.network.reading.table import Row, Table, key, shown
 from blockfit.network.reading.values import MISSING, SPREADSHEET_ERRORS, as_ids, numbers_in
@@ -47,7 +48,7 @@ def one_row_a_node(table: Table, reading: Reading) -> Table:
     ids = table.cells.to_series()
     reading.check_size(table.origin, nodes=len(ids))
     table.refuse(ids.is_null(), ids, "the node has no id. Give it one, or remove the row.")
-    if ids.n_unique() == len(ids):
+    if are_distinct(ids):
         return table
     plain = table.cells.select(~pl.selectors.nested())
     kept = table.filter(plain.select(pl.struct(pl.all()).is_first_distinct()).to_series())
@@ -174,9 +175,9 @@ def _without(text: pl.Series, codes: set[str] | list[str]) -> pl.Series:
 
 def point_out_near_levels(origin: str, what: str, values: pl.Series, reading: Reading) -> None:
     levels = values.drop_nulls().unique(maintain_order=True)
-    folded = levels.str.to_lowercase().str.replace_all(r"\s", "")
+    folded = levels.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s|\.0*$", "")
     if len(near := folded.filter(folded.is_duplicated())):
         alike = listing(levels.filter(folded == near[0]))
         reading.note(
-            origin, f"{len(near):,} {what} differ only in case or spaces, such as {alike}, and are kept apart."
+            origin, f"{len(near):,} {what} differ only in case, spaces or the like, such as {alike}, and stay apart."
         )

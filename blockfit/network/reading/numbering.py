@@ -1,4 +1,8 @@
-"""From the ids in a table of ties to the numbers of nodes."""
+"""From the ids in a table of ties to the numbers of nodes.
+
+Most large networks have small whole numbers as ids. For those an array replaces the hash table, and a column of ties
+may stay Int32, standing for each number's shortest spelling.
+"""
 
 import numpy as np
 import polars as pl
@@ -9,14 +13,25 @@ from blockfit.network.reading.table import Table
 
 def distinct_ids(columns: list[pl.Series]) -> pl.Series:
     """Sorted, so that the order of rows changes nothing: by value if all are plain whole numbers, else as text."""
-    ids = pl.concat([column.unique().alias("id") for column in columns]).unique()
+    numbers = [values for column in columns if (values := _plain_integers(column)) is not None]
+    if len(numbers) < len(columns):
+        return pl.concat([column.cast(pl.String).alias("id") for column in columns]).unique().sort()
+    if not all(map(_is_compact, numbers)):
+        return pl.Series("id", np.concatenate(numbers)).unique().sort().cast(pl.String)
+    present = np.zeros(max(values.max(initial=0) for values in numbers) + 1, bool)
+    for values in numbers:
+        present[values] = True
+    return pl.Series("id", np.flatnonzero(present)).cast(pl.String)
+
+
+def are_distinct(ids: pl.Series) -> bool:
     values = _plain_integers(ids)
-    return ids.sort() if values is None else ids[values.argsort()]
+    return (ids if values is None else pl.Series(values)).n_unique() == len(ids)
 
 
 def node_numbers(table: Table, ids: pl.Series, listed_in: str) -> tuple[Ints, Ints]:
     """The places in `ids` of a table's sources and targets."""
-    sources, targets = (places_of(table[end], ids) for end in ("source", "target"))
+    sources, targets = _places([table["source"], table["target"]], ids)
     if len(table) and min(sources.min(), targets.min()) < 0:
         lacking = pl.Series(sources < 0)
         table.refuse(
@@ -27,27 +42,43 @@ def node_numbers(table: Table, ids: pl.Series, listed_in: str) -> tuple[Ints, In
     return sources, targets
 
 
-def places_of(wanted: pl.Series, ids: pl.Series) -> Ints:
-    """-1 for an id that is not there."""
+def places_of(wanted: pl.Series, ids: pl.Series) -> pl.Series:
+    """Null for an id that is not there."""
+    return pl.Series(_places([wanted], ids)[0]).replace(-1, None)
+
+
+def count_digits(values: Ints) -> int:
+    """In the shortest spellings. Any other spelling, such as 007, +7 or -7, is longer than this count."""
+    powers = range(1, len(str(values.max(initial=0))))
+    return len(values) + sum(int(np.count_nonzero(values >= 10**power)) for power in powers)
+
+
+def _places(columns: list[pl.Series], ids: pl.Series) -> list[Ints]:
     known = _plain_integers(ids)
-    if known is not None and (size := int(known.max(initial=0)) + 2) < 20 * len(ids) + 1000:
-        values = _plain_integers(wanted)
-        if values is not None:
-            place = np.full(size, -1, np.int32)
+    if known is not None and _is_compact(known):
+        numbers = [values for column in columns if (values := _plain_integers(column)) is not None]
+        if len(numbers) == len(columns):
+            last = known.max(initial=0) + 1
+            place = np.full(last + 1, -1, np.int32)
             place[known] = np.arange(len(ids), dtype=np.int32)
-            return place.take(values, mode="clip")
-    places = wanted.cast(pl.Enum(ids), strict=False).to_physical()
-    return places.cast(pl.Int32).fill_null(-1).to_numpy(writable=True)
+            return [place[values if values.max(initial=0) < last else values.clip(max=last)] for values in numbers]
+    levels = pl.Enum(ids)
+    places = (column.cast(pl.String).cast(levels, strict=False).to_physical() for column in columns)
+    return [found.cast(pl.Int32).fill_null(-1).to_numpy(writable=True) for found in places]
+
+
+def _is_compact(values: Ints) -> bool:
+    return values.max(initial=0) < 20 * len(values) + 1000
 
 
 def _plain_integers(ids: pl.Series) -> Ints | None:
-    """The ids' values, if each is the shortest spelling of a whole number: an array then replaces a hash table."""
-    if ids.head(100).cast(pl.Int32, strict=False).has_nulls():
-        return None
-    parsed = ids.cast(pl.Int32, strict=False)
-    if parsed.has_nulls():
+    """The ids' values, if each is the shortest spelling of a whole number from 0."""
+    if ids.dtype == pl.Int32:
+        return ids.to_numpy()
+    if (
+        ids.head(100).cast(pl.Int32, strict=False).has_nulls()
+        or (parsed := ids.cast(pl.Int32, strict=False)).has_nulls()
+    ):
         return None
     values = parsed.to_numpy()
-    powers = range(1, len(str(values.max(initial=0))))
-    digits = len(values) + sum(np.count_nonzero(values >= 10**power) for power in powers)
-    return values if digits == ids.str.len_bytes().cast(pl.Int64).sum() else None
+    return values if count_digits(values) == ids.str.len_bytes().to_numpy().sum(dtype=np.int64) else None

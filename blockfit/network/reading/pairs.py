@@ -29,7 +29,7 @@ def pair_covariates(table: Table, network: Network, reading: Reading) -> pl.Data
     first = pairs.select(pl.struct(pl.all()).is_first_distinct()).to_series()
     table.refuse(
         first & ~loops & ~pairs.select(pl.struct(ENDS).is_first_distinct()).to_series(),
-        table["source"] + "' and '" + table["target"],
+        table["source"].cast(pl.String) + "' and '" + table["target"].cast(pl.String),
         "the pair {} has other values above. Give each pair once; in an undirected network its order does not count.",
     )
     kept = pairs.filter(first & ~loops).sort(ENDS)

@@ -57,6 +57,21 @@ def as_ids(table: Table, cells: pl.Series) -> pl.Series:
     return cells.cast(pl.Int64).cast(pl.String).zip_with(cells == cells.floor(), cells.cast(pl.String))
 
 
+def aligned_ids(table: Table, names: list[str], reading: Reading) -> list[pl.Series]:
+    """Several columns of ids. pandas writes 7 as 7.0 in a column that once had a gap, and as 7 in the others."""
+    columns = [as_ids(table, table[name]) for name in names]
+    pointed = [column.count() and _all_match(column, r"^\d+\.0$") for column in columns]
+    plain = [column for column, has_points in zip(columns, pointed, strict=True) if not has_points]
+    if table.typed or not any(pointed) or not plain or not all(_all_match(column, r"^\d+$") for column in plain):
+        return columns
+    reading.note(table.origin, "ids end in .0 in some columns and not in the others, so 7.0 is read as 7.")
+    return [column.str.strip_suffix(".0") for column in columns]
+
+
+def _all_match(text: pl.Series, pattern: str) -> bool:
+    return text.head(100).str.contains(pattern).all() and text.str.contains(pattern).all()
+
+
 def _parsed(table: Table, cells: pl.Series, reading: Reading) -> pl.Series:
     mark = reading.options.decimal_mark
     if mark != "comma" and not table.decimal_commas:

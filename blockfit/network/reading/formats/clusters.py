@@ -30,12 +30,14 @@ def read_clustering(file: File, ids: pl.Series, reading: Reading) -> pl.Series:
         raise table.error("this is no list of nodes, each with one module. Run Infomap on a plain network, with --clu.")
     modules = required_numbers(table, word_at(table, 1), "module", "Give each row a node and its module.", reading)
     table = one_row_a_node(table.holding(pl.DataFrame({"id": word_at(table, 0), "module": modules})), reading)
-    places = pl.Series(places_of(table["id"], ids))
+    places = places_of(table["id"], ids)
     # Infomap knows the nodes of a Pajek file by their numbers, and those of a link list by their ids.
     if re.search(rb"\.net\b", comments) or ids.cast(pl.UInt64, strict=False).has_nulls():
         places = node_indices(table, table["id"], len(ids))
         reading.note(file.name, "the nodes are numbered from 1 in the network's order, as in its Pajek download.")
-    table.refuse(places < 0, table["id"], "the node {} is not in the network. Run Infomap on this network's ties.")
+    table.refuse(
+        places.is_null(), table["id"], "the node {} is not in the network. Run Infomap on this network's ties."
+    )
     values = pl.Series("module", dtype=modules.dtype).extend_constant(None, len(ids)).scatter(places, table["module"])
     reading.report.node_rows_read += len(table)
     reading.note(file.name, f"read Infomap's modules ({table['module'].n_unique():,}) into 'module'.")

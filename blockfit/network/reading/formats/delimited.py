@@ -9,6 +9,8 @@ import polars as pl
 
 from blockfit.errors import InputError
 from blockfit.network.reading.files import File
+from blockfit.network.reading.layouts import names_ends
+from blockfit.network.reading.numbering import count_digits
 from blockfit.network.reading.options import Reading
 from blockfit.network.reading.table import Table, tidied, without_empty_rows
 
@@ -38,25 +40,29 @@ def read_delimited(file: File, reading: Reading) -> Table:
     width = max(len(_fields(line, separator)) for line in lines)
     _check_shape(file.name, data, width, reading)
 
-    cells = _split(file.name, data, separator, width, first_row, reading)
+    if width > 1:
+        reading.note(file.name, f"read as {name}-separated text.")
     comments = re.findall(r"^[#%]+ (.*)", preamble, re.MULTILINE)
+    comment = _fields(comments[-1], separator) if comments else []
+    if integers := _integers(file.name, data, separator, comment, first_row, reading):
+        return integers
+
+    cells = _split(file.name, data, separator, width, first_row, reading)
     table = Table.of(
         file.name,
         cells,
         first_row,
-        comment="\t".join(_fields(comments[-1], separator)) if comments else "",
+        comment="\t".join(comment),
         decimal_commas=separator != "," and any(re.search(r"\d,\d", line) for line in lines),
         quotes_text=all('"' in line for line in lines) and b'"NA"' not in data,
     )
     if separator == " " and cells.width == 3 and cells["3"].str.starts_with("{").all(ignore_nulls=False):
         reading.note(file.name, "of the attributes in braces, read the weight alone.")
         table = table.holding(cells.with_columns(cells["3"].str.extract(r"'weight': ([^,}]+)").fill_null("1")))
-    if cells.width > 1:
-        reading.note(file.name, f"read as {name}-separated text.")
     blanks = (blank for blank in b' \t"\x0b\x0c' if blank != ord(separator))
     if not data.isascii() or any(blank in data for blank in blanks):
         table = tidied(table, reading)
-    if b"#" in data or b"```" in data:
+    if b"#" in data or b"`" in data:
         table = _without_comments(table, separator, reading)
     return without_empty_rows(table, reading)
 
@@ -118,6 +124,32 @@ def _check_cells(origin: str, n_rows: int, width: int, reading: Reading) -> None
     if width > MAX_COLUMNS:
         raise InputError(f"{origin}: a row has over {MAX_COLUMNS:,} columns. Give the network as an edge list.")
     reading.check_size(origin, cells=n_rows * width)
+
+
+def _integers(
+    origin: str, data: bytes, separator: str, comment: list[str], first_row: int, reading: Reading
+) -> Table | None:
+    """The usual large file, a known header over whole numbers, without the cost of text. The result is the same."""
+    header = data[: data.find(b"\n") + 1] if not data[:1].isdigit() else b""
+    names = [name.strip('"# \n') for name in (_fields(header.decode(), separator) if header else comment)]
+    distinct = len(set(names)) == len(names) < 100 and all(name.isidentifier() for name in names)
+    headless = False in (reading.options.header, reading.options.nodes_header)
+    if headless or not distinct or not (names_ends(names) or names[:1] == ["id"]):
+        return None
+    if not re.fullmatch(rf"[\d\n{separator}]+".encode(), data[len(header) : len(header) + SAMPLE_BYTES]):
+        return None
+    try:
+        schema = dict.fromkeys(names, pl.Int32)
+        cells = pl.read_csv(
+            data, has_header=False, skip_lines=int(bool(header)), separator=separator, schema=schema
+        ).rechunk()
+    except pl.exceptions.PolarsError:
+        return None
+    if any(column.has_nulls() for column in cells):
+        return None
+    size = len(header) + sum(count_digits(column.to_numpy()) + len(column) for column in cells)
+    shortest = size == len(data) + (not data.endswith(b"\n"))
+    return Table.of(origin, cells, first_row + bool(header), named=True) if shortest else None
 
 
 def _split(origin: str, data: bytes, separator: str, width: int, first_row: int, reading: Reading) -> pl.DataFrame:

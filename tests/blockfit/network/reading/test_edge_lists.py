@@ -6,7 +6,7 @@ from datetime import datetime
 import numpy as np
 import pytest
 
-from tests.blockfit.network.reading.helpers import noted, read, refusal, ties, zipped
+from tests.blockfit.network.reading.helpers import noted, read, refusal, ties, values, zipped
 
 CLEAN = "source,target\nZoë,Ann Lee\nAnn Lee,007\n007,7\n"
 TIES = [("007", "7"), ("Ann Lee", "007"), ("Zoë", "Ann Lee")]
@@ -57,6 +57,9 @@ def test_an_edge_list_reads_the_same_however_it_was_saved(spelling):
     [
         ["007", "7", "+7", "7.0"],
         ["0", "-0", "00", "1"],
+        ["007", "7", "8", "9"],
+        ["5", "70", "0", "2000000000"],
+        ["5", "70", "0", "-1"],
         ["NA", "null", "None", "NaN"],
         [str(2**53 + step) for step in range(4)],
         ["#a", "#b", "room#1", "%c"],
@@ -87,6 +90,19 @@ def test_whole_numbers_are_in_order_and_the_arrays_are_as_kernels_need_them():
     assert network.ids.to_list() == ["1", "2", "9", "10"]
     assert (network.sources.tolist(), network.targets.tolist(), network.records) == ([0, 1, 1], [1, 2, 3], None)
     assert all(ends.dtype == np.int32 and ends.flags.carray for ends in (network.sources, network.targets))
+
+
+def test_whole_numbers_read_the_same_with_or_without_the_fast_path():
+    rows = np.random.default_rng(1).integers(0, [300, 300, 3], (1000, 3))
+    edges = "from,to,count\n" + "\n".join(",".join(map(str, row)) for row in rows)
+    nodes = "id,group\n" + "".join(f"{node},{node % 7}\n" for node in range(320, -1, -1))
+    for table in (None, nodes):
+        fast, slow = (
+            read(edges, table, directed=False)[0],
+            read(edges + "\n\n", table and table + "\n", directed=False)[0],
+        )
+        assert (fast.ids.to_list(), ties(fast), values(fast)) == (slow.ids.to_list(), ties(slow), values(slow))
+    assert "row 1002: the node '999'" in refusal(edges + "\n1,999,1", nodes, directed=False)
 
 
 def test_the_report_accounts_for_every_row():
@@ -195,6 +211,7 @@ def test_ids_that_look_damaged_are_pointed_out():
         ("from,to,date\na,b,01/02/2024\n", "row 2: the date '01/02/2024' is ambiguous"),
         ("from,to,date\na,b,13/02/2024\na,c,02/14/2024\n", "row 3: the time '02/14/2024'"),
         ("from,to,wave\na,b,1\na,c,\n", "row 3: the wave '' is missing"),
+        ("from,to\na,b\nb,#N/A\n", "row 3: '#N/A' is a spreadsheet's error"),
         ("user_id,movie_id\n1,2\n2,1\n", "two-mode"),
         ("% bip unweighted\n1 1\n", "two-mode"),
         ("1 2 3\n2 3\n3 1 2 4\n4 1\n", "`layout` to nominations"),

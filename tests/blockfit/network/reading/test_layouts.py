@@ -10,6 +10,8 @@ CYCLE = [("a", "b"), ("b", "c"), ("c", "a")]
     [
         ",a,b,c,d\na,0,1,0,0\nb,0,0,1,0\nc,1,0,0,0\nd,0,0,0,0\n",
         "Friends\n\nid;a;b;c;d\na;-;1;;\nb;;-;x;\nc;1;;-;\nd;;;;NA\n",
+        "Who,Whom\n,a,b,c,d,Total\na,0,1,0,0,1\nb,0,0,1,0,1\nc,1,0,0,0,1\nd,0,0,0,0,0\nTotal,1,1,1,0,3\n",
+        ",A,B,C,D\na,0,1,0,0\nb,0,0,1,0\nc,1,0,0,0\nd,0,0,0,0\n",
         ",d,c,b,a\na,0,0,1,0\nb,0,1,0,0\nc,0,0,0,1\nd,0,0,0,0\n",
         '"a" "b" "c" "d"\n"a" 0 1 0 0\n"b" 0 0 1 0\n"c" 1 0 0 0\n"d" 0 0 0 0\n',
         "a,b,c,d\n0,1,0,0\n0,0,1,0\n1,0,0,0\n0,0,0,0\n",
@@ -57,7 +59,8 @@ def test_a_short_edge_list_is_no_matrix(text):
         ("0 1 1 0\n1 0 0 1\n" * 10, "two-mode"),
         ("0 1 1\n0 0 1\n0 0 0\n", "only one triangle"),
         (",a,a,b\na,0,1,0\na,0,0,1\nb,1,0,0\n", "the label 'a' is used twice"),
-        (",a,b,c\na,0,1,0\nb,0,0,1\nc,1,0,0\nTotal,1,1,1\n", "4 rows and 3 columns"),
+        (",a,b,c,note\na,0,1,0,new\nb,0,0,1,\nc,1,0,0,\n", "'note' must be both a row and a column"),
+        (",a,b,c\n,n,n,n\na,0,1,0\nb,0,0,1\nc,1,0,0\n", "must be both a row and a column"),
     ],
 )
 def test_what_no_model_handles_in_a_matrix_is_refused_by_name(text, words):
@@ -70,6 +73,8 @@ def test_what_no_model_handles_in_a_matrix_is_refused_by_name(text, words):
         ("ego,alter1,alter2\ns1,s2,s3\ns2,s1,\ns4,,\n", {}),
         ("ID,age,friend_1,friend_2\ns1,12,s2,s3\ns2,13,NA,s1\ns4,12,NA,NA\n", {}),
         ("ego,alter1,alter1_age,alter2,alter2_age\ns1,s2,9,s3,9\ns2,s1,9,,\ns4,,,,\n", {}),
+        ("alter2,alter1,ego\ns3,s2,s1\n,s1,s2\n,,s4\n", {}),
+        ("ego,alter,remark\ns1,s2,x\ns1,s3,y\ns2,s1,z\ns4,,\n", {"layout": "nominations"}),
         ("s1 s2 s3\ns2 s1\ns4\n", {"layout": "nominations"}),
         ("s4\ns2,s1\ns1,s2,s3\n", {"layout": "nominations"}),
         ("id,best,second\ns1,s2,s3\ns2,s1,99\ns4,99,99\n", {"layout": "nominations", "missing_values": "99"}),
@@ -80,6 +85,10 @@ def test_what_no_model_handles_in_a_matrix_is_refused_by_name(text, words):
 def test_nominations_keep_egos_who_name_nobody(text, options):
     network, _ = read(text, directed=True, **options)
     assert (ties(network), network.n_nodes) == ([("s1", "s2"), ("s1", "s3"), ("s2", "s1")], 4)
+
+
+def test_the_points_that_pandas_adds_to_ids_make_no_new_nodes():
+    assert ties(read("ego,alter1,alter2\n1,2,3.0\n3,1,\n", directed=True)[0]) == [("1", "2"), ("1", "3"), ("3", "1")]
 
 
 def test_nominations_of_several_waves():

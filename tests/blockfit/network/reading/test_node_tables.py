@@ -85,7 +85,9 @@ def test_r_quotes_a_level_and_not_a_missing_value():
 
 def test_the_report_points_out_what_deserves_a_look():
     assert noted(attribute(["1", "NA", ""])[1], "'x' has 2 missing values, given as 'NA', ''")
-    assert noted(attribute(["New York", "newyork", "Oslo"])[1], "case or spaces, such as 'New York', 'newyork'")
+    assert noted(
+        attribute(["New York", "newyork", "Oslo"])[1], "case, spaces or the like, such as 'New York', 'newyork'"
+    )
     assert noted(attribute(["1", "2", "many"])[1], "'x' is text because of 'many' in row 4")
 
 
