@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockfit.arrays import Flags, Floats
+from blockfit.arrays import Flags, Floats, Ints
 from blockfit.blocks.recovery.chunks import chunks
 from blockfit.blocks.recovery.layout import Layout, Nodes
-from blockfit.blocks.recovery.masses import Masses, find_row
+from blockfit.blocks.recovery.masses import KEY, Masses, find_row
 from blockfit.blocks.recovery.memberships import Memberships
 from blockfit.blocks.recovery.patterns import exactly
 from blockfit.compiled import lean_kernel
@@ -35,9 +35,12 @@ def count_cells(layout: Layout, memberships: Memberships, masses: Masses, progre
     n_blocks = masses.n_blocks
     shape: tuple[int, ...] = (n_blocks, n_blocks if layout.general else 1, layout.n_patterns)
     ties, pairs, block_sizes, entropy = np.zeros(shape), np.zeros(shape), np.zeros(n_blocks), np.zeros(1)
-    for first, last in chunks(layout.n_nodes, layout.steps(n_blocks), progress):
+    for first, last in chunks(layout.n_nodes, layout.steps(1), progress):
         _count_ties(first, last, layout.nodes, memberships, layout.general, ties)
-        _count_pairs(first, last, layout.nodes, memberships, masses, layout.general, pairs, block_sizes, entropy)
+        _count_nodes(first, last, layout.nodes, memberships, layout.general, pairs, block_sizes, entropy)
+    subsets = np.repeat(np.arange(layout.n_patterns, dtype=np.int16), layout.group_counts)
+    for first, last in chunks(len(masses.table), len(masses.table) * shape[1], progress):
+        _count_pairs(first, last, masses, subsets, layout.general, pairs)
     if layout.general:
         if not layout.nodes.directed:
             ties, pairs = ((cells + cells.transpose(1, 0, 2)) / 2 for cells in (ties, pairs))
@@ -72,34 +75,40 @@ def _count_ties(first: int, last: int, nodes: Nodes, memberships: Memberships, g
 
 
 @lean_kernel
-def _count_pairs(
+def _count_pairs(first: int, last: int, masses: Masses, subsets: Ints, general: bool, pairs: Floats) -> None:
+    """pairs[k, l, subset] += a group's activity out of k times its activity into l, for some rows of the masses."""
+    for row in range(first, last):
+        sent = masses.table[row, 0]
+        if sent == 0:
+            continue
+        group, block = divmod(row if row < masses.n_direct else int(masses.table[row, KEY]) - 1, masses.n_blocks)
+        for column in range(pairs.shape[1]):
+            other_row = find_row(masses, group, column) if general else row
+            pairs[block, column, subsets[group]] += sent * masses.table[other_row, 1]
+
+
+@lean_kernel
+def _count_nodes(
     first: int,
     last: int,
     nodes: Nodes,
     memberships: Memberships,
-    masses: Masses,
     general: bool,
     pairs: Floats,
     block_sizes: Floats,
     entropy: Floats,
 ) -> None:
-    """pairs[k, l, subset] += the node's activity out in k times the activity into the rest of its group in l."""
+    """Add nodes to the block sizes and the entropy, and take their pairs with themselves out of `pairs`."""
     for node in range(first, last):
         for slot in range(memberships.counts[node]):
             block, weight = memberships.blocks[node, slot], memberships.weights[node, slot]
             block_sizes[block] += weight
             if weight < 1:
                 entropy[0] -= weight * np.log(weight)
-            sent, own = weight * nodes.activity[node, 0], nodes.activity[node, 1]
-            for subset in range(pairs.shape[2]):
-                group = nodes.groups[node, subset]
-                if group < 0:
-                    continue
-                if not general:
-                    pairs[block, 0, subset] += sent * (masses.table[find_row(masses, group, block), 1] - weight * own)
-                    continue
-                for other in range(masses.n_blocks):
-                    pairs[block, other, subset] += sent * masses.table[find_row(masses, group, other), 1]
-                for other_slot in range(memberships.counts[node]):
-                    other_weight = memberships.weights[node, other_slot]
-                    pairs[block, memberships.blocks[node, other_slot], subset] -= sent * other_weight * own
+            for other_slot in range(0 if general else slot, memberships.counts[node] if general else slot + 1):
+                column = memberships.blocks[node, other_slot] if general else 0
+                own = (
+                    weight * nodes.activity[node, 0] * (memberships.weights[node, other_slot] * nodes.activity[node, 1])
+                )
+                for subset in range(pairs.shape[2]):
+                    pairs[block, column, subset] -= own * (nodes.groups[node, subset] >= 0)

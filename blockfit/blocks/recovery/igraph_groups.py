@@ -1,4 +1,4 @@
-"""Infomap and walktrap. igraph cannot be interrupted, so they run in a process that can be killed."""
+"""Infomap and walktrap. A thread cannot interrupt igraph, so they run in a process that can be killed."""
 
 import subprocess
 import sys

@@ -35,6 +35,7 @@ class Nodes(NamedTuple):
 class Layout:
     """The arrays that every start shares, and the totals that no choice of blocks changes.
 
+    Each subset has `group_counts` match groups, which hold `matched_counts` nodes.
     `ties` is by pattern. `pairs` is by subset: the sum of the products of activities over the ordered pairs that
     match on it. `log_activity` is the sum over ties of the log of that product.
     """
@@ -42,6 +43,7 @@ class Layout:
     nodes: Nodes
     options: RecoveryOptions
     group_counts: list[int]
+    matched_counts: list[int]
     ties: Floats
     pairs: Floats
     log_activity: float
@@ -80,6 +82,7 @@ def lay_out(network: Network, covariates: Sequence[Ints], options: RecoveryOptio
 
     groups, pairs = np.empty((n_nodes, n_patterns), np.int32), np.empty(n_patterns)
     group_counts: list[int] = []
+    matched_counts = []
     for subset, members in enumerate(match_groups(covariates, n_nodes, progress)):
         sent, received, own = (
             np.bincount(members + 1, mass, 1)[1:] for mass in (*activity.T, activity[:, 0] * activity[:, 1])
@@ -87,11 +90,12 @@ def lay_out(network: Network, covariates: Sequence[Ints], options: RecoveryOptio
         pairs[subset] = np.sum(sent * received - own)
         groups[:, subset] = np.where(members < 0, -1, members + sum(group_counts))
         group_counts.append(len(sent))
+        matched_counts.append(int(np.count_nonzero(members >= 0)))
         progress.check()
 
     log_activity = float(xlogy(degrees, activity).sum()) / (1 if network.directed else 2)
     nodes = Nodes(starts, neighbours, kinds, activity, groups, network.directed)
-    return Layout(nodes, options, group_counts, ties, pairs, log_activity)
+    return Layout(nodes, options, group_counts, matched_counts, ties, pairs, log_activity)
 
 
 def list_ties(

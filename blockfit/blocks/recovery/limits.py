@@ -1,4 +1,4 @@
-"""What block recovery refuses, and what it will cost."""
+"""What block recovery refuses, and what it can afford."""
 
 import math
 from collections.abc import Mapping
@@ -9,6 +9,7 @@ from blockfit.blocks.recovery.options import RecoveryOptions
 from blockfit.errors import InputError, listing
 from blockfit.network.network import Network
 
+FEW_BLOCKS = 24
 MOST_COVARIATES = 8
 MOST_GENERAL_BLOCKS = 500
 MOST_GENERAL_RATES = 2_000_000
@@ -16,11 +17,21 @@ MOST_TIES = {"infomap": 10_000_000, "walktrap": 500_000}
 MOST_WALKTRAP_NODES = 30_000
 MOST_SPECTRAL_BLOCKS = 500
 MOST_SPECTRAL_MEMBERSHIPS = 50_000_000
+MOST_K_MEANS_STEPS = 1_000_000_000
 MOST_EIGENVECTOR_VALUES = 10_000_000
 
 
 def most_general_blocks(n_patterns: int) -> int:
     return min(MOST_GENERAL_BLOCKS, math.isqrt(MOST_GENERAL_RATES // n_patterns))
+
+
+def tries_spectral(n_nodes: int, n_blocks: int | None, options: RecoveryOptions) -> bool:
+    """Whether the default start has eigenvectors for help. Local moves miss large sparse blocks, and general ones."""
+    if options.start_method != "multilevel":
+        return False
+    if n_blocks is None or n_blocks <= FEW_BLOCKS:
+        return n_nodes * (n_blocks or FEW_BLOCKS) <= MOST_SPECTRAL_MEMBERSHIPS
+    return options.structure == "general" and n_nodes * n_blocks**2 <= MOST_K_MEANS_STEPS
 
 
 def check_recovery(
@@ -49,7 +60,7 @@ def check_block_model(
             f"Block recovery takes at most {MOST_COVARIATES} nodematch attributes, and the formula has "
             f"{listing(covariates, most=12)}. Leave some out, or set use_covariates to false."
         )
-    most = most_general_blocks(_n_patterns(options, covariates))
+    most = most_general_blocks(pattern_count(options, covariates))
     if options.structure == "general" and n_blocks > most:
         raise InputError(
             f"The general structure has a rate for each pair of blocks, and here takes at most {most} blocks, not "
@@ -91,12 +102,5 @@ def _check_start(network: Network, n_blocks: int | Literal["auto"], options: Rec
             )
 
 
-def forecast_recovery(
-    network: Network, n_blocks: int | Literal["auto"], options: RecoveryOptions, covariates: Mapping[str, Ints]
-) -> tuple[float, float]:
-    """Roughly the bytes of memory and the seconds that recovery takes."""
-    return 1e7 + 150.0 * network.n_edges, 2e-6 * network.n_edges
-
-
-def _n_patterns(options: RecoveryOptions, covariates: Mapping[str, Ints]) -> int:
+def pattern_count(options: RecoveryOptions, covariates: Mapping[str, Ints]) -> int:
     return 1 << len(covariates) if options.use_covariates else 1

@@ -13,7 +13,7 @@ from blockfit.progress import Progress
 from blockfit.rng import scramble
 
 KEY = 2
-SPARE_ROWS = 50_000
+SPARE_ROWS = 20_000
 
 
 class Masses(NamedTuple):
@@ -32,11 +32,13 @@ class Masses(NamedTuple):
 def gather_masses(layout: Layout, memberships: Memberships, n_blocks: int, progress: Progress) -> Masses:
     entries = int(memberships.counts.sum())
     n_direct = n_hashed = 0
-    for count in layout.group_counts:
-        if n_hashed == 0 and count * n_blocks <= 2 * entries + n_blocks + SPARE_ROWS:
-            n_direct += count * n_blocks
+    spare = SPARE_ROWS * (n_blocks if layout.general else 1) // layout.n_patterns  # general sweeps read whole groups
+    for n_groups, n_matched in zip(layout.group_counts, layout.matched_counts, strict=True):
+        n_keys, most_used = n_groups * n_blocks, min(n_matched * SLOTS, n_matched + entries - layout.n_nodes)
+        if n_hashed == 0 and n_keys <= 2 * most_used + n_blocks + spare:
+            n_direct += n_keys
         else:
-            n_hashed += min(count * n_blocks, entries)
+            n_hashed += min(n_keys, most_used)
     n_shared = 2 * (n_hashed + SLOTS * layout.n_patterns)
     masses = Masses(np.zeros((n_direct + n_shared, 3)), n_blocks, n_direct, np.array([n_shared * 7 // 8]))
     for first, last in chunks(layout.n_nodes, 4 * entries * layout.n_patterns, progress):

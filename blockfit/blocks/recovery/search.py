@@ -8,7 +8,8 @@ from blockfit.arrays import Ints
 from blockfit.blocks.recovery.agreement import adjusted_rand
 from blockfit.blocks.recovery.ascent import Ascent
 from blockfit.blocks.recovery.fitting import Fitter
-from blockfit.blocks.recovery.starts import FEW_BLOCKS, Start
+from blockfit.blocks.recovery.limits import FEW_BLOCKS
+from blockfit.blocks.recovery.starts import Start
 
 AGREEMENT = 0.95  # the adjusted Rand index at which two fits agree, if their merits are close too
 CLOSE_MERITS = 1e-4
@@ -32,10 +33,10 @@ def _starts_wanted(fitter: Fitter) -> int:
     options, n_done = fitter.layout.options, len(fitter.bounds)
     if options.restarts is not None:
         return min(options.restarts - n_done, MOST_AT_ONCE)
-    if fitter.n_blocks == 1 or options.start_method == "attribute":
+    if fitter.n_blocks == 1 or options.start_method in ("attribute", "walktrap"):
         return 1 - n_done
-    if n_done == 0:
-        return 2
+    if n_done == 0 or options.init == "infomap":
+        return 2 - n_done
     if n_done == 2:
         # Local moves can agree in missing a few blocks, and the next two starts are spectral.
         n_found = fitter.best[0].n_found

@@ -19,6 +19,7 @@ ROUNDS = 7
 FILTER_DEGREE = 5
 SPARE_VECTORS = 3
 K_MEANS_STEPS = 10
+SAMPLE_A_CENTRE = 30
 
 
 class Embedding(NamedTuple):
@@ -93,11 +94,12 @@ def _multiply(
 def k_means(points: Floats, n_centres: int, random: np.random.Generator, progress: Progress) -> Ints:
     """On the unit sphere, from centres that are drawn far apart (k-means++)."""
     n_centres = min(n_centres, len(points))
-    centres, distances = np.empty((n_centres, points.shape[1])), np.ones(len(points))
+    sample = points[random.choice(len(points), min(SAMPLE_A_CENTRE * n_centres, len(points)), replace=False)]
+    centres, distances = np.empty((n_centres, points.shape[1])), np.ones(len(sample))
     for centre in centres:
         progress.check()
-        centre[:] = points[random.choice(len(points), p=distances / distances.sum())]
-        distances = np.clip(1 - points @ centre, 1e-12, distances)
+        centre[:] = sample[random.choice(len(sample), p=distances / distances.sum())]
+        distances = np.clip(1 - sample @ centre, 1e-12, distances)
     labels = np.zeros(len(points), np.int32)
     for _ in range(K_MEANS_STEPS):
         for first, last in chunks(len(points), len(points) * n_centres, progress):

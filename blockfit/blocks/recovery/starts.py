@@ -13,7 +13,7 @@ from blockfit.blocks.recovery.general_groups import GeneralGroups
 from blockfit.blocks.recovery.graph import Graph, contract, renumber
 from blockfit.blocks.recovery.igraph_groups import igraph_groups
 from blockfit.blocks.recovery.layout import Layout
-from blockfit.blocks.recovery.limits import MOST_EIGENVECTOR_VALUES, MOST_SPECTRAL_MEMBERSHIPS, most_general_blocks
+from blockfit.blocks.recovery.limits import FEW_BLOCKS, MOST_EIGENVECTOR_VALUES, most_general_blocks, tries_spectral
 from blockfit.blocks.recovery.memberships import Memberships
 from blockfit.blocks.recovery.merging import Description, Merged, merge
 from blockfit.blocks.recovery.multilevel import move_vertices, multilevel_groups
@@ -23,7 +23,6 @@ from blockfit.network.levels import levels_of
 from blockfit.network.network import Network
 from blockfit.progress import Progress
 
-FEW_BLOCKS = 24
 MOST_RESOLUTIONS = 5
 
 
@@ -68,7 +67,9 @@ class Start:
         elif options.init in ("infomap", "walktrap"):
             seed = int(self.random.integers(2**31))
             groups = igraph_groups(options.init, self.graph, self.n_blocks, seed, self.progress)
-        elif options.init == "spectral" or (options.init == "multilevel" and self._spectral_turn):
+        elif options.init == "spectral" or (
+            self.recipe.spectral and tries_spectral(self.layout.n_nodes, self.n_blocks, options)
+        ):
             return self._spectral_blocks()
         elif self.n_blocks is None:
             groups = self._groups_at_implied_resolution()
@@ -98,13 +99,6 @@ class Start:
             if len(graph.neighbours):
                 return graph
         return tie_graph(self.layout, self.recipe.discount)
-
-    @property
-    def _spectral_turn(self) -> bool:
-        """Local moves miss a few large, sparse blocks, and many general ones. Eigenvectors do not."""
-        n_blocks = self.n_blocks or FEW_BLOCKS
-        affordable = n_blocks * self.layout.n_nodes <= MOST_SPECTRAL_MEMBERSHIPS
-        return self.recipe.spectral is not None and affordable and (self.layout.general or n_blocks <= FEW_BLOCKS)
 
     def _spectral_blocks(self) -> Ints:
         """k-means seldom gives each block exactly one centre, so it gets two for each eigenvector."""
