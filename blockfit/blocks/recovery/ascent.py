@@ -10,7 +10,7 @@ from scipy.special import xlogy
 
 from blockfit.arrays import Ints, NamedArrays
 from blockfit.blocks.recovery.counts import Counts, count_cells
-from blockfit.blocks.recovery.graph import group_sums
+from blockfit.blocks.recovery.labels import group_sums
 from blockfit.blocks.recovery.layout import Layout
 from blockfit.blocks.recovery.masses import Masses, gather_masses
 from blockfit.blocks.recovery.memberships import SLOTS, Memberships

@@ -44,7 +44,8 @@ def draw_block_model(model: BlockModel, seed: int, progress: Progress | None = N
                 "between": (pools, np.zeros_like(blocks), rates[-1:, None]),
             }
         for part, (pools, rows, table) in parts.items():
-            senders, receivers = (_runs(pools, rows, activity) for activity in model.activity.T)
+            senders = _runs(pools, rows, model.activity[:, 0])
+            receivers = _runs(pools, rows, model.activity[:, 1]) if model.directed else senders
             ties = _propose(senders, receivers, table.copy(), stream(seed, "block model", pattern, part), progress)
             kept = (ties[0] != ties[1] if model.directed else ties[0] < ties[1]) & (
                 pair_patterns(codes, *ties) == pattern

@@ -11,12 +11,12 @@ from scipy.special import xlogy
 
 from blockfit.arrays import Ints, NamedArrays
 from blockfit.blocks.recovery.ascent import Ascent, ascend, washed_out
-from blockfit.blocks.recovery.graph import group_sums
+from blockfit.blocks.recovery.labels import group_sums
 from blockfit.blocks.recovery.layout import Layout
 from blockfit.blocks.recovery.memberships import Memberships
-from blockfit.blocks.recovery.merging import Description
 from blockfit.blocks.recovery.shares import share_term
-from blockfit.blocks.recovery.starts import RECIPES, Start
+from blockfit.blocks.recovery.starts.merging import Description
+from blockfit.blocks.recovery.starts.start import RECIPES, Start
 from blockfit.network.network import Network
 from blockfit.progress import Progress
 from blockfit.rng import derive_seed

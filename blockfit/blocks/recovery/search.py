@@ -9,7 +9,7 @@ from blockfit.blocks.recovery.agreement import adjusted_rand
 from blockfit.blocks.recovery.ascent import Ascent
 from blockfit.blocks.recovery.fitting import Fitter
 from blockfit.blocks.recovery.limits import FEW_BLOCKS
-from blockfit.blocks.recovery.starts import Start
+from blockfit.blocks.recovery.starts.start import Start
 
 AGREEMENT = 0.95  # the adjusted Rand index at which two fits agree, if their merits are close too
 CLOSE_MERITS = 1e-4

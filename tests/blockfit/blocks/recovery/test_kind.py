@@ -66,19 +66,22 @@ def test_continuing_under_another_model_says_so():
     assert "'covariates'" in store.run(continue_from="first").result.warnings[0]
 
 
-def test_the_examples_compile_every_kernel_with_its_only_signature():
+def test_the_examples_reach_every_kernel_with_its_only_signature(monkeypatch):
+    kernels, reached = set(), set()
+
+    def watched(kernel):
+        return lambda *arguments: reached.add(kernel) or kernel(*arguments)
+
+    for name, module in list(sys.modules.items()):
+        if name.startswith("blockfit.blocks.recovery.") and not name.endswith("drawing"):  # `simulate` draws
+            for attribute, value in list(vars(module).items()):
+                if getattr(value, "targetoptions", {}).get("nogil"):
+                    kernels.add(value)
+                    monkeypatch.setattr(module, attribute, watched(value))
     store = Store()
     for example in CLUSTER.examples:
         store.run(**example)
-    kernels = {
-        value
-        for name, module in sys.modules.items()
-        if name.startswith("blockfit.blocks.recovery.") and not name.endswith("drawing")
-        for value in vars(module).values()
-        if getattr(value, "targetoptions", {}).get("nogil") and value.__module__ == name
-    }
-    assert len(kernels) > 5
-    assert all(kernel.signatures for kernel in kernels)
+    assert reached == kernels != set()
     for init, structure in itertools.product(["multilevel", "spectral", "random"], ["assortative", "general"]):
         store.run("first", network_id="directed", n_blocks=30, init=init, structure=structure, degree_corrected=False)
     store.run(network_id="directed", continue_from="first", formula=FORMULA)

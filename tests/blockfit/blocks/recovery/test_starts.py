@@ -6,12 +6,13 @@ from scipy.special import xlogy
 
 from blockfit import Progress
 from blockfit.blocks.recovery import RecoveryOptions
-from blockfit.blocks.recovery.assortative_groups import AssortativeGroups
-from blockfit.blocks.recovery.general_groups import GeneralGroups
-from blockfit.blocks.recovery.graph import contract, renumber
+from blockfit.blocks.recovery.labels import renumber, split_by
 from blockfit.blocks.recovery.layout import lay_out
-from blockfit.blocks.recovery.spectral import embed
-from blockfit.blocks.recovery.views import tie_graph
+from blockfit.blocks.recovery.starts.assortative_groups import AssortativeGroups
+from blockfit.blocks.recovery.starts.general_groups import GeneralGroups
+from blockfit.blocks.recovery.starts.graph import contract
+from blockfit.blocks.recovery.starts.spectral import embed
+from blockfit.blocks.recovery.starts.views import tie_graph
 from tests.blockfit.blocks.recovery.networks import planted
 
 
@@ -63,3 +64,8 @@ def test_the_embedding_counts_the_negative_eigenvalues_of_the_bethe_hessian():
     hessian = np.diag(degrees + excess - 1) - np.sqrt(excess) * 2 * halves
     embedding = embed(graph, 300, 10, True, np.random.default_rng(0), Progress())
     assert embedding.n_signals == (np.linalg.eigvalsh(hessian) < 0).sum() == 5
+
+
+def test_splitting_keeps_stray_nodes_with_most_of_their_group():
+    labels, others = np.repeat([0, 0, 0, 1, 1], [1, 5, 9, 1, 1]), np.repeat([0, 1, 2, 0, 1], [1, 5, 9, 1, 1])
+    assert renumber(split_by(labels, others))[0].tolist() == np.repeat([1, 0, 1, 2, 3], [1, 5, 9, 1, 1]).tolist()

@@ -1,21 +1,23 @@
 """The process behind `igraph_groups`. It imports nothing of Blockfit, so that it starts quickly."""
 
-import os
+import ctypes
 import random
 import signal
 import sys
-from pathlib import Path
 
 import numpy as np
 
+PR_SET_PDEATHSIG = 1
 
-def main(folder: Path, method: str, n_vertices: int, n_blocks: int, seed: int) -> None:
+
+def main(method: str, n_vertices: int, n_blocks: int, seed: int) -> None:
+    if sys.platform == "linux":  # a worker that is itself killed cannot kill this process
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     sys.modules["matplotlib"] = None  # type: ignore[assignment]  # igraph would spend a second on importing it
     import igraph
 
-    _end_with_parent()
     random.seed(seed)  # igraph draws from Python's generator
-    saved = np.load(folder / "graph.npz")
+    saved = np.load(sys.stdin.buffer)
     graph = igraph.Graph(n_vertices, saved["links"], edge_attrs={"weight": saved["weights"].tolist()})
     graph.simplify(combine_edges="sum")
     if method == "infomap":
@@ -23,16 +25,8 @@ def main(folder: Path, method: str, n_vertices: int, n_blocks: int, seed: int) -
     else:
         tree = graph.community_walktrap("weight")
         groups = tree.as_clustering(min(max(tree.optimal_count, 2 * n_blocks), n_vertices))
-    signal.setitimer(signal.ITIMER_REAL, 0)
-    np.save(folder / "labels.npy", np.array(groups.membership, np.int32))
-
-
-def _end_with_parent() -> None:
-    """A worker that is killed cannot kill this process. igraph runs signal handlers now and then, but no thread."""
-    parent = os.getppid()
-    signal.signal(signal.SIGALRM, lambda *_: os.getppid() == parent or os._exit(1))
-    signal.setitimer(signal.ITIMER_REAL, 1, 1)
+    np.save(sys.stdout.buffer, np.array(groups.membership, np.int32))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2], *map(int, sys.argv[3:]))
+    main(sys.argv[1], *map(int, sys.argv[2:]))

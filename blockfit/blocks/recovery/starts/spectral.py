@@ -11,7 +11,7 @@ from scipy import linalg, sparse
 
 from blockfit.arrays import Floats, Ints
 from blockfit.blocks.recovery.chunks import chunks
-from blockfit.blocks.recovery.graph import Graph
+from blockfit.blocks.recovery.starts.graph import Graph
 from blockfit.compiled import lean_kernel
 from blockfit.progress import Progress
 

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from blockfit.arrays import Floats, Ints
 from blockfit.blocks.recovery.chunks import chunks
+from blockfit.blocks.recovery.labels import group_sums
 from blockfit.compiled import lean_kernel
 from blockfit.progress import Progress
 
@@ -38,16 +39,6 @@ def graph_of_nodes(starts: Ints, neighbours: Ints, weights: NDArray[np.float32])
     volumes = np.zeros(n_nodes)
     _sum_weights(starts, weights, volumes)
     return Graph(starts, neighbours, weights, volumes, np.zeros(n_nodes), np.ones(n_nodes))
-
-
-def group_sums(labels: Ints, values: Floats, least_groups: int = 0) -> Floats:
-    return np.asarray(np.bincount(labels, values, least_groups), np.float64)
-
-
-def renumber(labels: Ints) -> tuple[Ints, int]:
-    """The labels counted from 0 without gaps, and how many there are."""
-    used = np.bincount(labels) > 0
-    return (np.cumsum(used, dtype=np.int32) - 1)[labels], int(used.sum())
 
 
 def contract(graph: Graph, labels: Ints, n_groups: int, progress: Progress) -> Graph:

@@ -1,4 +1,4 @@
-"""A start: find more groups than there are blocks, then merge them by likelihood."""
+"""Which groups a start finds, and how it makes blocks of them."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,17 +8,18 @@ import numpy as np
 
 from blockfit.arrays import Ints
 from blockfit.blocks.recovery.ascent import Ascent, ascend
-from blockfit.blocks.recovery.assortative_groups import AssortativeGroups, implied_resolution
-from blockfit.blocks.recovery.general_groups import GeneralGroups
-from blockfit.blocks.recovery.graph import Graph, contract, renumber
-from blockfit.blocks.recovery.igraph_groups import igraph_groups
+from blockfit.blocks.recovery.labels import renumber, split_by
 from blockfit.blocks.recovery.layout import Layout
 from blockfit.blocks.recovery.limits import FEW_BLOCKS, MOST_EIGENVECTOR_VALUES, most_general_blocks, tries_spectral
 from blockfit.blocks.recovery.memberships import Memberships
-from blockfit.blocks.recovery.merging import Description, Merged, merge
-from blockfit.blocks.recovery.multilevel import move_vertices, multilevel_groups
-from blockfit.blocks.recovery.spectral import embed, k_means
-from blockfit.blocks.recovery.views import links_within, sender_receiver_graph, shared_neighbour_graph, tie_graph
+from blockfit.blocks.recovery.starts.assortative_groups import AssortativeGroups, implied_resolution
+from blockfit.blocks.recovery.starts.general_groups import GeneralGroups
+from blockfit.blocks.recovery.starts.graph import Graph, contract
+from blockfit.blocks.recovery.starts.igraph_groups import igraph_groups
+from blockfit.blocks.recovery.starts.merging import Description, Merged, merge
+from blockfit.blocks.recovery.starts.multilevel import move_vertices, multilevel_groups
+from blockfit.blocks.recovery.starts.spectral import embed, k_means
+from blockfit.blocks.recovery.starts.views import links_within, sender_receiver_graph, shared_neighbour_graph, tie_graph
 from blockfit.network.levels import levels_of
 from blockfit.network.network import Network
 from blockfit.progress import Progress
@@ -27,7 +28,11 @@ MOST_RESOLUTIONS = 5
 
 
 class Recipe(NamedTuple):
-    """What sets one start apart from the others, besides chance."""
+    """What sets one start apart from the others, besides chance.
+
+    `fineness` scales the resolution. `discount` and `shared_neighbours` choose the graph. Where eigenvectors may help,
+    a `narrow` start takes one for each block, and a `wide` one takes more and sweeps before it merges.
+    """
 
     fineness: float
     discount: float
@@ -59,38 +64,29 @@ class Start:
     progress: Progress
 
     def blocks(self) -> Ints:
-        options = self.layout.options
+        options, n_nodes = self.layout.options, self.layout.n_nodes
         if self.n_blocks == 1:
-            return np.zeros(self.layout.n_nodes, np.int32)
+            return np.zeros(n_nodes, np.int32)
         if options.init_attribute is not None:
             groups = levels_of(self.network.attribute(options.init_attribute)).codes + 1
         elif options.init in ("infomap", "walktrap"):
             seed = int(self.random.integers(2**31))
             groups = igraph_groups(options.init, self.graph, self.n_blocks, seed, self.progress)
-        elif options.init == "spectral" or (
-            self.recipe.spectral and tries_spectral(self.layout.n_nodes, self.n_blocks, options)
-        ):
+        elif options.init == "spectral" or (self.recipe.spectral and tries_spectral(n_nodes, self.n_blocks, options)):
             return self._spectral_blocks()
         elif self.n_blocks is None:
             groups = self._groups_at_implied_resolution()
         elif options.init == "random":
             # Equal rates are a fixed point of the sweeps, and those of random blocks are too near it to leave.
-            groups = (self.random.permutation(self.layout.n_nodes) % self.n_blocks).astype(np.int32)
+            groups = (self.random.permutation(n_nodes) % self.n_blocks).astype(np.int32)
             move_vertices(self.graph, groups, 1.0, self.random, self.progress)
         else:
             groups = self._enough_groups(self.graph, self.n_blocks)
         return self._to_blocks(groups, self.n_blocks)
 
     def crossed(self, blocks: Ints, others: Ints) -> Ints:
-        """Split one fit's blocks where another does, and merge afresh. Stray nodes stay with most of their block."""
-        cells, groups, sizes = np.unique(
-            blocks.astype(np.int64) << 32 | others, return_inverse=True, return_counts=True
-        )
-        owners = cells >> 32
-        largest = np.zeros(owners[-1] + 1, np.int64)
-        np.maximum.at(largest, owners, sizes << 32 | np.arange(len(sizes)))
-        kept = np.where(8 * sizes >= largest[owners] >> 32, np.arange(len(sizes)), largest[owners] & 0xFFFFFFFF)
-        return self._to_blocks(kept[groups], self.n_blocks)
+        """Split one fit's blocks where another does, and merge afresh."""
+        return self._to_blocks(split_by(blocks, others), self.n_blocks)
 
     @cached_property
     def graph(self) -> Graph:
@@ -129,7 +125,8 @@ class Start:
 
     def _groups_at_implied_resolution(self) -> Ints:
         """Alternate between finding blocks and the resolution that they imply, and keep the best."""
-        resolution, tried = self._resolution_for(self.layout.n_nodes ** (0.5 if self.recipe.fineness == 1 else 0.7)), []
+        guessed_blocks = self.layout.n_nodes ** (0.5 if self.recipe.fineness == 1 else 0.7)
+        resolution, tried = self._resolution_for(guessed_blocks), []
         for _ in range(MOST_RESOLUTIONS):
             groups = multilevel_groups(self.graph, resolution, self.random, self.progress)
             merged = self._merge_assortative(groups, None)

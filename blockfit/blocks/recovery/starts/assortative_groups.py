@@ -8,7 +8,7 @@ from scipy.special import xlogy
 
 from blockfit.arrays import Floats, Ints
 from blockfit.blocks.recovery.chunks import chunks
-from blockfit.blocks.recovery.graph import Graph, contract
+from blockfit.blocks.recovery.starts.graph import Graph, contract
 from blockfit.compiled import inlined, lean_kernel
 from blockfit.progress import Progress
 

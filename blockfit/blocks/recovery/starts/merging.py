@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from blockfit.arrays import Floats, Ints
-from blockfit.blocks.recovery.graph import renumber
+from blockfit.blocks.recovery.labels import renumber
 from blockfit.compiled import lean_kernel
 
 MOST_SETBACKS = 2  # rounds that may lower the score before the search for a better one ends

@@ -2,13 +2,13 @@
 
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import numpy as np
 
 from blockfit.arrays import Ints
-from blockfit.blocks.recovery.graph import Graph
+from blockfit.blocks.recovery.starts.graph import Graph
 from blockfit.errors import BlockfitError
 from blockfit.progress import Progress
 
@@ -18,19 +18,21 @@ SCRIPT = Path(__file__).with_name("igraph_script.py")
 def igraph_groups(method: str, graph: Graph, n_blocks: int | None, seed: int, progress: Progress) -> Ints:
     owners = graph.owners()
     once = owners < graph.neighbours
-    with tempfile.TemporaryDirectory(prefix="blockfit-") as name:
-        folder = Path(name)
-        np.savez(folder / "graph", links=np.column_stack([owners, graph.neighbours])[once], weights=graph.weights[once])
-        command = [sys.executable, "-P", *map(str, (SCRIPT, folder, method, graph.n_vertices, n_blocks or 0, seed))]
-        with (folder / "errors").open("w") as errors, subprocess.Popen(command, stderr=errors) as child:
+    command = [sys.executable, "-P", *map(str, (SCRIPT, method, graph.n_vertices, n_blocks or 0, seed))]
+    with TemporaryFile() as links, TemporaryFile() as labels, TemporaryFile("w+") as errors:
+        np.savez(links, links=np.column_stack([owners, graph.neighbours])[once], weights=graph.weights[once])
+        links.seek(0)
+        with subprocess.Popen(command, stdin=links, stdout=labels, stderr=errors) as child:
             try:
                 _wait(child, progress)
             finally:
                 child.kill()
         if child.returncode:
-            cause = (folder / "errors").read_text().strip().splitlines() or ["it was killed, perhaps for its memory"]
+            errors.seek(0)
+            cause = errors.read().strip().splitlines() or ["it was killed, perhaps for its memory"]
             raise BlockfitError(f"The {method} start failed: {cause[-1]}. Use the default start, 'multilevel'.")
-        return np.load(folder / "labels.npy")
+        labels.seek(0)
+        return np.load(labels)
 
 
 def _wait(child: subprocess.Popen[bytes], progress: Progress) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from blockfit.arrays import Floats, Ints
-from blockfit.blocks.recovery.graph import group_sums
+from blockfit.blocks.recovery.labels import group_sums
 from blockfit.network.network import Network
 from blockfit.progress import Progress
 
