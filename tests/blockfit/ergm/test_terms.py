@@ -1,4 +1,5 @@
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from blockfit.ergm.model import build_model
 from blockfit.ergm.pseudolikelihood import pairs
 from blockfit.ergm.pseudolikelihood.design import build_design
 from blockfit.ergm.terms import TERMS, catalogue
+from blockfit.ergm.terms.__main__ import markdown_table
 from tests.blockfit.ergm import dense
 
 CASES = [(d, term) for d in (False, True) for term in dense.definitions(dense.random_network(4, 0.5, d, 0))]
@@ -76,3 +78,8 @@ def test_catalogue_says_which_terms_are_dyad_independent():
         about = described[term.partition("(")[0]]
         assert about.dyad_independent == (not model.statistics.counts)
         assert about.description
+
+
+def test_the_manual_s_table_is_the_generated_one():
+    manual = Path(__file__).parents[3] / "docs" / "terms.md"
+    assert markdown_table() in manual.read_text(), "paste in the output of: python -m blockfit.ergm.terms"

@@ -1,0 +1,1 @@
+"""Measurements of speed and memory. Each is a ratio taken in one run."""
