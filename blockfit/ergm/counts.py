@@ -10,6 +10,7 @@ from blockfit.ergm.graph import Graph, count_common, degree, holds, list_common,
 from blockfit.ergm.statistics import EITHER, IN, OUT, Count, Over
 
 OVER, FIRST_SIDE, SECOND_SIDE, PROPORTIONAL, COLUMN = range(5)
+UNLISTED = -1
 
 
 class Counts(NamedTuple):
@@ -56,13 +57,16 @@ def _stacked(rows: list[Counts], length: int) -> Counts:
 
 
 def workspace(graph: Graph) -> Ints:
-    """Scratch space for one thread's `change` and `add_counts`, to be left as zeros in its last row."""
-    return np.zeros((2, len(graph.lists) + 4), np.int32)
+    """Scratch space for one thread's `change` and `add_counts`, to be left as zeros in row 1."""
+    return np.zeros((3, len(graph.lists) + 4), np.int32)
 
 
 @inlined
-def change(graph: Graph, counts: Counts, count: int, i: int, j: int, tied: int, scratch: Ints) -> float:
-    """The count with the tie i -> j, less the count without it. `tied` says whether the graph holds that tie."""
+def change(graph: Graph, counts: Counts, count: int, i: int, j: int, tied: int, scratch: Ints, listed: int) -> float:
+    """The count with the tie i -> j, less the count without it. `tied` says whether the graph holds that tie.
+
+    If `scratch[2]` already lists the shared partners of an undirected pair, `listed` is their number; else UNLISTED.
+    """
     about, weights = counts.about[count], counts.weights[count]
     over, first, second = about[OVER], about[FIRST_SIDE], about[SECOND_SIDE]
     directed = graph.in_offset > 0
@@ -72,14 +76,17 @@ def change(graph: Graph, counts: Counts, count: int, i: int, j: int, tied: int, 
         at_source = _step(weights, _degree_on(graph, first, i) - tied) if first != IN else 0.0
         return at_source + (_step(weights, _degree_on(graph, first, j) - tied) if first != OUT or not directed else 0.0)
 
-    total = 0.0
-    if over == Over.TIE_PARTNERS:
-        partners = count_common(graph, row_of(graph, first, i), row_of(graph, second, j))
-        if not directed and (about[PROPORTIONAL] or partners == 0):
-            return weights[0] + 3 * partners * weights[1]
-        total = weights[partners]
+    total, found, n_found = 0.0, scratch[0], 0
+    if over == Over.TIE_PARTNERS and directed:
+        total = weights[np.uint64(count_common(graph, row_of(graph, first, i), row_of(graph, second, j)))]
+    elif over == Over.TIE_PARTNERS:
+        found, n_found = scratch[2], listed
+        if listed == UNLISTED:
+            n_found = count_common(graph, i, j) if about[PROPORTIONAL] else list_common(graph, i, j, found)
+        if about[PROPORTIONAL] or n_found == 0:
+            return weights[0] + 3 * n_found * weights[1]
+        total = weights[np.uint64(n_found)]
     # The tie also makes one of its nodes a new partner of the other, which stands first or second in some pairs.
-    found, n_found = scratch[0], 0
     for position in range(2):
         own, far = (first, second) if position == 0 else (second, first)
         node, partner = (i, j) if own == OUT else (j, i)
@@ -89,7 +96,7 @@ def change(graph: Graph, counts: Counts, count: int, i: int, j: int, tied: int, 
             for place in range(degree(graph, candidates)):
                 found[n_found] = neighbour(graph, candidates, place)
                 n_found += found[n_found] != node
-        elif directed or position == 0:
+        elif directed:
             n_found = list_common(graph, candidates, row_of(graph, position, node), found)
         if about[PROPORTIONAL]:
             total += n_found * weights[1]

@@ -1,8 +1,7 @@
 """One block's ties, in the form that kernels read and change.
 
-Every node has a list of neighbours and a row of bits on each side (out and in; one side if undirected). In a small or
-dense block the rows are its adjacency matrix, and shared partners are an AND and a popcount. In a large sparse one the
-rows are folded to a few words, so that a clear bit proves a tie absent and only a set one sends us to the list.
+Every node has a list of neighbours on each side (out and in; one side if undirected). A small or dense block also has
+its adjacency matrix as rows of bits, so that shared partners are an AND and a popcount.
 """
 
 from typing import Any, NamedTuple
@@ -10,15 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from blockfit.arrays import Bits, Ints
-from blockfit.bits import lowest_bit, popcount
+from blockfit.bits import ENTRIES_AT_ONCE, WORDS_AT_ONCE, common_bits, lowest_bit, matches
 from blockfit.compiled import inlined, lean_kernel
 from blockfit.ergm.statistics import IN, OUT
 
 GHOSTS = 2  # nodes without ties after the real ones, for asking what a tie to a stranger would change
-UNFOLDED = -1
-_ALWAYS_UNFOLDED = 4096
-_LEAST_SAVING = 4
-_FEW_WORDS = 8
+_FEW_WORDS = 16
+_WORDS_A_NEIGHBOUR = 4  # comparing so many words costs about as much as looking up one neighbour
 _START, _DEGREE, _ROOM = 0, 1, 2
 _NO_TIES = np.empty((0, 2), np.int32)
 
@@ -26,13 +23,12 @@ _NO_TIES = np.empty((0, 2), np.int32)
 class Graph(NamedTuple):
     """Row `side * in_offset + node` of `bits` and `lists` belongs to one side of a node.
 
-    Neighbour v is bit `v & fold` of the row. `lists` holds each list's start, length and room in `neighbours`, whose
+    `bits` has no columns if there is no matrix. `lists` holds each list's start, length and room in `neighbours`, whose
     first entry is where its free space begins.
     """
 
     n_nodes: int
     in_offset: int
-    fold: int
     bits: Bits
     lists: Ints
     neighbours: Ints
@@ -45,18 +41,16 @@ def pair_count(n_nodes: Any, directed: bool) -> Any:
 def build_graph(n_nodes: int, ties: Ints, directed: bool, spare: int = 0, room_for: Ints = _NO_TIES) -> Graph:
     """The graph of `ties` (int32, a row each). Its lists can take `room_for` in place, and `spare` more by moving."""
     size = n_nodes + GHOSTS
-    words = -(-size // 64)
+    words = -(-size // (64 * WORDS_AT_ONCE)) * WORDS_AT_ONCE
     mean_degree = len(ties) * (1 if directed else 2) / size
-    folded_words = 1 << int(mean_degree / 2 + 1).bit_length()
-    folded = size > _ALWAYS_UNFOLDED and words > _LEAST_SAVING * folded_words
+    has_matrix = words <= max(_FEW_WORDS, _WORDS_A_NEIGHBOUR * mean_degree)
     rows = size * (2 if directed else 1)
     graph = Graph(
         n_nodes,
         size if directed else 0,
-        64 * folded_words - 1 if folded else UNFOLDED,
-        np.zeros((rows, folded_words if folded else words), np.uint64),
+        np.zeros((rows, words * has_matrix), np.uint64),
         np.zeros((rows, 3), np.int32),
-        np.empty(1 + 2 * (len(ties) + len(room_for)) + spare, np.int32),
+        np.empty(1 + 2 * (len(ties) + len(room_for)) + spare + ENTRIES_AT_ONCE, np.int32),
     )
     _fill(graph, ties, room_for)
     return graph
@@ -78,7 +72,7 @@ def _fill(graph: Graph, ties: Ints, room_for: Ints) -> None:
         graph.lists[row, _START] = graph.neighbours[0]
         graph.neighbours[0] += graph.lists[row, _ROOM]
     for tie in range(len(ties)):
-        add_tie(graph, int(ties[tie, 0]), int(ties[tie, 1]))
+        add_tie(graph, ties[tie, 0] + 0, ties[tie, 1] + 0)
 
 
 @inlined
@@ -99,41 +93,34 @@ def neighbour(graph: Graph, row: int, place: int) -> int:
 @inlined
 def holds(graph: Graph, row: int, node: int) -> bool:
     """Whether the node is among the row's neighbours."""
-    bit = np.uint64(node & graph.fold)
-    marked = graph.bits[np.uint64(row), bit >> np.uint64(6)] >> (bit & np.uint64(63)) & np.uint64(1) != 0
-    if graph.fold == UNFOLDED or not marked:
-        return marked
-    side = IN if 0 < graph.in_offset <= row else OUT
-    mirror = row_of(graph, 1 - side, node)
-    if degree(graph, mirror) < degree(graph, row):
-        return _place(graph, mirror, row - side * graph.in_offset) >= 0
-    return _place(graph, row, node) >= 0
+    if graph.bits.shape[1]:
+        return graph.bits[np.uint64(row), np.uint64(node >> 6)] >> np.uint64(node & 63) & np.uint64(1) != 0
+    if degree(graph, row) > 4 * ENTRIES_AT_ONCE:
+        side = IN if 0 < graph.in_offset <= row else OUT
+        mirror = row_of(graph, 1 - side, node)
+        if degree(graph, mirror) < degree(graph, row):
+            row, node = mirror, row - side * graph.in_offset
+    return _place(graph, row, node) < degree(graph, row)
 
 
 @inlined
 def _place(graph: Graph, row: int, node: int) -> int:
-    for place in range(degree(graph, row)):
-        if neighbour(graph, row, place) == node:
-            return place
-    return -1
-
-
-@inlined
-def _by_words(graph: Graph, first: int, second: int) -> bool:
-    """Whether two rows are compared faster word by word than by walking the shorter list."""
-    words = graph.bits.shape[1]
-    return graph.fold == UNFOLDED and (
-        words <= _FEW_WORDS or words < 4 * min(degree(graph, first), degree(graph, second))
-    )
+    """Where the node is in the row's list; at or past its end if it is not there."""
+    start, first = graph.lists[np.uint64(row), _START], 0
+    while True:
+        found = matches(graph.neighbours, start + first, node)
+        if (first + ENTRIES_AT_ONCE >= degree(graph, row)) | (found != 0):
+            return first + lowest_bit(np.uint64(found))
+        first += ENTRIES_AT_ONCE
 
 
 @inlined
 def count_common(graph: Graph, first: int, second: int) -> int:
     """How many neighbours two rows share."""
     total = 0
-    if _by_words(graph, first, second):
-        for word in range(graph.bits.shape[1]):
-            total += popcount(graph.bits[np.uint64(first), word] & graph.bits[np.uint64(second), word])
+    if graph.bits.shape[1]:
+        for word in range(0, graph.bits.shape[1], WORDS_AT_ONCE):
+            total += common_bits(graph.bits, first, second, word)
         return total
     if degree(graph, first) > degree(graph, second):
         first, second = second, first
@@ -146,19 +133,20 @@ def count_common(graph: Graph, first: int, second: int) -> int:
 def list_common(graph: Graph, first: int, second: int, found: Ints) -> int:
     """Write the neighbours that two rows share into `found`, and return how many they are."""
     total = 0
-    if _by_words(graph, first, second):
-        for word in range(graph.bits.shape[1]):
-            both = graph.bits[np.uint64(first), word] & graph.bits[np.uint64(second), word]
-            while both:
-                found[total] = 64 * word + lowest_bit(both)
-                both &= both - np.uint64(1)
-                total += 1
+    if graph.bits.shape[1]:
+        for words in range(0, graph.bits.shape[1], WORDS_AT_ONCE):
+            for word in range(words, words + WORDS_AT_ONCE * (common_bits(graph.bits, first, second, words) > 0)):
+                both = graph.bits[np.uint64(first), np.uint64(word)] & graph.bits[np.uint64(second), np.uint64(word)]
+                while both:
+                    found[np.uint64(total)] = 64 * word + lowest_bit(both)
+                    both &= both - np.uint64(1)
+                    total += 1
         return total
     if degree(graph, first) > degree(graph, second):
         first, second = second, first
     for place in range(degree(graph, first)):
         node = neighbour(graph, first, place)
-        found[total] = node
+        found[np.uint64(total)] = node
         total += holds(graph, second, node)
     return total
 
@@ -166,7 +154,7 @@ def list_common(graph: Graph, first: int, second: int, found: Ints) -> int:
 @inlined
 def free_space(graph: Graph) -> int:
     """What is left for lists that outgrow their room. Each then takes twice its length, plus 4."""
-    return len(graph.neighbours) - graph.neighbours[0]
+    return len(graph.neighbours) - graph.neighbours[0] - ENTRIES_AT_ONCE
 
 
 @inlined
@@ -183,27 +171,27 @@ def remove_tie(graph: Graph, source: int, target: int) -> None:
 
 @inlined
 def _append(graph: Graph, row: int, node: int) -> None:
-    length = degree(graph, row)
-    if length == graph.lists[row, _ROOM]:
+    about, length = graph.lists[np.uint64(row)], degree(graph, row)
+    if length == about[_ROOM]:
         start = graph.neighbours[0]
         for place in range(length):
             graph.neighbours[start + place] = neighbour(graph, row, place)
-        graph.lists[row, _START], graph.lists[row, _ROOM] = start, 2 * length + 4
+        about[_START], about[_ROOM] = start, 2 * length + 4
         graph.neighbours[0] += 2 * length + 4
-    graph.neighbours[graph.lists[row, _START] + length] = node
-    graph.lists[row, _DEGREE] = length + 1
-    bit = node & graph.fold
-    graph.bits[row, bit >> 6] |= np.uint64(1) << np.uint64(bit & 63)
+    graph.neighbours[np.uint64(about[_START] + length)] = node
+    about[_DEGREE] = length + 1
+    _flip(graph, row, node)
 
 
 @inlined
 def _remove(graph: Graph, row: int, node: int) -> None:
-    last = degree(graph, row) - 1
-    graph.neighbours[graph.lists[row, _START] + _place(graph, row, node)] = neighbour(graph, row, last)
-    graph.lists[row, _DEGREE] = last
-    bit = node & graph.fold
-    if graph.fold != UNFOLDED:
-        for place in range(last):
-            if neighbour(graph, row, place) & graph.fold == bit:
-                return
-    graph.bits[row, bit >> 6] &= ~(np.uint64(1) << np.uint64(bit & 63))
+    about, last = graph.lists[np.uint64(row)], degree(graph, row) - 1
+    graph.neighbours[np.uint64(about[_START] + _place(graph, row, node))] = neighbour(graph, row, last)
+    about[_DEGREE] = last
+    _flip(graph, row, node)
+
+
+@inlined
+def _flip(graph: Graph, row: int, node: int) -> None:
+    if graph.bits.shape[1]:
+        graph.bits[np.uint64(row), np.uint64(node >> 6)] ^= np.uint64(1) << np.uint64(node & 63)

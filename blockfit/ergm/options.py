@@ -29,7 +29,7 @@ class FitOptions(Schema):
     """For `mple`. `auto` takes the jackknife over blocks where they are enough, and else Godambe's simulated errors."""
     error_draws: int = Field(default=200, ge=20, le=10_000)
     """The networks simulated for Godambe's errors."""
-    monte_carlo_tolerance: float = Field(default=0.04, ge=0.005, le=0.5)
+    monte_carlo_tolerance: float = Field(default=0.03, ge=0.005, le=0.5)
     """`mle` and `cd` stop when each Monte Carlo error is at most this share of the standard error."""
     log_likelihood: bool = True
     """Whether `mle` also estimates the log-likelihood, AIC and BIC, which about doubles its time."""

@@ -54,8 +54,7 @@ def _add_log_likelihood(fit: Fit, problem: Problem, start: Start, found: MonteCa
         fit.log_likelihood_note = "The path to it from the dyad-independent model crosses degenerate models."
     else:
         # Monte Carlo error also keeps the estimate, and so its likelihood, a little short of the maximum.
-        shortfall = (found.monte_carlo_errors[estimate.free] ** 2 / np.diag(estimate.covariance)[estimate.free]).sum()
-        fit.set_log_likelihood(value, math.hypot(error, 0.7 * shortfall))
+        fit.set_log_likelihood(value, math.hypot(error, 0.7 * (found.error_shares**2).sum()))
 
 
 def by_divergence(problem: Problem) -> Fitted:

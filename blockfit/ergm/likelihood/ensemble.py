@@ -22,7 +22,7 @@ _DISCARDED = 12
 
 @dataclass(frozen=True)
 class Sample:
-    """`statistics[block, chain * draws + draw]` holds the formula's unscaled statistics."""
+    """`statistics[block, chain, draw]` holds the formula's unscaled statistics."""
 
     statistics: Floats
     acceptance_rate: float
@@ -41,9 +41,9 @@ class Ensemble:
         return cls(ties, np.array([10 * max(len(block.ties), 8) for block in local.blocks]))
 
     def sample(
-        self, local: LocalModel, coefficients: Floats, draws: int, seed: int, progress: Progress
+        self, local: LocalModel, coefficients: Floats, draws: int, seed: int, progress: Progress, burn_in: bool = True
     ) -> tuple[Sample, Self]:
-        """`draws` from each chain after a burn-in, and the ensemble afterwards, with its memories measured anew."""
+        """`draws` from each chain, and the ensemble afterwards, with its memories measured anew."""
         spacings = self.memories // _RECORDS_A_MEMORY + 1
 
         def run(unit: tuple[int, int]) -> tuple[Floats, Ints, int, int]:
@@ -51,7 +51,7 @@ class Ensemble:
             start = self.ties[index * CHAINS + number]
             chain = Chain(local, local.blocks[index], coefficients, start, derive_seed(seed, *unit), progress)
             chain.check_mixes(self.memories[index])
-            records = chain.sample(_DISCARDED + draws, int(spacings[index]))[_DISCARDED:]
+            records = chain.sample(burn_in * _DISCARDED + draws, int(spacings[index]))[-draws:]
             return records, chain.ties, chain.accepted, chain.moves
 
         units = itertools.product(range(len(local.blocks)), range(CHAINS))
@@ -59,7 +59,7 @@ class Ensemble:
         records = np.reshape(series, (len(local.blocks), CHAINS, draws, -1))
         check_drift(local, coefficients, records.mean(axis=(1, 2)), MISFIT, progress)
         measured = np.array([memory_of(local, of_block) for of_block in records])
-        sample = Sample(records[..., :TIE_COUNT].reshape(len(records), CHAINS * draws, -1), sum(accepted) / sum(moves))
+        sample = Sample(records[..., :TIE_COUNT], sum(accepted) / sum(moves))
         return sample, type(self)(list(ties), (spacings * measured.clip(max=4 * _RECORDS_A_MEMORY)).astype(np.int64))
 
     def to_arrays(self) -> NamedArrays:

@@ -8,7 +8,7 @@ import numpy as np
 from blockfit.arrays import Floats, Ints
 from blockfit.bits import lowest_bit
 from blockfit.compiled import lean_kernel
-from blockfit.ergm.counts import COLUMN, Counts, change, workspace
+from blockfit.ergm.counts import COLUMN, UNLISTED, Counts, change, workspace
 from blockfit.ergm.features import add_features
 from blockfit.ergm.graph import Graph, add_tie, build_graph, holds, remove_tie
 from blockfit.ergm.local import Block, LocalModel
@@ -105,7 +105,7 @@ def _walk(
                 totals[column] += (1 - 2 * tied) * of_pairs[place, column]
             for count in range(len(counts.about)):
                 totals[counts.about[count, COLUMN]] += (1 - 2 * tied) * change(
-                    graph, counts, count, i, j, tied, scratch
+                    graph, counts, count, i, j, tied, scratch, UNLISTED
                 )
             if tied:
                 remove_tie(graph, i, j)

@@ -29,7 +29,7 @@ MOST_ITERATIONS = 80
 MOST_R_HAT = 1.05
 _MOST_RETREATS = 6
 _MOST_STALLS = 8
-_LEAST_DRAWS = 48
+_NEAR, _VERY_NEAR = 3.0, 0.4  # in standard deviations, from the simulated mean to the observed statistics
 
 
 @dataclass(frozen=True)
@@ -43,17 +43,25 @@ class MonteCarloFit:
     acceptance_rate: float
     ensemble: Ensemble
 
+    @property
+    def error_shares(self) -> Floats:
+        """Each free coefficient's Monte Carlo error over its standard error."""
+        free = self.estimate.free
+        return self.monte_carlo_errors[free] / np.sqrt(np.diag(self.estimate.covariance)[free])
 
-@dataclass(frozen=True)
+
+@dataclass
 class _Search:
-    """`anchor` is the last point that sampled well, where the likelihood rose towards `values` at `slope`.
+    """All that a checkpoint holds.
 
-    `radius` is the most that a step may change any pair's log-odds.
+    `anchor` is the last point that sampled well, where the likelihood rose towards `values` at `slope`. `radius` is
+    the most that a step may change any pair's log-odds. `kept[block, chain, draw]` is what has been drawn at `values`.
     """
 
     values: Floats
     anchor: Floats
     ensemble: Ensemble
+    kept: Floats
     draws: int
     slope: float = math.inf
     radius: float = 2.0
@@ -61,80 +69,101 @@ class _Search:
     retreats: int = 0
     stalls: int = 0
 
-    def back(self, share: float) -> Self:
-        values = self.anchor + share * (self.values - self.anchor)
-        return replace(self, values=values, slope=self.slope * share, radius=self.radius / 2)
+    def go_to(self, values: Floats, slope: float) -> None:
+        self.values, self.slope, self.kept = values, slope, self.kept[:, :, :0]
+        self.draws = _least_draws(self.kept.shape[3])
+
+    def step_back(self, share: float) -> None:
+        self.go_to(self.anchor + share * (self.values - self.anchor), self.slope * share)
+        self.radius /= 2
+
+    def step_on(self, step: Floats, gradient: Floats, rows: Rows) -> None:
+        reach = np.abs(linear(rows, step)).max(initial=0)
+        if reach > self.radius:
+            step, self.radius = step * self.radius / reach, 1.5 * self.radius
+        self.anchor = self.values
+        self.go_to(self.values + step, float(gradient @ step))
 
     def to_arrays(self) -> NamedArrays:
-        plain = {field.name: np.asarray(getattr(self, field.name)) for field in fields(self) if field.type != Ensemble}
+        plain = {name: np.array(value) for name, value in vars(self).items() if name != "ensemble"}
         return plain | self.ensemble.to_arrays()
 
     @classmethod
     def from_arrays(cls, arrays: NamedArrays) -> Self:
-        plain: dict[str, Any] = {
-            field.name: np.array(arrays[field.name])[()] for field in fields(cls) if field.type != Ensemble
-        }
-        return cls(ensemble=Ensemble.from_arrays(arrays), **plain)
+        plain = {field.name: np.array(arrays[field.name]) for field in fields(cls) if field.name != "ensemble"}
+        values: dict[str, Any] = {name: array if array.ndim else array.item() for name, array in plain.items()}
+        return cls(ensemble=Ensemble.from_arrays(arrays), **values)
 
 
 def fit_by_monte_carlo(
     local: LocalModel, rows: Rows, start: Start, tolerance: float, seed: int, progress: Progress
 ) -> MonteCarloFit:
     """Stop when each coefficient's Monte Carlo error is at most `tolerance` times its standard error."""
-    free = start.guess.free
-    least_draws = max(_LEAST_DRAWS, 2 * len(local.model.statistics))
-    anchor = np.where(free, start.independent.values, start.guess.values)
-    saved = progress.restore("mle")
-    search = (
-        _Search.from_arrays(saved)
-        if saved
-        else _Search(start.guess.values, anchor, Ensemble.observed(local), least_draws)
+    free, (n_blocks, width) = start.guess.free, start.observed.shape
+    search = _Search(
+        values=start.guess.values,
+        anchor=np.where(free, start.independent.values, start.guess.values),
+        ensemble=Ensemble.observed(local),
+        kept=np.empty((n_blocks, CHAINS, 0, width)),
+        draws=_least_draws(width),
     )
-    distance = None
+    if saved := progress.restore("mle"):
+        search = _Search.from_arrays(saved)
+    distance, done = None, 0.0
     while search.iteration < MOST_ITERATIONS and search.stalls < _MOST_STALLS:
         progress.checkpoint("mle", search.to_arrays)
-        progress.report(
-            "Monte Carlo MLE", 1 - 0.8**search.iteration, iteration=int(search.iteration), distance=distance
-        )
-        search = replace(search, iteration=search.iteration + 1)
+        progress.report("Monte Carlo MLE", done, iteration=search.iteration, distance=distance)
+        search.iteration += 1
+        adding = search.kept.size > 0
         try:
-            sample_seed = derive_seed(seed, int(search.iteration))
-            sample, ensemble = search.ensemble.sample(local, search.values, int(search.draws), sample_seed, progress)
+            sample, ensemble = search.ensemble.sample(
+                local, search.values, search.draws, derive_seed(seed, search.iteration), progress, burn_in=not adding
+            )
         except DegeneracyError:
             if search.retreats == _MOST_RETREATS:
                 raise
-            search = replace(search.back(0.5), retreats=search.retreats + 1, draws=least_draws)
+            search.retreats += 1
+            search.step_back(0.5)
             continue
 
-        deviations = sample.statistics - start.observed[:, None]
+        search.kept = np.concatenate([search.kept, sample.statistics - start.observed[:, None, None]], axis=2)
+        deviations, drawn = search.kept.reshape(n_blocks, -1, width), search.kept.shape[2]
         sampled = reweight(local, deviations, np.zeros(len(free)))
         step = _newton_step(sampled, free)
         distance = math.sqrt(abs(float(step @ sampled.excess)))
-        if distance > 3 and (slope := float(sampled.excess @ (search.anchor - search.values))) < -1.5 * search.slope:
-            search = search.back(max(0.2, search.slope / (search.slope - slope)))
+        slope = float(sampled.excess @ (search.anchor - search.values))
+        if distance > _NEAR and slope < -1.5 * search.slope:
+            search.step_back(max(0.2, search.slope / (search.slope - slope)))
             continue
 
-        draws, stalls = search.draws, search.stalls + (distance < 0.5)
-        if distance < 3 and (maximum := maximise(local, deviations, sampled, free)):
-            estimate = replace(start.guess, values=search.values + maximum.shift)
-            estimate.covariance = solve(maximum.covariance, np.eye(len(free)), free)
-            pulls = influence(local, deviations, maximum, free).reshape(CHAINS, search.draws, -1)
-            errors = np.sqrt(pulls.var(axis=(0, 1)) / effective_size(pulls))
-            shortfall = (errors[free] ** 2 / np.diag(estimate.covariance)[free]).max(initial=0) / tolerance**2
-            trace = local.total(deviations).reshape(pulls.shape)
-            if shortfall <= 1 and r_hat(trace).max() <= MOST_R_HAT:
-                return MonteCarloFit(estimate, errors, trace, int(search.iteration), sample.acceptance_rate, ensemble)
-            step, stalls = maximum.shift, search.stalls
-            draws = int(np.clip(1.2 * shortfall * search.draws, 1.3 * search.draws, least_draws + 2 / tolerance**2))
-
-        reach = np.abs(linear(rows, step)).max(initial=1e-300)
-        step = step * min(1, search.radius / reach)
-        radius = search.radius * (1.5 if reach > search.radius else 1)
-        values, slope = search.values + step, -float(sampled.excess @ step)
-        search = _Search(
-            values, search.values, ensemble, draws, slope, radius, search.iteration, search.retreats, stalls
-        )
+        search.ensemble = ensemble
+        maximum = maximise(local, deviations, sampled, free) if distance < _NEAR else None
+        if maximum is None:
+            search.stalls += distance < _VERY_NEAR
+            search.step_on(step, -sampled.excess, rows)
+            continue
+        found = _assess(local, start.guess, search, maximum, sample.acceptance_rate)
+        shortfall = np.max(found.error_shares**2, initial=0) / tolerance**2
+        if shortfall <= 1 and r_hat(found.trace).max() <= MOST_R_HAT:
+            return found
+        if adding or distance**2 < _VERY_NEAR**2 + free.sum() / drawn:
+            search.draws, done = int(drawn * np.clip(shortfall - 0.95, 0.15, 3)), max(done, min(1, 1 / shortfall))
+        else:
+            search.step_on(maximum.shift, -sampled.excess, rows)
     raise _no_maximum(local, rows, start.guess, search)
+
+
+def _least_draws(n_statistics: int) -> int:
+    return max(48, 2 * n_statistics)
+
+
+def _assess(local: LocalModel, guess: Estimate, search: _Search, maximum: Reweighted, accepted: float) -> MonteCarloFit:
+    covariance = solve(maximum.covariance, np.eye(len(guess.free)), guess.free)
+    estimate = replace(guess, values=search.values + maximum.shift, covariance=covariance)
+    trace, deviations = local.total(search.kept), search.kept.reshape(len(search.kept), -1, search.kept.shape[3])
+    pulls = influence(local, deviations, maximum, guess.free).reshape(trace.shape)
+    errors = np.sqrt(pulls.var(axis=(0, 1)) / effective_size(pulls))
+    return MonteCarloFit(estimate, errors, trace, search.iteration, accepted, search.ensemble)
 
 
 def _newton_step(sampled: Reweighted, free: Flags) -> Floats:

@@ -6,7 +6,6 @@ from blockfit.arrays import Floats
 from blockfit.ergm.likelihood.ensemble import Ensemble
 from blockfit.ergm.likelihood.start import Start
 from blockfit.ergm.local import LocalModel
-from blockfit.ergm.sampler.draws import CHAINS
 from blockfit.ergm.sampler.mixing import effective_size
 from blockfit.progress import Progress
 from blockfit.rng import derive_seed
@@ -30,7 +29,7 @@ def log_likelihood(
         velocity = power * time ** (power - 1) * (coefficients - origin)
         draws = max(16, round(_DRAWS * STOPS * weight))
         sample, ensemble = ensemble.sample(local, here, draws, derive_seed(seed, stop), progress)
-        slopes = (local.total(start.observed[:, None] - sample.statistics) @ velocity).reshape(CHAINS, draws, 1)
+        slopes = local.total(start.observed[:, None, None] - sample.statistics) @ velocity[:, None]
         total += weight * slopes.mean()
         variance += weight**2 * slopes.var() / effective_size(slopes)[0]
     return float(total), float(np.sqrt(variance))

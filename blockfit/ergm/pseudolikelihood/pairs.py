@@ -12,7 +12,7 @@ import numpy as np
 
 from blockfit.arrays import Bits, Floats, Ints
 from blockfit.compiled import inlined, lean_kernel
-from blockfit.ergm.counts import COLUMN, Counts, change, workspace
+from blockfit.ergm.counts import COLUMN, UNLISTED, Counts, change, workspace
 from blockfit.ergm.features import Features
 from blockfit.ergm.graph import Graph, build_graph, degree, holds, neighbour, pair_count, row_of
 from blockfit.ergm.pseudolikelihood.census import count_all_pairs
@@ -161,7 +161,7 @@ def _write_changes(graph: Graph, counts: Counts, pairs: Ints, changes: Floats, s
     for pair in range(len(pairs)):
         i, j = pairs[pair, 0] + 0, pairs[pair, 1] + 0
         for count in range(len(counts.about)):
-            changes[pair, count] = change(graph, counts, count, i, j, holds(graph, i, j) + 0, scratch)
+            changes[pair, count] = change(graph, counts, count, i, j, holds(graph, i, j) + 0, scratch, UNLISTED)
 
 
 @inlined
@@ -217,7 +217,7 @@ def _tally_pairs(
             tied = holds(graph, i, j) + 0
             draft_features(tally, features, i, j)
             for count in range(len(counts.about)):
-                value = change(graph, counts, count, i, j, tied, scratch)
+                value = change(graph, counts, count, i, j, tied, scratch, UNLISTED)
                 draft(tally, n_features + count, counts.about[count, COLUMN], value)
             weight = 1.0 if place < n_near else float(scope.stride)
             commit(tally, weight, float(tied), weight * (weight - 1))

@@ -12,7 +12,7 @@ from scipy.special import expit
 
 from blockfit.arrays import Bits, Floats, Ints
 from blockfit.compiled import inlined, lean_kernel
-from blockfit.ergm.counts import COLUMN, FIRST_SIDE, OVER, SECOND_SIDE, Counts
+from blockfit.ergm.counts import COLUMN, FIRST_SIDE, OVER, SECOND_SIDE, UNLISTED, Counts
 from blockfit.ergm.features import Features, log_odds, profiles
 from blockfit.ergm.graph import Graph, degree, holds, list_common, neighbour, row_of
 from blockfit.ergm.statistics import IN, OUT, Over
@@ -118,14 +118,16 @@ def cell_of(proposals: Proposals, i: int, j: int) -> np.record:
 
 
 @inlined
-def chance_of(graph: Graph, n_others: int, proposals: Proposals, i: int, j: int, found: Ints) -> float:
-    """The chance that `propose` picks the pair, in the graph of `n_others` ties that lacks it."""
-    through_ties = 0.0
+def chance_of(graph: Graph, n_others: int, proposals: Proposals, i: int, j: int, partners: Ints) -> tuple[float, int]:
+    """The chance that `propose` picks the pair, in the graph of `n_others` ties that lacks it; and how many
+    `partners` it listed on the way, or UNLISTED."""
+    through_ties, listed = 0.0, UNLISTED
     if proposals.closing_share:
         first, second = row_of(graph, proposals.first_side, i), row_of(graph, proposals.second_side, j)
-        for place in range(list_common(graph, first, second, found)):
-            onward = row_of(graph, 1 - proposals.second_side, found[place] + 0)
+        listed = list_common(graph, first, second, partners)
+        for place in range(listed):
+            onward = row_of(graph, 1 - proposals.second_side, partners[place] + 0)
             through_ties += proposals.closing_share / degree(graph, onward)
     if proposals.reversing_share:
         through_ties += proposals.reversing_share * holds(graph, j, i)
-    return cell_of(proposals, i, j).chance + through_ties / max(n_others, 1)
+    return cell_of(proposals, i, j).chance + through_ties / max(n_others, 1), listed

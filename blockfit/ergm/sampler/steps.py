@@ -50,12 +50,12 @@ def advance(walk: Walk, stop: int) -> bool:
             if i == j or holds(graph, i, j):
                 continue
 
+        chance, listed = chance_of(graph, n_ties - tied, proposals, i, j, scratch[2])
         log_odds = cell_of(proposals, i, j).log_odds + log_odds_of(proposals.untabulated, proposals.coefficients, i, j)
         for count in range(len(energy.about)):
-            log_odds += change(graph, energy, count, i, j, tied, scratch)
+            log_odds += change(graph, energy, count, i, j, tied, scratch, listed)
         # The flows between the graphs without and with this tie, were every move accepted.
-        adding = chance_of(graph, n_ties - tied, proposals, i, j, scratch[0]) * (n_ties - tied + 1)
-        removing = math.exp(log_odds)
+        adding, removing = chance * (n_ties - tied + 1), math.exp(log_odds)
         if uniform(random) * (removing if tied else adding) >= (adding if tied else removing):
             continue
 

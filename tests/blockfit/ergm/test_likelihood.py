@@ -87,7 +87,7 @@ def test_the_monte_carlo_mle_is_the_exact_one_within_its_stated_errors(directed)
         assert 0.4 < np.sqrt(np.mean(np.square(each))) < 1.8
     errors = column(fits[0].coefficients, "std_error")
     assert errors == pytest.approx(column(exact.coefficients, "std_error"), rel=0.12)
-    assert (column(fits[0].coefficients, "monte_carlo_error") <= 0.04 * errors).all()
+    assert (column(fits[0].coefficients, "monte_carlo_error") <= 0.03 * errors).all()
     assert max(term.r_hat for term in fits[0].diagnostics.mixing) <= 1.05
 
 

@@ -65,20 +65,20 @@ def test_the_chain_has_the_exact_distribution(name, tabulated, monkeypatch):
 
 
 @pytest.mark.parametrize("directed", [False, True])
-def test_a_folded_graph_stays_true_as_it_grows_and_shrinks(directed, monkeypatch):
+def test_a_graph_of_lists_stays_true_as_it_grows_and_shrinks(directed, monkeypatch):
     model = {"edges": -5.2, GWESP("OTP"): 0.3, 'gwdsp(0.7, fixed=TRUE, type="OTP")': 0.01}
     network = dense.random_network(700, 0.0005, directed, 1)
-    unfolded = chain_of(network, model).sample(60, 20_000)[10:]
-    monkeypatch.setattr(graph, "_ALWAYS_UNFOLDED", 0)
-    monkeypatch.setattr(graph, "_LEAST_SAVING", 1)
+    with_matrix = chain_of(network, model).sample(60, 20_000)[10:]
+    monkeypatch.setattr(graph, "_FEW_WORDS", 0)
+    monkeypatch.setattr(graph, "_WORDS_A_NEIGHBOUR", 0)
     chain = chain_of(network, model, seed=2)
-    folded = chain.sample(60, 20_000)[10:]
-    assert chain._walk.graph.fold != graph.UNFOLDED
+    with_lists = chain.sample(60, 20_000)[10:]
+    assert chain._walk.graph.bits.size == 0
     assert len(np.unique(chain.ties, axis=0)) == len(chain.ties)
-    assert folded[-1, :3] == pytest.approx(
+    assert with_lists[-1, :3] == pytest.approx(
         dense.statistics_of(network, model)(dense.adjacency(network, chain.ties) * 1.0)
     )
-    assert (stats.ttest_ind(folded[:, :3], unfolded[:, :3]).pvalue > 1e-4).all()
+    assert (stats.ttest_ind(with_lists[:, :3], with_matrix[:, :3]).pvalue > 1e-4).all()
 
 
 def test_the_path_does_not_depend_on_how_it_is_cut_into_calls():

@@ -50,7 +50,7 @@ def test_statistics_and_their_changes_equal_brute_force(directed, term):
 
 
 @pytest.mark.parametrize("directed", [False, True])
-def test_folded_rows_and_pattern_counts_equal_visiting_every_pair(directed, monkeypatch):
+def test_lists_and_pattern_counts_equal_visiting_every_pair(directed, monkeypatch):
     network = dense.random_network(700, 0.0015 if directed else 0.003, directed, 1)
     network = blockfit.Network(**vars(network) | {"pairs": network.pairs.gather_every(40)})
     terms = [term for term in dense.definitions(network) if "0:2, type" not in term]
@@ -65,7 +65,8 @@ def test_folded_rows_and_pattern_counts_equal_visiting_every_pair(directed, monk
             patched.setattr(pairs, "FEW_PAIRS", 10**6)
             expected = tallied(network, formula), blockfit.statistics(network, formula)
         with monkeypatch.context() as patched:
-            patched.setattr(graph, "_ALWAYS_UNFOLDED", 0)
+            patched.setattr(graph, "_FEW_WORDS", 0)
+            patched.setattr(graph, "_WORDS_A_NEIGHBOUR", 0)
             assert (tallied(network, formula), blockfit.statistics(network, formula)) == expected, term
     assert len(counted_by_pattern) == len(terms)
     assert all(rows is not None for rows in counted_by_pattern)
@@ -83,3 +84,16 @@ def test_catalogue_says_which_terms_are_dyad_independent():
 def test_the_manual_s_table_is_the_generated_one():
     manual = Path(__file__).parents[3] / "docs" / "terms.md"
     assert markdown_table() in manual.read_text(), "paste in the output of: python -m blockfit.ergm.terms"
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_long_lists_give_what_the_matrix_gives(directed, monkeypatch):
+    weights = np.random.default_rng(1).pareto(1.0, 200)
+    tied = np.random.default_rng(2).random((200, 200)) < np.outer(weights, weights) / 40
+    network = blockfit.Network.from_ties(200, *np.nonzero(tied), directed=directed)
+    formula = "triangle + gwesp(0.5, TRUE) + gwdsp(0.5, TRUE)"
+    expected = tallied(network, formula)
+    monkeypatch.setattr(graph, "_FEW_WORDS", 0)
+    monkeypatch.setattr(graph, "_WORDS_A_NEIGHBOUR", 0)
+    assert np.bincount(network.sources).max() > 64
+    assert tallied(network, formula) == expected
