@@ -18,16 +18,16 @@ from app.settings import Settings
 
 Answer = TypeVar("Answer")
 
-KEPT_BYTES = 250 * 10**6  # a process that has grown past this is replaced, to give the memory back
+KEPT_BYTES = 400 * 10**6  # a process that has grown past this is replaced, to give the memory back
 
 
 class Sandbox:
-    """Keeps one process warm, and starts more while calls overlap."""
+    """Keeps one process warm, from the start or from its first use, and starts more while calls overlap."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, eager: bool = True) -> None:
         self._settings = settings
         self._lock = threading.Lock()
-        self._idle: _Process | None = _Process()
+        self._idle = _Process() if eager else None
 
     def call(self, function: Callable[..., Answer], *arguments: Any) -> Answer:
         """What `function(*arguments)` returns or raises. All of these must survive pickling."""

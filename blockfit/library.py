@@ -2,13 +2,15 @@
 
 import itertools
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
 from blockfit.analyses.base import FinishedJob
-from blockfit.errors import InputError
+from blockfit.errors import InputError, suggestion
 from blockfit.network.network import Network
+from blockfit.plots.canvas import Figure, styled
 from blockfit.progress import Progress
 
 
@@ -54,6 +56,20 @@ class Analysed(FinishedJob):
 
     def __repr__(self) -> str:
         return "\n".join([str(self.result), *(f"Warning: {warning}" for warning in self.result.warnings)])
+
+    @property
+    def plots(self) -> list[str]:
+        return list(_analysis(self.spec.kind).plots(self))
+
+    def plot(self, name: str, file: str | Path | None = None) -> Figure:
+        """One of `plots` as a Matplotlib figure, which is also saved if a .svg, .png or .pdf file is named."""
+        if name not in (plots := _analysis(self.spec.kind).plots(self)):
+            raise InputError(f"There is no plot '{name}'. {suggestion(name, plots)}")
+        with styled():
+            figure = plots[name](self.objects)
+            if file is not None:
+                figure.savefig(file)
+        return figure
 
     def drawn_network(self, simulation: int = 1) -> Network:
         """A draw of `simulate`, counted from 1."""

@@ -26,7 +26,7 @@ from app.store.inputs import StoredInputs, write_tables
 from app.store.models import Attempt, Cause, Job, JobInput, StoredNetwork, Worker
 from app.store.store import Store
 from app.version import VERSION
-from blockfit.analyses.base import Outcome
+from blockfit.analyses.base import FinishedJob, Outcome
 from blockfit.errors import BlockfitError
 from worker.patience import patiently, write_patiently
 from worker.progress import JobProgress
@@ -108,8 +108,9 @@ class Slot:
             network_hashes=hashes,
             seconds=progress.seconds_by_stage(),
         )
+        plots = list(analysis.plots(FinishedJob(spec, outcome.result, outcome.tables)))
         envelope = Envelope(
-            format_version=RESULT_FORMAT_VERSION, tables=list(outcome.tables), plots=[], provenance=provenance
+            format_version=RESULT_FORMAT_VERSION, tables=list(outcome.tables), plots=plots, provenance=provenance
         )
         fields = {"kind": job.kind, **outcome.result.model_dump(mode="json"), **envelope.model_dump()}
         body = json.dumps(fields, allow_nan=False, separators=(",", ":"))

@@ -28,6 +28,8 @@ class Services:
     # Slow work waits on limiters of its own, so that it never takes all the threads from quick requests.
     sandboxed: CapacityLimiter
     checking: CapacityLimiter
+    drawing: CapacityLimiter
+    easel: Sandbox  # for plots, whose large imports the readers do without
 
 
 class _GateCaller(HTTPBearer):

@@ -13,7 +13,7 @@ from app.api.context import Services
 from app.api.gate import Gate
 from app.api.places import Places
 from app.api.problems import answer_with_problems
-from app.api.routes import accounts, draws, events, fits, health, jobs, networks, tables, terms
+from app.api.routes import accounts, draws, events, fits, health, jobs, networks, plots, tables, terms
 from app.api.watch import Watcher
 from app.broker import Broker
 from app.sandbox import Sandbox
@@ -27,11 +27,10 @@ def create_api(store: Store, watcher: Watcher) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
-        with closing(Sandbox(settings)) as sandbox:
+        with closing(Sandbox(settings)) as sandbox, closing(Sandbox(settings, eager=False)) as easel:
             async with watcher.running():
-                services = Services(
-                    store, Broker(settings), sandbox, watcher, Places(), now(), CapacityLimiter(3), CapacityLimiter(4)
-                )
+                limiters = CapacityLimiter(3), CapacityLimiter(4), CapacityLimiter(1)
+                services = Services(store, Broker(settings), sandbox, watcher, Places(), now(), *limiters, easel)
                 gc.freeze()  # a full collection of all that was imported would stall every request
                 yield {"services": services}
 
@@ -44,7 +43,7 @@ def create_api(store: Store, watcher: Watcher) -> FastAPI:
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    for routes in (networks, jobs, events, tables, draws, fits, terms, accounts, health):
+    for routes in (networks, jobs, events, tables, plots, draws, fits, terms, accounts, health):
         api.include_router(routes.router)
     answer_with_problems(api)
     api.add_middleware(Gate, settings=settings)

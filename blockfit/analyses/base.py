@@ -9,6 +9,7 @@ import polars as pl
 from pydantic import Field
 
 from blockfit.network.network import Network
+from blockfit.plots.canvas import Figure
 from blockfit.progress import Progress
 from blockfit.schema import Schema
 
@@ -76,6 +77,9 @@ class Inputs(Protocol):
     def job(self, job_id: str) -> FinishedJob: ...
 
 
+Plots = dict[str, Callable[[Inputs], Figure]]
+
+
 @dataclass(frozen=True)
 class Cost:
     """A rough forecast of a job, for refusing what cannot fit in memory and for keeping a slot for quick jobs."""
@@ -93,7 +97,8 @@ class Analysis(Generic[SpecT, ResultT]):
     the cost. `examples` are specs on the bundled example network, whose id is "example"; an example may name the
     first example of an earlier kind as "example-<kind>". OpenAPI shows them, and the worker runs them to compile the
     kernels; `warm_up` reaches any that they do not. A diagnostic's spec has a `fit_id`, and it is stored with that
-    fit. `drawn_network` turns a draw, counted from 1, into a network.
+    fit. `drawn_network` turns a draw, counted from 1, into a network. `plots` names the plots that a job has, and
+    draws none until asked.
     """
 
     kind: str
@@ -104,5 +109,6 @@ class Analysis(Generic[SpecT, ResultT]):
     run: Callable[[SpecT, Inputs, Progress], Outcome[ResultT]]
     examples: list[dict[str, Any]]
     role: Literal["fit", "diagnostic", "other"] = "other"
+    plots: Callable[[FinishedJob], Plots] = lambda _: {}
     warm_up: Callable[[], object] = lambda: None
     drawn_network: Callable[[FinishedJob, int, Inputs], Network] | None = None

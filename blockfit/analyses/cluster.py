@@ -3,7 +3,19 @@
 from collections.abc import Mapping
 from typing import Literal
 
-from blockfit.analyses.base import Analysis, Cost, Inputs, NetworkId, OptionalJobId, Outcome, Result, Spec
+from blockfit.analyses.base import (
+    Analysis,
+    Cost,
+    FinishedJob,
+    Inputs,
+    NetworkId,
+    OptionalJobId,
+    Outcome,
+    Plots,
+    Result,
+    Spec,
+)
+from blockfit.analyses.figures import block_plots
 from blockfit.arrays import Ints
 from blockfit.blocks.recovery import (
     BlockCount,
@@ -91,6 +103,11 @@ def run(spec: ClusterSpec, inputs: Inputs, progress: Progress) -> Outcome[Cluste
     return Outcome(result, clustering.tables(progress))
 
 
+def plots(job: FinishedJob) -> Plots:
+    assert isinstance(job.result, ClusterResult)
+    return block_plots(job, job.result.clustering)
+
+
 CLUSTER = Analysis(
     kind="cluster",
     summary="Recover a network's blocks with a stochastic block model.",
@@ -109,4 +126,5 @@ CLUSTER = Analysis(
         {"kind": "cluster", "network_id": "example", "n_blocks": "auto", "structure": "general"},
     ],
     role="fit",
+    plots=plots,
 )

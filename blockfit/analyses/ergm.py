@@ -4,7 +4,8 @@ from typing import Literal
 
 import numpy as np
 
-from blockfit.analyses.base import Analysis, Cost, Inputs, Outcome, Result
+from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, Outcome, Plots, Result
+from blockfit.analyses.figures import fit_plots
 from blockfit.analyses.fitting import check_has_ties, fitting_cost, parameters_table
 from blockfit.analyses.formulas import FormulaSpec
 from blockfit.ergm.estimation import check_fit, fit_local
@@ -41,6 +42,11 @@ def run(spec: ErgmSpec, inputs: Inputs, progress: Progress) -> Outcome[ErgmResul
     return Outcome(result, fitted.tables | {"parameters": parameters_table(within=fitted)})
 
 
+def plots(job: FinishedJob) -> Plots:
+    assert isinstance(job.result, ErgmResult)
+    return fit_plots(job, {"Coefficients": job.result})
+
+
 def warm_up() -> None:
     """Fit a ring with enough pairs to have them counted by pattern."""
     nodes = np.arange(4500)
@@ -66,5 +72,6 @@ ERGM = Analysis(
         },
     ],
     role="fit",
+    plots=plots,
     warm_up=warm_up,
 )

@@ -1,13 +1,16 @@
 """The kind `gof`: goodness of fit."""
 
+from collections.abc import Callable
 from typing import Literal, get_args
 
 import numpy as np
 from pydantic import Field
 
-from blockfit.analyses.base import Analysis, Cost, Inputs, JobId, Outcome, Result
+from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, JobId, Outcome, Plots, Result
 from blockfit.analyses.sources import DrawingSpec
 from blockfit.network.triads import triad_census
+from blockfit.plots.canvas import Figure
+from blockfit.plots.goodness import comparisons
 from blockfit.progress import Progress
 from blockfit.simulation.goodness import Comparison, Mixing, goodness_of_fit
 from blockfit.simulation.shape import Family
@@ -50,6 +53,17 @@ def run(spec: GofSpec, inputs: Inputs, progress: Progress) -> Outcome[GofResult]
     return Outcome(result, {"simulated": found.simulated})
 
 
+def plots(job: FinishedJob) -> Plots:
+    """`gof` has a panel for each family, and each also stands alone."""
+    assert isinstance(job.result, GofResult)
+    families = {name: rows for name, rows in job.result.statistics.items() if name != "model"}
+
+    def of(*names: str) -> Callable[[Inputs], Figure]:
+        return lambda _: comparisons({name: families[name] for name in names})
+
+    return {"gof": of(*families)} | {name: of(name) for name in families}
+
+
 GOF = Analysis(
     kind="gof",
     summary="Compare the observed network with networks drawn from a fit.",
@@ -59,5 +73,6 @@ GOF = Analysis(
     run=run,
     examples=[{"kind": "gof", "fit_id": "example-hergm", "n_simulations": 20}],
     role="diagnostic",
+    plots=plots,
     warm_up=lambda: triad_census(3, np.array([[0, 1]], np.int32), Progress()),
 )

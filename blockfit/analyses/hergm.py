@@ -4,8 +4,9 @@ from typing import Literal
 
 import polars as pl
 
-from blockfit.analyses.base import Analysis, Cost, Inputs, OptionalJobId, Outcome, Result
+from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, OptionalJobId, Outcome, Plots, Result
 from blockfit.analyses.cluster import RecoverySpec
+from blockfit.analyses.figures import block_plots, fit_plots
 from blockfit.analyses.fitting import check_has_ties, fitting_cost, parameters_table
 from blockfit.analyses.formulas import FormulaSpec
 from blockfit.blocks.between import between_model, fit_between
@@ -115,6 +116,13 @@ def run(spec: HergmSpec, inputs: Inputs, progress: Progress) -> Outcome[HergmRes
     return Outcome(result, clustering.tables(progress) | within.tables | {"parameters": parameters})
 
 
+def plots(job: FinishedJob) -> Plots:
+    result = job.result
+    assert isinstance(result, HergmResult)
+    parts = {"Within blocks": result.within, "Between blocks": result.between}
+    return fit_plots(job, parts) | block_plots(job, result.clustering)
+
+
 _FORMULA = 'edges + nodematch("gender") + nodematch("hobby") + gwesp(0.5, fixed=TRUE)'
 
 HERGM = Analysis(
@@ -136,4 +144,5 @@ HERGM = Analysis(
         {"kind": "hergm", "network_id": "example", "formula": "edges + triangle", "blocks": "table", "method": "exact"},
     ],
     role="fit",
+    plots=plots,
 )

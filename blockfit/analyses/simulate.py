@@ -28,6 +28,7 @@ from blockfit.ergm.summary import tidy
 from blockfit.errors import InputError, listing, suggestion
 from blockfit.network.levels import levels_of
 from blockfit.network.network import Network, simple_ties
+from blockfit.plots.estimates import traces
 from blockfit.progress import Progress
 from blockfit.simulation.goodness import Mixing, describe_mixing
 from blockfit.simulation.models import LocalErgm, NetworkModel
@@ -188,5 +189,6 @@ SIMULATE = Analysis(
         {"kind": "simulate", "fit_id": "example-hergm", "model": "block_model"},
         {"kind": "simulate", "n_nodes": 30, "directed": True, "formula": "edges + mutual", "coefficients": [-2, 1.5]},
     ],
+    plots=lambda job: {"trace": lambda _: traces(job.tables["statistics"], "simulation", "Statistic")},
     drawn_network=drawn_network,
 )
