@@ -35,7 +35,7 @@ def fit_plots(job: FinishedJob, parts: dict[str, Fit]) -> Plots:
     coefficients = {title: fit.coefficients for title, fit in parts.items()}
     plots: Plots = {"coefficients": lambda _: estimates.coefficients(coefficients)}
     if "trace" in job.tables:
-        plots["trace"] = lambda _: estimates.traces(job.tables["trace"], "draw", "Less observed", "chain")
+        plots["trace"] = lambda _: estimates.traces(job.tables["trace"], "draw", "Simulated - observed", "chain")
     if "entropy" in job.tables:
         plots["entropy"] = lambda _: estimates.entropy(job.tables["entropy"], next(iter(coefficients.values())))
     return plots

@@ -37,7 +37,7 @@ def fitting_cost(model: Model, options: FitOptions, block_sizes: list[int], n_co
     sizes, ties, width = np.array(block_sizes, float), model.network.n_edges, len(model.statistics)
     slots = len(model.statistics.features) + len(model.statistics.counts)
     visits = min((sizes**2).sum(), 4 * ties**2 / max(model.network.n_nodes, 1) + 10 * ties)
-    seconds = 1e-7 * (visits + ties) + 1e-10 * n_coefficients**3
+    seconds = 1e-7 * (visits + ties) + 1e-7 * n_coefficients**2
     memory = 100 * ties + min(visits / 8, 2e7) * (24 * slots + 50) + 100 * n_coefficients**2
     if not model.statistics.counts and options.method != "exact":
         return Cost(memory, seconds)

@@ -18,7 +18,6 @@ INK, GREY, PALE, ACCENT, FILL = "#1f2933", "#7b8794", "#d9dee3", "#0072b2", "#a8
 COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442"]  # Okabe and Ito's
 MARKERS = "os^Dv"
 DASHES = ["-", "--", ":", "-."]
-SHADES = "cividis_r"
 
 _STYLE: Any = {
     "text.parse_math": False,
@@ -84,13 +83,20 @@ def label(text: object, most: int = 44) -> str:
 def whole_numbers(axis: Any) -> None:
     from matplotlib.ticker import MaxNLocator
 
-    axis.set_major_locator(MaxNLocator(nbins=8, integer=True, min_n_ticks=1))
+    axis.set_major_locator(MaxNLocator(nbins=8, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
 
 
 def plain_numbers(axis: Any) -> None:
     """For a logarithmic axis, whose own labels would be mathematics."""
     axis.set_major_formatter(lambda value, _: f"{value:,.0f}" if 1 <= abs(value) < 1e7 else f"{value:.3g}")
     axis.set_minor_formatter("")
+
+
+def shades() -> Any:
+    """From pale to dark blue, and never white, which stands for none."""
+    from matplotlib.colors import LinearSegmentedColormap
+
+    return LinearSegmentedColormap.from_list("shades", ["#d3e6f3", ACCENT, "#06213d"])
 
 
 def heat_map(axes: Axes, values: Any, meaning: str, **placement: Any) -> None:
@@ -100,6 +106,6 @@ def heat_map(axes: Axes, values: Any, meaning: str, **placement: Any) -> None:
     positive = values[values > 0]
     low, high = (positive.min(), positive.max()) if positive.size else (1, 1)
     scale = LogNorm(min(low, high / 10), high)
-    image = axes.imshow(values, norm=scale, cmap=SHADES, interpolation="nearest", **placement)
+    image = axes.imshow(values, norm=scale, cmap=shades(), interpolation="nearest", **placement)
     plain_numbers(axes.figure.colorbar(image, label=f"{meaning} (white: none)", shrink=0.8).ax.yaxis)
     axes.spines[:].set_visible(True)

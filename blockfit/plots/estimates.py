@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from blockfit.ergm.coefficients import Coefficient
-from blockfit.plots.canvas import ACCENT, COLOURS, DASHES, GREY, INK, SHADES, Axes, Figure, figure, label, panel, panels
+from blockfit.plots.canvas import ACCENT, COLOURS, DASHES, GREY, INK, Axes, Figure, figure, label, panel, panels, shades
 
 _MOST_COEFFICIENTS = 30
 _MOST_TRACES = 12
@@ -77,7 +77,7 @@ def entropy(table: pl.DataFrame, fitted: list[Coefficient]) -> Figure:
     values = table["entropy"].to_numpy()[: len(xs) * len(ys)].reshape(len(xs), len(ys)).T
     x_label, y_label = (f"Coefficient of {label(name)}" for name in (first, second))
     whole, axes = panel("Entropy: near 0, the model is degenerate", x_label, y_label, 6.5, 5.2)
-    surface = axes.pcolormesh(xs, ys, values, cmap=SHADES, vmin=0, rasterized=True)
+    surface = axes.pcolormesh(xs, ys, values, cmap=shades(), vmin=0, rasterized=True)
     whole.colorbar(surface, label="Entropy over graphs (nats)")
     estimates = {row.term: row.estimate for row in fitted}
     if None not in (point := (estimates[first], estimates[second])):

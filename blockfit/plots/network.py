@@ -28,7 +28,10 @@ def network_by_block(partition: Partition) -> Figure:
         and partition.sizes[shown].sum() == network.n_nodes
     ):
         _draw_nodes(axes, partition, shown, centres, radii)
-        key = "Ties inside blocks are dark, and those between blocks grey."
+        key = (
+            "Ties inside blocks are dark, and those between blocks grey."
+            + " Directions are not shown." * network.directed
+        )
     else:
         key = _draw_blocks(axes, partition, shown, centres, radii)
     axes.set_title(f"{network.n_nodes:,} nodes and {network.n_edges:,} ties: {partition.which(shown)}")
@@ -40,7 +43,11 @@ def network_by_block(partition: Partition) -> Figure:
 
 
 def _centres(radii: Floats) -> Floats:
-    """Discs from the largest on, each at the first point of a spiral where it is clear of the others."""
+    """A few discs stand in a ring. Many go, largest first, to the first point of a spiral where they are clear."""
+    if len(radii) <= 8:
+        angles = 2 * np.pi * (np.cumsum(radii) - radii / 2) / radii.sum()
+        ring = 1.3 * max(radii.sum() / 2.5, radii.max())
+        return ring * np.column_stack([np.cos(angles), np.sin(angles)])
     steps = np.arange(20_000)
     spiral = np.exp(1j * _GOLDEN_ANGLE * steps) * np.sqrt(steps / len(steps))
     gap = 0.45 * np.median(radii)

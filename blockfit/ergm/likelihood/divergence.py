@@ -9,9 +9,10 @@ from dataclasses import replace
 import numpy as np
 
 from blockfit.arrays import Floats, Ints, NamedArrays
+from blockfit.ergm.algebra import inverse, is_singular, sandwiched, solve
 from blockfit.ergm.likelihood.start import Start
 from blockfit.ergm.local import Block, LocalModel
-from blockfit.ergm.pseudolikelihood.regression import Estimate, is_singular, linear, solve
+from blockfit.ergm.pseudolikelihood.regression import Estimate, linear
 from blockfit.ergm.pseudolikelihood.rows import Rows
 from blockfit.ergm.pseudolikelihood.sandwich import Errors
 from blockfit.ergm.sampler.chain import Chain
@@ -48,8 +49,8 @@ def fit_by_divergence(
         step = solve(slope if near else spread, -drift, free)
         estimate.values = estimate.values + step / max(1, np.abs(linear(rows, step)).max(initial=0) / 2)
         if near and runs >= most_runs and not is_singular(spread, free):
-            estimate.covariance = solve(slope, np.eye(len(free)), free)
-            return estimate, np.sqrt(np.einsum("ij,ji->i", estimate.covariance @ spread, estimate.covariance) / runs)
+            estimate.covariance = inverse(slope, free)
+            return estimate, np.sqrt(sandwiched(estimate.covariance, spread) / runs)
         runs = max(runs, most_runs) if near else runs
     raise BlockfitError("Contrastive divergence did not converge. Try method 'mple', or remove a dependent term.")
 
@@ -70,8 +71,8 @@ def divergence_errors(
     filling = local.total_matrix(sums.transpose(0, 2, 1) @ sums - squares) / (
         n_draws * _RUNS_A_DRAW * (_RUNS_A_DRAW - 1)
     )
-    bread = solve(local.total_matrix(squares) / (2 * n_draws * _RUNS_A_DRAW), np.eye(len(filling)), estimate.free)
-    return Errors(np.einsum("ij,ji->i", bread @ filling, bread), np.full(len(bread), float(n_draws)), draws.warnings)
+    bread = inverse(local.total_matrix(squares) / (2 * n_draws * _RUNS_A_DRAW), estimate.free)
+    return Errors(sandwiched(bread, filling), np.full(len(bread), float(n_draws)), draws.warnings)
 
 
 def _short_runs(

@@ -7,9 +7,10 @@ import polars as pl
 from scipy.special import logsumexp
 
 from blockfit.arrays import Flags, Floats
+from blockfit.ergm.algebra import inverse, solve
 from blockfit.ergm.likelihood.enumeration import Support
 from blockfit.ergm.local import LocalModel
-from blockfit.ergm.pseudolikelihood.regression import Estimate, drop_collinear, solve
+from blockfit.ergm.pseudolikelihood.regression import Estimate, drop_collinear
 from blockfit.errors import BlockfitError
 from blockfit.progress import Meter, Progress
 from blockfit.threads import parallel_map
@@ -65,7 +66,7 @@ class ExactModel:
             if gradient @ step < 1e-16:
                 estimate.log_likelihood, estimate.covariance = (
                     value,
-                    solve(covariance, np.eye(len(step)), estimate.free),
+                    inverse(covariance, estimate.free),
                 )
                 return estimate
             while (trial := self.moments(estimate.values + step))[0] < value - 1e-12:

@@ -9,8 +9,8 @@ import numpy as np
 from scipy.special import softmax
 
 from blockfit.arrays import Flags, Floats
+from blockfit.ergm.algebra import is_singular, solve
 from blockfit.ergm.local import LocalModel
-from blockfit.ergm.pseudolikelihood.regression import is_singular, solve
 
 _LEAST_EVENNESS = 0.3
 

@@ -12,11 +12,12 @@ from typing import Any, Self
 import numpy as np
 
 from blockfit.arrays import Flags, Floats, NamedArrays
+from blockfit.ergm.algebra import inverse, solve
 from blockfit.ergm.likelihood.ensemble import Ensemble
 from blockfit.ergm.likelihood.importance import Reweighted, influence, maximise, reweight
 from blockfit.ergm.likelihood.start import Start
 from blockfit.ergm.local import LocalModel
-from blockfit.ergm.pseudolikelihood.regression import Estimate, linear, solve
+from blockfit.ergm.pseudolikelihood.regression import Estimate, linear
 from blockfit.ergm.pseudolikelihood.rows import Rows
 from blockfit.ergm.sampler.degeneracy import DegeneracyError
 from blockfit.ergm.sampler.draws import CHAINS
@@ -158,7 +159,7 @@ def _least_draws(n_statistics: int) -> int:
 
 
 def _assess(local: LocalModel, guess: Estimate, search: _Search, maximum: Reweighted, accepted: float) -> MonteCarloFit:
-    covariance = solve(maximum.covariance, np.eye(len(guess.free)), guess.free)
+    covariance = inverse(maximum.covariance, guess.free)
     estimate = replace(guess, values=search.values + maximum.shift, covariance=covariance)
     trace, deviations = local.total(search.kept), search.kept.reshape(len(search.kept), -1, search.kept.shape[3])
     pulls = influence(local, deviations, maximum, guess.free).reshape(trace.shape)

@@ -54,7 +54,7 @@ def likelihood_covariance(rows: Rows, estimate: Estimate) -> Floats:
         return estimate.covariance
     variances = rows.tallies[:, SAMPLING] * expit(linear(rows, estimate.values)) ** 2
     added = moments(rows, np.zeros(rows.size), variances, len(estimate.values))[1]
-    return estimate.covariance + estimate.covariance @ added @ estimate.covariance
+    return estimate.covariance + estimate.covariance @ (added @ estimate.covariance)
 
 
 def sampling_warnings(rows: Rows, where: str) -> list[str]:

@@ -4,16 +4,18 @@ import math
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy import linalg
+from scipy import sparse
 
 from blockfit.arrays import Flags, Floats
 from blockfit.compiled import lean_kernel
+from blockfit.ergm.algebra import Matrix, drop_aliased, inverse, solve
 from blockfit.ergm.pseudolikelihood.rows import PAIRS, TIES, Rows
 from blockfit.errors import BlockfitError, listing
 from blockfit.progress import Progress
 from blockfit.threads import parallel_map
 
 _ROWS_A_CALL = 1 << 16
+_MOST_DENSE = 300
 _MOST_STEPS = 200
 _FAR = 40.0  # log-odds at which a probability is 0 or 1 for any number of pairs
 
@@ -48,7 +50,7 @@ def regress(rows: Rows, names: list[str], start: Floats, free: Flags, progress: 
         moves = linear(rows, direction)
         rows = rows.select(np.abs(moves) < 1e-3)
         gram = moments(rows, np.zeros(rows.size), np.ones(rows.size), size)[1]
-        lost = {c for column, others in _drop_aliased(gram, estimate.free).items() for c in (column, *others)}
+        lost = {c for column, others in drop_aliased(gram, estimate.free).items() for c in (column, *others)}
         direction -= solve(gram, gram @ direction, estimate.free)
         estimate.values += _FAR * direction
         estimate.direction = 2 * estimate.direction + direction
@@ -57,10 +59,10 @@ def regress(rows: Rows, names: list[str], start: Floats, free: Flags, progress: 
     return estimate
 
 
-def drop_collinear(gram: Floats, names: list[str], start: Floats, free: Flags) -> Estimate:
+def drop_collinear(gram: Matrix, names: list[str], start: Floats, free: Flags) -> Estimate:
     """An estimate yet to be fitted, whose free coefficients are 0 and no longer include the collinear ones."""
     kept, notes = free.copy(), {}
-    for column, others in _drop_aliased(gram, kept).items():
+    for column, others in drop_aliased(gram, kept).items():
         cause = f"It is collinear with {listing(names[c] for c in others)}" if others else "No pair of nodes changes it"
         notes[column] = f"{cause}, so it cannot be estimated and is left out."
     return Estimate(
@@ -89,7 +91,7 @@ def _climb(rows: Rows, estimate: Estimate, progress: Progress) -> Floats | None:
             if largest < 1e-6 or (largest < 1e-3 and gain < 1e-18):
                 estimate.values += step
                 estimate.log_likelihood = value
-                estimate.covariance = solve(hessian, np.eye(len(step)), estimate.free)
+                estimate.covariance = inverse(hessian, estimate.free)
                 return None
             if largest > 0.5 and (ties[moves <= -1e-3] == 0).all() and (ties == pairs)[moves >= 1e-3].all():
                 return step
@@ -103,59 +105,17 @@ def _climb(rows: Rows, estimate: Estimate, progress: Progress) -> Floats | None:
     raise BlockfitError("The pseudolikelihood did not converge: some terms are nearly collinear. Remove or centre one.")
 
 
-def _drop_aliased(gram: Floats, free: Flags) -> dict[int, list[int]]:
-    """Unflag each column that earlier free ones determine, as R does, and return which those are."""
-    scale = np.sqrt(np.diag(gram))
-    aliased: dict[int, list[int]] = {int(column): [] for column in np.flatnonzero(free & (scale == 0))}
-    free &= scale > 0
-    columns = np.flatnonzero(free)
-    ridge = 1e-14 * (10 + len(columns) ** 0.5)
-    unit = gram[np.ix_(columns, columns)] / np.outer(scale[columns], scale[columns])
-    pivots = np.diag(_cholesky(unit, ridge)) ** 2
-    dropped = columns[pivots < 100 * ridge]
-    free[dropped] = False
-    if len(dropped):
-        parts = np.abs(solve(gram, gram[:, dropped], free)) * scale[:, None] / scale[dropped]
-        aliased |= {int(column): np.flatnonzero(parts[:, k] > 1e-6).tolist() for k, column in enumerate(dropped)}
-    return aliased
-
-
-def is_singular(covariance: Floats, free: Flags) -> bool:
-    return bool(_drop_aliased(covariance, free.copy()))
-
-
-def solve(matrix: Floats, right: Floats, free: Flags) -> Floats:
-    """Solve a positive definite system on its free columns, scaled so that their units do not matter."""
-    result = np.zeros(right.shape)
-    if free.any():
-        part = matrix[np.ix_(free, free)]
-        scale = np.sqrt(np.maximum(np.diag(part), 1e-300))
-        factor = _cholesky(part / np.outer(scale, scale), 0.0)
-        result[free] = (linalg.cho_solve((factor, True), (right[free].T / scale).T, check_finite=False).T / scale).T
-    return result
-
-
-def _cholesky(unit: Floats, ridge: float) -> Floats:
-    while True:
-        try:
-            return linalg.cholesky(unit + ridge * np.eye(len(unit)), lower=True, check_finite=False)
-        except np.linalg.LinAlgError:
-            if ridge > 1:
-                raise
-            ridge = max(4 * ridge, 1e-15)
-
-
-def evaluate(rows: Rows, coefficients: Floats) -> tuple[float, Floats, Floats]:
+def evaluate(rows: Rows, coefficients: Floats) -> tuple[float, Floats, Matrix]:
     """The log-pseudolikelihood, its gradient, and minus its Hessian."""
 
-    def of_part(part: Rows) -> tuple[float, Floats, Floats]:
+    def of_part(part: Rows) -> tuple[float, Floats, Matrix]:
         residuals, weights = np.empty((2, part.size))
         value = _logistic(linear(part, coefficients), part.tallies, residuals, weights)
         return value, *moments(part, residuals, weights, len(coefficients))
 
-    step = max(_ROWS_A_CALL, len(coefficients) ** 2)
-    parts = parallel_map(of_part, (rows.select(slice(at, at + step)) for at in range(0, max(rows.size, 1), step)))
-    value, gradient, hessian = (np.sum(pieces, axis=0) for pieces in zip(*parts, strict=True))
+    starts = range(0, max(rows.size, 1), _ROWS_A_CALL)
+    first, *rest = parallel_map(of_part, (rows.select(slice(start, start + _ROWS_A_CALL)) for start in starts))
+    value, gradient, hessian = (sum(others, one) for one, *others in zip(first, *rest, strict=True))
     return value, gradient, hessian
 
 
@@ -166,8 +126,12 @@ def linear(rows: Rows, coefficients: Floats) -> Floats:
     return result
 
 
-def moments(rows: Rows, first: Floats, second: Floats, n_columns: int) -> tuple[Floats, Floats]:
-    """X' first, and X' diag(second) X."""
+def moments(rows: Rows, first: Floats, second: Floats, n_columns: int) -> tuple[Floats, Matrix]:
+    """X' first, and X' diag(second) X, which is sparse if the columns are many."""
+    if n_columns > _MOST_DENSE:
+        starts = np.arange(rows.size + 1) * rows.columns.shape[1]
+        design = sparse.csr_array((rows.values.ravel(), rows.columns.ravel(), starts), (rows.size, n_columns))
+        return first @ design, (design.T @ (sparse.diags_array(second) @ design)).tocsr()
     vector, matrix = np.zeros(n_columns), np.zeros((n_columns, n_columns))
     _add_moments(rows, first, second, vector, matrix)
     return vector, matrix + matrix.T

@@ -4,14 +4,18 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from blockfit.arrays import Floats, NamedArrays
+from blockfit.arrays import Flags, Floats, NamedArrays
+from blockfit.ergm.algebra import dense, sandwiched, solve
 from blockfit.ergm.local import Block, LocalModel
 from blockfit.ergm.pseudolikelihood.design import Design, block_rows
-from blockfit.ergm.pseudolikelihood.regression import Estimate, evaluate, solve
+from blockfit.ergm.pseudolikelihood.regression import Estimate, evaluate
+from blockfit.ergm.pseudolikelihood.rows import Rows
 from blockfit.ergm.sampler.degeneracy import RESEMBLANCE
 from blockfit.ergm.sampler.draws import ChainOptions, Draw, draw_blocks
 from blockfit.progress import Progress
 from blockfit.rng import derive_seed
+
+_MOST_ENTRIES = 3e7  # a model wider than this allows has terms for single nodes, which blocks do not share
 
 
 @dataclass(frozen=True)
@@ -23,42 +27,44 @@ class Errors:
     warnings: list[str] = field(default_factory=list)
 
 
-def jackknife(design: Design, estimate: Estimate, specific: np.ndarray, progress: Progress) -> Errors:
+def jackknife(design: Design, estimate: Estimate, specific: Flags, progress: Progress) -> Errors:
     """Leave out each block in turn, and take one Newton step from the estimate.
 
     A coefficient's effective number of blocks is 1 over the sum of their squared shares in its information; less 1,
     that is its degrees of freedom. Coefficients that are `specific` to a block are profiled out, and get no error.
     """
-    shared = estimate.free & ~specific
-    scores, hessians = [], []
-    for index in range(len(design.starts) - 1):
-        progress.check()
-        rows = design.of_block(index)
-        columns = np.union1d(np.flatnonzero(shared), rows.columns) if specific.any() else np.arange(len(shared))
-        rows = (
-            rows._replace(columns=np.searchsorted(columns, rows.columns).astype(np.int32)) if specific.any() else rows
-        )
-        _, score, hessian = evaluate(rows, estimate.values[columns])
-        if (own := (estimate.free & specific)[columns]).any():
-            hessian = hessian - hessian @ solve(hessian, hessian, own)
-        scores.append(score[shared[columns]])
-        hessians.append(hessian[shared[columns]][:, shared[columns]])
-
+    shared, n_blocks = estimate.free & ~specific, len(design.starts) - 1
     errors = Errors(np.full(len(shared), np.nan), np.zeros(len(shared)))
-    if len(scores) > 1 and shared.any():
-        unit = np.sqrt(np.diag(np.sum(hessians, axis=0)))
-        each = np.array(hessians) / np.outer(unit, unit)
-        total = each.sum(axis=0)
-        inverse = np.linalg.inv(total)
-        shares = np.einsum("ji,bji->bi", inverse, each @ inverse) / np.diag(inverse)
-        rest = total - each + 1e-11 * np.eye(len(unit))
-        shifts = np.linalg.solve(rest, (np.array(scores) / unit)[..., None])[..., 0] / unit
-        # A coefficient that one block alone identifies does not move when any block is left out.
-        alone = np.diagonal(np.linalg.inv(rest), axis1=1, axis2=2).max(axis=0) > 1e5 * np.diag(inverse)
-        variances = (len(scores) - 1) * shifts.var(axis=0)
-        errors.variances[shared] = np.where(alone, np.nan, variances)
-        errors.degrees_of_freedom[shared] = np.where(alone, 0, np.maximum(1 / (shares**2).sum(axis=0) - 1, 1))
+    if n_blocks < 2 or not 0 < n_blocks * shared.sum() ** 2 <= _MOST_ENTRIES:
+        return errors
+    parts = [_profiled(design.of_block(index), estimate, specific, progress) for index in range(n_blocks)]
+    scores, hessians = (np.array(of_blocks) for of_blocks in zip(*parts, strict=True))
+    unit, ridge = np.sqrt(np.diag(hessians.sum(axis=0))), 1e-11 * np.eye(shared.sum())
+    each = hessians / np.outer(unit, unit)
+    with_all = np.linalg.inv(each.sum(axis=0) + ridge)
+    without = np.linalg.inv(each.sum(axis=0) - each + ridge)
+    shifts = (without @ (scores / unit)[..., None])[..., 0] / unit
+    shares = np.einsum("ji,bji->bi", with_all, each @ with_all) / np.diag(with_all)
+    # A coefficient that one block alone identifies would seem not to move when any block is left out.
+    alone = np.diagonal(without, axis1=1, axis2=2).max(axis=0) > 1e5 * np.diag(with_all)
+    errors.variances[shared] = np.where(alone, np.nan, (n_blocks - 1) * shifts.var(axis=0))
+    errors.degrees_of_freedom[shared] = np.where(alone, 0, np.maximum(1 / (shares**2).sum(axis=0) - 1, 1))
     return errors
+
+
+def _profiled(rows: Rows, estimate: Estimate, specific: Flags, progress: Progress) -> tuple[Floats, Floats]:
+    """One block's score and Hessian for the shared coefficients, with its own at their best."""
+    progress.check()
+    shared, own, values = estimate.free & ~specific, estimate.free & specific, estimate.values
+    if specific.any():
+        used = np.union1d(np.flatnonzero(shared), rows.columns)
+        rows = rows._replace(columns=used.searchsorted(rows.columns).astype(np.int32))
+        shared, own, values = shared[used], own[used], values[used]
+    _, score, hessian = evaluate(rows, values)
+    hessian = dense(hessian)
+    if own.any():
+        hessian = hessian - hessian @ solve(hessian, hessian, own)
+    return score[shared], hessian[shared][:, shared]
 
 
 def godambe(
@@ -78,5 +84,5 @@ def godambe(
     by_block = np.stack([result["scores"] for result in draws.results], axis=1)
     # Blocks are independent, and each one's score has mean 0.
     spread = local.total_matrix(by_block.transpose(0, 2, 1) @ by_block / n_draws)
-    variances = np.einsum("ij,ji->i", estimate.covariance @ spread, estimate.covariance)
+    variances = sandwiched(estimate.covariance, spread)
     return Errors(variances, np.full(len(variances), float(n_draws)), draws.warnings)

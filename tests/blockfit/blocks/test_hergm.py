@@ -1,3 +1,4 @@
+import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 import blockfit
 from blockfit import InputError, Network
 from blockfit.ergm.pseudolikelihood import pairs
+from blockfit.ergm.pseudolikelihood import regression as pseudolikelihood_regression
 from tests.blockfit.ergm import dense
 from tests.blockfit.ergm.dense import column
 
@@ -210,3 +212,16 @@ class TestAwkwardBlocks:
         found = fit(network, "edges", missing="drop")
         assert found.clustering.block_sizes == [7, *SIZES[1:]]
         assert blockfit.simulate(found).drawn_network().n_nodes == len(BLOCKS) - 2
+
+
+@pytest.mark.parametrize("block_intercepts", [True, "covariates"])
+def test_sparse_algebra_for_many_intercepts_gives_what_dense_algebra_gives(block_intercepts, monkeypatch):
+    network, formula = blockfit.example_network(), FORMULA + ' + nodecov("classroom")'
+    options = {"blocks": "classroom", "block_intercepts": block_intercepts, "std_errors": "jackknife"}
+    expected = blockfit.hergm(network, formula, **options)
+    monkeypatch.setattr(pseudolikelihood_regression, "_MOST_DENSE", 0)
+    found = blockfit.hergm(network, formula, **options)
+    for part, field in itertools.product(("within", "between"), ("estimate", "std_error")):
+        values = (column(getattr(each, part).coefficients, field) for each in (found, expected))
+        np.testing.assert_allclose(*values, rtol=1e-5, atol=1e-7)
+    assert np.isnan(column(found.between.coefficients)).sum() > 10
