@@ -69,13 +69,17 @@ class Fitter:
             def blocks() -> Ints:
                 return openings[piece](Start(self.network, self.layout, self.n_blocks, recipe, random, self.progress))
 
-            return self.fit(index, lambda: Ascent(int(blocks().max()) + 1, Memberships.certain(blocks()))).pack()
+            return self._fit(index, lambda: Ascent(int(blocks().max()) + 1, Memberships.certain(blocks()))).pack()
 
         fits = [self._judged(packed) for packed in self.progress.share(f"starts-{n_done}", len(openings), fit_piece)]
         self.bounds += [float(fit.packed["bounds"][-1]) for fit in fits]
         self.best = sorted(self.best + fits, key=lambda fit: -fit.merit)[:KEPT_FITS]
 
-    def fit(self, index: int, first: Callable[[], Ascent]) -> Ascent:
+    def go_on(self, first: Callable[[], Ascent]) -> Ascent:
+        """Continue an earlier fit. It never falls back on hard memberships, whose bound would be lower."""
+        return self._ascend("continued", 0, first)
+
+    def _fit(self, index: int, first: Callable[[], Ascent]) -> Ascent:
         """Fit from the first memberships. If they wash out, fit hard ones instead, or one block if that may be."""
         ascent = self._ascend(f"start-{index}", index, first)
         if not washed_out(self.layout, ascent, self.progress):

@@ -54,7 +54,7 @@ def recover_blocks(
     layout = lay_out(core, [codes[tied] for codes in covariates.values()], options, progress)
     fitter = Fitter(core, layout, None if n_blocks == "auto" else min(n_blocks, core.n_nodes), seed, progress)
     with _thread_pools().limit(limits=1, user_api="blas"):  # its sums may depend on the number of its threads
-        ascent = search(fitter) if start is None else fitter.fit(0, lambda: _resumed(start, tied))
+        ascent = search(fitter) if start is None else fitter.go_on(lambda: _resumed(start, tied))
 
     blocks, rows = _with_isolates(ascent, tied, np.random.default_rng(derive_seed(seed, "isolates")))
     sizes = np.bincount(blocks, minlength=ascent.n_blocks)
@@ -97,7 +97,8 @@ def _resumed(start: Clustering, tied: Flags) -> Ascent:
     nodes = np.repeat(np.arange(len(counts)), counts)
     kept = tied[nodes]
     weights = probabilities / np.bincount(nodes, probabilities)[nodes]
-    return Ascent(start.summary.n_blocks, Memberships.from_rows(counts[tied], blocks[kept], weights[kept]))
+    memberships = Memberships.from_rows(counts[tied], blocks[kept], weights[kept])
+    return Ascent(start.summary.n_blocks, memberships, start.summary.hard_memberships)
 
 
 def _with_isolates(ascent: Ascent, tied: Flags, random: np.random.Generator) -> tuple[Ints, MembershipRows]:

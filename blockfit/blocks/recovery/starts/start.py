@@ -31,7 +31,7 @@ class Recipe(NamedTuple):
     """What sets one start apart from the others, besides chance.
 
     `fineness` scales the resolution. `discount` and `shared_neighbours` choose the graph. Where eigenvectors may help,
-    a `narrow` start takes one for each block, and a `wide` one takes more and sweeps before it merges.
+    a `narrow` start takes one for each block, and a `wide` one takes any in doubt too, and sweeps before it merges.
     """
 
     fineness: float
@@ -101,7 +101,9 @@ class Start:
         layout, discount, wide = self.layout, self.recipe.discount, self.recipe.spectral == "wide"
         directed = layout.general and self.network.directed
         graph = sender_receiver_graph(layout, discount, self.progress) if directed else tie_graph(layout, discount)
-        wanted = FEW_BLOCKS * (1 + layout.general) if self.n_blocks is None else self.n_blocks + wide * FEW_BLOCKS // 2
+        wanted = self.n_blocks or FEW_BLOCKS * (1 + layout.general)
+        if wide and self.n_blocks and layout.n_patterns > 1:
+            wanted += FEW_BLOCKS // 2  # covariates have eigenvectors of their own
         n_vectors = min(wanted, max(MOST_EIGENVECTOR_VALUES // graph.n_vertices, 2))
         one_sided = directed or not layout.general  # senders and receivers give eigenvalues in opposite pairs
         points, n_signals = embed(graph, layout.n_nodes, n_vectors, one_sided, self.random, self.progress)

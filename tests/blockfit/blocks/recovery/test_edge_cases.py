@@ -107,4 +107,7 @@ def test_blocks_that_the_ties_do_not_support_come_with_a_warning(structure):
     assert found.summary.hard_memberships
     assert "may be noise" in found.warnings[0]
     assert min(found.summary.block_sizes) > 20
+    continued = recover(found.network, 3, structure=structure, start=found).summary
+    assert continued.hard_memberships
+    assert continued.lower_bound[0] == pytest.approx(found.summary.lower_bound[-1], rel=1e-5)
     assert (np.diff(found.summary.lower_bound) >= 0).all()
