@@ -3,8 +3,6 @@
 import logging
 
 from celery import Celery
-from kombu.transport import TRANSPORT_ALIASES
-from sqlalchemy import URL
 
 from app.settings import Settings
 
@@ -32,9 +30,11 @@ class Broker:
                 worker_disable_prefetch=True,
             )
         else:
-            TRANSPORT_ALIASES["embedded"] = "app.sqlite_transport:Transport"
-            database = URL.create("sqlite", database=str(settings.data_dir / "broker.db"))
-            self.celery.conf.broker_url = f"embedded+{database}"
+            self.celery.conf.update(
+                broker_url="localhost",
+                broker_transport="app.sqlite_transport:Transport",
+                broker_transport_options={"file": str(settings.data_dir / "broker.db")},
+            )
         # Unlike a consumer, a publisher does not wait for the broker to come back.
         self._publisher = self.celery.connection_for_write(transport_options={"max_retries": 0})
         self._publishers = self._publisher.Pool(4)

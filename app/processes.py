@@ -53,5 +53,5 @@ def kill_tree(pid: int) -> None:
 
 
 def yield_to_api() -> None:
-    """Let requests be answered first while this process keeps the cores busy."""
+    """Let requests be answered first while this process keeps the cores busy. Call it before starting threads."""
     os.nice(10)

@@ -107,8 +107,8 @@ def _answer_calls(connection: Connection) -> None:
 
 if __name__ == "__main__":
     end_with_parent()
-    import_module("app.store.staging")
     yield_to_api()
+    import_module("app.store.staging")
     try:
         _answer_calls(Connection(int(sys.argv[1])))
     except EOFError:

@@ -1,53 +1,76 @@
-"""kombu's SQLAlchemy transport, made to wake its consumer at once and to forget what it has delivered.
+"""A kombu transport on a SQLite file, for a service that runs on one machine.
 
-Being asynchronous also gives the worker the same pool as on Redis, with a pipe for each child. The blocking pool's
-children share a lock, and stop for good if one is killed while it holds it.
+kombu's SQLAlchemy transport polls, and keeps every message for ever. This one rings a bell, and deletes what it
+delivers. Being asynchronous, it also gives the worker the same pool as Redis does, with a pipe for each child: the
+children of the blocking pool share a lock, and all stop for good if one is killed while it holds that.
 """
 
+import json
 import os
+import sqlite3
 from pathlib import Path
 from queue import Empty
 from typing import Any
 
-from kombu.transport import sqlalchemy
-from sqlalchemy import delete
-from sqlalchemy.engine import make_url
+from kombu.transport import virtual
 
 from app.bell import Bell
 
 POLL_SECONDS = 1
-PRUNE_SECONDS = 10
 
 
-def _bell(transport: Any) -> Bell:
-    return Bell(Path(str(make_url(transport.client.hostname).database)).with_suffix(".bell"))
+class Channel(virtual.Channel):
+    def __init__(self, connection: Any, **options: Any) -> None:
+        super().__init__(connection, **options)
+        self._bell = connection.bell
+        try:
+            self._database = _open(connection.file)
+        except sqlite3.DatabaseError as error:
+            if error.sqlite_errorname not in ("SQLITE_CORRUPT", "SQLITE_NOTADB"):
+                raise
+            connection.file.unlink(missing_ok=True)
+            self._database = _open(connection.file)
+
+    def close(self) -> None:
+        super().close()
+        self._database.close()
+
+    def _put(self, queue: str, message: Any, **_: Any) -> None:
+        self._database.execute("INSERT INTO messages (queue, body) VALUES (?, ?)", (queue, json.dumps(message)))
+        self._bell.ring()
+
+    def _get(self, queue: str, timeout: float | None = None) -> Any:
+        oldest = "SELECT id, body FROM messages WHERE queue = ? ORDER BY id LIMIT 1"
+        for id_, body in self._database.execute(oldest, (queue,)).fetchall():
+            if self._database.execute("DELETE FROM messages WHERE id = ?", (id_,)).rowcount:
+                return json.loads(body)
+        raise Empty
+
+    def _purge(self, queue: str) -> int:
+        return self._database.execute("DELETE FROM messages WHERE queue = ?", (queue,)).rowcount
 
 
-class Channel(sqlalchemy.Channel):
-    def _put(self, queue: str, message: Any, **options: Any) -> None:
-        super()._put(queue, message, **options)
-        _bell(self.connection).ring()
-
-    def prune(self) -> None:
-        self.session.execute(delete(self.message_cls).filter_by(visible=False))
-        self.session.commit()
-
-
-class Transport(sqlalchemy.Transport):
+class Transport(virtual.Transport):
     Channel = Channel
-    implements = sqlalchemy.Transport.implements.extend(asynchronous=True)
+    driver_type = driver_name = "sqlite"
+    implements = virtual.Transport.implements.extend(asynchronous=True)
+    connection_errors = (sqlite3.DatabaseError,)
 
     channels: Any
     cycle: Any
-    _listener: int | None = None
-    _looking_again = False
+
+    def __init__(self, client: Any, **options: Any) -> None:
+        super().__init__(client, **options)
+        self.file = Path(client.transport_options["file"])
+        self.bell = Bell(self.file.with_suffix(".bell"))
+        self._listener: int | None = None
+        self._looking_again = False
 
     def register_with_event_loop(self, connection: Any, loop: Any) -> None:
-        self._loop, self._listener = loop, _bell(self).listen()
+        self._loop, self._listener = loop, self.bell.listen()
         if self._listener is not None:
             loop.add_reader(self._listener, self._answer_bell, self._listener)
         loop.call_repeatedly(POLL_SECONDS, self._look)
-        loop.call_repeatedly(PRUNE_SECONDS, lambda: self.channels[0].prune())
 
     def close_connection(self, connection: Any) -> None:
         if self._listener is not None:
@@ -57,7 +80,7 @@ class Transport(sqlalchemy.Transport):
         super().close_connection(connection)
 
     def _answer_bell(self, listener: int) -> None:
-        Bell.silence(listener)
+        self.bell.silence(listener)
         self._look()
 
     def _look(self) -> None:
@@ -74,3 +97,14 @@ class Transport(sqlalchemy.Transport):
     def _look_again(self) -> None:
         self._looking_again = False
         self._look()
+
+
+def _open(file: Path) -> sqlite3.Connection:
+    """Messages need not outlast a power cut, so they are not synced, and a file that one has damaged is replaced."""
+    database = sqlite3.connect(file, isolation_level=None, check_same_thread=False)
+    database.executescript(
+        "PRAGMA synchronous = OFF; PRAGMA journal_mode = PERSIST;"
+        "CREATE TABLE IF NOT EXISTS messages (id INTEGER PRIMARY KEY AUTOINCREMENT, queue TEXT, body TEXT)"
+    )
+    database.execute("SELECT max(body) FROM messages").fetchall()
+    return database

@@ -1,10 +1,19 @@
 """Services that the tests share. A test that needs a blank slate makes a new user."""
 
+import os
+
 import pytest
 
 from app.cli.example import csv_files
 from blockfit.example import example_network
-from tests.harness import Service
+from tests.harness import Service, servers
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if (mark := item.get_closest_marker("suite_on")) and item.callspec.params["deployment"] != mark.args[0]:
+            item.add_marker(pytest.mark.validation)
 
 
 @pytest.fixture(scope="session")
@@ -22,6 +31,33 @@ def user(service):
 
 
 @pytest.fixture
+def other(service):
+    with service.client.new_user() as client:
+        yield client
+
+
+@pytest.fixture
 def pupils(user):
     """The id of the user's upload of the example network."""
     return user.upload(csv_files(example_network()))["id"]
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not servers.are_installed():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs the packages postgresql and redis-server")
+    with servers.Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def redis(postgres):
+    with servers.Redis() as server:
+        yield server
+
+
+@pytest.fixture(scope="session", params=["embedded", "postgresql"])
+def deployment(request):
+    """The servers of each of the two deployments."""
+    names = () if request.param == "embedded" else ("postgres", "redis")
+    return {name: request.getfixturevalue(name) for name in names}

@@ -1,14 +1,18 @@
 """The Celery worker. Its main process stays light and supervises; the children of its pool run the jobs."""
 
 import os
+import warnings
 from typing import Any
 
+import billiard
 from celery import signals
 from celery.apps.worker import Worker
+from celery.exceptions import SecurityWarning
 from kombu import Queue
 
 from app.broker import QUEUE, TASK, Broker
 from app.logs import start_logging
+from app.processes import yield_to_api
 from app.settings import get_settings
 from app.store.models import new_id
 from app.store.store import Store
@@ -34,10 +38,12 @@ celery.conf.update(
 @signals.setup_logging.connect
 def _log_as_json(**_: Any) -> None:
     start_logging(settings)
+    billiard.get_logger().propagate = True
 
 
 @signals.worker_process_init.connect
 def _start_child(**_: Any) -> None:
+    yield_to_api()
     from worker.slot import this_slot
 
     this_slot(broker, os.environ[WORKER_ID]).warm_up()
@@ -52,6 +58,7 @@ def work() -> None:
 
 def run_worker() -> int:
     start_logging(settings)
+    warnings.simplefilter("ignore", SecurityWarning)  # about root, with a remedy that only Celery's own command has
     compile_kernels()
     worker_id = os.environ[WORKER_ID] = new_id("w")
     # The second queue is this worker's own: its sweeper uses it when it sees work that this worker could take.

@@ -1,7 +1,10 @@
-"""A job's checkpoints and pieces: named sets of arrays, kept until the job ends."""
+"""A job's checkpoints and pieces, until it ends. A file is a line of JSON that lists arrays, then their bytes."""
 
 import hashlib
+import json
+import math
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
@@ -14,18 +17,25 @@ class PartialWork:
     def __init__(self, files: Files, job_id: str) -> None:
         self._files, self._folder = files, files.partial(job_id)
 
-    def save(self, name: str, arrays: NamedArrays) -> None:
+    def save(self, name: str, sets: list[NamedArrays]) -> None:
+        listed = [{key: (array.dtype.str, array.shape) for key, array in arrays.items()} for arrays in sets]
         with self._files.scratch() as scratch:
-            np.savez(scratch / "arrays.npz", *arrays.values(), names=np.array(list(arrays), str))
-            self._files.keep(scratch / "arrays.npz", self._file(name))
+            with (scratch / "arrays").open("wb") as file:
+                file.write(json.dumps(listed).encode() + b"\n")
+                file.writelines(array.tobytes() for arrays in sets for array in arrays.values())
+            self._files.keep(scratch / "arrays", self._file(name))
 
-    def load(self, name: str) -> NamedArrays | None:
+    def load(self, name: str) -> list[NamedArrays] | None:
         try:
-            with np.load(self._file(name)) as saved:
-                return {str(key): saved[f"arr_{place}"] for place, key in enumerate(saved["names"])}
+            with self._file(name).open("rb") as file:
+                return [{key: _read(file, *form) for key, form in each.items()} for each in json.loads(file.readline())]
         except FileNotFoundError:
             return None
 
     def _file(self, name: str) -> Path:
         # Another version may mean something else by the same arrays, so it does not find them.
-        return self._folder / f"{hashlib.sha256(f'{VERSION}/{name}'.encode()).hexdigest()[:32]}.npz"
+        return self._folder / hashlib.sha256(f"{VERSION}/{name}".encode()).hexdigest()[:32]
+
+
+def _read(file: BinaryIO, dtype: str, shape: list[int]) -> np.ndarray:
+    return np.frombuffer(file.read(math.prod(shape) * np.dtype(dtype).itemsize), dtype).reshape(shape).copy()

@@ -66,18 +66,19 @@ class JobProgress(Progress):
         if time.monotonic() - self._saved_at.setdefault(name, time.monotonic()) >= self._checkpoint_seconds:
             self.check()
             try:
-                self._partial.save(f"checkpoint/{name}", state())
+                self._partial.save(f"checkpoint/{name}", [state()])
             except DiskFullError:
                 log.warning("no room for a checkpoint", extra={"job": self._attempt.job_id})
             self._saved_at[name] = time.monotonic()
 
     def restore(self, name: str) -> NamedArrays | None:
-        if (state := self._partial.load(f"checkpoint/{name}")) is not None:
-            log.info("resuming from a checkpoint", extra={"job": self._attempt.job_id, "checkpoint": name})
-        return state
+        if not (saved := self._attempt.resumes and self._partial.load(f"checkpoint/{name}")):
+            return None
+        log.info("resuming from a checkpoint", extra={"job": self._attempt.job_id, "checkpoint": name})
+        return saved[0]
 
     def share(self, name: str, count: int, piece: Callable[[int], NamedArrays]) -> list[NamedArrays]:
-        share = Share(self._store, self._attempt, self._partial, self.check, name, count, piece)
+        share = Share(self._store, self._attempt, self.check, name, count, piece)
         self._shares.add(share)
         try:
             return share.compute()
@@ -130,10 +131,9 @@ class JobProgress(Progress):
         return has_slot
 
     def _offer_pieces(self) -> None:
-        if self._age() >= self._store.settings.share_after_seconds:
-            for share in list(self._shares):
-                if share.offer():
-                    self._broker.announce()
+        for share in list(self._shares):
+            if share.offer_if_long():
+                self._broker.announce()
 
     def _publish(self) -> None:
         # By way of JSON, to turn NaN into null and NumPy's numbers into Python's.

@@ -11,13 +11,13 @@ from collections.abc import Callable
 from importlib.metadata import version
 from typing import Any
 
-from sqlalchemy import select, update
+from sqlalchemy import bindparam, select, update
 from sqlalchemy.orm import Session
 
 from app.broker import Broker
 from app.errors import DiskFullError, TooLargeError
+from app.examples import run_examples
 from app.kinds import KINDS, RESULT_FORMAT_VERSION, Envelope, Provenance, spec_of
-from app.processes import yield_to_api
 from app.settings import get_settings
 from app.store import endings, queue
 from app.store.accounts import require_storage
@@ -31,7 +31,6 @@ from blockfit.errors import BlockfitError
 from worker.patience import patiently, write_patiently
 from worker.progress import JobProgress
 from worker.sharing import Stop
-from worker.warmup import run_examples
 
 Ending = Callable[[Session, Job], None]
 
@@ -40,6 +39,12 @@ VERSIONS = {
     "python": platform.python_version(),
     **{library: version(library) for library in ("numpy", "scipy", "numba", "polars", "igraph")},
 }
+_INPUTS = (
+    select(JobInput.input_id, StoredNetwork.content_hash)
+    .outerjoin(StoredNetwork, StoredNetwork.id == JobInput.input_id)
+    .where(JobInput.job_id == bindparam("job_id"))
+)
+_HELD = select(Attempt).where(Attempt.worker_id == bindparam("worker_id"), Attempt.pid == bindparam("pid"))
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +57,6 @@ class Slot:
         list(run_examples())
         gc.collect()
         gc.freeze()  # numba's many objects would otherwise be walked in the middle of jobs
-        yield_to_api()
         ready = update(Worker).filter_by(id=self._worker_id).values(warmed_up=Worker.warmed_up + 1)
         write_patiently(self._store, lambda session: session.execute(ready))
 
@@ -62,7 +66,7 @@ class Slot:
 
     def _claim(self, session: Session) -> tuple[Attempt, Job] | None:
         # This process holds nothing now, so any such row is of a claim whose answer was lost with the connection.
-        for unheard in session.scalars(select(Attempt).filter_by(worker_id=self._worker_id, pid=os.getpid())).all():
+        for unheard in session.scalars(_HELD, {"worker_id": self._worker_id, "pid": os.getpid()}).all():
             if (job := endings.release(session, unheard)) and not unheard.helper:
                 endings.put_back(job)
         return queue.claim(session, self._store.settings, self._worker_id, os.getpid())
@@ -91,8 +95,7 @@ class Slot:
     def _run(self, attempt: Attempt, job: Job) -> Ending:
         with self._store.read() as session:
             require_storage(session, self._store.settings, job.owner_id)
-            found = select(JobInput.input_id, StoredNetwork.content_hash).filter_by(job_id=job.id)
-            rows = session.execute(found.outerjoin(StoredNetwork, StoredNetwork.id == JobInput.input_id)).all()
+            rows = session.connection().execute(_INPUTS, {"job_id": job.id}).all()
         analysis, spec = KINDS[job.kind], spec_of(job.spec)
         with JobProgress(self._store, self._broker, attempt) as progress:
             outcome = analysis.run(spec, StoredInputs(self._store, {id_ for id_, _ in rows}), progress)

@@ -1,12 +1,14 @@
 """What every route is given. The dependencies are async only so that FastAPI does not spend a thread on them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Any, TypeVar
 
 from anyio import CapacityLimiter
 from fastapi import Depends, Request
 from fastapi.security import HTTPBearer
+from starlette.concurrency import run_in_threadpool
 
 from app.api.places import Places
 from app.api.watch import Watcher
@@ -15,6 +17,8 @@ from app.errors import ForbiddenError
 from app.sandbox import Sandbox
 from app.store.accounts import Caller
 from app.store.store import Store
+
+Answer = TypeVar("Answer")
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,12 @@ class Services:
     checking: CapacityLimiter
     drawing: CapacityLimiter
     easel: Sandbox  # for plots, whose large imports the readers do without
+
+    async def look_up(self, function: Callable[..., Answer], *arguments: Any) -> Answer:
+        """Run a read of a few rows. SQLite's readers never wait, and are done sooner than a thread could be woken."""
+        if self.store.database.embedded:
+            return function(*arguments)
+        return await run_in_threadpool(function, *arguments)
 
 
 class _GateCaller(HTTPBearer):

@@ -9,6 +9,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from app.api.context import Services
 from app.api.metrics import REQUEST_SECONDS
 from app.api.problems import problem_for
 from app.errors import ForbiddenError, TooLargeError, TooManyError, size_text
@@ -73,14 +74,14 @@ class Gate:
             _record(request, status, time.perf_counter() - started)
 
     async def _admit(self, request: Request) -> None:
-        store: Store = request.state.services.store
-        caller = request.state.caller = await run_in_threadpool(authenticate, store, bearer_token(request))
+        services: Services = request.state.services
+        caller = request.state.caller = await services.look_up(authenticate, services.store, bearer_token(request))
         self._rate.spend(caller.id)
         if caller.read_only and request.method not in READING:
             raise ForbiddenError("This token is read-only. Use one that may write.")
         self._require_size(request, int(request.headers.get("content-length", 0)))
         if _is_upload(request):
-            await run_in_threadpool(_require_room, store, caller)
+            await run_in_threadpool(_require_room, services.store, caller)
 
     def _limited(self, request: Request, receive: Receive) -> Receive:
         """A body sent in chunks states no length."""

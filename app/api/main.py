@@ -16,6 +16,7 @@ from app.api.problems import answer_with_problems
 from app.api.routes import accounts, draws, events, fits, health, jobs, networks, plots, tables, terms
 from app.api.watch import Watcher
 from app.broker import Broker
+from app.examples import check_examples
 from app.sandbox import Sandbox
 from app.store.models import now
 from app.store.store import Store
@@ -31,6 +32,7 @@ def create_api(store: Store, watcher: Watcher) -> FastAPI:
             async with watcher.running():
                 limiters = CapacityLimiter(3), CapacityLimiter(4), CapacityLimiter(1)
                 services = Services(store, Broker(settings), sandbox, watcher, Places(), now(), *limiters, easel)
+                check_examples()
                 gc.freeze()  # a full collection of all that was imported would stall every request
                 yield {"services": services}
 

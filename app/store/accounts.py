@@ -35,6 +35,8 @@ _CALLER = (
     .join(Token)
     .where(Token.digest == bindparam("digest"), Token.revoked_at.is_(None))
 )
+_STORED = select(User.stored_bytes).where(User.id == bindparam("user"))
+_STORE = update(User).where(User.id == bindparam("user")).values(stored_bytes=User.stored_bytes + bindparam("change"))
 
 
 def authenticate(store: Store, secret: str) -> Caller:
@@ -103,7 +105,7 @@ def install_first_token(store: Store) -> None:
 
 
 def require_storage(session: Session, settings: Settings, user_id: str, adding: int = 0) -> None:
-    used = session.scalars(select(User.stored_bytes).filter_by(id=user_id)).one()
+    used = session.connection().execute(_STORED, {"user": user_id}).scalar_one()
     if used + adding > settings.max_storage_bytes:
         raise TooLargeError(
             f"You store {size_text(used)}, and this would pass the limit of {size_text(settings.max_storage_bytes)} "
@@ -112,7 +114,7 @@ def require_storage(session: Session, settings: Settings, user_id: str, adding: 
 
 
 def count_storage(session: Session, user_id: str, change: int) -> None:
-    session.execute(update(User).filter_by(id=user_id).values(stored_bytes=User.stored_bytes + change))
+    session.connection().execute(_STORE, {"user": user_id, "change": change})
 
 
 def _new_secret() -> str:

@@ -72,7 +72,7 @@ def is_full(error: BaseException) -> bool:
 
 
 def _sqlite_engine(url: URL) -> Engine:
-    engine = _engine(url, connect_args={"timeout": 30})
+    engine = _engine(url, connect_args={"timeout": 30}, max_overflow=-1)
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _: object) -> None:
@@ -88,10 +88,10 @@ def _postgresql_engine(url: URL) -> Engine:
         "tcp_user_timeout": 30_000,
         "options": "-c idle_in_transaction_session_timeout=15s",
     }
-    return _engine(url.set(drivername="postgresql+psycopg"), connect_args=options, pool_pre_ping=True)
+    return _engine(url.set(drivername="postgresql+psycopg"), connect_args=options, max_overflow=20, pool_pre_ping=True)
 
 
 def _engine(url: URL, **options: Any) -> Engine:
     return create_engine(
-        url, isolation_level="AUTOCOMMIT", pool_size=10, max_overflow=20, hide_parameters=True, **options
+        url, isolation_level="AUTOCOMMIT", pool_size=10, pool_use_lifo=True, hide_parameters=True, **options
     )

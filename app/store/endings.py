@@ -16,6 +16,8 @@ _WANTED = (
     .where(Attempt.id == bindparam("attempt_id"), Job.status == Status.RUNNING)
     .where(Attempt.helper | (Job.attempt_id == Attempt.id))
 )
+_RELEASE = delete(Attempt).where(Attempt.id == bindparam("attempt_id"))
+_DROP_PIECES = delete(Piece).where(Piece.job_id == bindparam("job_id"))
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +30,7 @@ def wanted_job(session: Session, attempt: Attempt) -> Job | None:
 def release(session: Session, attempt: Attempt) -> Job | None:
     """Remove the attempt, which frees its pieces. Returns its job if the attempt was still wanted."""
     job = wanted_job(session, attempt)
-    session.execute(delete(Attempt).filter_by(id=attempt.id), execution_options={"synchronize_session": False})
+    session.connection().execute(_RELEASE, {"attempt_id": attempt.id})
     return job
 
 
@@ -87,4 +89,4 @@ def tidy(store: Store, job_id: str) -> None:
 
 def _end(session: Session, job: Job, status: Status) -> None:
     job.status, job.finished_at = status, now()
-    session.execute(delete(Piece).filter_by(job_id=job.id))
+    session.connection().execute(_DROP_PIECES, {"job_id": job.id})

@@ -211,7 +211,7 @@ class Attempt(Row):
     helper: Mapped[bool]  # it computes pieces for the attempt that leads the job
     quick: Mapped[bool]
     retry: Mapped[bool]  # an earlier attempt was lost
-    resumes: Mapped[bool]  # an earlier attempt may have left pieces
+    resumes: Mapped[bool]  # another attempt may have left checkpoints and pieces
     started_at: Mapped[datetime] = mapped_column(default=now)
 
 

@@ -1,4 +1,4 @@
-"""A network on disk: uncompressed arrays, so that loading maps them instead of parsing them."""
+"""A network on disk: uncompressed arrays, so that loading parses nothing."""
 
 import hashlib
 import io
@@ -26,8 +26,8 @@ def write_network(network: Network, folder: Path) -> None:
     for name, table in {"nodes": nodes, "records": network.records, "pairs": network.pairs}.items():
         if table is not None:
             # Through memory, so that a full disk is an OSError rather than one of Polars' own.
-            table.rechunk().write_ipc(buffer := io.BytesIO())
-            (folder / f"{name}.arrow").write_bytes(buffer.getbuffer())
+            table.write_ipc_stream(buffer := io.BytesIO())
+            (folder / f"{name}.arrows").write_bytes(buffer.getbuffer())
 
 
 def read_network(folder: Path) -> Network:
@@ -36,12 +36,12 @@ def read_network(folder: Path) -> Network:
         raise BlockfitError(f"The network is stored in format {about['format_version']}. Upgrade Blockfit to read it.")
 
     def table(name: str) -> pl.DataFrame | None:
-        return _read_table(file) if (file := folder / f"{name}.arrow").exists() else None
+        return _read_table(file) if (file := folder / f"{name}.arrows").exists() else None
 
     ties = folder / "ties.int32"
     ends = np.asarray(np.memmap(ties, "<i4", mode="c")) if ties.stat().st_size else np.empty(0, np.int32)
     sources, targets = ends.reshape(2, len(ends) // 2)
-    ids, *columns = _read_table(folder / "nodes.arrow").get_columns()
+    ids, *columns = _read_table(folder / "nodes.arrows").get_columns()
     attributes = {name: column.rename(name) for name, column in zip(about["attributes"], columns, strict=True)}
     return Network(ids.rename("id"), sources, targets, about["directed"], attributes, table("records"), table("pairs"))
 
@@ -68,4 +68,4 @@ def content_hash(network: Network) -> str:
 
 def _read_table(file: Path) -> pl.DataFrame:
     with file.open("rb") as source:
-        return pl.read_ipc(source)
+        return pl.read_ipc_stream(source).rechunk()

@@ -1,9 +1,10 @@
 """Who may see, change and delete a network or a job."""
 
+import functools
 from collections import Counter
 from typing import TypeVar
 
-from sqlalchemy import ColumnElement, delete, select
+from sqlalchemy import ColumnElement, Select, bindparam, delete, select
 from sqlalchemy.orm import Session
 
 from app.errors import ConflictError, ForbiddenError, NotFoundError
@@ -22,7 +23,7 @@ def builds_on(input_id: str) -> ColumnElement[bool]:
 
 def find(session: Session, caller: Caller, table: type[OwnedT], id_: str) -> OwnedT:
     """Someone else's id gets the same answer as one that does not exist."""
-    row = session.get(table, id_)
+    row = session.scalar(_by_id(table), {"id": id_})
     if row is None or not caller.may_see(row):
         raise NotFoundError(f"There is no {table.noun} '{id_}' among yours or those shared with the lab.")
     return row
@@ -59,3 +60,9 @@ def delete_owned(store: Store, caller: Caller, table: type[Owned], id_: str, *, 
     for job in jobs:
         remove(store.files.jobs / job.id)
     store.job_ended.ring()
+
+
+@functools.cache
+def _by_id(table: type[OwnedT]) -> Select[OwnedT]:
+    """Building a statement takes longer than running it, which is why the hot ones are built once."""
+    return select(table).where(table.id == bindparam("id"))

@@ -9,6 +9,8 @@ FREE = ~Piece.done & Piece.attempt_id.is_(None)
 
 
 def offer(session: Session, attempt: Attempt, name: str, count: int, held: set[int], done: set[int]) -> None:
+    if tally(session, attempt.job_id, name)[1]:  # it was offered already, but the answer was lost with the connection
+        return
     rows = [
         {"number": number, "done": number in done, "attempt_id": attempt.id if number in held else None}
         for number in range(count)

@@ -1,6 +1,6 @@
 """Accepting a job. Whatever can be known now is refused now."""
 
-from sqlalchemy import func, select
+from sqlalchemy import bindparam, func, select
 from sqlalchemy.orm import Session
 
 from app.errors import InvalidError, NotFoundError, TooManyError, size_text
@@ -13,6 +13,8 @@ from app.store.owned import find
 from app.store.store import Store
 from blockfit.analyses.base import Cost, Refers, Spec
 from blockfit.ergm.formula import parse
+
+_UNFINISHED = select(func.count()).where(Job.owner_id == bindparam("user"), Job.status.in_(UNFINISHED))
 
 
 def submit(store: Store, caller: Caller, spec: Spec, idempotency_key: str | None, time_limit: float | None) -> Job:
@@ -87,8 +89,7 @@ def _require_affordable(cost: Cost, settings: Settings) -> None:
 
 
 def _require_place_in_queue(session: Session, caller: Caller, settings: Settings) -> None:
-    unfinished = select(func.count()).where(Job.owner_id == caller.id, Job.status.in_(UNFINISHED))
-    if session.scalars(unfinished).one() >= settings.max_queued_jobs:
+    if session.connection().execute(_UNFINISHED, {"user": caller.id}).scalar_one() >= settings.max_queued_jobs:
         raise TooManyError(
             f"You have {settings.max_queued_jobs:,} unfinished jobs, which is the limit. Wait, or cancel some.",
             {"Retry-After": "10"},

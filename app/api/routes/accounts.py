@@ -80,22 +80,22 @@ def list_users(paging: Annotated[Paging, Query()], services: Context, _: Admin) 
     return Page(items=[UserView.model_validate(user) for user in users], next_cursor=paging.after(users))
 
 
-@router.post("/users/{name}/tokens", status_code=201)
-def add_token(name: str, token: NewToken, services: Context, caller: Who) -> IssuedToken:
+@router.post("/users/{user}/tokens", status_code=201)
+def add_token(user: str, token: NewToken, services: Context, caller: Who) -> IssuedToken:
     """Make a token for yourself or, as an admin, for anyone."""
-    _require_self_or_admin(caller, name)
+    _require_self_or_admin(caller, user)
     with services.store.write() as session:
-        user = accounts.user_named(session, name)
-        row, secret = accounts.add_token(session, user, token.name, read_only=token.read_only)
+        owner = accounts.user_named(session, user)
+        row, secret = accounts.add_token(session, owner, token.name, read_only=token.read_only)
     return IssuedToken(**dict(TokenView.model_validate(row)), token=secret)
 
 
-@router.get("/users/{name}/tokens")
-def list_tokens(name: str, paging: Annotated[Paging, Query()], services: Context, caller: Who) -> Page[TokenView]:
+@router.get("/users/{user}/tokens")
+def list_tokens(user: str, paging: Annotated[Paging, Query()], services: Context, caller: Who) -> Page[TokenView]:
     """Your tokens or, as an admin, anyone's, oldest first and without their secrets."""
-    _require_self_or_admin(caller, name)
+    _require_self_or_admin(caller, user)
     with services.store.read() as session:
-        theirs = select(Token).filter_by(user=accounts.user_named(session, name)).where(Token.id > paging.cursor)
+        theirs = select(Token).filter_by(user=accounts.user_named(session, user)).where(Token.id > paging.cursor)
         tokens = session.scalars(theirs.order_by(Token.id).limit(paging.limit)).all()
     return Page(items=[TokenView.model_validate(token) for token in tokens], next_cursor=paging.after(tokens))
 

@@ -3,9 +3,8 @@
 from collections.abc import AsyncIterator
 from contextlib import suppress
 
-from fastapi import Request
+from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
-from starlette.concurrency import run_in_threadpool
 
 from app.api.context import Context, Services, Who
 from app.api.conventions import v1_router
@@ -19,18 +18,21 @@ from app.store.models import UNFINISHED
 router = v1_router("jobs")
 
 QUIET_SECONDS = 2
+MEDIA_TYPE = "text/event-stream"
+DATA = {
+    "type": "string",
+    "contentMediaType": "application/json",
+    "contentSchema": {"$ref": "#/components/schemas/JobView"},
+}
+EVENTS = {MEDIA_TYPE: {"schema": {"type": "object", "properties": {"event": {"const": "job"}, "data": DATA}}}}
 
 
-class EventStream(StreamingResponse):
-    media_type = "text/event-stream"
-
-
-@router.get("/jobs/{job_id}/events", response_class=EventStream)
-async def follow_job(job_id: str, request: Request, services: Context, caller: Who) -> EventStream:
+@router.get("/jobs/{job_id}/events", response_class=Response, responses={200: {"content": EVENTS}})
+async def follow_job(job_id: str, request: Request, services: Context, caller: Who) -> Response:
     """An event named `job`, whose data is the job, now and whenever it changes. The stream ends when the job does."""
-    view = await run_in_threadpool(current_view, services, caller, job_id)
+    view = await services.look_up(current_view, services, caller, job_id)
     headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
-    return EventStream(_events(services, bearer_token(request), view), headers=headers)
+    return StreamingResponse(_events(services, bearer_token(request), view), headers=headers, media_type=MEDIA_TYPE)
 
 
 async def _events(services: Services, token: str, view: JobView) -> AsyncIterator[str]:
@@ -45,4 +47,4 @@ async def _events(services: Services, token: str, view: JobView) -> AsyncIterato
             if view.status not in UNFINISHED or services.watcher.closed:
                 return
             await services.watcher.until_changed(view.id, view.updated_at, QUIET_SECONDS)
-            sent, view = view, await run_in_threadpool(look_again)
+            sent, view = view, await services.look_up(look_again)

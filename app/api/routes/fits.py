@@ -10,12 +10,13 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.api.context import Context, Who
-from app.api.conventions import NOT_MODIFIED, IfNoneMatch, Page, Paging, json_response, newest_first, v1_router
+from app.api.conventions import NOT_MODIFIED, IfNoneMatch, Page, Paging, json_response, v1_router
 from app.errors import NotFoundError
 from app.kinds import any_result
 from app.store.accounts import Caller
+from app.store.listing import Listing
 from app.store.models import Job, Status, StoredResult
-from app.store.owned import builds_on, find
+from app.store.owned import find
 from blockfit.schema import Schema
 
 router = v1_router("fits")
@@ -48,10 +49,8 @@ def list_fits(wanted: Annotated[FitFilter, Query()], services: Context, caller: 
     conditions: list[Any] = [Job.is_fit]
     if wanted.kind is not None:
         conditions.append(Job.kind == wanted.kind)
-    if wanted.network_id is not None:
-        conditions.append(builds_on(wanted.network_id))
     with services.store.database.snapshot() as session:
-        fits, cursor = newest_first(session, caller, Job, wanted, *conditions)
+        fits, cursor = Listing(session, caller, wanted.limit, wanted.cursor).jobs(conditions, wanted.network_id)
         return json_response(json.dumps({"items": _fit_views(session, caller, fits), "next_cursor": cursor}))
 
 

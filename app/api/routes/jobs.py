@@ -7,7 +7,6 @@ from typing import Annotated, Any
 from anyio import to_thread
 from fastapi import Body, Header, Query, Response
 from pydantic import AwareDatetime, Field
-from starlette.concurrency import run_in_threadpool
 
 from app.api.context import Context, Services, Who
 from app.api.conventions import (
@@ -16,9 +15,7 @@ from app.api.conventions import (
     IfNoneMatch,
     Page,
     Paging,
-    in_order_of_change,
     json_response,
-    newest_first,
     v1_router,
 )
 from app.api.job_view import JobView, current_view, job_view
@@ -28,8 +25,9 @@ from app.kinds import KINDS, any_result, any_spec
 from app.store import endings
 from app.store.accounts import Caller
 from app.store.inputs import require_success
+from app.store.listing import Listing
 from app.store.models import UNFINISHED, Job, Status, StoredResult
-from app.store.owned import builds_on, delete_owned, find, find_own
+from app.store.owned import delete_owned, find, find_own
 from app.store.submission import submit
 from blockfit.analyses.base import Spec
 from blockfit.schema import Schema
@@ -88,21 +86,16 @@ async def submit_job(
 def list_jobs(wanted: Annotated[JobFilter, Query()], services: Context, caller: Who) -> Page[JobView]:
     """Your jobs and the lab's, newest first."""
     conditions: list[Any] = []
-    if wanted.status:
-        conditions.append(Job.status.in_(wanted.status))
     if wanted.kind is not None:
         conditions.append(Job.kind == wanted.kind)
-    if wanted.network_id is not None:
-        conditions.append(builds_on(wanted.network_id))
     if wanted.ids:
         conditions.append(Job.id.in_(",".join(wanted.ids).split(",", 1000)))
     with services.store.read() as session:
+        listing = Listing(session, caller, wanted.limit, wanted.cursor)
         if wanted.changed_since:
-            jobs, cursor = in_order_of_change(
-                session, caller, wanted, Job.updated_at > wanted.changed_since, *conditions
-            )
+            jobs, cursor = listing.changed_jobs(wanted.changed_since, conditions, wanted.network_id, wanted.status)
         else:
-            jobs, cursor = newest_first(session, caller, Job, wanted, *conditions)
+            jobs, cursor = listing.jobs(conditions, wanted.network_id, wanted.status)
         return Page(items=[job_view(job, services.places.of(session, job)) for job in jobs], next_cursor=cursor)
 
 
@@ -110,7 +103,7 @@ def list_jobs(wanted: Annotated[JobFilter, Query()], services: Context, caller: 
 async def get_job(
     job_id: str, services: Context, caller: Who, prefer: Prefer = "", if_none_match: IfNoneMatch = ""
 ) -> Response:
-    view = await run_in_threadpool(current_view, services, caller, job_id)
+    view = await services.look_up(current_view, services, caller, job_id)
     if view.status in UNFINISHED and _seconds_to_wait(prefer):
         view = await _view_after_wait(services, caller, job_id, prefer)
     return json_response(view.model_dump_json(), if_none_match)
@@ -157,7 +150,7 @@ def _submit(services: Services, caller: Caller, spec: Spec, idempotency_key: str
 async def _view_after_wait(services: Services, caller: Caller, job_id: str, prefer: str) -> JobView:
     if seconds := _seconds_to_wait(prefer):
         await services.watcher.until_ended(job_id, seconds)
-    return await run_in_threadpool(current_view, services, caller, job_id)
+    return await services.look_up(current_view, services, caller, job_id)
 
 
 def _seconds_to_wait(prefer: str) -> float:

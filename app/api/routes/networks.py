@@ -10,10 +10,11 @@ from anyio import to_thread
 from fastapi import Form, Query, Response, UploadFile
 
 from app.api.context import Context, Services, Who
-from app.api.conventions import Deletion, Name, Page, Paging, newest_first, v1_router
+from app.api.conventions import Deletion, Name, Page, Paging, v1_router
 from app.api.problems import documented
 from app.errors import ConflictError
 from app.store.accounts import Caller
+from app.store.listing import Listing
 from app.store.models import StoredNetwork
 from app.store.networks import add_network
 from app.store.owned import delete_owned, find, find_own
@@ -81,7 +82,7 @@ async def upload_network(
 def list_networks(paging: Annotated[Paging, Query()], services: Context, caller: Who) -> Page[NetworkView]:
     """Your networks and the lab's, newest first."""
     with services.store.read() as session:
-        rows, cursor = newest_first(session, caller, StoredNetwork, paging)
+        rows, cursor = Listing(session, caller, paging.limit, paging.cursor).networks()
     return Page(items=[network_view(row) for row in rows], next_cursor=cursor)
 
 

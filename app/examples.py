@@ -1,0 +1,41 @@
+"""Every kind's examples, on the bundled network. Running them compiles the kernels, or loads them from the cache."""
+
+from collections.abc import Iterator
+
+from app.kinds import KINDS, spec_of
+from blockfit.analyses.base import FinishedJob, Refers
+from blockfit.example import example_network
+from blockfit.network.network import Network
+from blockfit.progress import Progress
+
+
+class ExampleInputs:
+    def __init__(self) -> None:
+        self._network = example_network()
+        self.jobs: dict[str, FinishedJob] = {}
+
+    def network(self, network_id: str) -> Network:
+        return self._network
+
+    def job(self, job_id: str) -> FinishedJob:
+        return self.jobs[job_id]
+
+
+def run_examples() -> Iterator[str]:
+    """Yields the name of each kind when it is warm."""
+    inputs = ExampleInputs()
+    for name, analysis in KINDS.items():
+        for spec in map(spec_of, analysis.examples):
+            outcome = analysis.run(spec, inputs, Progress())
+            inputs.jobs.setdefault(f"example-{name}", FinishedJob(spec, outcome.result, outcome.tables))
+        analysis.warm_up()
+        yield name
+
+
+def check_examples() -> None:
+    """Warms what a submission needs, such as the formula parser."""
+    inputs = ExampleInputs()
+    for analysis in KINDS.values():
+        for spec in map(spec_of, analysis.examples):
+            if not spec.references(Refers.JOB):
+                analysis.check(spec, inputs)

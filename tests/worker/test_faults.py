@@ -1,0 +1,173 @@
+"""Each accepted job ends with exactly one result, or a failure that names its cause."""
+
+import os
+import signal
+import sqlite3
+import time
+from contextlib import closing, suppress
+
+import psutil
+import pytest
+
+from app.broker import Broker
+from app.settings import Settings
+from app.store.models import Attempt, StoredResult
+from tests.harness import eventually
+
+
+def assert_one_result(lab, job_id, attempts):
+    job = lab.client.ended(job_id)
+    assert (job["status"], job["attempts"]) == ("succeeded", attempts)
+    assert len(lab.rows(StoredResult, job_id=job_id)) == 1
+    assert eventually(lambda: lab.times_saved(job_id)) == 1
+    assert len(lab.client.table(job_id, "noise")) == 1
+    eventually(lambda: len(list((lab.data_dir / "jobs" / job_id).iterdir())) == 1)
+
+
+def wait_for_checkpoint(lab, job_id):
+    eventually(lambda: list(lab.store.files.partial(job_id).glob("*")))
+
+
+def test_a_job_whose_process_is_killed_resumes_from_its_checkpoint(lab, gate):
+    job = lab.client.submit("drill", until=str(gate))
+    wait_for_checkpoint(lab, job)
+    lab.process_on(job).kill()
+    gate.touch()
+    assert_one_result(lab, job, attempts=2)
+    assert lab.client.result(job)["resumed_at"] > 0
+
+
+def test_jobs_run_after_every_idle_process_is_killed(lab):
+    lab.wait_for_workers(1)
+    for child in lab.workers[0].children():
+        with suppress(psutil.NoSuchProcess):
+            if "spawn_main" in " ".join(child.cmdline()):
+                child.kill()
+    assert_one_result(lab, lab.client.submit("drill"), attempts=1)
+
+
+def test_a_job_outlives_its_whole_worker(lab, gate):
+    job, waiting = lab.client.submit("drill", until=str(gate)), lab.client.submit("drill")
+    wait_for_checkpoint(lab, job)
+    child = lab.process_on(job)
+    lab.workers[0].kill()
+    lab.workers[0].wait()
+    eventually(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE)
+    gate.touch()
+    lab.revive()
+    assert_one_result(lab, job, attempts=2)
+    assert_one_result(lab, waiting, attempts=1)
+
+
+def test_a_job_outlives_the_api_and_is_not_made_twice(lab, gate):
+    def submit():
+        spec = {"kind": "drill", "until": str(gate)}
+        return lab.client.post("/v1/jobs", json=spec, headers={"Idempotency-Key": str(gate)}).json()["id"]
+
+    job = submit()
+    lab.api.kill()
+    lab.api.wait()
+    gate.touch()
+    eventually(lambda: lab.times_saved(job))
+    lab.revive()
+    assert submit() == job
+    assert_one_result(lab, job, attempts=1)
+
+
+def test_a_job_whose_message_is_lost_still_runs(lab):
+    lab.wait_for_workers(1)
+    if lab.redis:
+        lab.redis.crash()
+        job = lab.client.submit("drill")
+        assert "broker" in lab.client.get("/readyz").json()["detail"]
+        lab.redis.start()
+    else:
+        with closing(sqlite3.connect(lab.data_dir / "broker.db", isolation_level=None, timeout=60)) as broker:
+            broker.execute("CREATE TRIGGER lose AFTER INSERT ON messages BEGIN DELETE FROM messages; END")
+            job = lab.client.submit("drill")
+            assert lab.client.job(job)["status"] == "queued"
+            broker.execute("DROP TRIGGER lose")
+    assert_one_result(lab, job, attempts=1)
+
+
+def test_a_job_that_ends_while_postgresql_is_down_keeps_its_result(lab, gate):
+    if not lab.postgres:
+        pytest.skip("SQLite has no server")
+    job = lab.client.submit("drill", until=str(gate))
+    wait_for_checkpoint(lab, job)
+    waits = len(lab.logged("waiting for the database"))
+    lab.postgres.crash()
+    refusal = lab.client.get(f"/v1/jobs/{job}")
+    assert (refusal.status_code, lab.client.get("/readyz").status_code) == (503, 503)
+    assert "database" in refusal.json()["detail"]
+    gate.touch()
+    eventually(lambda: len(lab.logged("waiting for the database")) > waits)
+    time.sleep(lab.settings["lease_seconds"])
+    lab.postgres.start()
+    assert_one_result(lab, job, attempts=1)
+
+
+def test_a_job_runs_once_past_its_lease_and_the_visibility_timeout_and_however_many_messages_come(lab):
+    job = lab.client.submit("drill", seconds=lab.settings["lease_seconds"] + 0.5)
+    broker = Broker(Settings(data_dir=lab.data_dir, broker_url=lab.settings.get("broker_url")))
+    while lab.client.job(job)["status"] != "succeeded":
+        broker.announce()
+        time.sleep(0.1)
+    assert_one_result(lab, job, attempts=1)
+
+
+def test_a_worker_that_comes_back_after_its_lease_adds_no_second_result(lab, gate):
+    job = lab.client.submit("drill", until=str(gate))
+    with lab.frozen(lab.worker_on(job)):
+        lab.revive(workers=2)
+        gate.touch()
+        result = lab.client.result(job)
+    eventually(lambda: lab.logged("attempt ended", job=job, status="not wanted"))
+    assert_one_result(lab, job, attempts=2)
+    assert lab.client.result(job) == result
+
+
+def test_a_job_that_keeps_killing_its_process_fails_and_harms_no_other(lab, gate):
+    bystander = lab.client.submit("drill", until=str(gate))
+    lab.process_on(bystander)
+    poison = lab.client.ended(lab.client.submit("drill", fault="kill process", forecast=0))
+    assert (poison["status"], poison["attempts"], poison["error"]["cause"]) == ("failed", 3, "worker_lost")
+    gate.touch()
+    assert_one_result(lab, bystander, attempts=1)
+
+
+@pytest.mark.validation
+def test_a_job_that_keeps_killing_its_whole_worker_fails_and_the_others_succeed(lab):
+    bystander = lab.client.submit("drill", seconds=3)
+    lab.process_on(bystander)
+    poison = lab.client.submit("drill", fault="kill worker", forecast=0)
+    eventually(lambda: lab.revive() or lab.client.job(poison)["finished_at"])
+    assert lab.client.job(poison)["error"]["cause"] == "worker_lost"
+    assert_one_result(lab, bystander, attempts=2)
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause", "words"),
+    [("refuse", "input", "The drill refuses."), ("memory", "memory", "out of memory"), ("bug", "bug", "KeyError")],
+)
+def test_a_failure_names_its_cause(lab, fault, cause, words):
+    job = lab.client.ended(lab.client.submit("drill", fault=fault))
+    assert (job["status"], job["attempts"], job["error"]["cause"]) == ("failed", 1, cause)
+    assert words in job["error"]["detail"]
+    assert "for the log alone" not in job["error"]["detail"]
+    refusal = lab.client.get(f"/v1/jobs/{job['id']}/result")
+    assert (refusal.status_code, words in refusal.text) == (409, True)
+
+
+def test_a_worker_that_is_stopped_hands_its_job_back_without_using_an_attempt(lab, gate):
+    job = lab.client.submit("drill", until=str(gate))
+    wait_for_checkpoint(lab, job)
+    worker = lab.workers[0]
+    worker.send_signal(signal.SIGTERM)
+    assert worker.wait(timeout=60) == 0
+    assert (lab.client.job(job)["status"], lab.rows(Attempt)) == ("queued", [])
+    eventually(lambda: all(os.getsid(process.pid) != worker.pid for process in lab.processes()))
+    gate.touch()
+    lab.revive()
+    assert_one_result(lab, job, attempts=1)
+    assert lab.client.result(job)["resumed_at"] > 0
