@@ -4,6 +4,8 @@ import numpy as np
 
 from blockfit.network.network import Network
 
+EXAMPLE_FORMULA = 'edges + nodematch("gender") + nodematch("hobby") + gwesp(0.5, fixed=TRUE)'
+
 
 def example_network(*, directed: bool = False) -> Network:
     """240 pupils in 12 classrooms, 5 to a table. Friends tend to share classroom, gender, hobby and other friends."""

@@ -9,7 +9,10 @@ import typer
 from pydantic import ValidationError
 
 from app.cli.accounts import tokens, users
+from app.cli.analysis import commands, exit_code
 from app.cli.opening import open_store, prepared_store
+from app.cli.showing import say
+from app.client import JobError, ServiceError
 from app.errors import RefusalError
 from app.processes import ONE_BLAS_THREAD, module_command
 
@@ -19,6 +22,7 @@ cli = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+cli.add_typer(commands)
 cli.add_typer(users, name="user")
 cli.add_typer(tokens, name="token")
 
@@ -56,11 +60,16 @@ def migrate() -> None:
 
 
 @cli.command()
-def example() -> None:
+def example(
+    save: Annotated[Path | None, typer.Option(file_okay=False, help="Only write its files to this folder.")] = None,
+) -> None:
     """Upload the bundled example to the running service, fit a hierarchical ERGM and print the coefficients."""
-    from app.cli.example import fit_example
+    from app.cli.example import fit_example, save_example
 
-    fit_example()
+    if save is None:
+        fit_example()
+    else:
+        print("Wrote", " and ".join(map(str, save_example(save))))
 
 
 @cli.command()
@@ -87,6 +96,9 @@ def main() -> None:
     os.environ.update(ONE_BLAS_THREAD)
     try:
         cli(prog_name="blockfit")
+    except (JobError, ServiceError) as error:
+        say(str(error), sys.stderr)
+        sys.exit(exit_code(error))
     except RefusalError as refusal:
         sys.exit(str(refusal))
     except OperationalError as error:

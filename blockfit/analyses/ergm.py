@@ -9,11 +9,11 @@ from blockfit.analyses.figures import fit_plots
 from blockfit.analyses.fitting import check_has_ties, fitting_cost, parameters_table
 from blockfit.analyses.formulas import FormulaSpec
 from blockfit.ergm.estimation import check_fit, fit_local
+from blockfit.ergm.fit import Fit, Method
 from blockfit.ergm.local import localize
 from blockfit.ergm.model import build_model
-from blockfit.ergm.options import FitOptions, Method
+from blockfit.ergm.options import FitOptions
 from blockfit.ergm.pseudolikelihood.design import build_design
-from blockfit.ergm.results import Fit
 from blockfit.network.network import Network
 from blockfit.progress import Progress
 

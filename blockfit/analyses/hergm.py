@@ -12,12 +12,13 @@ from blockfit.analyses.formulas import FormulaSpec
 from blockfit.blocks.between import between_model, fit_between
 from blockfit.blocks.recovery import Clustering, ClusteringSummary
 from blockfit.ergm.estimation import check_fit, fit_local
+from blockfit.ergm.fit import Fit, Method
 from blockfit.ergm.local import BlockTerms, block_specific, localize
 from blockfit.ergm.model import Model
-from blockfit.ergm.options import FitOptions, Method
-from blockfit.ergm.results import Fit
+from blockfit.ergm.options import FitOptions
 from blockfit.ergm.statistics import MAX_STATISTICS, check_size
 from blockfit.errors import InputError
+from blockfit.example import EXAMPLE_FORMULA
 from blockfit.network.levels import Levels
 from blockfit.progress import Progress
 
@@ -123,8 +124,6 @@ def plots(job: FinishedJob) -> Plots:
     return fit_plots(job, parts) | block_plots(job, result.clustering)
 
 
-_FORMULA = 'edges + nodematch("gender") + nodematch("hobby") + gwesp(0.5, fixed=TRUE)'
-
 HERGM = Analysis(
     kind="hergm",
     summary="Fit a hierarchical ERGM, with known, stored or freshly recovered blocks.",
@@ -133,11 +132,17 @@ HERGM = Analysis(
     check=check,
     run=run,
     examples=[
-        {"kind": "hergm", "network_id": "example", "formula": _FORMULA, "n_blocks": 12, "compare_with": "classroom"},
         {
             "kind": "hergm",
             "network_id": "example",
-            "formula": _FORMULA,
+            "formula": EXAMPLE_FORMULA,
+            "n_blocks": 12,
+            "compare_with": "classroom",
+        },
+        {
+            "kind": "hergm",
+            "network_id": "example",
+            "formula": EXAMPLE_FORMULA,
             "blocks": "classroom",
             "std_errors": "jackknife",
         },

@@ -68,13 +68,15 @@ def _factorise(matrix: Matrix, free: Flags, ridge: float) -> tuple[Floats, Float
         unit = sparse.csc_array(shrink @ part @ shrink + max(ridge, 1e-15) * sparse.eye_array(len(scale)))
         factors = splu(unit, "NATURAL", diag_pivot_thresh=0, options={"SymmetricMode": True})
         return scale, factors.U.diagonal()[factors.perm_c], factors.solve
-    unit = dense(part) / np.outer(scale, scale)
-    while True:
-        try:
-            lower = linalg.cholesky(unit + ridge * np.eye(len(unit)), lower=True, check_finite=False)
-        except linalg.LinAlgError:
-            if ridge > 1:
-                raise
-            ridge = max(4 * ridge, 1e-15)
-        else:
-            return scale, np.diag(lower) ** 2, lambda right: linalg.cho_solve((lower, True), right, check_finite=False)
+    lower = _cholesky(dense(part) / np.outer(scale, scale), ridge)
+    return scale, np.diag(lower) ** 2, lambda right: linalg.cho_solve((lower, True), right, check_finite=False)
+
+
+def _cholesky(unit: Floats, ridge: float) -> Floats:
+    """With the least ridge, from the given one up, that rounding allows."""
+    try:
+        return linalg.cholesky(unit + ridge * np.eye(len(unit)), lower=True, check_finite=False)
+    except linalg.LinAlgError:
+        if ridge > 1:
+            raise
+        return _cholesky(unit, max(4 * ridge, 1e-15))

@@ -6,11 +6,10 @@ import numpy as np
 from pydantic import Field
 
 from blockfit.arrays import Floats
+from blockfit.ergm.fit import Method
 from blockfit.ergm.model import Model
 from blockfit.errors import InputError, listing
 from blockfit.schema import Schema
-
-Method = Literal["mple", "mle", "cd", "exact"]
 
 
 class EntropyAxis(Schema):

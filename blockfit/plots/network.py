@@ -69,7 +69,7 @@ def _draw_nodes(axes: Axes, partition: Partition, shown: Ints, centres: Floats, 
         own_ties = nodes.searchsorted(ties[inside & (blocks[ties[:, 0]] == block)])
         places[nodes] = centre + radius * _layout(len(nodes), own_ties)
         style: dict[str, Any] = {"c": COLOURS[number % len(COLOURS)], "marker": MARKERS[number % len(MARKERS)]}
-        axes.scatter(*places[nodes].T, s=dot, edgecolors=INK, linewidths=0.3, zorder=3, **style)
+        axes.scatter(places[nodes, 0], places[nodes, 1], dot, edgecolors=INK, linewidths=0.3, zorder=3, **style)
         _name(axes, partition.labels[block], centre + np.array([0, 1.08 * radius]), len(shown), va="bottom")
     for chosen, colour in ((~inside, "#b4bcc4"), (inside, INK)):
         weight = np.clip(18 / np.sqrt(chosen.sum() + 1), 0.1, 0.9)

@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 
 from blockfit.arrays import Floats, Ints, NamedArrays
-from blockfit.ergm.results import TermMixing, mixing_of
+from blockfit.ergm.fit import TermMixing
+from blockfit.ergm.results import mixing_of
 from blockfit.ergm.sampler.draws import ChainOptions, Draws
 from blockfit.ergm.sampler.mixing import effective_size
 from blockfit.ergm.summary import tidy

@@ -7,10 +7,11 @@ import polars as pl
 
 from blockfit.arrays import Floats
 from blockfit.ergm.estimation.problem import Problem
+from blockfit.ergm.fit import Diagnostics
 from blockfit.ergm.likelihood.enumeration import enumerate_blocks
 from blockfit.ergm.likelihood.exact import ExactModel
 from blockfit.ergm.options import EntropyAxis
-from blockfit.ergm.results import INFORMATION, Diagnostics, Fitted
+from blockfit.ergm.results import INFORMATION, Fitted
 
 
 def by_enumeration(problem: Problem) -> Fitted:

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from blockfit.arrays import Floats
+from blockfit.ergm.fit import Fit
 from blockfit.ergm.local import LocalModel
 from blockfit.ergm.options import FitOptions
 from blockfit.ergm.pseudolikelihood.design import Design, build_design
 from blockfit.ergm.pseudolikelihood.regression import Estimate, regress
-from blockfit.ergm.results import Fit, Fitted, describe
+from blockfit.ergm.results import Fitted, describe
 from blockfit.progress import Progress
 
 

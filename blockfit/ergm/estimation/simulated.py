@@ -6,12 +6,13 @@ import numpy as np
 import polars as pl
 
 from blockfit.ergm.estimation.problem import Problem
+from blockfit.ergm.fit import Diagnostics, Fit
 from blockfit.ergm.likelihood.divergence import divergence_errors, fit_by_divergence
 from blockfit.ergm.likelihood.monte_carlo import MonteCarloFit, fit_by_monte_carlo
 from blockfit.ergm.likelihood.path import log_likelihood
 from blockfit.ergm.likelihood.start import Start, find_start
 from blockfit.ergm.pseudolikelihood.sandwich import Errors
-from blockfit.ergm.results import GODAMBE, INFORMATION, UNAVAILABLE, Diagnostics, Fit, Fitted, mixing_of
+from blockfit.ergm.results import GODAMBE, INFORMATION, UNAVAILABLE, Fitted, mixing_of
 from blockfit.ergm.sampler.degeneracy import DegeneracyError, metastability
 from blockfit.rng import derive_seed
 

@@ -15,7 +15,8 @@ from blockfit.ergm.sampler.steps import ACCEPTED, CLOCK, FINGERPRINT, N_TIES, TI
 from blockfit.progress import Progress
 from blockfit.rng import stream
 
-MOST_MOVES_A_TIE = 2_000  # a chain that remembers its past for longer than this is hopping between modes
+MOST_MOVES_A_TIE = 1_000  # a chain that remembers its past for longer than this is hopping between modes
+_DRAWS_A_LEG = 16
 _NO_HOME = np.empty((0, 0), np.int32)
 
 
@@ -60,16 +61,22 @@ class Chain:
         self.moves += draws * spacing
         return records
 
-    def settle(self) -> int:
+    def settle(self, most_drift: float | None = None) -> int:
         """Run until the start is long forgotten, and return the autocorrelation time in moves.
 
-        Errors in that time average out over many blocks, so each of those gets a shorter look.
+        Errors in that time average out over many blocks, and a large block is dear, so those get a shorter look.
         """
-        draws, longest, moves_a_tie = (64, 4, 4) if len(self.local.blocks) >= 20 else (256, 6, 2)
+        briefly = len(self.local.blocks) >= 20 or len(self.block.ties) > 20_000
+        legs, longest, moves_a_tie = (4, 4, 4) if briefly else (16, 6, 2)
         spacing = 0
         while True:
             spacing = max(2 * spacing, moves_a_tie * max(int(self._counters[N_TIES]), 8))
-            memory = memory_of(self.local, self.sample(draws, spacing)[None])
+            records = []
+            for _ in range(legs):
+                records.append(self.sample(_DRAWS_A_LEG, spacing))
+                if most_drift:
+                    self._guard.check_share_of_drift(self.ties, records[-1][:, TIE_COUNT].mean(), most_drift)
+            memory = memory_of(self.local, np.vstack(records)[None])
             if memory <= longest:
                 return int(spacing * memory)
             self.check_mixes(int(spacing * memory))

@@ -19,6 +19,7 @@ MISFIT = 20.0  # a fit whose draws differ from the data by this factor in ties i
 RESEMBLANCE = 2.0  # and beyond this factor, their variance says nothing about that of the data
 _HARMLESS_PAIRS = 100  # a smaller block may fill up by chance
 _HARMLESS_DEGREE = 300
+_SLACK = 40  # ties, by which a tiny network may differ in any case
 _SPOTS = np.random.default_rng(0).random((1024, 2))
 
 _REMEDIES = {
@@ -48,14 +49,19 @@ def degeneracy(local: LocalModel, pull: Floats, symptom: str) -> DegeneracyError
 
 def check_drift(local: LocalModel, coefficients: Floats, means: Floats, most_drift: float, progress: Progress) -> None:
     """Raise if the blocks' mean records have `most_drift` times more ties than the data, or as many times fewer."""
-    drawn, slack = means[:, TIE_COUNT].sum(), 40
-    if not local.dependent.any() or (local.n_ties - slack) / most_drift <= drawn <= most_drift * local.n_ties + slack:
+    drawn = means[:, TIE_COUNT].sum()
+    if not _has_drifted(local, drawn, most_drift):
         return
     own = np.array([block.own(coefficients) for block in local.blocks])
     pull = (own * (means[:, :TIE_COUNT] - local.observed(progress))).sum(axis=0) * np.sign(drawn - local.n_ties)
     raise degeneracy(
         local, pull, f"simulated networks have about {drawn:,.0f} ties where the data have {local.n_ties:,}"
     )
+
+
+def _has_drifted(local: LocalModel, drawn: float, most_drift: float) -> bool:
+    plausible = (local.n_ties - _SLACK) / most_drift <= drawn <= most_drift * local.n_ties + _SLACK
+    return bool(local.dependent.any()) and not plausible
 
 
 def metastability(local: LocalModel, coefficients: Floats, ties: list[Ints], progress: Progress) -> list[str]:
@@ -115,14 +121,21 @@ class Guard:
             if degrees.max() > 10 * (self._chances(at_hub) + self._chances(at_hub[:, ::-1])).sum():
                 raise self.error(ties, f"a simulated network grows a clique or a hub of {degrees.max():,} ties")
 
+    def check_share_of_drift(self, ties: Ints, mean_ties: float, most_drift: float) -> None:
+        """Raise if this block's change alone fails `check_drift`, so that no more time is lost on it."""
+        observed = len(self.block.ties)
+        if _has_drifted(self.local, self.local.n_ties + mean_ties - observed, most_drift):
+            raise self.error(
+                ties, f"simulated networks reach about {mean_ties:,.0f} ties where the data have {observed:,}"
+            )
+
     def error(self, ties: Ints, symptom: str) -> DegeneracyError:
         drawn, observed = (self.local.measure(self.block, each, self.progress) for each in (ties, self.block.ties))
         if len(self.local.blocks) > 1:
-            membership = self.local.membership
-            symptom = f"in block '{membership.labels[membership.codes[self.block.nodes[0]]]}', {symptom}"
-        return degeneracy(
-            self.local, self.own * (drawn - observed) * np.sign(len(ties) - len(self.block.ties)), symptom
-        )
+            codes, labels = self.local.membership
+            symptom = f"in block '{labels[codes[self.block.nodes[0]]]}', {symptom}"
+        direction = np.sign(len(ties) - len(self.block.ties))
+        return degeneracy(self.local, self.own * (drawn - observed) * direction, symptom)
 
     @property
     def can_run_away(self) -> bool:

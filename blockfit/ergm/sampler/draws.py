@@ -76,7 +76,7 @@ def draw_blocks(
     most_drift: float | None,
 ) -> Draws:
     """Call `use` on each of `n_draws` draws. See `check_drift` for `most_drift`."""
-    starts, spacings = _prepare(local, coefficients, options, seed, progress)
+    starts, spacings = _prepare(local, coefficients, options, seed, progress, most_drift)
     n_ties = max(sum(map(len, starts)), local.n_ties, 1)
     per_chain = max(1, min(math.ceil(n_draws / CHAINS), TIES_A_CHAIN // n_ties))
     width = len(local.model.statistics) + 2
@@ -114,7 +114,12 @@ def draw_blocks(
 
 
 def _prepare(
-    local: LocalModel, coefficients: Floats, options: ChainOptions, seed: int, progress: Progress
+    local: LocalModel,
+    coefficients: Floats,
+    options: ChainOptions,
+    seed: int,
+    progress: Progress,
+    most_drift: float | None,
 ) -> tuple[list[Ints], Ints]:
     """For each block, the ties that its chains start from, and the moves between their draws."""
     starts = [block.ties if options.start == "observed" else block.ties[:0] for block in local.blocks]
@@ -126,7 +131,7 @@ def _prepare(
     def settle(index: int) -> tuple[int, Ints]:
         meter.advance()
         chain = Chain(local, local.blocks[index], coefficients, starts[index], derive_seed(seed, index), progress)
-        return chain.settle(), chain.ties
+        return chain.settle(most_drift if options.start == "observed" else None), chain.ties
 
     def settle_group(number: int) -> NamedArrays:
         memories, ties = zip(*parallel_map(settle, groups[number].tolist()), strict=True)

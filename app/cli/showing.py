@@ -1,0 +1,103 @@
+"""Networks, jobs and results as text for a terminal."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any, TextIO
+
+from app.client import Json
+
+_MOST_ITEMS = 12
+_LEFT_OUT = {"id", "kind", "format_version", "provenance", "warnings", "tables", "plots"}
+_OF_A_FIT = {"coefficients", "std_error_method", "log_likelihood", "log_likelihood_error", "aic", "bic"}
+
+
+def say(text: str, stream: TextIO | None = None) -> None:
+    """Users' text may hold control characters, which a terminal would obey."""
+    print(
+        "".join(character if character.isprintable() or character == "\n" else "\ufffd" for character in text),
+        file=stream,
+    )
+
+
+def network_text(network: Json) -> str:
+    direction = "directed" if network["directed"] else "undirected"
+    attributes = ", ".join(f"{about['name']} ({about['type']})" for about in network["attributes"])
+    lines = [f"Network {network['id']}: {network['n_nodes']:,} nodes and {network['n_edges']:,} {direction} ties."]
+    return "\n".join(lines + [f"Attributes: {attributes}"] * bool(attributes) + _notes(network))
+
+
+def _notes(network: Json) -> list[str]:
+    return [f"  {note}" for note in (network["import_report"] or {}).get("notes", [])]
+
+
+def jobs_text(jobs: Sequence[Json]) -> str:
+    rows = [
+        {
+            "id": job["id"],
+            "kind": job["kind"],
+            "status": _status(job),
+            "created (UTC)": job["created_at"][:16].replace("T", " "),
+            "about": (job["spec"].get("label") or job["spec"].get("formula") or "")[:60],
+        }
+        for job in jobs
+    ]
+    return table_text(rows) if rows else "There are no such jobs."
+
+
+def _status(job: Json) -> str:
+    if job["status"] == "running":
+        return f"{job['progress']['stage']} {job['progress']['fraction']:.0%}"
+    return job["status"] + (f" ({job['queue_position']})" if job["queue_position"] else "")
+
+
+def result_text(result: Json) -> str:
+    """Any kind's result: fits as R prints them, and the rest field by field. `--json` has every detail."""
+    lines = list(_fields({name: value for name, value in result.items() if name not in _LEFT_OUT}))
+    lines += ["", *(f"Warning: {warning}" for warning in result["warnings"])] if result["warnings"] else []
+    lines += ["", f"Job {result['id']} ({result['kind']})"]
+    lines += [f"{what.capitalize()}: {', '.join(result[what])}" for what in ("tables", "plots") if result[what]]
+    return "\n".join(lines).strip()
+
+
+def _fields(fields: Json) -> Iterator[str]:
+    if "verdict" in fields:
+        yield fields["verdict"].replace(". The ", ".\nThe ")
+    elif fields.keys() >= _OF_A_FIT:
+        from blockfit.ergm.fit import Fit
+
+        yield str(Fit.model_validate({name: fields[name] for name in Fit.model_fields}))
+    elif "block_sizes" in fields and "lower_bound" in fields:
+        yield from _clustering(fields)
+    else:
+        for name, value in fields.items():
+            if isinstance(value, dict) or (value and isinstance(value, list) and isinstance(value[0], dict)):
+                yield f"\n{name.replace('_', ' ').capitalize()}"
+                yield from _fields(value) if isinstance(value, dict) else [table_text(value, _MOST_ITEMS * 4)]
+            elif value is not None:
+                yield f"{name}: {_short(value)}"
+
+
+def _clustering(summary: Json) -> Iterator[str]:
+    sizes = summary["block_sizes"]
+    yield f"{summary['n_blocks']:,} blocks of {min(sizes):,} to {max(sizes):,} nodes."
+    if bounds := summary["lower_bound"]:
+        ending = "converged" if summary["converged"] else "had not converged"
+        yield f"The lower bound {ending} at {bounds[-1]:,.2f} after {len(bounds)} iterations."
+    if agreement := summary["agreement"]:
+        yield f"Adjusted Rand index with '{agreement['attribute']}': {_short(agreement['adjusted_rand'])}"
+
+
+def table_text(rows: Sequence[Json], most: int | None = None) -> str:
+    cells = [list(rows[0]), *([_short(value) for value in row.values()] for row in rows[:most])]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+    return "\n".join(lines + [f"... and {len(rows) + 1 - len(cells):,} more"] * (len(cells) <= len(rows)))
+
+
+def _short(value: Any) -> str:
+    if isinstance(value, list):
+        more = f", ... ({len(value):,} in all)" if len(value) > _MOST_ITEMS else ""
+        return ", ".join(map(_short, value[:_MOST_ITEMS])) + more
+    if isinstance(value, float):
+        return f"{value:.0f}" if value.is_integer() else f"{value:.6g}"
+    return value if isinstance(value, str) else json.dumps(value)

@@ -1,0 +1,167 @@
+"""A Python client of the HTTP API, for notebooks and for the command line."""
+
+import io
+import json
+import os
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+from urllib.parse import quote
+
+import httpx
+
+from app.settings import get_settings
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Json = dict[str, Any]
+File = str | os.PathLike[str]
+
+_UNFINISHED = ("queued", "running")
+
+
+class ServiceError(Exception):
+    """A request was refused with this HTTP `status`; or, with the status 0, there was no service to answer it."""
+
+    def __init__(self, detail: str, status: int = 0) -> None:
+        super().__init__(detail)
+        self.status = status
+
+
+class JobError(Exception):
+    """The `job` failed or was canceled."""
+
+    def __init__(self, job: Json) -> None:
+        super().__init__(
+            f"Job {job['id']} " + (f"failed. {job['error']['detail']}" if job["error"] else "was canceled.")
+        )
+        self.job = job
+
+
+class Client:
+    """By default, of the service at BLOCKFIT_URL with BLOCKFIT_TOKEN, or else of the one on this machine."""
+
+    def __init__(self, url: str | None = None, token: str | None = None) -> None:
+        settings = get_settings()
+        self.url = (url or os.environ.get("BLOCKFIT_URL") or settings.url).rstrip("/")
+        is_local = self.url == settings.url
+        if not token and settings.token:
+            token = settings.token.get_secret_value()
+        # The local service's token goes to no other server.
+        if not token and is_local and settings.token_file.exists():
+            token = settings.token_file.read_text().strip()
+        if not token:
+            remedy = "Start the service with `blockfit serve`, or set" if is_local else "Set"
+            raise ServiceError(f"There is no token for {self.url}. {remedy} BLOCKFIT_TOKEN.")
+        headers = {"Authorization": f"Bearer {token}"}
+        self._http = httpx.Client(base_url=self.url, headers=headers, timeout=900, trust_env=not is_local)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._http.close()
+
+    def upload(
+        self, edges: File | Sequence[File], nodes: File | None = None, pairs: File | None = None, **options: Any
+    ) -> Json:
+        """The new network, with its import report. `options` are the upload's fields, such as `directed`."""
+        named = [("edges", file) for file in ([edges] if isinstance(edges, str | os.PathLike) else edges)]
+        paths = [(part, Path(file)) for part, file in (*named, ("nodes", nodes), ("pairs", pairs)) if file]
+        form = {name: value for name, value in options.items() if value is not None}
+        with ExitStack() as stack:
+            files = [(part, (path.name, stack.enter_context(path.open("rb")))) for part, path in paths]
+            return self.request("POST", "/v1/networks", data=form, files=files).json()
+
+    def submit(self, kind: str, **spec: Any) -> Json:
+        """The new job, without waiting for it."""
+        body, headers = json.dumps({"kind": kind, **spec}), {"Content-Type": "application/json"}
+        return self.request("POST", "/v1/jobs", content=body, headers=headers).json()
+
+    def wait(self, job_id: str, on_progress: Callable[[Json], object] | None = None) -> Json:
+        """The job's result with its `id`, once it has one. Meanwhile `on_progress` sees the job a few times a second."""
+        headers = {"Prefer": f"wait={0.25 if on_progress else 30}"}
+        while (job := self.request("GET", _job_path(job_id), headers=headers).json())["status"] in _UNFINISHED:
+            if on_progress:
+                on_progress(job)
+        if job["status"] != "succeeded":
+            raise JobError(job)
+        return {"id": job_id, **self.request("GET", _job_path(job_id, "result")).json()}
+
+    def run(self, kind: str, **spec: Any) -> Json:
+        """Submit a job and wait for its result."""
+        return self.wait(self.submit(kind, **spec)["id"])
+
+    def job(self, job_id: str) -> Json:
+        return self.request("GET", _job_path(job_id)).json()
+
+    def cancel(self, job_id: str) -> Json:
+        return self.request("POST", _job_path(job_id, "cancel")).json()
+
+    def items(self, collection: str, **filters: Any) -> Iterator[Json]:
+        """All of "networks", "jobs" or "fits" that pass the filters, newest first."""
+        query = {name: value for name, value in filters.items() if value is not None}
+        while True:
+            page = self.request("GET", f"/v1/{collection}", params=query).json()
+            yield from page["items"]
+            if not (cursor := page["next_cursor"]):
+                return
+            query["cursor"] = cursor
+
+    def table(self, job_id: str, name: str) -> "pl.DataFrame":
+        import polars as pl
+
+        response = self.request("GET", _job_path(job_id, "tables", name), params={"format": "parquet"})
+        return pl.read_parquet(io.BytesIO(response.content))
+
+    def download(self, job_id: str, file: File) -> Path:
+        """Save what the file's name asks for: `gof.pdf` is the plot `gof`, and `blocks.csv` the table `blocks`.
+
+        Also `result.json`, `report.html`, and `coefficients.md` or `coefficients.tex`.
+        """
+        file = Path(file)
+        name, format = file.stem, file.suffix.removeprefix(".")
+        path, query = (
+            _job_path(job_id, "plots" if format in ("svg", "png", "pdf") else "tables", name),
+            {"format": format},
+        )
+        if file.name in ("result.json", "report.html"):
+            path, query = _job_path(job_id, name), {}
+        elif file.name in ("coefficients.md", "coefficients.tex"):
+            path, query = "/v1/coefficients", {"fit_id": job_id, "format": "markdown" if format == "md" else "latex"}
+        return self.save(path, file, **query)
+
+    def save(self, path: str, file: File, **query: str) -> Path:
+        """Stream any route's answer to a file, which appears only when it is whole."""
+        response = self.request("GET", path, params=query, stream=True)
+        partial = Path(file).with_name(f".{uuid.uuid4().hex}.part")
+        try:
+            with partial.open("wb") as output:
+                output.writelines(response.iter_bytes())
+            return partial.replace(file)
+        except httpx.TransportError as error:
+            raise ServiceError(f"The download of {file} broke off: {error}") from None
+        finally:
+            response.close()
+            partial.unlink(missing_ok=True)
+
+    def request(self, method: str, path: str, *, stream: bool = False, **arguments: Any) -> httpx.Response:
+        """Any route, with httpx's arguments."""
+        try:
+            response = self._http.send(self._http.build_request(method, path, **arguments), stream=stream)
+        except httpx.TransportError as error:
+            remedy = "Start one with `blockfit serve`, or set BLOCKFIT_URL."
+            raise ServiceError(f"No service answered at {self.url} ({error}). {remedy}") from None
+        if not response.is_success:
+            response.read()
+            is_problem = "problem+json" in response.headers.get("content-type", "")
+            detail = response.json()["detail"] if is_problem else f"{self.url} answered {response.status_code}."
+            raise ServiceError(detail, response.status_code)
+        return response
+
+
+def _job_path(*parts: str) -> str:
+    return "/v1/jobs/" + "/".join(quote(part, safe="") for part in parts)
