@@ -82,7 +82,7 @@ class Client:
         return self.request("POST", "/v1/jobs", content=body, headers=headers).json()
 
     def wait(self, job_id: str, on_progress: Callable[[Json], object] | None = None) -> Json:
-        """The job's result with its `id`, once it has one. Meanwhile `on_progress` sees the job a few times a second."""
+        """The job's result with its `id`, once it has one. Until then `on_progress` often sees the job."""
         headers = {"Prefer": f"wait={0.25 if on_progress else 30}"}
         while (job := self.request("GET", _job_path(job_id), headers=headers).json())["status"] in _UNFINISHED:
             if on_progress:

@@ -1,9 +1,8 @@
 """Statistics of large networks. Nothing here needs a server, a database or a queue."""
 
-from blockfit.blocks.recovery.library import cluster
 from blockfit.errors import BlockfitError, InputError
 from blockfit.example import example_network
-from blockfit.library import Analysed, analyse, compare, ergm, gof, hergm, simulate, statistics
+from blockfit.library import Analysed, analyse, cluster, compare, ergm, gof, hergm, simulate, statistics
 from blockfit.network.network import Network
 from blockfit.network.reading import read_network
 from blockfit.network.writing import edge_table, node_table, write_network

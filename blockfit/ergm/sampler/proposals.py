@@ -18,7 +18,7 @@ from blockfit.ergm.graph import Graph, degree, holds, list_common, neighbour, ro
 from blockfit.ergm.statistics import IN, OUT, Over
 from blockfit.rng import below, uniform
 
-_MOST_CLASSES = 512
+_FEW_CLASSES, _MOST_CLASSES = 96, 512
 _CELL = np.dtype(
     [("log_odds", "f8"), ("chance", "f8"), ("cut", "f8"), ("alias", "i4"), ("source", "i2"), ("target", "i2")]
 )
@@ -45,7 +45,9 @@ class Proposals(NamedTuple):
 
 def build_proposals(features: Features, counts: Counts, coefficients: Floats, directed: bool) -> Proposals:
     classes, examples = profiles(features.node_values)
-    if len(examples) <= _MOST_CLASSES:
+    # A large table crowds the cache, and pays only by steering the proposals to where the odds are high.
+    some_pairs = np.random.default_rng(0).choice(examples, (256, 2))
+    if len(examples) <= (_MOST_CLASSES if log_odds(features, coefficients, some_pairs).std() > 1 else _FEW_CLASSES):
         grid = np.column_stack([np.repeat(examples, len(examples)), np.tile(examples, len(examples))])
         cell_odds, untabulated = log_odds(features, coefficients, grid), features._replace(spans=features.spans[:1])
     else:

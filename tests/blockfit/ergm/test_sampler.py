@@ -47,7 +47,8 @@ def chi_square_p(seen, chances):
 @pytest.mark.parametrize("name", MODELS)
 def test_the_chain_has_the_exact_distribution(name, tabulated, monkeypatch):
     """A pair covariate of powers of two, with coefficient 0, names each graph."""
-    monkeypatch.setattr(proposals, "_MOST_CLASSES", 512 if tabulated else 0)
+    for limit in ("_FEW_CLASSES", "_MOST_CLASSES"):
+        monkeypatch.setattr(proposals, limit, 100 * tabulated)
     directed, model = MODELS[name]
     network = dense.random_network(4 if directed else 5, 0.4, directed, 1)
     statistics, pairs = dense.statistics_of(network, model), dense.pairs_of(network.n_nodes, directed)

@@ -43,9 +43,9 @@ def test_the_example_recovers_its_classrooms():
 
 def test_the_library_gives_what_the_job_does():
     job = Store().run(n_blocks=12, formula=FORMULA, seed=3)
-    found = blockfit.cluster(example_network(), 12, FORMULA, seed=3)
-    assert found.summary == job.result.clustering
-    assert found.tables()["memberships"].equals(job.tables["memberships"])
+    found = blockfit.cluster(example_network(), 12, formula=FORMULA, seed=3)
+    assert found.clustering == job.result.clustering
+    assert found.tables["memberships"].equals(job.tables["memberships"])
 
 
 def test_a_continued_run_goes_on_where_the_first_stopped():
