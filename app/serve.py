@@ -5,6 +5,7 @@ import shlex
 import signal
 import socket
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Iterator
@@ -31,6 +32,7 @@ def serve(store: Store, *, with_worker: bool) -> None:
         listener = stack.enter_context(_listen(store.settings))
         prepare(store)
         install_first_token(store)
+        tempfile.tempdir = str(store.files.tmp)  # uploads are spooled there, and the system's may be held in memory
         if with_worker:
             stack.enter_context(_worker_beside(store.settings))
             threading.Thread(target=_greet_when_ready, args=(store.settings,), daemon=True).start()

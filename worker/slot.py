@@ -15,7 +15,7 @@ from sqlalchemy import bindparam, select, update
 from sqlalchemy.orm import Session
 
 from app.broker import Broker
-from app.errors import DiskFullError, TooLargeError
+from app.errors import RefusalError
 from app.examples import run_examples
 from app.kinds import KINDS, RESULT_FORMAT_VERSION, Envelope, Provenance, spec_of
 from app.settings import get_settings
@@ -148,7 +148,7 @@ def _try_again(session: Session, job: Job) -> None:
 def _failure(error: Exception, job: Job) -> Ending:
     if isinstance(error, BlockfitError):
         cause, detail = Cause.INPUT, str(error)
-    elif isinstance(error, DiskFullError | TooLargeError):
+    elif isinstance(error, RefusalError):
         cause, detail = Cause.STORAGE, str(error)
     elif isinstance(error, MemoryError):
         cause, detail = Cause.MEMORY, "The job ran out of memory. Use a smaller network, model or number of draws."

@@ -4,7 +4,8 @@ import logging
 import math
 import time
 
-from fastapi import Request
+from anyio import move_on_after
+from fastapi import Request, Response
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -20,6 +21,7 @@ from app.store.store import Store
 PUBLIC = {"/healthz", "/readyz", "/openapi.json", "/docs"}
 READING = {"GET", "HEAD"}
 METHODS = {*READING, "POST", "PATCH", "DELETE"}
+LINGER_SECONDS = 10
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +53,7 @@ class Gate:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        request, started, status = Request(scope), time.perf_counter(), 0
+        request, started, status, unread = Request(scope), time.perf_counter(), 0, True
 
         async def noting_status(message: Message) -> None:
             nonlocal status
@@ -63,13 +65,14 @@ class Gate:
         try:
             if scope["path"] not in PUBLIC:
                 await self._admit(request)
+            unread = False
             await self._app(scope, self._limited(request, receive), noting_status)
         except ClientDisconnect:
             pass
         except Exception as error:
             if status:
                 raise
-            await problem_for(error, request)(scope, receive, noting_status)
+            await _refuse(problem_for(error, request), receive if unread else None, noting_status)
         finally:
             _record(request, status, time.perf_counter() - started)
 
@@ -108,6 +111,16 @@ class Gate:
 def bearer_token(request: Request) -> str:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     return token.strip() if scheme.lower() == "bearer" else ""
+
+
+async def _refuse(problem: Response, unread_body: Receive | None, send: Send) -> None:
+    """Answer at once, but keep listening for a while: a client that is cut off as it sends never sees the reason."""
+    await send({"type": "http.response.start", "status": problem.status_code, "headers": problem.raw_headers})
+    await send({"type": "http.response.body", "body": problem.body, "more_body": True})
+    with move_on_after(LINGER_SECONDS):
+        while unread_body and (await unread_body()).get("more_body"):
+            pass
+    await send({"type": "http.response.body"})
 
 
 def _is_upload(request: Request) -> bool:

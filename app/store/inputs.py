@@ -3,9 +3,11 @@
 import io
 import json
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
+from sqlalchemy.exc import NoResultFound
 
 from app.errors import ConflictError, NotFoundError
 from app.kinds import KINDS, RESULT_FORMAT_VERSION, Envelope, spec_of
@@ -27,12 +29,13 @@ class StoredInputs:
 
     def network(self, network_id: str) -> Network:
         if network_id not in self._networks:
-            self._networks[network_id] = read_network(self._store.files.networks / self._allowed(network_id))
+            with _still_there(network_id):
+                self._networks[network_id] = read_network(self._store.files.networks / self._allowed(network_id))
         return self._networks[network_id]
 
     def job(self, job_id: str) -> FinishedJob:
         if job_id not in self._jobs:
-            with self._store.read() as session:
+            with _still_there(job_id), self._store.read() as session:
                 job = session.get_one(Job, self._allowed(job_id))
                 body = json.loads(session.get_one(StoredResult, job_id).body)
             if body["format_version"] != RESULT_FORMAT_VERSION:
@@ -67,6 +70,14 @@ class StoredTables(Mapping[str, pl.DataFrame]):
 
     def __len__(self) -> int:
         return len(self.files)
+
+
+@contextmanager
+def _still_there(id_: str) -> Iterator[None]:
+    try:
+        yield
+    except (FileNotFoundError, NoResultFound):
+        raise NotFoundError(f"'{id_}' has just been deleted, or its files are missing from the data folder.") from None
 
 
 def write_tables(tables: Mapping[str, pl.DataFrame], folder: Path) -> None:

@@ -3,6 +3,8 @@
 import gzip
 import socket
 import sys
+from contextlib import closing
+from http.client import HTTPConnection
 
 import psutil
 import pytest
@@ -65,6 +67,14 @@ def test_a_huge_upload_is_refused_before_it_is_sent(service, user, authorised, s
     with socket.create_connection(("127.0.0.1", service.settings["port"]), timeout=60) as connection:
         connection.sendall(head.encode())
         assert connection.recv(100).split()[1] == status
+
+
+def test_a_client_that_sends_everything_before_it_listens_still_hears_why(service, user):
+    connection = HTTPConnection("127.0.0.1", service.settings["port"], timeout=60)
+    headers = {"Authorization": f"Bearer {user.token}", "Connection": "close", "Content-Type": "multipart/form-data"}
+    with closing(connection):
+        connection.request("POST", "/v1/networks", bytes(30 * 10**6), headers)
+        assert b"3 MB" in connection.getresponse().read()
 
 
 def test_a_body_that_states_no_length_is_cut_off(user):

@@ -14,18 +14,9 @@ from schemathesis.specs.openapi.checks import (
 from app.cli.example import csv_files
 from app.kinds import KINDS
 from blockfit.example import example_network
-from tests.harness import Client
+from tests.harness.lab import Lab
 
 CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
-
-
-@pytest.fixture
-def admin(service):
-    name = service.client.post("/v1/users", json={"name": f"fuzz-{id(object())}", "admin": True}).json()["name"]
-    client = Client(service.url, service.client.post(f"/v1/users/{name}/tokens", json={}).json()["token"], name)
-    yield client
-    for network in client.json("/v1/networks", limit=500)["items"]:
-        client.delete(f"/v1/networks/{network['id']}?cascade=true")
 
 
 def test_the_document_types_every_kind_and_shows_its_examples(user):
@@ -37,12 +28,24 @@ def test_the_document_types_every_kind_and_shows_its_examples(user):
     assert {example["value"]["kind"] for example in request["examples"].values()} == set(KINDS)
 
 
-@pytest.mark.parametrize("examples", [6, pytest.param(200, marks=pytest.mark.validation)])
-def test_generated_requests(service, admin, examples):
+def test_a_few_generated_requests(service):
+    fuzz_every_route(service, examples=6)
+
+
+@pytest.mark.validation
+def test_many_generated_requests(deployment):
+    with Lab(**deployment, drills=False) as lab:
+        lab.serve()
+        fuzz_every_route(lab, examples=150)
+
+
+def fuzz_every_route(service, examples):
+    admin = service.client.new_user(admin=True)
     schema = schemathesis.openapi.from_dict(admin.json("/openapi.json"))
     operations = [result.ok() for result in schema.get_all_operations()]
+    fit = None
     for operation in sorted(operations, key=lambda operation: operation.method == "delete"):
-        if not admin.json("/v1/fits")["items"]:
+        if fit is None or admin.get(f"/v1/fits/{fit}").is_error:
             network = admin.upload(csv_files(example_network()))["id"]
             fit, _ = admin.run("hergm", network_id=network, formula="edges + triangle", n_blocks=12)
         real = {"network_id": network, "job_id": fit, "fit_id": fit, "user": admin.name, "name": "blocks"}

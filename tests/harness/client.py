@@ -68,7 +68,7 @@ class Client(httpx.Client):
     def table(self, job_id, name):
         return self.json(f"/v1/jobs/{job_id}/tables/{name}", format="json")
 
-    def new_user(self):
+    def new_user(self, *, admin=False):
         """As an admin: a client of a new user."""
-        name = answer(self.post("/v1/users", json={"name": f"user-{secrets.token_hex(4)}"}))["name"]
+        name = answer(self.post("/v1/users", json={"name": f"user-{secrets.token_hex(4)}", "admin": admin}))["name"]
         return Client(self.base_url, answer(self.post(f"/v1/users/{name}/tokens", json={}))["token"], name)
