@@ -1,5 +1,6 @@
 """Statistics of large networks. Nothing here needs a server, a database or a queue."""
 
+import blockfit.ergm  # noqa: F401 - were it first imported later, the package would replace the function `ergm`
 from blockfit.errors import BlockfitError, InputError
 from blockfit.example import example_network
 from blockfit.library import Analysed, analyse, cluster, compare, ergm, gof, hergm, simulate, statistics

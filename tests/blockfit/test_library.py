@@ -1,4 +1,6 @@
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 
@@ -8,3 +10,11 @@ def test_the_manual_s_example_runs(capsys):
     printed = capsys.readouterr().out
     assert "Within 12 blocks" in printed
     assert "'triangle':" in printed
+
+
+def test_importing_is_light_and_the_function_ergm_outlives_its_package_s_import():
+    script = (
+        "import sys, blockfit; assert not {'numba', 'matplotlib', 'scipy'} & set(sys.modules);"
+        "import blockfit.analyses.registry; assert callable(blockfit.ergm)"
+    )
+    assert subprocess.run([sys.executable, "-c", script], cwd=Path(__file__).parents[2]).returncode == 0
