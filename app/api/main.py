@@ -13,7 +13,7 @@ from app.api.context import Services
 from app.api.gate import Gate
 from app.api.places import Places
 from app.api.problems import answer_with_problems
-from app.api.routes import accounts, draws, events, fits, health, jobs, networks, plots, tables, terms
+from app.api.routes import accounts, draws, events, exports, fits, health, jobs, networks, plots, tables, terms
 from app.api.watch import Watcher
 from app.broker import Broker
 from app.examples import check_examples

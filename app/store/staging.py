@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any, Literal
 
 import polars as pl
+from pydantic import Field
 
-from app.store.network_files import content_hash, write_network
+from app.store.network_files import content_hash, read_network, write_network
 from blockfit.network.network import Network
-from blockfit.network.reading import ImportReport, ReadLimits, ReadOptions, read_files
+from blockfit.network.reading import ImportReport, ReadLimits, ReadOptions, TableOptions, add_files, read_files
 from blockfit.schema import Schema
 
 AttributeType = Literal["text", "integer", "number", "boolean"]
@@ -34,6 +35,8 @@ class Description(Schema):
     pair_covariates: list[str]
     import_report: ImportReport | None
     """What reading the files found. It is null for a network that was not read from files."""
+    earlier_versions: list[str] = Field(default_factory=list)
+    """The networks that this one adds attributes or covariates to, oldest first. They may have been deleted."""
 
 
 @dataclass(frozen=True)
@@ -77,3 +80,19 @@ def stage_files(
     edges: list[Path], nodes: Path | None, pairs: Path | None, options: ReadOptions, limits: ReadLimits, scratch: Path
 ) -> Staged:
     return stage(*read_files(edges, nodes, pairs, options, limits), scratch)
+
+
+def stage_version(
+    folder: Path,
+    before: Description,
+    nodes: Path | None,
+    pairs: Path | None,
+    options: TableOptions,
+    limits: ReadLimits,
+    scratch: Path,
+) -> Staged:
+    """The network in `folder`, with more. Its report goes on from the earlier one."""
+    network, report = add_files(read_network(folder), nodes, pairs, options, limits)
+    staged = stage(network, before.import_report.followed_by(report) if before.import_report else report, scratch)
+    staged.description.earlier_versions = [*before.earlier_versions, folder.name]
+    return staged

@@ -18,8 +18,8 @@ from app.store.listing import Listing
 from app.store.models import StoredNetwork
 from app.store.networks import add_network
 from app.store.owned import delete_owned, find, find_own
-from app.store.staging import Description, stage_files
-from blockfit.network.reading import ReadLimits, ReadOptions
+from app.store.staging import Description, stage_files, stage_version
+from blockfit.network.reading import ReadLimits, ReadOptions, TableOptions
 from blockfit.schema import Schema
 
 router = v1_router("networks")
@@ -34,6 +34,15 @@ class Upload(ReadOptions):
     """A table of covariates of pairs of nodes."""
     name: Name | None = None
     """The default is the name of the first file."""
+
+
+class Addition(TableOptions):
+    nodes: UploadFile | None = None
+    """A table of the nodes and their attributes, or a .clu file, which becomes the attribute `module`."""
+    pairs: UploadFile | None = None
+    """A table of covariates of pairs of nodes."""
+    name: Name | None = None
+    """The default is the network's name."""
 
 
 class NetworkChange(Schema):
@@ -78,6 +87,22 @@ async def upload_network(
     return network_view(network)
 
 
+@router.post("/networks/{network_id}/versions", status_code=201)
+async def add_version(
+    network_id: str,
+    addition: Annotated[Addition, Form(media_type="multipart/form-data")],
+    response: Response,
+    services: Context,
+    caller: Who,
+) -> NetworkView:
+    """Add attributes or covariates of pairs. That makes a new network, of your own, so earlier fits stay true."""
+    network = await to_thread.run_sync(
+        _add_and_keep, network_id, addition, services, caller, limiter=services.sandboxed
+    )
+    response.headers["Location"] = f"/v1/networks/{network.id}"
+    return network_view(network)
+
+
 @router.get("/networks")
 def list_networks(paging: Annotated[Paging, Query()], services: Context, caller: Who) -> Page[NetworkView]:
     """Your networks and the lab's, newest first."""
@@ -109,15 +134,35 @@ def delete_network(network_id: str, how: Annotated[Deletion, Query()], services:
 
 
 def _read_and_keep(upload: Upload, services: Services, caller: Caller) -> StoredNetwork:
-    settings = services.store.settings
     options = ReadOptions(**upload.model_dump(include=set(ReadOptions.model_fields), exclude_unset=True))
-    limits = ReadLimits(max_bytes=settings.max_unpacked_bytes, max_nodes=settings.max_nodes, max_ties=settings.max_ties)
     with services.store.files.scratch() as scratch:
         edges = [_saved(file, scratch / f"edges{place}") for place, file in enumerate(upload.edges)]
-        nodes = _saved(upload.nodes, scratch / "nodes") if upload.nodes else None
-        pairs = _saved(upload.pairs, scratch / "pairs") if upload.pairs else None
-        staged = services.sandbox.call(stage_files, edges, nodes, pairs, options, limits, scratch)
+        staged = services.sandbox.call(
+            stage_files, edges, *_tables(upload, scratch), options, _limits(services), scratch
+        )
         return add_network(services.store, caller, staged, upload.name or edges[0].name)
+
+
+def _add_and_keep(network_id: str, addition: Addition, services: Services, caller: Caller) -> StoredNetwork:
+    with services.store.read() as session:
+        earlier = find(session, caller, StoredNetwork, network_id)
+    folder, before = services.store.files.networks / earlier.id, Description(**earlier.description)
+    options = TableOptions(**addition.model_dump(include=set(TableOptions.model_fields)))
+    with services.store.files.scratch() as scratch:
+        tables = _tables(addition, scratch)
+        staged = services.sandbox.call(stage_version, folder, before, *tables, options, _limits(services), scratch)
+        return add_network(services.store, caller, staged, addition.name or earlier.name)
+
+
+def _limits(services: Services) -> ReadLimits:
+    settings = services.store.settings
+    return ReadLimits(max_bytes=settings.max_unpacked_bytes, max_nodes=settings.max_nodes, max_ties=settings.max_ties)
+
+
+def _tables(form: Upload | Addition, scratch: Path) -> list[Path | None]:
+    return [
+        _saved(file, scratch / name) if file else None for name, file in (("nodes", form.nodes), ("pairs", form.pairs))
+    ]
 
 
 def _saved(upload: UploadFile, folder: Path) -> Path:

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import Field, TypeAdapter, field_validator
 
@@ -117,6 +117,9 @@ class ImportReport(Schema):
     """Titles, comments, totals, repeated headers and empty rows, in all files."""
     notes: list[str] = Field(default_factory=list)
     """How the files were understood, and what deserves a look."""
+
+    def followed_by(self, later: Self) -> Self:
+        return self.model_copy(update={name: value + getattr(later, name) for name, value in self})
 
 
 @dataclass

@@ -1,0 +1,38 @@
+"""Sending a file that is written for one request."""
+
+import os
+from collections.abc import Callable, Iterator
+from typing import IO, Any
+
+from anyio import to_thread
+from fastapi import Response
+from fastapi.responses import StreamingResponse
+
+from app.api.context import Services
+
+
+async def download(
+    services: Services, name: str, media_type: str, write: Callable[..., None], *arguments: Any
+) -> Response:
+    """The file that `write(*arguments, path)` makes in the sandbox."""
+
+    def written() -> IO[bytes]:
+        # The open file outlives its folder, so that nothing is left behind if the client goes away.
+        with services.store.files.scratch() as scratch:
+            services.sandbox.call(write, *arguments, scratch / name)
+            return (scratch / name).open("rb")
+
+    file = await to_thread.run_sync(written, limiter=services.sandboxed)
+    headers = {**attachment(name), "Content-Length": str(os.fstat(file.fileno()).st_size)}
+    return StreamingResponse(_chunks(file), headers=headers, media_type=media_type)
+
+
+def attachment(name: str) -> dict[str, str]:
+    """The name must be the service's own, never a user's text."""
+    return {"Content-Disposition": f'attachment; filename="{name}"'}
+
+
+def _chunks(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        while chunk := file.read(1 << 20):
+            yield chunk
