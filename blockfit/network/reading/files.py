@@ -1,6 +1,7 @@
 """Files as bytes: unpacked within the limits, and decoded."""
 
 import bz2
+import gc
 import gzip
 import io
 import lzma
@@ -49,9 +50,11 @@ def utf8(file: File, reading: Reading) -> bytes:
         from bs4.dammit import UnicodeDammit
 
         text = UnicodeDammit(data, [encoding] if encoding else [], user_encodings=["utf-8", "windows-1252"])
-        if text.original_encoding != "utf-8":
+        if not encoding and text.original_encoding == "windows-1252" and re.search(rb"\xc3[\x80-\xbf]", data):
+            raise InputError(f"{file.name}: some text is UTF-8 and some is not. Save all as UTF-8, or set `encoding`.")
+        if text.original_encoding != (encoding or "utf-8").lower():
             reading.note(file.name, f"read as {text.original_encoding} text. If letters look wrong, set `encoding`.")
-        data = (text.unicode_markup or "").removeprefix("\ufeff").encode(errors="replace")
+        data = (text.unicode_markup or "").replace("\ufeff", "").encode(errors="replace")
     if b"\0" in data:
         row = data.count(b"\n", 0, data.index(b"\0")) + 1
         raise InputError(
@@ -64,6 +67,9 @@ def utf8(file: File, reading: Reading) -> bytes:
 @contextmanager
 def parsing(origin: str, kind: str) -> Iterator[None]:
     """Blame the file for whatever a library raises while it parses: each has its own exceptions, and some panic."""
+    # Parsers make millions of objects and no garbage: collecting would take half their time.
+    collecting = gc.isenabled()
+    gc.disable()
     try:
         yield
     except (BlockfitError, KeyboardInterrupt, SystemExit):
@@ -72,6 +78,9 @@ def parsing(origin: str, kind: str) -> Iterator[None]:
         cause = "it is nested too deeply" if isinstance(error, RecursionError) else str(error) or type(error).__name__
         cause = re.sub(r"^Error at \S+ ", "", cause).partition("\n")[0][:200]
         raise InputError(f"{origin}: cannot be read as {kind} ({cause}). Save or export it again.") from error
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def _unpacked(file: File, reading: Reading, depth: int) -> list[File]:

@@ -35,7 +35,7 @@ def with_header(
         return table
     top = table.top_rows()
     start = None if said is False else next((index for index, row in enumerate(top) if is_header(row)), None)
-    if start is not None:
+    if start is not None and not _is_among_data(table, start, n_ids):
         return _named(below_titles(table, start, reading), reading)
     if said is not False and is_header(names := table.comment.split("\t")) and len(names) == table.cells.width:
         return _renamed(table, names)
@@ -44,6 +44,13 @@ def with_header(
         return _named(table, reading)
     reading.note(table.origin, f"the first row is data, not column names. If not, set `{option}` to true.")
     return table
+
+
+def _is_among_data(table: Table, index: int, n_ids: int) -> bool:
+    """In a network of words, `from` may be tied to `to`. Then the full rows above have ids that recur below."""
+    above = [row[:n_ids] for row in table.cells.head(index).rows() if all(row)]
+    below = {cell for row in table.cells.slice(index + 1, 1000).rows() for cell in row[:n_ids]} if above else set()
+    return any(cell in below and not looks_numeric(cell) for row in above for cell in row)
 
 
 def count_titles(table: Table) -> int:
@@ -95,7 +102,7 @@ def _named(table: Table, reading: Reading) -> Table:
     # R's write.table gives the column of row names no cell in the header.
     if len(body) and names[0] and not names[-1] and all(names[:-1]) and _has_row_names(body):
         names = [None, *names[:-1]]
-    body = without_total(body, reading)
+    body = without_total(_without_footer(body, reading), reading)
     if names[0] in body.cells.to_series():
         repeats = pl.all_horizontal(pl.nth(index).eq_missing(name) for index, name in enumerate(names))
         kept = body.filter(~body.cells.select(repeats).to_series())
@@ -103,6 +110,19 @@ def _named(table: Table, reading: Reading) -> Table:
             reading.skip(table.origin, len(body) - len(kept), "the header again")
             body = kept
     return _renamed(body, names)
+
+
+def _without_footer(table: Table, reading: Reading) -> Table:
+    """Remarks below the table and an empty row: each starts as in `Source:`, or is one cell of several words."""
+    tail = table.slice(max(len(table) - 6, 0))
+    for index in range(len(tail) - 1, 0, -1):
+        first, *others = (cell or "" for cell in tail.cells.row(index))
+        if not re.match(r"(?i)(source|note)s?:", first) and not (first.count(" ") > 2 and others and not any(others)):
+            break
+        if tail.rows[index] > tail.rows[index - 1] + 1:
+            reading.skip(table.origin, len(tail) - index, f"below the table, from {shown(first)}")
+            return table.slice(0, len(table) - len(tail) + index)
+    return table
 
 
 def _has_row_names(body: Table) -> bool:
@@ -167,7 +187,7 @@ def _others_recur(rows: pl.DataFrame, n_ids: int) -> bool:
 def are_twins(first: str | None, second: str | None) -> bool:
     """Names such as author1 and author2, or gene_a and gene_b."""
     one, other = key(first), key(second)
-    return len(one) > 1 and one[:-1] == other[:-1] and one[-1] + other[-1] in ("12", "ab", "ij", "xy")
+    return one[:-1] == other[:-1] and one[-1:] + other[-1:] in ("12", "ab", "ij", "xy")
 
 
 def _shape(cell: str | None) -> str | None:

@@ -29,7 +29,20 @@ ENDS = [
     ("vertex1", "vertex2"),
 ]
 MEASURES = {
-    "weight": ["weight", "weights", "count", "counts", "value", "strength", "frequency", "freq", "n", "sign", "rating"],
+    "weight": [
+        "weight",
+        "weights",
+        "count",
+        "counts",
+        "value",
+        "strength",
+        "frequency",
+        "freq",
+        "n",
+        "w",
+        "sign",
+        "rating",
+    ],
     "wave": ["wave", "period"],
     "time": ["time", "timestamp", "datetime", "date", "year"],
 }
@@ -145,9 +158,9 @@ def _end_columns(table: Table, reading: Reading) -> dict[str, str]:
     measures = {name for usual in MEASURES.values() for name in usual}
     free = [name for name in names if not is_unnamed(name) and key(name) not in measures]
     if len(free) > 2:
-        free = [name for name in free if key(name) not in ("id", "edgeid", "index", "x", "")]
+        free = [name for name in free if key(name) not in ("id", "edgeid", "index", "row", "no", "nr", "x", "")]
     twins = next(((one, other) for one, other in itertools.pairwise(free) if are_twins(one, other)), None)
-    usual = usual_ends(names) or twins
+    usual = usual_ends(names) or (twins if table.named else None)
     rest = [name for name in usual or free if name not in (source, target)]
     if len(rest) < (not source) + (not target):
         raise table.error(
@@ -157,12 +170,27 @@ def _end_columns(table: Table, reading: Reading) -> dict[str, str]:
     source = source or rest.pop(0)
     target = target or rest.pop(0)
     if not usual:
-        _check_unusual_ends(table, source, target)
+        _check_unusual_ends(table, source, target, rest)
     return {"source": source, "target": target}
 
 
-def _check_unusual_ends(table: Table, source: str, target: str) -> None:
+def _check_unusual_ends(table: Table, source: str, target: str, rest: list[str]) -> None:
     remedy = "If they are a tie's two ends, set `source_column` and `target_column`."
+    if rest and not table[rest[0]].dtype.is_nested():
+        first, second, third = (
+            set(table[name].head(10_000).cast(pl.String).drop_nulls()) for name in (source, target, rest[0])
+        )
+        counts_rows = (
+            len(table) > 20 and first == set(map(str, range(1, len(first) + 1))) and table[source].is_unique().all()
+        )
+        # A few weights may equal ids by chance.
+        shared = {cell for cell in (first | second) & third if len(table) > 20 or not looks_numeric(cell)}
+        if (first.isdisjoint(second) or counts_rows) and (
+            2 * len(shared) > len(third) > 5 or not all(map(looks_numeric, shared))
+        ):
+            raise table.error(
+                f"any two of {listing([source, target, rest[0]])} could be a tie's ends. Set `source_column` and `target_column`."
+            )
     if not table.named:
         if table.cells.width > 2 and table.cells.to_series(-1).has_nulls():
             last = table.cells.to_series(-1)

@@ -20,7 +20,9 @@ def node_table(table: Table, known_ids: pl.Series, reading: Reading) -> Table:
     names = {*ID_NAMES, key(options.id_column)} - {""} - set(map(str, range(100)))
 
     def is_header(row: Row) -> bool:
-        return any(key(cell) in names for cell in row) and (table.cells.width == 1 or sum(map(bool, row)) > 1)
+        if not any(key(cell) in names for cell in row) or (key(row[0]) not in names and row[0] and row[0] in known_ids):
+            return False
+        return table.cells.width == 1 or sum(map(bool, row)) > 1
 
     # Ids alone that hold spaces look like columns.
     joined = pl.concat_str(pl.all(), separator=" ", ignore_nulls=True).alias("1")
@@ -174,9 +176,10 @@ def _without(text: pl.Series, codes: set[str] | list[str]) -> pl.Series:
 
 
 def point_out_near_levels(origin: str, what: str, values: pl.Series, reading: Reading) -> None:
-    levels = values.drop_nulls().unique(maintain_order=True)
+    levels = values.drop_nulls()
+    levels = levels[levels.hash().arg_unique()]
     folded = levels.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s|\.0*$", "")
-    if len(near := folded.filter(folded.is_duplicated())):
+    if len(near := folded.filter(folded.hash().is_duplicated())):
         alike = listing(levels.filter(folded == near[0]))
         reading.note(
             origin, f"{len(near):,} {what} differ only in case, spaces or the like, such as {alike}, and stay apart."

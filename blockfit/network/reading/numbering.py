@@ -4,6 +4,8 @@ Most large networks have small whole numbers as ids. For those an array replaces
 may stay Int32, standing for each number's shortest spelling.
 """
 
+import itertools
+
 import numpy as np
 import polars as pl
 
@@ -15,7 +17,9 @@ def distinct_ids(columns: list[pl.Series]) -> pl.Series:
     """Sorted, so that the order of rows changes nothing: by value if all are plain whole numbers, else as text."""
     numbers = [values for column in columns if (values := _plain_integers(column)) is not None]
     if len(numbers) < len(columns):
-        return pl.concat([column.cast(pl.String).alias("id") for column in columns]).unique().sort()
+        # Hashes compare faster than text. Should two ids share all 64 bits, one is refused as unknown.
+        text = pl.concat([column.cast(pl.String).alias("id") for column in columns])
+        return text[text.hash().arg_unique()].sort()
     if not all(map(_is_compact, numbers)):
         return pl.Series("id", np.concatenate(numbers)).unique().sort().cast(pl.String)
     present = np.zeros(max(values.max(initial=0) for values in numbers) + 1, bool)
@@ -62,9 +66,33 @@ def _places(columns: list[pl.Series], ids: pl.Series) -> list[Ints]:
             place = np.full(last + 1, -1, np.int32)
             place[known] = np.arange(len(ids), dtype=np.int32)
             return [place[values if values.max(initial=0) < last else values.clip(max=last)] for values in numbers]
-    levels = pl.Enum(ids)
-    places = (column.cast(pl.String).cast(levels, strict=False).to_physical() for column in columns)
-    return [found.cast(pl.Int32).fill_null(-1).to_numpy(writable=True) for found in places]
+    return [_hashed_places(column.cast(pl.String), ids.rechunk()) for column in columns]
+
+
+def _hashed_places(wanted: pl.Series, ids: pl.Series) -> Ints:
+    """Hashing in rounds, which is several times as fast as a join.
+
+    Each id claims the slot of its hash. Those that lose theirs go on to the next round, and so does whatever is
+    wanted and is not its slot's winner.
+    """
+    places = np.full(len(wanted), -1, np.int32)
+    rows, left = np.arange(len(wanted), dtype=np.uint32), np.arange(len(ids), dtype=np.int32)
+    for seed in itertools.count():
+        if not len(left) or not len(rows):
+            break
+        size = 4 << len(left).bit_length()
+        winners = np.full(size, left[0])
+        winners[claims := _slots(ids[left], seed, size)] = left
+        found = winners[_slots(wanted, seed, size)]
+        missed = (ids[found] != wanted).fill_null(True)
+        places[rows] = found
+        rows, wanted, left = rows[missed.to_numpy()], wanted.filter(missed), left[winners[claims] != left]
+    places[rows] = -1
+    return places
+
+
+def _slots(text: pl.Series, seed: int, size: int) -> Ints:
+    return (text.hash(seed) & (size - 1)).to_numpy().view(np.int64)
 
 
 def _is_compact(values: Ints) -> bool:

@@ -19,6 +19,7 @@ from blockfit.network.reading.table import Part
 UNREAD = {
     rb"\x80[\x02-\x05]": "a Python pickle, which could run code",
     rb"\xd0\xcf\x11\xe0": "an old or password-protected Office file",
+    rb"(?s).{257}ustar[\0 ]": "a tar archive",
     rb"%PDF-": "a PDF document",
     rb"(?s)PK\x03\x04.{26}mimetype": "an OpenDocument file",
     rb"\$FL[23]|<stata_dta>": "an SPSS or Stata file",

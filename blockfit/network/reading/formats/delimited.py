@@ -17,9 +17,9 @@ from blockfit.network.reading.table import Table, tidied, without_empty_rows
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space": " "}
 # A mark that touches a word may start an id, such as a hashtag.
 COMMENT = r"(?:[#%]+(?: [^\n]*)?|```\w*)"
-PREAMBLE = re.compile(rf'(?:(?:{COMMENT}|"?sep=."?|[ \t]*)\n)*+'.encode())
+PREAMBLE = re.compile(rf'(?:#[^\n]*\n(?=# ))?(?:(?:{COMMENT}|"?sep=."?|[ \t]*)\n)*+'.encode())
 NUMBER = r"-?\d+(?:[.,]\d+)?"
-WORD = r'"(?:[^"]|"")*"|\{.*\}|\S+'
+WORD = r'"(?:[^"]|"")*"|\{[^{}]*\}|\S+'
 SAMPLE_BYTES, SAMPLE_LINES = 1 << 18, 200
 MAX_COLUMNS = 50_000
 
@@ -62,7 +62,7 @@ def read_delimited(file: File, reading: Reading) -> Table:
     blanks = (blank for blank in b' \t"\x0b\x0c' if blank != ord(separator))
     if not data.isascii() or any(blank in data for blank in blanks):
         table = tidied(table, reading)
-    if b"#" in data or b"`" in data:
+    if b"#" in data or b"`" in data or separator == "|":
         table = _without_comments(table, separator, reading)
     return without_empty_rows(table, reading)
 
@@ -103,7 +103,7 @@ def _separator(lines: list[str]) -> str:
         return "space"
     # Commas may all be decimal marks, or inside the attributes that NetworkX puts in braces.
     regular = len(set(widths["space"])) == 1 and widths["space"][0] > 2
-    if best == "comma" and regular and not any("," in re.sub(r"\d,\d|\{.*\}", "", line) for line in lines):
+    if best == "comma" and regular and not any("," in re.sub(r"\d,\d|\{[^{}]*\}", "", line) for line in lines):
         return "space"
     split = splits[best].total()
     if split >= spaced.total() or 2 * split > len(lines) or min(widths[best][-2:]) > 1:
@@ -190,6 +190,8 @@ def _without_comments(table: Table, separator: str, reading: Reading) -> Table:
     comment = pl.first().str.contains(r"^(#+( |$)|```$)")
     if separator != " ":
         comment &= pl.sum_horizontal(pl.all().is_not_null()) == 1
+    if separator == "|":
+        comment |= pl.all_horizontal(pl.all().str.contains("^:?--+:?$").fill_null(True))
     kept = table.filter(~table.cells.select(comment.fill_null(False)).to_series())
     reading.skip(table.origin, len(table) - len(kept), "comments")
     return kept

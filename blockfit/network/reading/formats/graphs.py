@@ -9,6 +9,7 @@ from typing import Any
 
 import polars as pl
 
+from blockfit.errors import InputError
 from blockfit.network.reading.files import File, parsing
 from blockfit.network.reading.formats.tables import column_of, typed_table
 from blockfit.network.reading.layouts import measure_columns, note_unused, ties_from
@@ -68,6 +69,8 @@ def naming_attribute(origin: str, attributes: Columns, usual: Iterable[str], rea
 
 def from_networkx(graph: Any, reading: Reading) -> Graph:
     origin, ties = "the NetworkX graph", list(graph.edges(data=True))
+    if len(set(map(str, graph))) < len(graph):
+        raise InputError(f"{origin}: some nodes, such as 1 and '1', are the same as text. Relabel them.")
     nodes = with_ids([str(node) for node in graph], columns_of(origin, [graph.nodes[node] for node in graph], reading))
     ends = [str(tie[0]) for tie in ties], [str(tie[1]) for tie in ties]
     columns = with_ends(*ends, columns_of(origin, [tie[2] for tie in ties], reading))

@@ -30,7 +30,10 @@ SPELLINGS = {
     "empty rows": CLEAN.replace("\n007", "\n\n,\n  \n007") + ",\n",
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "no header": CLEAN.partition("\n")[2],
-    "two files joined": CLEAN.replace("\n007", "\nsource,target\n007"),
+    "two files joined": CLEAN.replace("\n007", "\n\ufeffsource,target\n007"),
+    "footer": CLEAN + "\nSource: survey, 2024\nAsk the office for more\n",
+    "markdown": "| from | to |\n|---|:--|\n| Zoë | Ann Lee |\n| Ann Lee | 007 |\n| 007 | 7 |\n",
+    "numbered rows": "No,Pupil,Pal\n1,Zoë,Ann Lee\n2,Ann Lee,007\n3,007,7\n",
     "reversed columns": "TO,From\nAnn Lee,Zoë\n007,Ann Lee\n7,007",
     "numbered names": CLEAN.replace("source,target", "author1,author2"),
     "write.csv": '"","from","to"\n"1","Zoë","Ann Lee"\n"2","Ann Lee","007"\n"3","007","7"\n',
@@ -81,6 +84,12 @@ def test_a_header_of_unusual_names_is_told_from_the_rows_below():
         assert read(header + ring, directed=True)[0].n_edges == 10
 
 
+def test_usual_names_among_the_data_are_no_header():
+    assert read("the,cat\ncat,sat\nfrom,to\nto,the\n", directed=True)[0].n_edges == 4
+    network, _ = read("from,to\nann,bo\n", "pupil,role,age\ncy,writer,1\nann,actor,2\nbo,writer,3\n", directed=True)
+    assert network.n_nodes == 3
+
+
 def test_a_first_row_of_hashtags_is_no_comment():
     assert ties(read("#a,#b\n#b,#c\n", directed=True)[0]) == [("#a", "#b"), ("#b", "#c")]
 
@@ -103,6 +112,15 @@ def test_whole_numbers_read_the_same_with_or_without_the_fast_path():
         )
         assert (fast.ids.to_list(), ties(fast), values(fast)) == (slow.ids.to_list(), ties(slow), values(slow))
     assert "row 1002: the node '999'" in refusal(edges + "\n1,999,1", nodes, directed=False)
+
+
+def test_thousands_of_text_ids_each_find_their_own_node():
+    ends = np.random.default_rng(1).integers(0, 20_000, (30_000, 2))
+    rows = [(f"user{one}", f"user{other}") for one, other in ends]
+    text = "from,to\n" + "".join(f"{one},{other}\n" for one, other in rows)
+    nodes = "id\n" + "".join(f"user{node}\n" for node in range(20_000))
+    assert ties(read(text, directed=True)[0]) == ties(read(text, nodes, directed=True)[0]) == sorted(rows)
+    assert "row 30002: the node 'user'" in refusal(text + "user1,user\n", nodes, directed=True)
 
 
 def test_the_report_accounts_for_every_row():
@@ -212,6 +230,9 @@ def test_ids_that_look_damaged_are_pointed_out():
         ("from,to,date\na,b,13/02/2024\na,c,02/14/2024\n", "row 3: the time '02/14/2024'"),
         ("from,to,wave\na,b,1\na,c,\n", "row 3: the wave '' is missing"),
         ("from,to\na,b\nb,#N/A\n", "row 3: '#N/A' is a spreadsheet's error"),
+        ("a likes b\nb likes c\n", "any two of '1', '2', '3'"),
+        ("".join(f"{100 + step} {step % 9} {step % 7}\n" for step in range(30)), "any two of"),
+        ("from,to\nZoë,b\n".encode() + "Zoë,c\n".encode("cp1252"), "some text is UTF-8"),
         ("user_id,movie_id\n1,2\n2,1\n", "two-mode"),
         ("% bip unweighted\n1 1\n", "two-mode"),
         ("1 2 3\n2 3\n3 1 2 4\n4 1\n", "`layout` to nominations"),

@@ -257,6 +257,7 @@ def test_other_r_objects():
         ('{"a": ["b"], "b": ["a"]}', "no table and no graph"),
         ('{"nodes": [}', "line 1"),
         (nx.complete_bipartite_graph(2, 2), "two-mode"),
+        (nx.Graph([(1, "1")]), "the same as text"),
         (igraph.Graph.Full_Bipartite(2, 2), "two-mode"),
         (np.array([[0, np.nan], [1, 0]]), "missing"),
         (np.ma.masked_equal([[0, 5], [1, 0]], 5), "missing"),
