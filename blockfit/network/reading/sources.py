@@ -10,14 +10,16 @@ import numpy as np
 import polars as pl
 
 from blockfit.errors import InputError, listing
+from blockfit.network.reading.edge_lists import names_ends
 from blockfit.network.reading.files import File, open_files, parsing
 from blockfit.network.reading.formats import parts_of
 from blockfit.network.reading.formats.bundle import MANIFEST, read_bundle
 from blockfit.network.reading.formats.graphs import from_igraph, from_networkx
 from blockfit.network.reading.formats.sparse import from_matrix
 from blockfit.network.reading.formats.tables import from_pandas, typed_table
-from blockfit.network.reading.layouts import graph_in, names_alters, names_ends
+from blockfit.network.reading.layouts import graph_in
 from blockfit.network.reading.nodes import ID_NAMES
+from blockfit.network.reading.nominations import names_alters
 from blockfit.network.reading.options import Reading
 from blockfit.network.reading.table import Graph, Part, Table, key, selected, shown
 

@@ -50,7 +50,9 @@ def read_own_csv(file: File, types: dict[str, AttributeType], reading: Reading) 
     n_rows, header = file.data.count(b"\n"), file.data.partition(b"\n")[0]
     reading.check_rows(file.name, n_rows - 1)
     reading.check_size(file.name, cells=n_rows * (header.count(b",") + 1))
-    cells = unescaped(pl.read_csv(file.data, infer_schema=False))
+    # Polars leaves doubled quotes in a header as they are.
+    rows = pl.read_csv(file.data, has_header=False, infer_schema=False)
+    cells = unescaped(rows.slice(1).rename(dict(zip(rows.columns, rows.row(0), strict=True))))
     typed = [
         cells[name].replace_strict({"true": True, "false": False}, return_dtype=pl.Boolean)
         if kind == "boolean"

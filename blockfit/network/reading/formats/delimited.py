@@ -8,8 +8,8 @@ from collections import Counter
 import polars as pl
 
 from blockfit.errors import InputError
+from blockfit.network.reading.edge_lists import names_ends
 from blockfit.network.reading.files import File
-from blockfit.network.reading.layouts import names_ends
 from blockfit.network.reading.numbering import count_digits
 from blockfit.network.reading.options import Reading
 from blockfit.network.reading.table import Table, tidied, without_empty_rows

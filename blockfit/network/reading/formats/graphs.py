@@ -10,9 +10,9 @@ from typing import Any
 import polars as pl
 
 from blockfit.errors import InputError
+from blockfit.network.reading.edge_lists import measure_columns, note_unused, ties_from
 from blockfit.network.reading.files import File, parsing
 from blockfit.network.reading.formats.tables import column_of, typed_table
-from blockfit.network.reading.layouts import measure_columns, note_unused, ties_from
 from blockfit.network.reading.options import Reading
 from blockfit.network.reading.table import Graph, shown
 from blockfit.network.reading.values import as_ids

@@ -62,7 +62,7 @@ def read_pajek(file: File, reading: Reading) -> Graph:
         cells = pl.DataFrame({"source": ids.clear(), "target": ids.clear()})
         return Graph(Table.of(file.name, cells), nodes, any(section.kind.startswith("arcs") for section in chosen))
     cells, rows = pl.concat([table.cells for table in ties]), pl.concat([table.rows for table in ties])
-    return Graph(Table(file.name, cells, rows), nodes, directed=not cells["undirected"].all())
+    return Graph(Table(file.name, cells, rows, typed=True), nodes, directed=not cells["undirected"].all())
 
 
 def read_partition(file: File, n_nodes: int, reading: Reading) -> pl.Series:

@@ -48,7 +48,7 @@ def from_matrix(origin: str, matrix: Any, reading: Reading, first_id: int = 0) -
     check_square(origin, *matrix.shape)
     labels = numbered(origin, matrix.shape[0], reading, first_id)
     if isinstance(matrix, np.ma.MaskedArray):
-        matrix = matrix.astype(np.float64).filled(np.nan)
+        matrix = np.ma.filled(matrix.astype(np.float64), np.nan)
     cells = scipy.sparse.coo_array(matrix, dtype=np.float64)
     reading.check_size(origin, ties=cells.nnz)
     return graph_of(Matrix(labels, cells.row, cells.col, cells.data), reading)

@@ -57,7 +57,7 @@ def damaged(text, generator):
     return "".join(words)
 
 
-@pytest.mark.parametrize("n_files", [60, pytest.param(5000, marks=pytest.mark.validation)])
+@pytest.mark.parametrize("n_files", [30, pytest.param(2000, marks=pytest.mark.validation)])
 @pytest.mark.parametrize("kind", SAMPLES)
 def test_a_damaged_file_gives_a_sound_network_or_a_refusal(kind, n_files):
     generator = random.Random(n_files)

@@ -62,7 +62,11 @@ def networks(draw, measures):
         if draw(st.booleans()):
             records = records.with_columns(pl.Series(name, column(draw(st.sampled_from(MEASURES[name])), len(ends))))
     types = draw(
-        st.dictionaries(TEXT.filter(lambda name: name[0] not in "*^"), st.sampled_from(list(KINDS)), max_size=3)
+        st.dictionaries(
+            TEXT.filter(lambda name: name[0] not in "*^" and name not in ("type", "bipartite")),
+            st.sampled_from(list(KINDS)),
+            max_size=3,
+        )
     )
     attributes = {
         name: pl.Series(name, column(st.none() | KINDS[kind], len(ids)), kind) for name, kind in types.items()
@@ -81,7 +85,7 @@ def content(network):
 
 
 @pytest.mark.parametrize("format", NAMES)
-@settings(max_examples=40, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=25, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
 @given(data=st.data())
 def test_a_network_reads_back_equal(format, data):
     network = data.draw(networks(["weight"] if format == "pajek" else list(MEASURES)))

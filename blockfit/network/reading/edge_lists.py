@@ -1,0 +1,225 @@
+"""Edge lists: which columns are what, and their weights, waves and times."""
+
+import itertools
+import re
+
+import polars as pl
+
+from blockfit.errors import listing
+from blockfit.network.reading.dates import times_in
+from blockfit.network.reading.headers import are_twins, is_unnamed, refuse_unnamed_cells
+from blockfit.network.reading.matrices import MISSING_TIE, TWO_MODE, refuse_missing_codes
+from blockfit.network.reading.options import Reading
+from blockfit.network.reading.table import Graph, Row, Table, key, shown
+from blockfit.network.reading.values import MISSING, aligned_ids, as_ids, looks_numeric, numbers_in
+
+ENDS = [
+    ("source", "target"),
+    ("from", "to"),
+    ("src", "dst"),
+    ("sender", "receiver"),
+    ("sender", "recipient"),
+    ("ego", "alter"),
+    ("tail", "head"),
+    ("origin", "destination"),
+    ("citing", "cited"),
+    ("follower", "followee"),
+    ("node1", "node2"),
+    ("vertex1", "vertex2"),
+]
+MEASURES = {
+    "weight": [
+        "weight",
+        "weights",
+        "count",
+        "counts",
+        "value",
+        "strength",
+        "frequency",
+        "freq",
+        "n",
+        "w",
+        "sign",
+        "rating",
+    ],
+    "wave": ["wave", "period"],
+    "time": ["time", "timestamp", "datetime", "date", "year"],
+}
+SECOND_MODES = re.compile(r"(event|group|club|movie|film|item|product|board|committee|affiliation|project)(id|name)?")
+
+
+def names_ends(row: Row) -> bool:
+    return usual_ends(row) is not None
+
+
+def usual_ends(row: Row) -> tuple[str, str] | None:
+    """The cells that name a tie's two ends, such as `source` and `target`, or `from_id` and `to_id`."""
+    names = {key(cell): cell for cell in reversed(row) if cell}
+    for suffix in ("", "id", "node", "nodeid", "name"):
+        for source, target in ENDS:
+            if source + suffix in names and target + suffix in names:
+                return names[source + suffix], names[target + suffix]
+    return None
+
+
+def edge_list(table: Table, reading: Reading) -> Graph:
+    refuse_unnamed_cells(table)
+    columns = _end_columns(table, reading)
+    columns |= measure_columns(table, list(columns.values()), reading)
+    ties = ties_from(table, columns["source"], columns["target"], columns, reading)
+    if "weight" in columns:
+        refuse_missing_codes(ties, ties["weight"], reading, has_zeros=(ties["weight"] == 0).any())
+    roles = ", ".join(f"{shown(column)} as {role}" for role, column in columns.items())
+    reading.note(table.origin, f"read as an edge list, with column {roles}.")
+    directed = None
+    kind = table.find(["type"])
+    if kind and len(table) and table[kind].dtype == pl.String:
+        # Gephi's column says which ties are directed.
+        undirected = (
+            table[kind].str.to_lowercase().replace_strict({"directed": False, "undirected": True}, default=None)
+        )
+        if not undirected.has_nulls():
+            ties, directed = ties.holding(ties.cells.with_columns(undirected=undirected)), not undirected.all()
+            columns["type"] = kind
+    note_unused(table, list(columns.values()), reading)
+    return Graph(ties, directed=directed)
+
+
+def measure_columns(table: Table, ends: list[str], reading: Reading) -> dict[str, str]:
+    """The columns of weight, wave and time: as chosen, or else by their usual names."""
+    choices = {role: getattr(reading.options, f"{role}_column") for role in MEASURES}
+    columns = {role: table.column(choice) for role, choice in choices.items() if choice and choice != "none"}
+    free = table.holding(table.cells.select(table[name] for name in table.cells.columns if name not in ends))
+    for role in (role for role, choice in choices.items() if not choice):
+        column = free.find(MEASURES[role]) if table.named else _unnamed_measure(free, role)
+        if column and column not in columns.values() and table[column].count():
+            columns[role] = column
+    return columns
+
+
+def ties_from(table: Table, source: str, target: str, measures: dict[str, str], reading: Reading) -> Table:
+    """The table as a Graph's ties."""
+    reading.check_size(table.origin, ties=len(table))
+    ends = [table[name].cast(pl.Int32, strict=False) for name in (source, target) if table[name].dtype.is_integer()]
+    if len(ends) < 2 or any(end.has_nulls() or (end < 0).any() for end in ends):
+        ends = aligned_ids(table, [source, target], reading)
+    cells = {"source": ends[0], "target": ends[1]}
+    for end, other in (("source", "target"), ("target", "source")):
+        table.refuse(
+            cells[end].is_null(),
+            cells[other],
+            f"the row with {{}} has no {end}. Complete or remove it. If it lists a node without ties, set `layout` to "
+            "nominations.",
+        )
+    for role, read in (("weight", _weights), ("wave", _waves), ("time", _times)):
+        if role in measures:
+            cells[role] = read(table, table[measures[role]], reading)
+    return table.holding(pl.DataFrame(cells))
+
+
+def note_unused(table: Table, used: list[str], reading: Reading) -> None:
+    if unused := [column for column in table.cells.columns if column not in used]:
+        reading.note(
+            table.origin,
+            f"left out the ties' {listing(unused)}. To use one, set `weight_column`, `wave_column` or `time_column`.",
+        )
+
+
+def _end_columns(table: Table, reading: Reading) -> dict[str, str]:
+    options, names = reading.options, table.cells.columns
+    source, target = (choice and table.column(choice) for choice in (options.source_column, options.target_column))
+    if source and source == target:
+        raise table.error("`source_column` and `target_column` are the same column. Choose two.")
+    if source and target:
+        return {"source": source, "target": target}
+    measures = {name for usual in MEASURES.values() for name in usual}
+    free = [name for name in names if not is_unnamed(name) and key(name) not in measures]
+    if len(free) > 2:
+        free = [name for name in free if key(name) not in ("id", "edgeid", "index", "row", "no", "nr", "x", "")]
+    twins = next(((one, other) for one, other in itertools.pairwise(free) if are_twins(one, other)), None)
+    usual = usual_ends(names) or (twins if table.named else None)
+    rest = [name for name in usual or free if name not in (source, target)]
+    if len(rest) < (not source) + (not target):
+        raise table.error(
+            f"an edge list needs two columns of ids, and this has {listing(names) or 'none'}. Check `separator`, or "
+            "set `source_column` and `target_column`."
+        )
+    source = source or rest.pop(0)
+    target = target or rest.pop(0)
+    if not usual:
+        _check_third_column(table, [source, target, *rest[:1]])
+        _check_unusual_ends(table, source, target)
+    return {"source": source, "target": target}
+
+
+def _check_third_column(table: Table, names: list[str]) -> None:
+    """The first two columns may not be the ends: one could hold times, rows' numbers or a relation's name."""
+    if len(names) < 3 or any(table[name].dtype.is_nested() for name in names):
+        return
+    top = table.cells.head(10_000)
+    first, second, third = (set(top[name].cast(pl.String, strict=False).drop_nulls()) for name in names)
+    shared = (first | second) & third
+    # In a short table, weights may equal ids by chance.
+    long = len(top) > 20
+    third_has_ids = not all(map(looks_numeric, shared)) or (long and 2 * len(shared) > len(third) > 5)
+    counts_rows = long and first == set(map(str, range(1, len(top) + 1)))
+    if third_has_ids and (counts_rows or first.isdisjoint(second)):
+        raise table.error(f"any two of {listing(names)} could be the ends. Set `source_column` and `target_column`.")
+
+
+def _check_unusual_ends(table: Table, source: str, target: str) -> None:
+    remedy = "If they are a tie's two ends, set `source_column` and `target_column`."
+    if not table.named:
+        if table.cells.width > 2 and table.cells.to_series(-1).has_nulls():
+            last = table.cells.to_series(-1)
+            table.refuse(
+                last.is_null() != (last[0] is None),
+                table[source],
+                "the row of {} is not as long as the first. If rows list an ego's alters, set `layout` to nominations. "
+                "Otherwise check `separator`, or set `source_column` and `target_column`.",
+            )
+        return
+    ones, others = as_ids(table, table[source]), as_ids(table, table[target])
+    apart = len(table) > 3 and not ones.head(100_000).is_in(others.implode()).any()
+    if apart or bool(SECOND_MODES.fullmatch(key(source))) != bool(SECOND_MODES.fullmatch(key(target))):
+        raise table.error(f"{shown(source)} and {shown(target)} seem to hold different things: {TWO_MODE}. {remedy}")
+
+
+def _unnamed_measure(free: Table, role: str) -> str | None:
+    """Without a header, a third column of numbers holds weights, unless they are dates or Unix times."""
+    for column in free.cells.get_columns()[:2]:
+        first = (column[0] if len(column) else None) or ""
+        is_time = re.match(r"\d{9,}$|\d{1,4}([-/.])\d\d?\1\d", first) is not None
+        is_weight = not is_time and column.name == "3" and (looks_numeric(first) or first in MISSING)
+        if (role == "time" and is_time) or (role == "weight" and is_weight):
+            return column.name
+    return None
+
+
+def _weights(table: Table, cells: pl.Series, reading: Reading) -> pl.Series:
+    weights = numbers_in(table, cells, reading).cast(pl.Float64)
+    if weights.has_nulls():
+        missing = weights.is_null() & (cells.is_null() | cells.cast(pl.String, strict=False).is_in(list(MISSING)))
+        table.refuse(missing, cells, f"the weight {{}} is missing. {MISSING_TIE} Or set `weight_column` to none.")
+        table.refuse(
+            weights.is_null(), cells, "the weight {} is not a number. Correct it, or set `weight_column` to none."
+        )
+    return weights
+
+
+def _waves(table: Table, cells: pl.Series, reading: Reading) -> pl.Series:
+    text = as_ids(table, cells)
+    table.refuse(text.is_null() | text.is_in(list(MISSING)), text, "the wave {} is missing. Give each tie its wave.")
+    waves = times_in(table, cells, reading)
+    return text if waves.has_nulls() else waves
+
+
+def _times(table: Table, cells: pl.Series, reading: Reading) -> pl.Series:
+    times = times_in(table, cells, reading)
+    table.refuse(
+        times.is_null(),
+        cells,
+        "the time {} is neither a number nor a date like the others. Write it as in 2024-01-31, or set `time_column` "
+        "to none.",
+    )
+    return times
