@@ -45,7 +45,7 @@ def create_api(store: Store, watcher: Watcher) -> FastAPI:
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    for routes in (networks, jobs, events, tables, plots, draws, fits, terms, accounts, health):
+    for routes in (networks, jobs, events, tables, plots, exports, draws, fits, terms, accounts, health):
         api.include_router(routes.router)
     answer_with_problems(api)
     api.add_middleware(Gate, settings=settings)

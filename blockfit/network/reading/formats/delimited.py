@@ -18,6 +18,7 @@ SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space":
 # A mark that touches a word may start an id, such as a hashtag.
 COMMENT = r"(?:[#%]+(?: [^\n]*)?|```\w*)"
 PREAMBLE = re.compile(rf'(?:#[^\n]*\n(?=# ))?(?:(?:{COMMENT}|"?sep=."?|[ \t]*)\n)*+'.encode())
+QUOTED_CELL = re.compile(r'(?<![^\n,;\t|])"(?:[^"]|"")*+"')
 NUMBER = r"-?\d+(?:[.,]\d+)?"
 WORD = r'"(?:[^"]|"")*"|\{[^{}]*\}|\S+'
 SAMPLE_BYTES, SAMPLE_LINES = 1 << 18, 200
@@ -32,7 +33,8 @@ def read_delimited(file: File, reading: Reading) -> Table:
     data, first_row = data[len(preamble.encode()) :], preamble.count("\n") + 1
     reading.skip(file.name, first_row - 1, "comments or empty lines at the top")
 
-    lines = [line for line in data[:SAMPLE_BYTES].decode(errors="ignore").split("\n")[:SAMPLE_LINES] if line.strip()]
+    sample = QUOTED_CELL.sub(lambda cell: cell[0].replace("\n", " "), data[:SAMPLE_BYTES].decode(errors="ignore"))
+    lines = [line for line in sample.split("\n")[:SAMPLE_LINES] if line.strip()]
     if not lines:
         raise InputError(f"{file.name}: the file is empty. Export it again.")
     name = reading.options.separator or _separator(lines)

@@ -40,6 +40,7 @@ SPELLINGS = {
     "write.table": '"from" "to"\n"1" "Zoë" "Ann Lee"\n"2" "Ann Lee" "007"\n"3" "007" "7"\n',
     "networkx": '"Zoë" "Ann Lee" {}\n"Ann Lee" 007 {}\n007 7 {}\n',
     "stray quote": 'source,target,remark\nZoë,Ann Lee,5" tall\nAnn Lee,007,\n007,7,"a\nb"\n',
+    "long remarks": 'from\tto\tbio\nZoë\tAnn Lee\t"a, b\nc, d\ne, f\ng, h\ni, j"\nAnn Lee\t007\t\n007\t7\t\n',
     "totals": "source,target,n\nZoë,Ann Lee,1\nAnn Lee,007,1\n007,7,1\nTotal,,3\n",
     "gzip": gzip.compress(CLEAN.encode()),
     "bzip2": bz2.compress(CLEAN.encode()),
