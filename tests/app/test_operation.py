@@ -1,6 +1,5 @@
 """Starting, stopping, migrating, watching, backing up and running out of disk."""
 
-import json
 import os
 import shlex
 import signal
@@ -115,8 +114,7 @@ def test_the_main_job_on_postgresql_and_redis_is_backed_up_and_restored_across_d
         assert (result["within"], result["between"]) == (embedded["within"], embedded["between"])
         blocks, gate = user.table(fit, "blocks"), source.folder / "gate"
         source.process_on(running := user.submit("drill", until=str(gate)))
-        for line in source.log().splitlines():
-            assert {"time", "level", "message"} <= json.loads(line).keys()
+        assert source.logged("request", route="/v1/jobs", status=202, user=user.name, level="info")
 
         for origin, destination in ((source, between), (between, target)):
             archive = origin.folder / "backup.tar"

@@ -53,7 +53,6 @@ def run(spec, inputs, progress):
         time.sleep(spec.seconds / spec.pieces)
         return {"value": np.array(derive_seed(spec.seed, number)), "pid": np.array(os.getpid())}
 
-    progress.report("drilling", 0)
     _commit(spec.fault)
     pieces = progress.share("drill", spec.pieces, piece)
     end = time.monotonic() + (0 if spec.pieces else spec.seconds)

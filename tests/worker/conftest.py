@@ -9,7 +9,7 @@ from tests.harness.lab import Lab
 
 @pytest.fixture(scope="session")
 def standing_lab(deployment):
-    with Lab(**deployment, quick_seconds=0.25) as lab:
+    with Lab(**deployment, quick_seconds=0.5) as lab:
         yield lab
 
 

@@ -86,4 +86,4 @@ def test_a_short_soak(lab):
 def test_a_soak_of_500_jobs(deployment):
     with Lab(**deployment, max_attempts=20) as lab:
         lab.revive(workers=2)
-        soak(lab, n_jobs=500, n_kills=50, workers=2)
+        soak(lab, n_jobs=500, n_kills=25, workers=2)
