@@ -91,21 +91,21 @@ def restore(archive: Annotated[Path, typer.Argument(exists=True, dir_okay=False)
 
 
 def main() -> None:
-    from sqlalchemy.exc import OperationalError
-
     os.environ.update(ONE_BLAS_THREAD)
     try:
         cli(prog_name="blockfit")
     except (JobError, ServiceError) as error:
         say(str(error), sys.stderr)
         sys.exit(exit_code(error))
-    except RefusalError as refusal:
-        sys.exit(str(refusal))
-    except OperationalError as error:
-        sys.exit(f"The database cannot be used: {error.orig}")
-    except OSError as error:
+    except (RefusalError, OSError) as error:
         sys.exit(str(error))
     except ValidationError as error:
         if error.title != "Settings":
             raise
         sys.exit("\n".join(f"BLOCKFIT_{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors()))
+    except Exception as error:
+        from sqlalchemy.exc import OperationalError
+
+        if not isinstance(error, OperationalError):
+            raise
+        sys.exit(f"The database cannot be used: {error.orig}")

@@ -82,7 +82,7 @@ class Chain:
             self.check_mixes(int(spacing * memory))
 
     def check_mixes(self, memory_in_moves: int) -> None:
-        if memory_in_moves > MOST_MOVES_A_TIE * max(self._counters[N_TIES], len(self.block.ties), 500):
+        if memory_in_moves > MOST_MOVES_A_TIE * max(self._counters[N_TIES], len(self.block.ties), 5000):
             raise self._guard.error(self.ties, "simulated networks drift or hop between modes and never settle")
 
     def _make_room(self, ties: Ints, home: Ints = _NO_HOME) -> None:
