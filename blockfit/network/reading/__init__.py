@@ -71,7 +71,7 @@ def add_files(
 
 def _with_files(network: Network, nodes: Source, pairs: Source, reading: Reading) -> Network:
     if file := _clustering_in(nodes):
-        network = with_attributes(network, [read_clustering(file, network.ids, reading)], file.name, reading)
+        network = with_attributes(network, [read_clustering(file, network, reading)], file.name, reading)
     elif nodes is not None:
         network = with_node_table(network, table_in(nodes, "nodes", reading), reading)
     return network if pairs is None else with_pairs(network, table_in(pairs, "pairs", reading), reading)

@@ -1,5 +1,7 @@
 """From graphs as files give them to one Network, with every row accounted for."""
 
+import re
+
 import numpy as np
 import polars as pl
 
@@ -20,6 +22,7 @@ from blockfit.network.reading.table import Graph, Table, shown
 from blockfit.network.reading.values import MISSING, SPREADSHEET_ERRORS
 
 SOURCE, TARGET = pl.col("source"), pl.col("target")
+DAMAGED_ID = rf"^({'|'.join(map(re.escape, sorted(SPREADSHEET_ERRORS)))}|\d[.,]\d+[eE]\+[1-9]\d)$"
 SWAPPED = {"source": TARGET, "target": SOURCE}
 
 
@@ -33,6 +36,7 @@ def assemble(graphs: list[Graph], tables: list[Table], reading: Reading) -> Netw
     if not len(ids):
         raise graphs[0].ties.error("there are no ties and no nodes. Export the file again, or add a node table.")
     reading.check_size(origin, nodes=len(ids))
+    _refuse_damaged_ids(graphs, ids)
     check_type_choices(tables[-1] if tables else graphs[0].ties, attributes, reading)
 
     waves = [_records(graph, ids, listed_in, directed, reading) for graph in graphs]
@@ -85,7 +89,6 @@ def _nodes(graphs: list[Graph], tables: list[Table], reading: Reading) -> tuple[
     else:
         ids = pl.concat([*own_ids, distinct_ids(ends)] if ends else own_ids)
         ids, attributes = ids.unique(maintain_order=True) if len(graphs) > 1 else ids, {}
-        _refuse_error_cells(graphs, ids)
 
     listed_in = tables[-1].origin if tables else "the file's list of nodes"
     for wave, listed in enumerate(own, 1):
@@ -103,14 +106,16 @@ def _nodes(graphs: list[Graph], tables: list[Table], reading: Reading) -> tuple[
     return ids, attributes, listed_in
 
 
-def _refuse_error_cells(graphs: list[Graph], ids: pl.Series) -> None:
-    """A failed look-up in a spreadsheet would become a node with many ties."""
-    if ids.str.starts_with("#").any():
-        for ties, end in (
-            (graph.ties, end) for graph in graphs if not graph.ties.typed for end in ("source", "target")
-        ):
-            errors = ties[end].cast(pl.String).is_in(list(SPREADSHEET_ERRORS))
-            ties.refuse(errors, ties[end], "{} is a spreadsheet's error, not an id. Correct the formula.")
+def _refuse_damaged_ids(graphs: list[Graph], ids: pl.Series) -> None:
+    """In a spreadsheet, failed look-ups or rounded long ids would merge many nodes into one."""
+    damaged = ids.filter(ids.str.contains(DAMAGED_ID))
+    for ties in (graph.ties for graph in graphs if len(damaged) and not graph.ties.typed):
+        for end in (ties["source"], ties["target"]):
+            ties.refuse(
+                end.cast(pl.String).is_in(damaged.implode()),
+                end,
+                "{} is a spreadsheet's error or rounded number, not an id. Export the ids again, as text.",
+            )
 
 
 def _point_out_odd_ids(origin: str, ids: pl.Series, reading: Reading) -> None:

@@ -93,7 +93,11 @@ def matrix_in(table: Table, reading: Reading, *, sure: bool) -> Matrix | None:
     if not sure and not _could_only_be_matrix(body, top, side):
         return None
     if len(body) != body.cells.width:
-        odd = [label for label in top + side if label not in set(top) & set(side)] if _share_labels(top, side) else []
+        odd = (
+            [label or "" for label in top + side if label not in set(top) & set(side)]
+            if _share_labels(top, side)
+            else []
+        )
         raise table.error(
             f"{listing(odd)} must be both a row and a column of the matrix. Add or remove them."
             if odd

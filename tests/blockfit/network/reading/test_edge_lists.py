@@ -234,6 +234,7 @@ def test_ids_that_look_damaged_are_pointed_out():
         ("a likes b\nb likes c\n", "any two of '1', '2', '3'"),
         ("".join(f"{100 + step} {step % 9} {step % 7}\n" for step in range(30)), "any two of"),
         ("from,to\nZoë,b\n".encode() + "Zoë,c\n".encode("cp1252"), "some text is UTF-8"),
+        ("from,to\n12,1.23457E+17\n", "row 2: '1.23457E+17' is a spreadsheet's error or rounded number"),
         ("user_id,movie_id\n1,2\n2,1\n", "two-mode"),
         ("% bip unweighted\n1 1\n", "two-mode"),
         ("1 2 3\n2 3\n3 1 2 4\n4 1\n", "`layout` to nominations"),

@@ -105,6 +105,7 @@ def test_a_workbooks_numbers_are_ids_and_its_dates_are_times():
     day = datetime.datetime(2024, 2, 1)
     network, _ = read(workbook(Sheet1=[["from", "to", "date"], [7, "007", day], ["7", 1e14, day]]), directed=True)
     assert ties(network) == [("7", "007", day), ("7", "100000000000000", day)]
+    assert "rounded number" in refusal(workbook(Sheet1=[["from", "to"], [2**53, 2**53 + 2]]), directed=True)
     assert "sheet Sheet1, row 4" in refusal(workbook(Sheet1=[[], ["from", "to"], [1, 2], [3]]), directed=True)
 
 

@@ -161,12 +161,12 @@ def test_pairs_added_later_join_the_earlier_ones(add):
 @pytest.mark.parametrize(
     ("nodes", "clu", "modules"),
     [
-        ("3 1 2", "# ./Infomap links.txt . --clu\n# node_id module flow\n1 2 0.5\n3 1 0.5\n", [1, 2, 3]),
-        ("3 1 2", "# ./Infomap network.net . --clu\n# node_id module flow\n1 2 0.5\n3 1 0.5\n", [2, 3, 1]),
+        ("3 1 2", "# node_id module flow\n1 2 0.5\n3 2 0.5\n", [2, 2, 3]),
+        ("3 1 2", "# node_id module flow\n1 1 0.5\n2 1 0.5\n3 2 0\n", [1, 1, 2]),
         ("c a b", "# node_id module flow\n2 1 0.3\n1 1 0.3\n3 2 0.4\n", [1, 1, 2]),
         ("c a b", "*Vertices 3\r\n2\r\n2\r\n1\r\n", [2, 2, 1]),
     ],
 )
-def test_a_clu_file_becomes_an_attribute(add, nodes, clu, modules):
-    network, _ = read("from,to\n", "\n".join(["id", *nodes.split()]), directed=False)
+def test_a_clu_file_names_nodes_by_id_or_by_position(add, nodes, clu, modules):
+    network, _ = read("from,to\n{},{}".format(*nodes.split()), "\n".join(["id", *nodes.split()]), directed=False)
     assert values(add(network, clu, name="run.clu")[0]) == {"module": modules}
