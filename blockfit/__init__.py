@@ -3,7 +3,20 @@
 import blockfit.ergm  # noqa: F401 - were it first imported later, the package would replace the function `ergm`
 from blockfit.errors import BlockfitError, InputError
 from blockfit.example import example_network
-from blockfit.library import Analysed, analyse, cluster, compare, ergm, gof, hergm, simulate, statistics
+from blockfit.library import (
+    Analysed,
+    analyse,
+    cluster,
+    compare,
+    er,
+    ergm,
+    gof,
+    hergm,
+    predict,
+    sbm,
+    simulate,
+    statistics,
+)
 from blockfit.network.network import Network
 from blockfit.network.reading import read_network
 from blockfit.network.writing import edge_table, node_table, write_network
@@ -19,12 +32,15 @@ __all__ = [
     "cluster",
     "compare",
     "edge_table",
+    "er",
     "ergm",
     "example_network",
     "gof",
     "hergm",
     "node_table",
+    "predict",
     "read_network",
+    "sbm",
     "simulate",
     "statistics",
     "write_network",

@@ -133,3 +133,18 @@ def gof(fit: Analysed, **options: Any) -> Analysed:
 def compare(*fits: Analysed) -> Analysed:
     """Rank fits to one network by AIC and BIC."""
     return analyse("compare", fit_ids=list(fits))
+
+
+def er(network: Network, **options: Any) -> Analysed:
+    """Fit one tie probability for all pairs."""
+    return analyse("er", network_id=network, **options)
+
+
+def sbm(network: Network, **options: Any) -> Analysed:
+    """Fit a stochastic block model. Give `blocks`, `n_blocks`, `sweep` or `clustering_id`."""
+    return analyse("sbm", network_id=network, **options)
+
+
+def predict(fit: Analysed, **options: Any) -> Analysed:
+    """The tie probabilities of `pairs`, or the likeliest absent ties of `nodes`."""
+    return analyse("predict", fit_id=fit, **options)

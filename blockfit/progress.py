@@ -49,3 +49,13 @@ class Meter:
         with self._lock:
             self._progress.report(self._stage, min(self._done / self._total, 1.0))
             self._done += units
+
+
+class Quiet(Progress):
+    """For work inside a shared piece: it stops with the job, but reports, keeps and shares nothing."""
+
+    def __init__(self, progress: Progress) -> None:
+        self._progress = progress
+
+    def check(self) -> None:
+        self._progress.check()

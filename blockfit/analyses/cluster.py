@@ -16,6 +16,7 @@ from blockfit.analyses.base import (
     Spec,
 )
 from blockfit.analyses.figures import block_plots
+from blockfit.analyses.sources import Wanted
 from blockfit.arrays import Ints
 from blockfit.blocks.recovery import (
     BlockCount,
@@ -32,6 +33,7 @@ from blockfit.ergm.model import Missing
 from blockfit.errors import InputError
 from blockfit.network.network import Network
 from blockfit.progress import Progress
+from blockfit.simulation.models import FittedBlockModel, NetworkModel
 
 
 class RecoverySpec(RecoveryOptions, Spec):
@@ -79,12 +81,40 @@ class RecoverySpec(RecoveryOptions, Spec):
         return self.n_blocks
 
 
+class BlocksSpec(RecoverySpec):
+    """The fields of every kind whose blocks may be known, stored or recovered."""
+
+    blocks: str | None = None
+    """The node attribute that holds known blocks. Give this, `n_blocks`, `continue_from` or `clustering_id`."""
+    clustering_id: OptionalJobId = None
+    """An earlier job on this network, whose blocks are taken as they are."""
+
+    def given_clustering(self, network: Network, covariates: Mapping[str, Ints], inputs: Inputs) -> Clustering | None:
+        """The blocks, unless they are yet to be recovered."""
+        sources = (self.blocks, self.clustering_id, self.n_blocks or self.continue_from)
+        if sum(source is not None for source in sources) != 1:
+            raise InputError(
+                "Give exactly one of `blocks` (a node attribute), `n_blocks` (a number, or 'auto'; with or without "
+                "`continue_from`) and `clustering_id` (an earlier job)."
+            )
+        if self.blocks is not None:
+            return Clustering.known(network, self.blocks, self, covariates)
+        if self.clustering_id is not None:
+            return self.stored_clustering(self.clustering_id, network, covariates, inputs)
+        return None
+
+
 class ClusterSpec(RecoverySpec):
     kind: Literal["cluster"]
     formula: str | None = None
     """A model formula. Only its `nodematch` terms matter here: they name the covariates."""
     missing: Missing = "refuse"
     """What to do with nodes that lack an attribute of the formula."""
+
+    def network_model(self, wanted: Wanted, inputs: Inputs) -> NetworkModel:
+        network, covariates, _ = match_covariates(inputs.network(self.network_id), self.formula, self.missing)
+        clustering = self.stored_clustering(wanted.fit_id, network, covariates, inputs)
+        return FittedBlockModel(network, clustering.blocks, wanted.scope, clustering.block_model)
 
 
 class ClusterResult(Result):

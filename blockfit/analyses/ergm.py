@@ -6,22 +6,32 @@ import numpy as np
 
 from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, Outcome, Plots, Result
 from blockfit.analyses.figures import fit_plots
-from blockfit.analyses.fitting import check_has_ties, fitting_cost, parameters_table
+from blockfit.analyses.fitting import check_has_ties, fitting_cost, parameters_table, stored_parameters
 from blockfit.analyses.formulas import FormulaSpec
+from blockfit.analyses.sources import Wanted
 from blockfit.ergm.estimation import check_fit, fit_local
 from blockfit.ergm.fit import Fit, Method
 from blockfit.ergm.local import localize
 from blockfit.ergm.model import build_model
 from blockfit.ergm.options import FitOptions
 from blockfit.ergm.pseudolikelihood.design import build_design
+from blockfit.errors import InputError
 from blockfit.network.network import Network
 from blockfit.progress import Progress
+from blockfit.simulation.models import LocalErgm, NetworkModel
 
 
 class ErgmSpec(FitOptions, FormulaSpec):
     kind: Literal["ergm"]
     method: Method = "mle"
     """Monte Carlo maximum likelihood, pseudolikelihood, contrastive divergence, or exact maximum likelihood."""
+
+    def network_model(self, wanted: Wanted, inputs: Inputs) -> NetworkModel:
+        if wanted.model == "block_model":
+            raise InputError(f"The job '{wanted.fit_id}' is of kind 'ergm'. Name a fit that has blocks, such as hergm.")
+        local, within = localize(self.model(inputs)), stored_parameters(inputs.job(wanted.fit_id), "within")
+        network, blocks = local.model.network, local.membership.codes
+        return LocalErgm(network, blocks, "full", local, within, None, np.empty(0), fitted=True)
 
 
 class ErgmResult(Fit, Result):

@@ -42,7 +42,7 @@ def check(spec: GofSpec, inputs: Inputs) -> Cost:
 
 
 def run(spec: GofSpec, inputs: Inputs, progress: Progress) -> Outcome[GofResult]:
-    model = spec.fitted_model(spec.fit_id, inputs)
+    model = spec.fitted_model(spec.fit_id, inputs).without_loops()
     found = goodness_of_fit(model, spec.n_simulations, spec.statistics, spec, spec.seed, progress)
     result = GofResult(
         verdict=found.verdict,

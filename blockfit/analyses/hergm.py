@@ -4,33 +4,30 @@ from typing import Literal
 
 import polars as pl
 
-from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, OptionalJobId, Outcome, Plots, Result
-from blockfit.analyses.cluster import RecoverySpec
+from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, Outcome, Plots, Result
+from blockfit.analyses.cluster import BlocksSpec
 from blockfit.analyses.figures import block_plots, fit_plots
-from blockfit.analyses.fitting import check_has_ties, fitting_cost, parameters_table
+from blockfit.analyses.fitting import check_has_ties, fitting_cost, parameters_table, stored_parameters
 from blockfit.analyses.formulas import FormulaSpec
+from blockfit.analyses.sources import Wanted
 from blockfit.blocks.between import between_model, fit_between
 from blockfit.blocks.recovery import Clustering, ClusteringSummary
 from blockfit.ergm.estimation import check_fit, fit_local
 from blockfit.ergm.fit import Fit, Method
 from blockfit.ergm.local import BlockTerms, block_specific, localize
-from blockfit.ergm.model import Model
 from blockfit.ergm.options import FitOptions
 from blockfit.ergm.statistics import MAX_STATISTICS, check_size
 from blockfit.errors import InputError
 from blockfit.example import EXAMPLE_FORMULA
 from blockfit.network.levels import Levels
 from blockfit.progress import Progress
+from blockfit.simulation.models import FittedBlockModel, LocalErgm, NetworkModel
 
 
-class HergmSpec(FitOptions, RecoverySpec, FormulaSpec):
+class HergmSpec(FitOptions, BlocksSpec, FormulaSpec):
     kind: Literal["hergm"]
     method: Method = "mple"
     """For the within part: pseudolikelihood, Monte Carlo maximum likelihood, contrastive divergence, or exact."""
-    blocks: str | None = None
-    """The node attribute that holds known blocks. Give this, `n_blocks`, `continue_from` or `clustering_id`."""
-    clustering_id: OptionalJobId = None
-    """An earlier job on this network, whose blocks are taken as they are."""
     block_intercepts: bool | Literal["covariates"] = False
     """Give each block and each pair of blocks its own `edges`; with "covariates", all its dyad-independent terms."""
 
@@ -40,19 +37,16 @@ class HergmSpec(FitOptions, RecoverySpec, FormulaSpec):
             return "covariates"
         return "intercepts" if self.block_intercepts else "none"
 
-    def given_clustering(self, model: Model, inputs: Inputs) -> Clustering | None:
-        """The blocks, unless they are yet to be recovered."""
-        sources = (self.blocks, self.clustering_id, self.n_blocks or self.continue_from)
-        if sum(source is not None for source in sources) != 1:
-            raise InputError(
-                "Give exactly one of `blocks` (a node attribute), `n_blocks` (a number, or 'auto'; with or without "
-                "`continue_from`) and `clustering_id` (an earlier job)."
-            )
-        if self.blocks is not None:
-            return Clustering.known(model.network, self.blocks, self, model.match_codes)
-        if self.clustering_id is not None:
-            return self.stored_clustering(self.clustering_id, model.network, model.match_codes, inputs)
-        return None
+    def network_model(self, wanted: Wanted, inputs: Inputs) -> NetworkModel:
+        fit, model = inputs.job(wanted.fit_id), self.model(inputs, self.blocks)
+        clustering = self.stored_clustering(wanted.fit_id, model.network, model.match_codes, inputs)
+        if wanted.model == "block_model":
+            return FittedBlockModel(model.network, clustering.blocks, wanted.scope, clustering.block_model)
+        membership = membership_of(clustering)
+        between = between_model(model, membership, self.block_terms) if wanted.scope == "full" else None
+        coefficients = stored_parameters(fit, "within"), between, stored_parameters(fit, "between")
+        local = localize(model, membership, self.block_terms)
+        return LocalErgm(model.network, clustering.blocks, wanted.scope, local, *coefficients, fitted=True)
 
 
 class HergmResult(Result):
@@ -79,7 +73,7 @@ def check(spec: HergmSpec, inputs: Inputs) -> Cost:
     if spec.block_intercepts and "edges" not in model.statistics.names:
         raise InputError("`block_intercepts` gives each block its own `edges`. Add that term to the formula.")
     recovery, n_nodes = Cost(0, 0), model.network.n_nodes
-    if clustering := spec.given_clustering(model, inputs):
+    if clustering := spec.given_clustering(model.network, model.match_codes, inputs):
         sizes = clustering.summary.block_sizes
         if spec.method == "exact" or spec.entropy_grid:
             check_fit(localize(model, membership_of(clustering), spec.block_terms), spec)
@@ -97,7 +91,7 @@ def check(spec: HergmSpec, inputs: Inputs) -> Cost:
 
 def run(spec: HergmSpec, inputs: Inputs, progress: Progress) -> Outcome[HergmResult]:
     model = spec.model(inputs, spec.blocks)
-    clustering = spec.given_clustering(model, inputs) or spec.recover(
+    clustering = spec.given_clustering(model.network, model.match_codes, inputs) or spec.recover(
         model.network, model.match_codes, inputs, progress
     )
     membership = membership_of(clustering)

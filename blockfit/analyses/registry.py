@@ -5,9 +5,12 @@ from typing import Any
 from blockfit.analyses.base import Analysis
 from blockfit.analyses.cluster import CLUSTER
 from blockfit.analyses.compare import COMPARE
+from blockfit.analyses.er import ER
 from blockfit.analyses.ergm import ERGM
 from blockfit.analyses.gof import GOF
 from blockfit.analyses.hergm import HERGM
+from blockfit.analyses.predict import PREDICT
+from blockfit.analyses.sbm import SBM
 from blockfit.analyses.simulate import SIMULATE
 from blockfit.analyses.statistics import STATISTICS
 
@@ -16,8 +19,11 @@ _KINDS: list[Analysis[Any, Any]] = [
     CLUSTER,
     HERGM,
     ERGM,
+    ER,
+    SBM,
     SIMULATE,
     GOF,
+    PREDICT,
     COMPARE,
 ]
 

@@ -1,12 +1,11 @@
 """The kind `simulate`: draws from a fit, or from a model given by its coefficients."""
 
 from dataclasses import replace
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 import polars as pl
 from pydantic import Field
-from scipy.special import expit
 
 from blockfit.analyses.base import (
     Analysis,
@@ -21,7 +20,6 @@ from blockfit.analyses.base import (
 from blockfit.analyses.sources import DrawingSpec
 from blockfit.arrays import Floats, Ints, NamedArrays
 from blockfit.blocks.between import between_model
-from blockfit.ergm.graph import pair_count
 from blockfit.ergm.local import localize
 from blockfit.ergm.model import Missing, build_model
 from blockfit.ergm.summary import tidy
@@ -30,12 +28,14 @@ from blockfit.network.levels import levels_of
 from blockfit.network.network import Network, simple_ties
 from blockfit.plots.estimates import traces
 from blockfit.progress import Progress
+from blockfit.simulation.block_models import given_block_model
 from blockfit.simulation.goodness import Mixing, describe_mixing
 from blockfit.simulation.models import LocalErgm, NetworkModel
 
 Coefficients = list[float] | dict[str, float]
 Column = list[bool | None] | list[int | None] | list[float | None] | list[str | None]
-_FROM_SCRATCH = ("formula", "coefficients", "between_coefficients", "network_id", "n_nodes", "attributes", "blocks")
+_OF_FORMULA = ("formula", "coefficients", "between_coefficients", "network_id", "n_nodes", "attributes", "blocks")
+_OF_MATRIX = ("block_sizes", "block_matrix", "loops")
 
 
 class SimulateSpec(DrawingSpec):
@@ -44,7 +44,8 @@ class SimulateSpec(DrawingSpec):
     output: Literal["networks", "statistics"] = "networks"
     """`statistics` leaves out the table `edges`."""
     fit_id: OptionalJobId = None
-    """The fit to draw from. Or else give `formula`, `coefficients`, and `network_id` or `n_nodes`."""
+    """The fit to draw from. Or else give `formula`, `coefficients`, and `network_id` or `n_nodes`; or
+    `block_sizes` and `block_matrix`."""
     formula: str | None = None
     coefficients: Coefficients | None = None
     """In the order of the formula's statistics, offsets too, or by name. With blocks, those within them."""
@@ -54,21 +55,36 @@ class SimulateSpec(DrawingSpec):
     """The network that gives the nodes, their attributes and the ties to start from."""
     n_nodes: int | None = Field(default=None, ge=2, le=10_000_000)
     directed: bool = False
-    """With `n_nodes`."""
+    """With `n_nodes` or `block_sizes`."""
     attributes: dict[str, Column] = Field(default_factory=dict)
     """With `n_nodes`: a value for each node, by attribute."""
     blocks: str | None = None
     """The attribute that holds the blocks."""
     missing: Missing = "refuse"
     """What to do with nodes that lack an attribute of the model."""
+    block_sizes: list[Annotated[int, Field(ge=1)]] | None = Field(default=None, min_length=1)
+    """For a stochastic block model: the nodes in each block. Nodes count from 1, block by block."""
+    block_matrix: list[list[Annotated[float, Field(ge=0, le=1)]]] | None = None
+    """The probability of a tie from each block (a row) to each block."""
+    loops: bool = False
+    """With `block_matrix`: a node is tied to itself with its block's probability."""
 
-    def network_model(self, inputs: Inputs) -> NetworkModel:
+    def source_model(self, inputs: Inputs) -> NetworkModel:
         if self.fit_id is not None:
-            if given := [name for name in _FROM_SCRATCH if getattr(self, name)]:
+            if given := [name for name in _OF_FORMULA + _OF_MATRIX if getattr(self, name)]:
                 raise InputError(f"A fit brings its own model. Leave out `fit_id`, or else {listing(given)}.")
             return self.fitted_model(self.fit_id, inputs)
+        if any(getattr(self, name) for name in _OF_MATRIX):
+            if given := [name for name in _OF_FORMULA if getattr(self, name)]:
+                raise InputError(
+                    f"Give a block matrix or a formula: leave out {listing(_OF_MATRIX)}, or {listing(given)}."
+                )
+            return given_block_model(self.block_sizes, self.block_matrix, self.directed, self.loops, self.scope)
         if self.formula is None or self.model != "fit":
-            raise InputError("Give `fit_id`; or a `formula` with its `coefficients`, and `network_id` or `n_nodes`.")
+            raise InputError(
+                "Give `fit_id`; or a `formula` with its `coefficients`, and `network_id` or `n_nodes`; or "
+                "`block_sizes` and `block_matrix`."
+            )
         model = build_model(self._network(inputs), self.formula, self.missing, self.blocks)
         local = localize(model, None if self.blocks is None else levels_of(model.network.attribute(self.blocks)))
         within = _ordered("coefficients", self.coefficients, local.names)
@@ -115,31 +131,20 @@ def _ordered(field: str, given: Coefficients | None, names: list[str]) -> Floats
 
 
 def check(spec: SimulateSpec, inputs: Inputs) -> Cost:
-    model = spec.network_model(inputs)
+    model = spec.source_model(inputs)
     kept = 70 if spec.output == "networks" else 0
-    return spec.drawing_cost(model, _likely_ties(model), spec.n_simulations, kept)
-
-
-def _likely_ties(model: NetworkModel) -> float:
-    """The observed ties; or, for given coefficients, at least what the `edges` terms alone would give."""
-    if not isinstance(model, LocalErgm) or model.fitted:
-        return model.network.n_edges
-    intercepts = dict(zip(model.names, [*model.coefficients, *model.between_coefficients], strict=True))
-    within = int(model.local.pairs.sum())
-    pairs = {"edges": within, "between.edges": pair_count(model.network.n_nodes, model.network.directed) - within}
-    guess = sum(count * expit(intercepts.get(name, -np.inf)) for name, count in pairs.items())
-    # Other terms may well thin out what the intercept suggests.
-    return max(model.network.n_edges, guess if len(intercepts) <= 2 else min(guess, 50 * model.network.n_nodes))
+    return spec.drawing_cost(model, model.likely_ties, spec.n_simulations, kept)
 
 
 def run(spec: SimulateSpec, inputs: Inputs, progress: Progress) -> Outcome[SimulateResult]:
-    model = spec.network_model(inputs)
+    model = spec.source_model(inputs)
     network = model.network
 
     def keep(ties: Ints, statistics: Floats) -> NamedArrays:
         kept = {"statistics": np.array([tidy(value) for value in statistics.tolist()])}
         if spec.output == "networks":
-            kept["sources"], kept["targets"] = simple_ties(ties[:, 0], ties[:, 1], network.directed)
+            loops = ties[ties[:, 0] == ties[:, 1]].T
+            kept["sources"], kept["targets"] = np.hstack([simple_ties(ties[:, 0], ties[:, 1], network.directed), loops])
         return kept
 
     draws = model.draw(spec.n_simulations, keep, spec, spec.seed, progress)
@@ -165,21 +170,22 @@ def drawn_network(job: FinishedJob, simulation: int, inputs: Inputs) -> Network:
     assert isinstance(spec, SimulateSpec)
     if spec.output != "networks" or not 1 <= simulation <= spec.n_simulations:
         raise InputError(f"Choose a draw from 1 to {spec.n_simulations}, of a job whose `output` is 'networks'.")
-    model = spec.network_model(inputs)
+    model = spec.source_model(inputs)
     network, edges = model.network, job.tables["edges"].filter(simulation=simulation)
     numbers = pl.int_range(network.n_nodes, dtype=pl.Int32, eager=True)
     sources, targets = (
         edges[end].replace_strict(network.ids, numbers, return_dtype=pl.Int32).to_numpy()
         for end in ("source", "target")
     )
+    records = pl.DataFrame({"source": sources, "target": targets}) if (sources == targets).any() else None
     sources, targets = simple_ties(sources, targets, network.directed)
     blocks = {"block": pl.Series("block", model.blocks + 1, pl.Int64)} if model.blocks.any() else {}
-    return replace(network, sources=sources, targets=targets, attributes=blocks | network.attributes, records=None)
+    return replace(network, sources=sources, targets=targets, attributes=blocks | network.attributes, records=records)
 
 
 SIMULATE = Analysis(
     kind="simulate",
-    summary="Draw networks from a fit, or from a formula and its coefficients.",
+    summary="Draw networks from a fit, from a formula and its coefficients, or from a block matrix.",
     spec=SimulateSpec,
     result=SimulateResult,
     check=check,
@@ -188,6 +194,7 @@ SIMULATE = Analysis(
         {"kind": "simulate", "fit_id": "example-hergm", "n_simulations": 2},
         {"kind": "simulate", "fit_id": "example-hergm", "model": "block_model"},
         {"kind": "simulate", "n_nodes": 30, "directed": True, "formula": "edges + mutual", "coefficients": [-2, 1.5]},
+        {"kind": "simulate", "block_sizes": [10, 20], "block_matrix": [[0.5, 0.05], [0.05, 0.3]]},
     ],
     plots=lambda job: {"trace": lambda _: traces(job.tables["statistics"], "simulation", "Statistic")},
     drawn_network=drawn_network,

@@ -1,21 +1,37 @@
-"""From a stored fit to a model that networks can be drawn from."""
+"""From a stored fit to a model that networks can be drawn from and ties predicted by."""
 
-from typing import Literal
-
-import numpy as np
+from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
 from blockfit.analyses.base import Cost, Inputs, Spec
-from blockfit.analyses.cluster import ClusterSpec
-from blockfit.analyses.ergm import ErgmSpec
-from blockfit.analyses.fitting import stored_parameters
-from blockfit.analyses.hergm import HergmSpec, membership_of
-from blockfit.blocks.between import between_model
-from blockfit.blocks.recovery.library import match_covariates
-from blockfit.ergm.local import localize
 from blockfit.ergm.sampler.draws import TIES_A_CHAIN, ChainOptions
 from blockfit.errors import InputError
-from blockfit.simulation.models import FittedBlockModel, LocalErgm, NetworkModel, Scope
+from blockfit.simulation.models import NetworkModel, Scope
 from blockfit.threads import thread_count
+
+Which = Literal["fit", "block_model"]
+
+
+class Wanted(NamedTuple):
+    """Which of a fit's models, and which of its ties."""
+
+    fit_id: str
+    scope: Scope = "full"
+    model: Which = "fit"
+
+
+@runtime_checkable
+class ModelSource(Protocol):
+    """The spec of a fit has this method, and `simulate`, `gof` and `predict` then work for its kind."""
+
+    def network_model(self, wanted: Wanted, inputs: Inputs) -> NetworkModel:
+        """Rebuild the model from the stored fit. It is called at submission too, so it compiles nothing."""
+
+
+def stored_model(wanted: Wanted, inputs: Inputs) -> NetworkModel:
+    spec = inputs.job(wanted.fit_id).spec
+    if not isinstance(spec, ModelSource):
+        raise InputError(f"The job '{wanted.fit_id}' is of kind '{spec.kind}', which fits no model. Name a fit.")
+    return spec.network_model(wanted, inputs)
 
 
 class DrawingSpec(ChainOptions, Spec):
@@ -23,34 +39,11 @@ class DrawingSpec(ChainOptions, Spec):
 
     scope: Scope = "full"
     """`within` leaves out the ties between blocks."""
-    model: Literal["fit", "block_model"] = "fit"
+    model: Which = "fit"
     """`block_model` draws from the stochastic block model behind a fit's blocks, not from its ERGM."""
 
     def fitted_model(self, fit_id: str, inputs: Inputs) -> NetworkModel:
-        fit = inputs.job(fit_id)
-        match fit.spec:
-            case ErgmSpec() as spec if self.model == "fit":
-                local = localize(spec.model(inputs))
-                within = stored_parameters(fit, "within")
-                return LocalErgm(
-                    local.model.network, local.membership.codes, "full", local, within, None, np.empty(0), fitted=True
-                )
-            case HergmSpec() as spec:
-                model = spec.model(inputs, spec.blocks)
-                network, covariates = model.network, model.match_codes
-            case ClusterSpec() as spec:
-                network, covariates, _ = match_covariates(inputs.network(spec.network_id), spec.formula, spec.missing)
-            case _:
-                wanted = "hergm, ergm or cluster" if self.model == "fit" else "hergm or cluster, which have blocks"
-                raise InputError(f"The job '{fit_id}' is of kind '{fit.spec.kind}'. Name a fit of kind {wanted}.")
-        clustering = spec.stored_clustering(fit_id, network, covariates, inputs)
-        if isinstance(spec, ClusterSpec) or self.model == "block_model":
-            return FittedBlockModel(network, clustering.blocks, self.scope, clustering)
-        membership = membership_of(clustering)
-        between = between_model(model, membership, spec.block_terms) if self.scope == "full" else None
-        coefficients = stored_parameters(fit, "within"), between, stored_parameters(fit, "between")
-        local = localize(model, membership, spec.block_terms)
-        return LocalErgm(network, clustering.blocks, self.scope, local, *coefficients, fitted=True)
+        return stored_model(Wanted(fit_id, self.scope, self.model), inputs)
 
     def drawing_cost(self, model: NetworkModel, n_ties: float, n_draws: int, bytes_kept_a_tie: float) -> Cost:
         size = n_ties + model.network.n_nodes

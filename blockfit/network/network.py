@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
+from scipy import sparse
 
 from blockfit.arrays import Flags, Ints
 from blockfit.errors import InputError, suggestion
@@ -54,6 +55,18 @@ class Network:
         if name not in self.attributes:
             raise InputError(f"The network has no node attribute '{name}'. {suggestion(name, self.attributes)}")
         return self.attributes[name]
+
+    def adjacency(self) -> sparse.csr_array:
+        """Ones from each node (a row) to its partners. An undirected tie goes both ways."""
+        ties = sparse.csr_array((np.ones(self.n_edges), (self.sources, self.targets)), (self.n_nodes,) * 2)
+        return ties if self.directed else ties + ties.T
+
+    def holds(self, sources: Ints, targets: Ints) -> Flags:
+        """Whether each pair is tied."""
+        if not self.directed:
+            sources, targets = np.minimum(sources, targets), np.maximum(sources, targets)
+        keys, wanted = self.sources.astype(np.int64) << 32 | self.targets, sources.astype(np.int64) << 32 | targets
+        return np.append(keys, -1)[np.searchsorted(keys, wanted)] == wanted
 
     def keep_nodes(self, keep: Flags) -> Self:
         """The network among the flagged nodes."""

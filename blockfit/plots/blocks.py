@@ -22,7 +22,7 @@ from blockfit.plots.canvas import (
     whole_numbers,
 )
 
-_MOST_NAMED = 60
+MOST_NAMED = 60
 _MOST_CELLS = 400
 
 
@@ -68,10 +68,10 @@ def lower_bound(bounds: list[float], nodes_moved: list[int]) -> Figure:
 
 
 def block_sizes(sizes: list[int], labels: list[str]) -> Figure:
-    if len(sizes) <= _MOST_NAMED:
+    if len(sizes) <= MOST_NAMED:
         whole, axes = panel("Block sizes", "Block", "Nodes", width=max(6.5, 0.15 * len(sizes)))
         axes.bar(range(len(sizes)), sizes, color=ACCENT)
-        _name_ticks(axes, labels, "x")
+        name_ticks(axes, labels, "x")
     else:
         whole, axes = panel(f"Sizes of {len(sizes):,} blocks", "Blocks, from the largest to the smallest", "Nodes")
         ordered = np.sort(sizes)[::-1]
@@ -82,14 +82,14 @@ def block_sizes(sizes: list[int], labels: list[str]) -> Figure:
 
 
 def block_rates(partition: Partition) -> Figure:
-    shown = partition.largest(_MOST_NAMED)
+    shown = partition.largest(MOST_NAMED)
     sizes, side = partition.sizes[shown], max(5.2, 0.13 * len(shown) + 1)
     rates = partition.ties_among(shown) / np.maximum(np.outer(sizes, sizes) - np.diag(sizes), 1)
     ends = ("Receiving block", "Sending block") if partition.network.directed else ("Block", "Block")
     whole, axes = panel(f"Rates of ties among {partition.which(shown)}", *ends, side + 1.3, side)
     heat_map(axes, rates, "Share of pairs tied")
     for axis in "xy":
-        _name_ticks(axes, [partition.labels[block] for block in shown], axis)
+        name_ticks(axes, [partition.labels[block] for block in shown], axis)
     return whole
 
 
@@ -114,7 +114,7 @@ def adjacency(partition: Partition) -> Figure:
         axes.spines[:].set_visible(True)
     else:
         heat_map(axes, ties, f"Ties in a cell of {per_cell:,} by {per_cell:,} nodes", extent=extent)
-    if len(partition.sizes) <= _MOST_NAMED:
+    if len(partition.sizes) <= MOST_NAMED:
         for start, size in zip(np.cumsum(partition.sizes) - partition.sizes, partition.sizes, strict=True):
             corners = start + size * np.array([[0, 1, 1, 0, 0], [0, 0, 1, 1, 0]])
             axes.plot(*corners, color=ACCENT if per_cell == 1 else INK, linewidth=0.7, scalex=False, scaley=False)
@@ -123,7 +123,7 @@ def adjacency(partition: Partition) -> Figure:
     return whole
 
 
-def _name_ticks(axes: Axes, labels: list[str], axis: str) -> None:
+def name_ticks(axes: Axes, labels: list[str], axis: str) -> None:
     names = [label(name, 20) for name in labels]
     upright = axis == "x" and len(names) * max(map(len, names)) > 60
     ticks = axes.xaxis if axis == "x" else axes.yaxis

@@ -11,6 +11,7 @@ from blockfit.blocks.recovery.ascent import tally
 from blockfit.blocks.recovery.layout import lay_out
 from blockfit.blocks.recovery.memberships import Memberships
 from blockfit.blocks.recovery.options import RecoveryOptions
+from blockfit.blocks.recovery.patterns import pair_patterns
 from blockfit.blocks.recovery.rates import fit_rates, tie_means
 from blockfit.network.network import Network
 from blockfit.progress import Progress
@@ -32,6 +33,12 @@ class BlockModel:
     rates: Floats
     ties: Floats
     pairs: Floats
+
+    def probabilities(self, sources: Ints, targets: Ints) -> Floats:
+        first, second = self.blocks[sources], self.blocks[targets]
+        cells = first * self.n_blocks + second if self.general else np.where(first == second, first, self.n_blocks)
+        rates = self.rates[cells, pair_patterns(list(self.covariates.values()), sources, targets)]
+        return np.minimum(1, self.activity[sources, 0] * self.activity[targets, 1] * rates)
 
     def table(self, labels: pl.Series) -> pl.DataFrame:
         """A row for each cell and pattern that has pairs. `from` and `to` are null in the cell between all blocks."""

@@ -142,6 +142,9 @@ class Clustering:
 
     def tables(self, progress: Progress | None = None) -> dict[str, pl.DataFrame]:
         """`blocks`, `memberships`, `block_rates` and, if it was asked for, `block_trace`."""
+        return self.node_tables() | {"block_rates": self.block_model(progress).table(self.labels)}
+
+    def node_tables(self) -> dict[str, pl.DataFrame]:
         ids, labels, (counts, blocks, probabilities) = self.network.ids, self.labels, self.memberships
         nodes = np.repeat(np.arange(len(counts)), counts)
         memberships = pl.DataFrame(
@@ -150,7 +153,6 @@ class Clustering:
         tables = {
             "blocks": memberships.filter(blocks == self.blocks[nodes]),
             "memberships": memberships,
-            "block_rates": self.block_model(progress).table(labels),
         }
         if self.trace is not None:
             iterations, movers, moved_to = self.trace.T

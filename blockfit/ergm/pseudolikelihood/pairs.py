@@ -126,7 +126,7 @@ class PairCounter:
         to_ghost = np.column_stack([nodes, np.full_like(nodes, ghost + 1)])
         changes = np.empty((2, ghost + 1, self.counts.width))
         for pairs, of_pairs in zip((to_ghost, to_ghost[:, ::-1].copy()), changes, strict=True):
-            _write_changes(self.graph, self.counts, pairs, of_pairs, workspace(self.graph))
+            write_changes(self.graph, self.counts, pairs, of_pairs, workspace(self.graph))
         of_source, of_target = changes[:, :ghost] - changes[0, ghost] / 2
         background = self.features.plus_sums(of_source, of_target, self.counts.about[:, COLUMN])
         background.node_values[:, background.variables_of(Of.PAIR)] = -1
@@ -157,7 +157,7 @@ def _tally_random_pairs(features: Features, trials: int, state: Bits, tally: Tal
 
 
 @lean_kernel
-def _write_changes(graph: Graph, counts: Counts, pairs: Ints, changes: Floats, scratch: Ints) -> None:
+def write_changes(graph: Graph, counts: Counts, pairs: Ints, changes: Floats, scratch: Ints) -> None:
     for pair in range(len(pairs)):
         i, j = pairs[pair, 0] + 0, pairs[pair, 1] + 0
         for count in range(len(counts.about)):
