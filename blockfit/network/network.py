@@ -1,15 +1,17 @@
 """The Network type."""
 
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
-from scipy import sparse
 
 from blockfit.arrays import Flags, Ints
 from blockfit.errors import InputError, suggestion
+
+if TYPE_CHECKING:
+    from scipy import sparse
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,8 +58,10 @@ class Network:
             raise InputError(f"The network has no node attribute '{name}'. {suggestion(name, self.attributes)}")
         return self.attributes[name]
 
-    def adjacency(self) -> sparse.csr_array:
+    def adjacency(self) -> "sparse.csr_array":
         """Ones from each node (a row) to its partners. An undirected tie goes both ways."""
+        from scipy import sparse  # which importing the package does not wait for
+
         ties = sparse.csr_array((np.ones(self.n_edges), (self.sources, self.targets)), (self.n_nodes,) * 2)
         return ties if self.directed else ties + ties.T
 
