@@ -16,6 +16,7 @@ from subprocess import TimeoutExpired
 
 import httpx
 
+from app.dashboard.sessions import invite
 from app.errors import ConflictError
 from app.processes import kill_group, start_attached
 from app.settings import Settings
@@ -31,11 +32,11 @@ def serve(store: Store, *, with_worker: bool) -> None:
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(store.settings))
         prepare(store)
-        install_first_token(store)
+        token = install_first_token(store)
         tempfile.tempdir = str(store.files.tmp)  # uploads are spooled there, and the system's may be held in memory
         if with_worker:
             stack.enter_context(_worker_beside(store.settings))
-            threading.Thread(target=_greet_when_ready, args=(store.settings,), daemon=True).start()
+            threading.Thread(target=_greet_when_ready, args=(store.settings, token), daemon=True).start()
 
         from app.api.server import Server  # the slow import, while the worker makes its own
 
@@ -79,7 +80,7 @@ def _worker_beside(settings: Settings) -> Iterator[None]:
         keeper.join()
 
 
-def _greet_when_ready(settings: Settings) -> None:
+def _greet_when_ready(settings: Settings, secret: str) -> None:
     print(f"Starting at {settings.url}, with its data in {settings.data_dir}", flush=True)
     with httpx.Client(base_url=settings.url, trust_env=False) as api:
         while not _is_ready(api):
@@ -89,6 +90,8 @@ def _greet_when_ready(settings: Settings) -> None:
     example = " ".join([*(f"{name}={shlex.quote(os.environ[name])}" for name in chosen), _own_command(), "example"])
     print(
         f"\nBlockfit is ready at {settings.url} (the routes are at /docs). Ctrl-C stops it.\n\n"
+        f"Open the dashboard (the link signs you in once, within an hour):\n"
+        f"  {settings.url}/#sign-in={invite(secret)}\n\n"
         f"Fit the bundled example, from another terminal:\n  {example}\n\n"
         f'Call the API with your token:\n  curl -H "Authorization: Bearer {token}" {settings.url}/v1/fits\n',
         flush=True,

@@ -1,8 +1,13 @@
-"""A small generated network to try things on."""
+"""Generated networks to try things on."""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from blockfit.network.network import Network
+
+ExampleName = Literal["pupils", "nominations", "university"]
 
 EXAMPLE_FORMULA = 'edges + nodematch("gender") + nodematch("hobby") + gwesp(0.5, fixed=TRUE)'
 
@@ -33,3 +38,42 @@ def example_network(*, directed: bool = False) -> Network:
         age=age,
         table=np.arange(n_nodes) // 5 + 1,
     )
+
+
+def university_network() -> Network:
+    """10,000 students in 50 halls. Friends tend to share hall, subject and other friends; a few ties go anywhere."""
+    random = np.random.default_rng(1)
+    n_halls, size = 50, 200
+    n_nodes = n_halls * size
+    subject = random.choice(["arts", "law", "medicine", "science"], (n_halls, size))
+    chances = np.where(subject[..., None] == subject[:, None], 0.07, 0.03)
+    tied = np.triu(random.random(chances.shape) < chances, 1)
+    both_ways = (tied | tied.mT).astype(np.float32)
+    tied |= (random.random(tied.shape) < 0.01) & (both_ways @ both_ways > 0)
+    hall, first, second = np.nonzero(np.triu(tied, 1))
+    anywhere = random.integers(0, n_nodes, (2, n_nodes))
+    return Network.from_ties(
+        n_nodes,
+        *np.hstack([hall * size + np.array([first, second]), anywhere]),
+        directed=False,
+        hall=np.repeat(np.arange(1, n_halls + 1), size),
+        subject=subject.ravel(),
+        year=random.integers(1, 5, n_nodes),
+    )
+
+
+class Example(NamedTuple):
+    title: str
+    description: str
+    generate: Callable[[], Network]
+
+
+EXAMPLES: dict[ExampleName, Example] = {
+    "pupils": Example("School friendships", "240 pupils in 12 classrooms, with undirected ties.", example_network),
+    "nominations": Example(
+        "School nominations",
+        "The same pupils name their friends, so ties are directed.",
+        lambda: example_network(directed=True),
+    ),
+    "university": Example("University halls", "10,000 students in 50 halls, with undirected ties.", university_network),
+}

@@ -13,12 +13,14 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from app.api.context import Services
 from app.api.metrics import REQUEST_SECONDS
 from app.api.problems import problem_for
+from app.dashboard.sessions import session_token
 from app.errors import ForbiddenError, TooLargeError, TooManyError, size_text
 from app.settings import Settings
 from app.store.accounts import Caller, authenticate, require_storage
 from app.store.store import Store
 
-PUBLIC = {"/healthz", "/readyz", "/openapi.json", "/docs"}
+PUBLIC = {"/healthz", "/readyz", "/openapi.json", "/docs", "/", "/session"}
+ASSETS = "/static/"
 READING = {"GET", "HEAD"}
 METHODS = {*READING, "POST", "PATCH", "DELETE"}
 LINGER_SECONDS = 10
@@ -63,7 +65,7 @@ class Gate:
             await send(message)
 
         try:
-            if scope["path"] not in PUBLIC:
+            if scope["path"] not in PUBLIC and not scope["path"].startswith(ASSETS):
                 await self._admit(request)
             unread = False
             await self._app(scope, self._limited(request, receive), noting_status)
@@ -109,8 +111,9 @@ class Gate:
 
 
 def bearer_token(request: Request) -> str:
+    """From the header, or else from a browser's session."""
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
-    return token.strip() if scheme.lower() == "bearer" else ""
+    return token.strip() if scheme.lower() == "bearer" else session_token(request)
 
 
 async def _refuse(problem: Response, unread_body: Receive | None, send: Send) -> None:

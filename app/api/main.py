@@ -13,9 +13,25 @@ from app.api.context import Services
 from app.api.gate import Gate
 from app.api.places import Places
 from app.api.problems import answer_with_problems
-from app.api.routes import accounts, draws, events, exports, fits, health, jobs, networks, plots, tables, terms
+from app.api.routes import (
+    accounts,
+    draws,
+    events,
+    examples,
+    exports,
+    fits,
+    health,
+    jobs,
+    kinds,
+    networks,
+    plots,
+    reports,
+    tables,
+    terms,
+)
 from app.api.watch import Watcher
 from app.broker import Broker
+from app.dashboard.routes import add_dashboard
 from app.examples import check_examples
 from app.sandbox import Sandbox
 from app.store.models import now
@@ -41,12 +57,29 @@ def create_api(store: Store, watcher: Watcher) -> FastAPI:
         version=VERSION,
         summary="Hierarchical ERGMs and block models for large networks.",
         lifespan=lifespan,
+        docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    for routes in (networks, jobs, events, tables, plots, exports, draws, fits, terms, accounts, health):
+    for routes in (
+        networks,
+        examples,
+        kinds,
+        jobs,
+        events,
+        tables,
+        plots,
+        exports,
+        reports,
+        draws,
+        fits,
+        terms,
+        accounts,
+        health,
+    ):
         api.include_router(routes.router)
+    add_dashboard(api)
     answer_with_problems(api)
     api.add_middleware(Gate, settings=settings)
     if settings.cors_origins:

@@ -81,6 +81,11 @@ def _explain(fault: dict[str, Any], request: Request) -> str:
     model = fields[0].field_info.annotation if fields else None
     if source == "body" and path and path[0] in KINDS and KINDS[path[0]].spec in (model, *get_args(model)):
         model = KINDS[path.pop(0)].spec
+    return explain(fault, path, model)
+
+
+def explain(fault: dict[str, Any], path: list[Any], model: Any) -> str:
+    """One of pydantic's errors in plain words. `path` leads to the fault from the top of `model`."""
     # Pydantic names the members of a union in the path too, as in "n_blocks.constrained-int".
     name = ".".join(str(step)[:100] for step in path if not any(mark in str(step) for mark in ("[", "constrained-")))
     match fault["type"]:

@@ -84,7 +84,7 @@ def revoke_token(session: Session, token_id: str, *, user_id: str | None = None)
     token.revoked_at = token.revoked_at or now()
 
 
-def install_first_token(store: Store) -> None:
+def install_first_token(store: Store) -> str:
     """Make BLOCKFIT_TOKEN, or else the token file, the first admin's token in place of the last start's."""
     file = store.settings.token_file
     with store.write() as session:
@@ -102,6 +102,7 @@ def install_first_token(store: Store) -> None:
                 session.delete(earlier)
         if not session.scalar(select(Token).filter_by(digest=_digest(secret))):
             add_token(session, admin, "first token", secret=secret)[0].from_start = True
+    return secret
 
 
 def require_storage(session: Session, settings: Settings, user_id: str, adding: int = 0) -> None:

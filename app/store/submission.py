@@ -22,13 +22,9 @@ def submit(store: Store, caller: Caller, spec: Spec, idempotency_key: str | None
     with store.read() as session:
         if earlier := _submitted_before(session, caller, spec, idempotency_key):
             return earlier
-        input_ids = _inputs(session, caller, spec)
     if time_limit and time_limit > settings.max_job_seconds:
         raise InvalidError(f"time_limit is above this server's limit of {settings.max_job_seconds:g} seconds.")
-    if (formula := getattr(spec, "formula", None)) is not None:
-        parse(formula, max_length=settings.max_formula_length, max_depth=settings.max_formula_depth)
-    cost = analysis.check(spec, StoredInputs(store, input_ids))
-    _require_affordable(cost, settings)
+    input_ids, cost = checked(store, caller, spec)
 
     with store.write() as session:
         if earlier := _submitted_before(session, caller, spec, idempotency_key):
@@ -50,6 +46,18 @@ def submit(store: Store, caller: Caller, spec: Spec, idempotency_key: str | None
         session.flush()
         session.add_all(JobInput(job_id=job.id, input_id=input_id) for input_id in input_ids)
     return job
+
+
+def checked(store: Store, caller: Caller, spec: Spec) -> tuple[set[str], Cost]:
+    """The ids of all that a sound spec builds on, and its forecast."""
+    settings = store.settings
+    with store.read() as session:
+        input_ids = _inputs(session, caller, spec)
+    if (formula := getattr(spec, "formula", None)) is not None:
+        parse(formula, max_length=settings.max_formula_length, max_depth=settings.max_formula_depth)
+    cost = KINDS[spec.kind].check(spec, StoredInputs(store, input_ids))
+    _require_affordable(cost, settings)
+    return input_ids, cost
 
 
 def with_its_inputs(session: Session, caller: Caller, job_id: str) -> set[str]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from enum import Enum
 from typing import Annotated, Any, Generic, Literal, Protocol, TypeVar
 
 import polars as pl
@@ -11,10 +10,10 @@ from pydantic import Field
 from blockfit.network.network import Network
 from blockfit.plots.canvas import Figure
 from blockfit.progress import Progress
-from blockfit.schema import Schema
+from blockfit.schema import Common, Mark, Schema, in_words
 
 
-class Refers(Enum):
+class Refers(Mark):
     """Marks a field of a spec that holds one or more ids, so that the service can guard and track them."""
 
     NETWORK = "network"
@@ -33,7 +32,7 @@ class Spec(Schema):
     kind: str
     seed: int = Field(default=1, ge=0, lt=2**53)
     """The same input and seed give the same result."""
-    label: str | None = Field(default=None, max_length=200)
+    label: Common[str | None] = Field(default=None, max_length=200)
     """Your own name for the job."""
 
     def references(self, to: Refers) -> list[str]:
@@ -108,7 +107,13 @@ class Analysis(Generic[SpecT, ResultT]):
     check: Callable[[SpecT, Inputs], Cost]
     run: Callable[[SpecT, Inputs, Progress], Outcome[ResultT]]
     examples: list[dict[str, Any]]
+    title: str = ""
     role: Literal["fit", "diagnostic", "other"] = "other"
     plots: Callable[[FinishedJob], Plots] = lambda _: {}
     warm_up: Callable[[], object] = lambda: None
     drawn_network: Callable[[FinishedJob, int, Inputs], Network] | None = None
+
+    @property
+    def heading(self) -> str:
+        """What pages call the kind."""
+        return self.title or in_words(self.kind)

@@ -33,6 +33,7 @@ from blockfit.ergm.model import Missing
 from blockfit.errors import InputError
 from blockfit.network.network import Network
 from blockfit.progress import Progress
+from blockfit.schema import Common, OptionalAttribute
 from blockfit.simulation.models import FittedBlockModel, NetworkModel
 
 
@@ -40,7 +41,7 @@ class RecoverySpec(RecoveryOptions, Spec):
     """The fields of every kind that may recover blocks."""
 
     network_id: NetworkId
-    n_blocks: BlockCount | None = None
+    n_blocks: Common[BlockCount | None] = None
     """How many blocks to recover, or "auto" to choose by description length."""
     continue_from: OptionalJobId = None
     """An earlier job on this network, whose memberships are the start. `n_blocks` may then be left out."""
@@ -84,7 +85,7 @@ class RecoverySpec(RecoveryOptions, Spec):
 class BlocksSpec(RecoverySpec):
     """The fields of every kind whose blocks may be known, stored or recovered."""
 
-    blocks: str | None = None
+    blocks: Common[OptionalAttribute] = None
     """The node attribute that holds known blocks. Give this, `n_blocks`, `continue_from` or `clustering_id`."""
     clustering_id: OptionalJobId = None
     """An earlier job on this network, whose blocks are taken as they are."""
@@ -106,7 +107,7 @@ class BlocksSpec(RecoverySpec):
 
 class ClusterSpec(RecoverySpec):
     kind: Literal["cluster"]
-    formula: str | None = None
+    formula: Common[str | None] = None
     """A model formula. Only its `nodematch` terms matter here: they name the covariates."""
     missing: Missing = "refuse"
     """What to do with nodes that lack an attribute of the formula."""
@@ -140,6 +141,7 @@ def plots(job: FinishedJob) -> Plots:
 
 CLUSTER = Analysis(
     kind="cluster",
+    title="Block recovery",
     summary="Recover a network's blocks with a stochastic block model.",
     spec=ClusterSpec,
     result=ClusterResult,

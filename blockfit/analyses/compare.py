@@ -100,6 +100,7 @@ def run(spec: CompareSpec, inputs: Inputs, progress: Progress) -> Outcome[Compar
 
 COMPARE = Analysis(
     kind="compare",
+    title="Ranking by AIC and BIC",
     summary="Rank fits to the same network by AIC and BIC.",
     spec=CompareSpec,
     result=CompareResult,

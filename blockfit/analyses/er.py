@@ -73,6 +73,7 @@ def plots(job: FinishedJob) -> Plots:
 
 ER = Analysis(
     kind="er",
+    title="Erdős-Rényi model",
     summary="Fit the Erdos-Renyi model: one tie probability for all pairs.",
     spec=ErSpec,
     result=ErResult,

@@ -18,12 +18,13 @@ from blockfit.ergm.pseudolikelihood.design import build_design
 from blockfit.errors import InputError
 from blockfit.network.network import Network
 from blockfit.progress import Progress
+from blockfit.schema import Common
 from blockfit.simulation.models import LocalErgm, NetworkModel
 
 
 class ErgmSpec(FitOptions, FormulaSpec):
     kind: Literal["ergm"]
-    method: Method = "mle"
+    method: Common[Method] = "mle"
     """Monte Carlo maximum likelihood, pseudolikelihood, contrastive divergence, or exact maximum likelihood."""
 
     def network_model(self, wanted: Wanted, inputs: Inputs) -> NetworkModel:
@@ -66,6 +67,7 @@ def warm_up() -> None:
 
 ERGM = Analysis(
     kind="ergm",
+    title="ERGM",
     summary="Fit an exponential-family random graph model to a whole network.",
     spec=ErgmSpec,
     result=ErgmResult,

@@ -12,6 +12,7 @@ from blockfit.network.triads import triad_census
 from blockfit.plots.canvas import Figure
 from blockfit.plots.goodness import comparisons
 from blockfit.progress import Progress
+from blockfit.schema import Common
 from blockfit.simulation.goodness import Comparison, Mixing, goodness_of_fit
 from blockfit.simulation.shape import Family
 
@@ -19,7 +20,7 @@ from blockfit.simulation.shape import Family
 class GofSpec(DrawingSpec):
     kind: Literal["gof"]
     fit_id: JobId
-    n_simulations: int = Field(default=100, ge=2, le=100_000)
+    n_simulations: Common[int] = Field(default=100, ge=2, le=100_000)
     statistics: list[Family] = Field(default=list(get_args(Family)), max_length=4)
     """What to compare besides the model's own statistics. The triad census is for directed networks."""
 

@@ -21,12 +21,13 @@ from blockfit.errors import InputError
 from blockfit.example import EXAMPLE_FORMULA
 from blockfit.network.levels import Levels
 from blockfit.progress import Progress
+from blockfit.schema import Common
 from blockfit.simulation.models import FittedBlockModel, LocalErgm, NetworkModel
 
 
 class HergmSpec(FitOptions, BlocksSpec, FormulaSpec):
     kind: Literal["hergm"]
-    method: Method = "mple"
+    method: Common[Method] = "mple"
     """For the within part: pseudolikelihood, Monte Carlo maximum likelihood, contrastive divergence, or exact."""
     block_intercepts: bool | Literal["covariates"] = False
     """Give each block and each pair of blocks its own `edges`; with "covariates", all its dyad-independent terms."""
@@ -120,6 +121,7 @@ def plots(job: FinishedJob) -> Plots:
 
 HERGM = Analysis(
     kind="hergm",
+    title="Hierarchical ERGM",
     summary="Fit a hierarchical ERGM, with known, stored or freshly recovered blocks.",
     spec=HergmSpec,
     result=HergmResult,

@@ -13,6 +13,7 @@ from blockfit.errors import InputError, listing
 from blockfit.network.network import Network
 from blockfit.plots.predictions import predictions
 from blockfit.progress import Meter, Progress
+from blockfit.schema import Common
 from blockfit.simulation.models import Predictor
 from blockfit.threads import parallel_map
 
@@ -24,9 +25,9 @@ _PAIRS_A_CALL = 100_000
 class PredictSpec(Spec):
     kind: Literal["predict"]
     fit_id: JobId
-    pairs: list[tuple[NodeId, NodeId]] | None = Field(default=None, min_length=1, max_length=1_000_000)
+    pairs: Common[list[tuple[NodeId, NodeId]] | None] = Field(default=None, min_length=1, max_length=1_000_000)
     """Source and target ids, whose tie probabilities are wanted. Give this or `nodes`."""
-    nodes: list[NodeId] | None = Field(default=None, min_length=1, max_length=1_000_000)
+    nodes: Common[list[NodeId] | None] = Field(default=None, min_length=1, max_length=1_000_000)
     """Ids of nodes, whose likeliest absent ties are wanted."""
     top: int = Field(default=10, ge=1, le=10_000)
     """With `nodes`: how many ties for each."""
@@ -118,6 +119,7 @@ def plots(job: FinishedJob) -> Plots:
 
 PREDICT = Analysis(
     kind="predict",
+    title="Prediction of ties",
     summary="Tie probabilities of given pairs, or the likeliest absent ties of given nodes, under any fit.",
     spec=PredictSpec,
     result=PredictResult,

@@ -139,6 +139,7 @@ def plots(job: FinishedJob) -> Plots:
 
 SBM = Analysis(
     kind="sbm",
+    title="Stochastic block model",
     summary="Fit a stochastic block model, with known or recovered blocks.",
     spec=SbmSpec,
     result=SbmResult,

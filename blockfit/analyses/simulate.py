@@ -28,6 +28,7 @@ from blockfit.network.levels import levels_of
 from blockfit.network.network import Network, simple_ties
 from blockfit.plots.estimates import traces
 from blockfit.progress import Progress
+from blockfit.schema import Common, OptionalAttribute
 from blockfit.simulation.block_models import given_block_model
 from blockfit.simulation.goodness import Mixing, describe_mixing
 from blockfit.simulation.models import LocalErgm, NetworkModel
@@ -40,10 +41,10 @@ _OF_MATRIX = ("block_sizes", "block_matrix", "loops")
 
 class SimulateSpec(DrawingSpec):
     kind: Literal["simulate"]
-    n_simulations: int = Field(default=1, ge=1, le=1_000_000)
+    n_simulations: Common[int] = Field(default=1, ge=1, le=1_000_000)
     output: Literal["networks", "statistics"] = "networks"
     """`statistics` leaves out the table `edges`."""
-    fit_id: OptionalJobId = None
+    fit_id: Common[OptionalJobId] = None
     """The fit to draw from. Or else give `formula`, `coefficients`, and `network_id` or `n_nodes`; or
     `block_sizes` and `block_matrix`."""
     formula: str | None = None
@@ -58,7 +59,7 @@ class SimulateSpec(DrawingSpec):
     """With `n_nodes` or `block_sizes`."""
     attributes: dict[str, Column] = Field(default_factory=dict)
     """With `n_nodes`: a value for each node, by attribute."""
-    blocks: str | None = None
+    blocks: OptionalAttribute = None
     """The attribute that holds the blocks."""
     missing: Missing = "refuse"
     """What to do with nodes that lack an attribute of the model."""
@@ -185,6 +186,7 @@ def drawn_network(job: FinishedJob, simulation: int, inputs: Inputs) -> Network:
 
 SIMULATE = Analysis(
     kind="simulate",
+    title="Simulation",
     summary="Draw networks from a fit, from a formula and its coefficients, or from a block matrix.",
     spec=SimulateSpec,
     result=SimulateResult,

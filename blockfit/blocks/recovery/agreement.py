@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from blockfit.arrays import Ints
-from blockfit.schema import Schema
+from blockfit.schema import Common, Schema
 
 
 class Agreement(Schema):
@@ -14,7 +14,7 @@ class Agreement(Schema):
     attribute: str
     n_nodes: int
     """The nodes that have a value. The others are left out."""
-    adjusted_rand: float
+    adjusted_rand: Common[float]
     yule: float | None
     """Yule's phi: the correlation, over pairs, of sharing a block and sharing a value. Null if either never varies."""
 

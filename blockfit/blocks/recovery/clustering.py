@@ -17,13 +17,13 @@ from blockfit.errors import InputError, listing
 from blockfit.network.levels import levels_of
 from blockfit.network.network import Network
 from blockfit.progress import Progress
-from blockfit.schema import Schema
+from blockfit.schema import Common, Schema
 
 
 class ClusteringSummary(Schema):
     """The blocks in brief."""
 
-    n_blocks: int
+    n_blocks: Common[int]
     block_sizes: list[int]
     """In the order of the blocks. A block that ended empty has size 0."""
     block_labels: list[str] | None = None

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from blockfit.schema import Schema
+from blockfit.schema import OptionalAttribute, Schema
 
 BlockCount = Annotated[int, Field(ge=1)] | Literal["auto"]
 Structure = Literal["assortative", "general"]
@@ -25,7 +25,7 @@ class RecoveryOptions(Schema):
     free for each combination of matches, which needs far more ties."""
     init: Literal["multilevel", "infomap", "walktrap", "spectral", "random", "attribute"] = "multilevel"
     """How the first blocks are found. Giving `init_attribute` chooses `attribute`."""
-    init_attribute: str | None = None
+    init_attribute: OptionalAttribute = None
     """The node attribute to start from. Its values are merged or split to make `n_blocks`."""
     restarts: int | None = Field(default=None, ge=1, le=1000)
     """How many fresh starts to fit; the best bound wins. By default two, and up to eight while they disagree."""
@@ -35,7 +35,7 @@ class RecoveryOptions(Schema):
     """Stop when an iteration raises the lower bound by no more than this share of it."""
     trace_blocks: bool = False
     """Add the table `block_trace`: each node's first block, and each move after it."""
-    compare_with: str | None = None
+    compare_with: OptionalAttribute = None
     """A node attribute to compare the blocks with, by the adjusted Rand index and Yule's coefficient."""
 
     @property

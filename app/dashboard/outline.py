@@ -1,0 +1,116 @@
+"""Any kind's result, sorted by the shapes of its values into what a page can show."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel
+
+from blockfit.analyses.base import Result
+from blockfit.ergm.coefficients import Coefficient
+from blockfit.export.paper_tables import PARTS
+from blockfit.schema import Shown, in_words
+
+SENTENCE_WORDS = 6
+
+
+class Fact(NamedTuple):
+    title: str
+    value: Any
+    about: str = ""
+
+
+class Table(NamedTuple):
+    title: str
+    columns: list[str]
+    rows: list[list[Any]]
+    about: str = ""
+
+
+class Estimates(NamedTuple):
+    title: str
+    coefficients: list[Coefficient]
+    std_error_method: str
+
+
+@dataclass
+class Group:
+    title: str
+    about: str = ""
+    facts: list[Fact] = field(default_factory=list)
+    tables: list[Table] = field(default_factory=list)
+    groups: list["Group"] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return bool(self.facts or self.tables or self.groups)
+
+
+@dataclass(frozen=True)
+class Outline:
+    warnings: list[str]
+    sentences: list[Fact]
+    figures: list[Fact]
+    estimates: list[Estimates]
+    rest: Group
+
+
+def outline_of(result: Result) -> Outline:
+    rest = group_of("", result, skip=("warnings",))
+    sentences = [fact for fact in rest.facts if _is_sentence(fact.value)]
+    figures = [fact for fact in rest.facts if not _is_sentence(fact.value) and not isinstance(fact.value, list)]
+    rest.facts = [fact for fact in rest.facts if isinstance(fact.value, list)]
+    nested = [figure for _, value in result if isinstance(value, BaseModel) for figure in _headline(value)]
+    return Outline(result.warnings, sentences, nested + figures, list(_estimates("Coefficients", result)), rest)
+
+
+def group_of(title: str, holder: BaseModel | dict[str, Any], about: str = "", skip: tuple[str, ...] = ()) -> Group:
+    """Coefficients are left out: they have tables of their own."""
+    group = Group(title, about)
+    for fact in _facts(holder, (*skip, "std_error_method")):
+        name, value, description = fact
+        if isinstance(value, dict) and not any(isinstance(item, BaseModel | dict | list) for item in value.values()):
+            group.tables.append(Table(name, ["Name", "Value"], [list(pair) for pair in value.items()], description))
+        elif isinstance(value, BaseModel | dict):
+            group.groups += filter(None, [group_of(name, value, description)])
+        elif not isinstance(value, list) or not isinstance(value[0], BaseModel):
+            group.facts.append(fact)
+        elif not isinstance(value[0], Coefficient):
+            columns = [in_words(column) for column in type(value[0]).model_fields]
+            group.tables.append(Table(name, columns, [[cell for _, cell in row] for row in value], description))
+    return group
+
+
+def _facts(holder: BaseModel | dict[str, Any], skip: tuple[str, ...]) -> list[Fact]:
+    """The keys of a dictionary may be the user's names, so they stay as they are."""
+    if isinstance(holder, dict):
+        facts = [Fact(str(key), value) for key, value in holder.items()]
+    else:
+        fields = type(holder).model_fields
+        facts = [
+            Fact(PARTS.get(name) or in_words(name), value, fields[name].description or "")
+            for name, value in holder
+            if name not in skip
+        ]
+    return [fact for fact in facts if fact.value not in (None, [], {})]
+
+
+def _is_sentence(value: Any) -> bool:
+    return isinstance(value, str) and len(value.split()) >= SENTENCE_WORDS
+
+
+def _headline(holder: BaseModel) -> Iterator[Fact]:
+    for name, value in holder:
+        about = type(holder).model_fields[name]
+        if isinstance(value, BaseModel):
+            yield from _headline(value)
+        elif Shown.FIRST in about.metadata and value is not None:
+            yield Fact(in_words(name), value, about.description or "")
+
+
+def _estimates(title: str, holder: BaseModel) -> Iterator[Estimates]:
+    for name, value in holder:
+        if isinstance(value, BaseModel):
+            yield from _estimates(PARTS.get(name) or in_words(name), value)
+        elif isinstance(value, list) and value and isinstance(value[0], Coefficient):
+            heading = title if name == "coefficients" else in_words(name)
+            yield Estimates(heading, value, getattr(holder, "std_error_method", ""))

@@ -1,0 +1,19 @@
+// Numbers, times and names in words.
+
+export const number = (value) => value.toLocaleString("en", { maximumFractionDigits: Math.abs(value) < 1000 ? 3 : 0 });
+export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+export const inWords = (name) => name.replaceAll("_", " ");
+
+export function moment(time) {
+  return new Date(time).toLocaleString("en-GB", { day: "numeric", month: "short", hour: "2-digit", minute: "2-digit" });
+}
+
+export function duration(seconds) {
+  if (seconds < 90) return `${seconds.toFixed(seconds < 10 ? 1 : 0)} s`;
+  return seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
+}
+
+export function sizeOf(data) {
+  if (!("n_edges" in data)) return "Survey";
+  return `${counted(data.n_nodes, "node")}, ${counted(data.n_edges, `${data.directed ? "" : "un"}directed tie`)}`;
+}

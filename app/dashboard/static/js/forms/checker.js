@@ -1,0 +1,45 @@
+// Asks the service what is wrong with a spec while it is being written.
+
+import { send } from "../api.js";
+import { fill, h } from "../dom.js";
+import { duration } from "../format.js";
+
+const PAUSE = 350;
+
+/** `form` has `spec()` and `fields`. One check runs at a time, as that of a large network is real work. */
+export function checker(form, signal) {
+  const element = h("div", { role: "status" }, h("p.notice", "Checking…"));
+  let timer;
+  let latest = Promise.resolve();
+  let answered;
+
+  async function ask() {
+    const spec = form.spec();
+    if (answered?.text === JSON.stringify(spec)) return answered.verdict;
+    const verdict = await send("POST", "/v1/jobs/check", spec, { signal });
+    answered = { text: JSON.stringify(spec), verdict };
+    return verdict;
+  }
+
+  /** Resolves to the faults. Those of a form that is merely unfinished look like errors only if `strict`. */
+  async function now(strict) {
+    clearTimeout(timer);
+    const { faults, seconds } = await (latest = latest.then(ask, ask));
+    const blamed = strict ? faults.map((fault) => fault.field) : [];
+    for (const field of form.fields) field.control.ariaInvalid = blamed.includes(field.name) ? "true" : null;
+    const time = seconds < 5 ? "a few seconds at most" : `roughly ${duration(seconds ?? 0)}`;
+    const tone = !faults.length ? ".good" : strict ? ".error" : "";
+    const words = faults.length ? faults.map((fault) => fault.detail).join(" ") : `Ready to run. It should take ${time}.`;
+    fill(element, h(`p.notice${tone}`, withCode(words)));
+    return faults;
+  }
+
+  function soon() {
+    clearTimeout(timer);
+    timer = setTimeout(() => now(true), PAUSE);
+  }
+  return { element, now, soon };
+}
+
+/** A message may quote the user's text, so only the names of fields are taken as code. */
+const withCode = (text) => text.split(/`(\w+)`/).map((part, place) => (place % 2 ? h("code", part) : part));

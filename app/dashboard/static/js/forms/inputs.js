@@ -1,0 +1,73 @@
+// The plain inputs. Each is `{element, read}`, and `read()` gives undefined while it is empty.
+
+import { h, newId } from "../dom.js";
+import { inWords } from "../format.js";
+import { allows, namedValues, same } from "./schema.js";
+
+export const spoken = (value) => (value === true ? "yes" : value === false ? "no" : inWords(String(value)));
+
+/** `options` are pairs of a value and its text. With `blank`, the text for it, nothing need be chosen. */
+export function menu(options, value, blank) {
+  const listed = blank === undefined ? options : [[undefined, blank], ...options];
+  const element = h("select", listed.map(([each, text]) => h("option", { selected: same(each, value) }, text)));
+  return { element, read: () => listed[element.selectedIndex]?.[0] };
+}
+
+export function radios(options, value) {
+  const { element, checked } = boxes("radio", options, [value]);
+  return { element, read: () => checked()[0], isGroup: true };
+}
+
+export function checkboxes(options, values = []) {
+  const { element, checked } = boxes("checkbox", options, values);
+  return { element, read: checked, isGroup: true };
+}
+
+function boxes(type, options, values) {
+  const name = newId();
+  const inputs = options.map(([value]) => h("input", { type, name, checked: values.includes(value) }));
+  return {
+    element: h(".choices", inputs.map((input, place) => h("label", input, h("span", options[place][1])))),
+    checked: () => options.filter((_, place) => inputs[place].checked).map(([value]) => value),
+  };
+}
+
+/** Text that is no number where one is needed goes to the service as it is, which then says what is wrong. */
+function scalarIn(text, schema) {
+  const named = namedValues(schema).find((value) => String(value) === text.trim());
+  const isNumber = allows(schema, "integer", "number") && /^\s*[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,2})?\s*$/i.test(text);
+  return named ?? (isNumber ? Number(text) : text);
+}
+
+export function line(schema, value) {
+  const offered = namedValues(schema).map((each) => h("option", { value: String(each) }));
+  const list = offered.length ? h("datalist", { id: newId() }, offered) : null;
+  const element = h("input", { type: "text", value: value?.toString(), list: list?.id, autocomplete: "off" });
+  return { element, after: list, read: () => (element.value.trim() ? scalarIn(element.value, schema) : undefined) };
+}
+
+export function commaList(itemSchema, values = []) {
+  const element = h("input", { type: "text", value: values.join(", "), placeholder: "Separated by commas" });
+  const separator = allows(itemSchema, "string") ? "," : /[\s,]+/;
+  function read() {
+    const parts = element.value.split(separator).filter((part) => part.trim());
+    return parts.length ? parts.map((part) => scalarIn(part.trim(), itemSchema)) : undefined;
+  }
+  return { element, read };
+}
+
+/** For what has no fixed shape. A list may leave out its brackets. */
+export function json(schema, value) {
+  const isList = allows(schema, "array");
+  const placeholder = [isList && "1.5, -2", allows(schema, "object") && '{"name": …}'].filter(Boolean).join("  or  ");
+  const element = h("textarea", { rows: 2, spellcheck: "false", placeholder }, value && JSON.stringify(value));
+  function read() {
+    const text = element.value.trim();
+    try {
+      return text ? JSON.parse(isList && !/^[[{]/.test(text) ? `[${text}]` : text) : undefined;
+    } catch {
+      return text;
+    }
+  }
+  return { element, read };
+}

@@ -1,0 +1,62 @@
+// A list of jobs that keeps itself up to date. Rows are changed in place, so that the keyboard's focus stays.
+
+import { get, repeat } from "./api.js";
+import { fill, h } from "./dom.js";
+import { moment } from "./format.js";
+import { badge, cancelButton, isUnfinished, progressView } from "./progress.js";
+import { jobTitle, kindTitle, mayChange, state } from "./state.js";
+import { button } from "./widgets.js";
+
+const PAGE = 30;
+
+/** `filters` are pairs for the query; `names` has the names of networks, by id. */
+export async function jobList({ filters = [], names = new Map(), whenEmpty, signal }) {
+  const list = h("ul.rows");
+  const rows = new Map();
+  let pages = 1;
+  const more = button("Show older jobs", () => refresh(++pages));
+
+  async function refresh() {
+    const jobs = [];
+    let cursor = "";
+    while (cursor !== null && jobs.length < pages * PAGE) {
+      const limit = Math.min(500, pages * PAGE - jobs.length);
+      const page = await get(`/v1/jobs?${new URLSearchParams([...filters, ["limit", limit], ["cursor", cursor]])}`, signal);
+      jobs.push(...page.items);
+      cursor = page.next_cursor;
+    }
+    const listed = new Set(jobs.map((job) => job.id));
+    for (const [id, row] of rows) if (!listed.has(id) && rows.delete(id)) row.element.remove();
+    jobs.forEach((job, place) => {
+      if (!rows.has(job.id)) list.insertBefore(rows.set(job.id, jobRow(job, names)).get(job.id).element, list.children[place]);
+      rows.get(job.id).update(job);
+    });
+    [whenEmpty.hidden, list.hidden, more.hidden] = [jobs.length > 0, !jobs.length, cursor === null];
+    return jobs.some(isUnfinished) ? 500 : 3000;
+  }
+
+  setTimeout(() => repeat(refresh, signal), await refresh());
+  return h("div", list, whenEmpty, more);
+}
+
+function jobRow(first, names) {
+  const [status, progress] = [h("span"), progressView()];
+  const cancel = mayChange(first) && isUnfinished(first) && cancelButton(first, update);
+  const about = [
+    first.spec.label && kindTitle(first),
+    first.owner !== state.me.name && `by ${first.owner}`,
+    names.get(first.spec.network_id),
+    first.spec.formula,
+  ];
+  const link = h("a", { href: `#/jobs/${first.id}` }, jobTitle(first));
+  const what = h(".what", link, h("p.note", about.filter(Boolean).join(" · ")));
+  const when = h("time.note", { datetime: first.created_at }, moment(first.created_at));
+
+  function update(job) {
+    if (status.textContent !== job.status) fill(status, badge(job));
+    progress.element.hidden = !isUnfinished(job);
+    if (isUnfinished(job)) progress.update(job);
+    else if (cancel) cancel.hidden = true;
+  }
+  return { element: h("li", what, progress.element, cancel, status, when), update };
+}

@@ -1,0 +1,101 @@
+// Files are read and kept at once. Reading them again with corrections replaces what was kept.
+
+import { get, request, upload } from "../api.js";
+import { fill, h } from "../dom.js";
+import { fieldsOf, valuesOf } from "../forms/fields.js";
+import { fileField } from "../forms/files.js";
+import { menu, radios } from "../forms/inputs.js";
+import { arranged } from "../forms/layout.js";
+import { isFile, resolve } from "../forms/schema.js";
+import { networkSummary } from "../network-summary.js";
+import { mayWrite, openapi } from "../state.js";
+import { failure, heading, readOnlyNotice, whileBusy } from "../widgets.js";
+
+const TYPES = ["text", "integer", "number", "boolean"].map((type) => [type, type]);
+const DIRECTIONS = [[false, "Undirected"], [true, "Directed"], [undefined, "As the file says (GraphML, Pajek, R)"]];
+const ASKED_OTHERWISE = ["directed", "attribute_types"];
+const FORMATS = "Drop or choose spreadsheets, CSV, GraphML, Pajek, UCINET or R files, then check how they were read.";
+
+/** With an id, the files add attributes or covariates to that network. */
+export async function uploadPage({ id, signal }) {
+  const earlier = id && (await get(`/v1/networks/${id}`));
+  const header = heading(earlier ? `Add to ${earlier.name}` : "Upload a network", {
+    below: h("p.quiet", earlier ? "This makes a new version of the network, so that earlier fits stay true." : FORMATS),
+  });
+  if (!mayWrite()) return [header, readOnlyNotice()];
+  const route = earlier ? "/v1/networks/{network_id}/versions" : "/v1/networks";
+  const form = uploadForm(await openapi(), route);
+  const outcome = h(".stack", { tabindex: -1 });
+  const submit = h("button.primary", "Read the files");
+  const types = new Map();
+  let kept;
+
+  async function read() {
+    const bar = h("progress", { "aria-label": "Upload" });
+    const waiting = h("div", bar, h("p.note", "Sending and reading the files…"));
+    outcome.querySelector("[role=alert]")?.remove();
+    outcome.prepend(waiting);
+    try {
+      const onProgress = (share) => (share < 1 ? (bar.value = share) : bar.removeAttribute("value"));
+      const network = await upload(route.replace("{network_id}", id), form.data(types), onProgress);
+      if (kept) await request("DELETE", `/v1/networks/${kept.id}`).catch(reportError);
+      kept = network;
+      submit.textContent = "Read them again";
+      submit.classList.remove("primary");
+      fill(outcome, review(network));
+    } catch (error) {
+      waiting.replaceWith(failure(error.message));
+      types.clear();
+    }
+    if (!signal.aborted) outcome.focus();
+  }
+
+  function typeMenu(attribute) {
+    const { element, read: chosen } = menu(TYPES, attribute.type);
+    element.ariaLabel = `Type of ${attribute.name}`;
+    element.onchange = () => {
+      types.set(attribute.name, chosen());
+      outcome.querySelector(".again").hidden = false;
+    };
+    return element;
+  }
+
+  function review(network) {
+    const proceed = h("a.button.primary", { href: `#/networks/${network.id}` }, "Looks right: continue");
+    const again = h("button.again", { hidden: true, onclick: () => submit.click() }, "Read again with these types");
+    const advice = h("p.quiet", "If something is wrong, change a type here or an option above, and read the files again.");
+    return [networkSummary(network, typeMenu), advice, h(".actions", proceed, again)];
+  }
+
+  function onsubmit(event) {
+    event.preventDefault();
+    whileBusy(submit, read);
+  }
+  return [header, h("form.card", { onsubmit }, form.elements, h(".actions", submit)), outcome];
+}
+
+function uploadForm(root, route) {
+  const schema = resolve(root.paths[route].post.requestBody.content["multipart/form-data"].schema, root);
+  const properties = Object.entries(schema.properties).map(([name, each]) => [name, resolve(each, root)]);
+  const holdsFiles = ([, each]) => isFile(each.items ?? each);
+  const files = properties.filter(holdsFiles).map(([name, each]) => fileField(name, each, schema.required?.includes(name)));
+  const options = properties.filter((each) => !holdsFiles(each) && !ASKED_OTHERWISE.includes(each[0]));
+  const fields = fieldsOf({ ...schema, properties: Object.fromEntries(options) }, {}, { root });
+  const direction = "directed" in schema.properties && radios(DIRECTIONS, null);
+  for (const input of direction ? direction.element.querySelectorAll("input") : []) input.required = true;
+
+  function data(types) {
+    const values = { ...valuesOf(fields), directed: direction ? direction.read() : undefined };
+    if (types.size) values.attribute_types = JSON.stringify(Object.fromEntries(types));
+    const body = new FormData();
+    for (const { name, read } of files) for (const file of read()) body.append(name, file);
+    for (const [name, value] of Object.entries(values)) if (value !== undefined) body.append(name, value);
+    return body;
+  }
+  const elements = [
+    h(".fields", files.map((each) => each.element)),
+    direction && h("fieldset.field", h("legend", "Do the ties have a direction?"), direction.element),
+    arranged(fields, ({ name }) => name === "name"),
+  ];
+  return { elements, data };
+}

@@ -1,0 +1,80 @@
+// A result as the service renders it, with what can be done next.
+
+import { download, fragment, get, request, send } from "../api.js";
+import { fill, h } from "../dom.js";
+import { networkDownloads } from "../network-downloads.js";
+import { kindsTaking, mayWrite, newJobLink, state } from "../state.js";
+import { ask, button, card, downloadLink, toast, whileBusy } from "../widgets.js";
+import { comparisonCard, paperTableLinks } from "./comparison.js";
+
+export async function resultView(job, signal) {
+  const [rendered, result] = await Promise.all([fragment(`/fragments/jobs/${job.id}`, signal), get(job.links.result, signal)]);
+  const element = h(".stack", { onclick }, rendered);
+  const hasCoefficients = Boolean(element.querySelector(".coefficients"));
+  const downloads = card(
+    "Downloads",
+    h("p.links", h("span", "The result:"), downloadLink("JSON", job.links.result, "result.json")),
+    hasCoefficients && paperTableLinks([job.id]),
+    job.spec.network_id && result.tables.includes("blocks") && networkDownloads("The network with its blocks", job.spec.network_id, { blocks: job.id }),
+  );
+  const comparison = hasCoefficients && job.links.fit && (await comparisonCard(job, signal));
+  element.lastElementChild.before(...[comparison, downloads].filter(Boolean));
+  drawPlots(element, signal);
+  const report = button("Download the report", () => download(`${job.links.self}/report`, `report-${job.id}.html`));
+  return { content: element, actions: [mayWrite() && nextSteps(job, result, signal), report] };
+}
+
+function nextSteps(job, result, signal) {
+  const unconverged = result.clustering?.converged === false && "continue_from" in job.spec;
+  const onward = newJobLink(job.kind, { like: job.id, continue_from: job.id });
+  return [
+    job.links.fit && kindsTaking("fit_id").sort(diagnosticsFirst).map((kind) => stepOnFit(kind, job, signal)),
+    unconverged && h("a.button", { href: onward }, "Continue the run"),
+    state.kinds.get(job.kind).draws_networks && button("Keep a draw as a network", () => keepDraw(job)),
+  ];
+}
+
+const diagnosticsFirst = (one, other) => (other.role === "diagnostic") - (one.role === "diagnostic");
+
+/** It goes away if the service says that this fit, rather than some missing option, rules the kind out. */
+function stepOnFit({ kind, title, role }, job, signal) {
+  const link = h(role === "diagnostic" ? "a.button.primary" : "a.button", { href: newJobLink(kind, { fit_id: job.id }) }, title);
+  send("POST", "/v1/jobs/check", { kind, fit_id: job.id }, { signal }).then(({ faults }) => {
+    link.hidden = faults.some(({ detail }) => detail.includes(`'${job.kind}'`));
+  });
+  return link;
+}
+
+async function keepDraw(job) {
+  const input = h("input", { type: "number", min: 1, value: 1, required: true });
+  if (!(await ask("Keep a draw as a network", h("label", "Which draw, counted from 1", input), "Keep it"))) return;
+  const network = await send("POST", `${job.links.self}/networks`, { simulation: input.valueAsNumber });
+  location.hash = `#/networks/${network.id}`;
+}
+
+/** One after another, as the service draws them, so that leaving the page leaves no queue behind. */
+async function drawPlots(element, signal) {
+  for (const place of element.querySelectorAll("[data-plot]")) {
+    try {
+      const url = URL.createObjectURL(await (await request("GET", place.dataset.plot, { signal })).blob());
+      signal.addEventListener("abort", () => URL.revokeObjectURL(url));
+      fill(place, h("img", { src: url, alt: place.dataset.alt }));
+    } catch (error) {
+      if (signal.aborted) return;
+      fill(place, h("p.notice", error.message));
+    }
+  }
+}
+
+function onclick({ target }) {
+  const { download: path, file, copy } = target.dataset;
+  if (path) whileBusy(target, () => download(path, file));
+  if (copy) copyText(document.getElementById(copy));
+}
+
+/** A page that is not on HTTPS or on this machine has no clipboard. */
+async function copyText(element) {
+  getSelection().selectAllChildren(element);
+  await navigator.clipboard?.writeText(element.textContent);
+  toast(navigator.clipboard ? "Copied." : "The command is selected, ready to copy.");
+}

@@ -1,0 +1,64 @@
+// Pieces that several pages use.
+
+import { download } from "./api.js";
+import { fill, h, newId } from "./dom.js";
+
+export const card = (title, ...children) => h("section.card", title && h("h2", title), children);
+export const empty = (...children) => h("p.empty", children);
+export const failure = (text) => h("p.notice.error", { role: "alert" }, text);
+export const readOnlyNotice = () => h("p.notice", "This token is read-only. To add data or run jobs, sign in with another.");
+
+export function heading(title, { above, below = [], actions } = {}) {
+  return h("header", above && h("p.eyebrow", above), h("h1", title), below, actions && h(".actions", actions));
+}
+
+export function figures(values) {
+  return h("dl.figures", Object.entries(values).map(([name, value]) => h("div", h("dt", name), h("dd", value))));
+}
+
+export function toast(text) {
+  const element = document.getElementById("toast");
+  const message = h("span", text);
+  fill(element, message, h("button.link", { type: "button", onclick: () => fill(element) }, "Dismiss"));
+  setTimeout(() => message.isConnected && fill(element), 12_000);
+}
+
+/** Run `work`, unless the button is still busy with it. It is not disabled, as that would take its focus away. */
+export async function whileBusy(element, work) {
+  if (element.hasAttribute("aria-busy")) return;
+  element.setAttribute("aria-busy", "true");
+  try {
+    await work();
+  } finally {
+    element.removeAttribute("aria-busy");
+  }
+}
+
+export function button(text, work, classes = "") {
+  const element = h(`button${classes}`, { type: "button", onclick: () => whileBusy(element, work) }, text);
+  return element;
+}
+
+export const downloadLink = (text, path, name) => button(text, () => download(path, name), ".link");
+
+/** A modal question. Resolves to whether it was confirmed. */
+export function ask(title, content, confirmation, classes = ".primary") {
+  const id = newId();
+  const onsubmit = (event) => {
+    event.preventDefault();
+    dialog.close("confirmed");
+  };
+  const choices = [button("Go back", () => dialog.close()), h(`button${classes}`, confirmation)];
+  const form = h("form.stack", { onsubmit }, h("h2", { id }, title), content, h(".actions", choices));
+  const dialog = h("dialog", { "aria-labelledby": id }, form);
+  document.querySelector("main").append(dialog);
+  dialog.showModal();
+  return new Promise((resolve) => {
+    dialog.onclose = () => {
+      dialog.remove();
+      resolve(dialog.returnValue === "confirmed");
+    };
+  });
+}
+
+export const showAgain = () => dispatchEvent(new Event("hashchange"));
