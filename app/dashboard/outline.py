@@ -12,6 +12,7 @@ from blockfit.export.paper_tables import PARTS
 from blockfit.schema import Shown, in_words
 
 SENTENCE_WORDS = 6
+LONGEST_NAME = 80
 
 
 class Fact(NamedTuple):
@@ -30,6 +31,7 @@ class Table(NamedTuple):
 class Estimates(NamedTuple):
     title: str
     coefficients: list[Coefficient]
+    method: str
     std_error_method: str
 
 
@@ -68,12 +70,14 @@ def group_of(title: str, holder: BaseModel | dict[str, Any], about: str = "", sk
     group = Group(title, about)
     for fact in _facts(holder, (*skip, "std_error_method")):
         name, value, description = fact
-        if isinstance(value, dict) and not any(isinstance(item, BaseModel | dict | list) for item in value.values()):
+        if isinstance(value, dict) and _is_flat(value):
             group.tables.append(Table(name, ["Name", "Value"], [list(pair) for pair in value.items()], description))
         elif isinstance(value, BaseModel | dict):
             group.groups += filter(None, [group_of(name, value, description)])
         elif not isinstance(value, list) or not isinstance(value[0], BaseModel):
             group.facts.append(fact)
+        elif not all(map(_is_flat, value)):
+            group.groups += [group_of(_numbered(name, place, item), item) for place, item in enumerate(value, 1)]
         elif not isinstance(value[0], Coefficient):
             columns = [in_words(column) for column in type(value[0]).model_fields]
             group.tables.append(Table(name, columns, [[cell for _, cell in row] for row in value], description))
@@ -92,6 +96,16 @@ def _facts(holder: BaseModel | dict[str, Any], skip: tuple[str, ...]) -> list[Fa
             if name not in skip
         ]
     return [fact for fact in facts if fact.value not in (None, [], {})]
+
+
+def _is_flat(holder: BaseModel | dict[str, Any]) -> bool:
+    return not any(isinstance(value, BaseModel | dict | list) for value in dict(holder).values())
+
+
+def _numbered(title: str, place: int, item: BaseModel) -> str:
+    """With the item's first value, which tends to tell it from the others."""
+    _, first = next(iter(item))
+    return f"{title}, {place}: {first}" if len(str(first)) < LONGEST_NAME else f"{title}, {place}"
 
 
 def _is_sentence(value: Any) -> bool:
@@ -113,4 +127,4 @@ def _estimates(title: str, holder: BaseModel) -> Iterator[Estimates]:
             yield from _estimates(PARTS.get(name) or in_words(name), value)
         elif isinstance(value, list) and value and isinstance(value[0], Coefficient):
             heading = title if name == "coefficients" else in_words(name)
-            yield Estimates(heading, value, getattr(holder, "std_error_method", ""))
+            yield Estimates(heading, value, getattr(holder, "method", ""), getattr(holder, "std_error_method", ""))

@@ -53,3 +53,10 @@ def downloaded(page, button):
 
 def overflows(page):
     return page.evaluate("document.documentElement.scrollWidth > innerWidth")
+
+
+def faults_of_layout(page):
+    """Controls without a label, and sideways scrolling of the page."""
+    unlabelled = """[...document.querySelectorAll("input, select, textarea")]
+        .filter(control => !control.labels.length && !control.ariaLabel).map(control => control.outerHTML)"""
+    return page.evaluate(unlabelled) + (["the page overflows"] if overflows(page) else [])

@@ -25,10 +25,13 @@ export async function jobList({ filters = [], names = new Map(), whenEmpty, sign
       jobs.push(...page.items);
       cursor = page.next_cursor;
     }
-    const listed = new Set(jobs.map((job) => job.id));
+    const listed = new Map(jobs.map((job) => [job.id, job]));
     for (const [id, row] of rows) if (!listed.has(id) && rows.delete(id)) row.element.remove();
     jobs.forEach((job, place) => {
-      if (!rows.has(job.id)) list.insertBefore(rows.set(job.id, jobRow(job, names)).get(job.id).element, list.children[place]);
+      if (!rows.has(job.id)) {
+        rows.set(job.id, jobRow(job, listed.get(job.spec.fit_id), names));
+        list.insertBefore(rows.get(job.id).element, list.children[place]);
+      }
       rows.get(job.id).update(job);
     });
     [whenEmpty.hidden, list.hidden, more.hidden] = [jobs.length > 0, !jobs.length, cursor === null];
@@ -39,14 +42,15 @@ export async function jobList({ filters = [], names = new Map(), whenEmpty, sign
   return h("div", list, whenEmpty, more);
 }
 
-function jobRow(first, names) {
+function jobRow(first, fit, names) {
   const [status, progress] = [h("span"), progressView()];
   const cancel = mayChange(first) && isUnfinished(first) && cancelButton(first, update);
   const about = [
     first.spec.label && kindTitle(first),
     first.owner !== state.me.name && `by ${first.owner}`,
-    names.get(first.spec.network_id),
-    first.spec.formula,
+    fit && `from ${jobTitle(fit)}`,
+    names.get((fit ?? first).spec.network_id),
+    (fit ?? first).spec.formula,
   ];
   const link = h("a", { href: `#/jobs/${first.id}` }, jobTitle(first));
   const what = h(".what", link, h("p.note", about.filter(Boolean).join(" · ")));

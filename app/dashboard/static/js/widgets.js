@@ -50,15 +50,15 @@ export function ask(title, content, confirmation, classes = ".primary") {
   };
   const choices = [button("Go back", () => dialog.close()), h(`button${classes}`, confirmation)];
   const form = h("form.stack", { onsubmit }, h("h2", { id }, title), content, h(".actions", choices));
-  const dialog = h("dialog", { "aria-labelledby": id }, form);
+  const dialog = modal("", { "aria-labelledby": id }, form);
+  return new Promise((resolve) => dialog.addEventListener("close", () => resolve(dialog.returnValue === "confirmed")));
+}
+
+export function modal(classes, attributes, ...children) {
+  const dialog = h(`dialog${classes}`, { ...attributes, onclose: () => dialog.remove() }, children);
   document.querySelector("main").append(dialog);
   dialog.showModal();
-  return new Promise((resolve) => {
-    dialog.onclose = () => {
-      dialog.remove();
-      resolve(dialog.returnValue === "confirmed");
-    };
-  });
+  return dialog;
 }
 
 export const showAgain = () => dispatchEvent(new Event("hashchange"));

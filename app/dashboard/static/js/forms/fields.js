@@ -1,9 +1,10 @@
 // A labelled control for any schema. `context` has the root schema, the chosen network, and the ids on offer.
 
 import { fill, h, newId, prose } from "../dom.js";
+import { inWords } from "../format.js";
 import { button } from "../widgets.js";
 import { formulaInput } from "./formula.js";
-import { checkboxes, commaList, json, line, menu, radios, spoken } from "./inputs.js";
+import { checkboxes, commaList, json, line, menu, radios, rows, spoken } from "./inputs.js";
 import { isChoice, isScalar, namedValues, resolve, same } from "./schema.js";
 
 const optionsOf = (schema) => namedValues(schema).map((value) => [value, spoken(value)]);
@@ -29,7 +30,9 @@ function field(name, schema, value, required, context) {
     ? radios(optionsOf(schema), value)
     : inputFor(name, schema, value ?? schema.default ?? undefined, required, context);
   const [, question, explanation] = isQuestion ? schema.description.match(/^(.*?\?)\s*(.*)$/s) : [];
-  const title = [question ? prose(question) : (schema.title ?? name), h("code", { "aria-hidden": "true" }, name)];
+  const words = question ?? schema.title ?? name;
+  // Messages and descriptions call a field by its name in the API.
+  const title = [prose(words), words.toLowerCase() !== inWords(name) && h("code", { "aria-hidden": "true" }, name)];
   const about = explanation ?? schema.description;
   const note = about ? h("p.note", { id: newId() }, prose(about)) : null;
   const wide = isQuestion ? ".wide.question" : input.isWide ? ".wide" : "";
@@ -63,11 +66,13 @@ function inputFor(name, schema, value, required, context) {
   const item = resolve(schema.items, context.root);
   if (isChoice(item)) return checkboxes(optionsOf(item), value);
   if (isScalar(item)) return commaList(item, value);
+  const cell = item.type === "array" && resolve(item.prefixItems?.[0] ?? item.items ?? {}, context.root);
+  if (cell && isScalar(cell)) return rows(cell, value);
   return item.properties ? repeated(item, value, context) : json(schema, value);
 }
 
 function references(options, schema, value, blank) {
-  if (schema.type !== "array") return menu(options, value, options.length ? blank : "There are none yet");
+  if (schema.type !== "array") return { ...menu(options, value, options.length ? blank : "There are none yet"), isWide: true };
   const input = checkboxes(options, typeof value === "string" ? value.split(",") : value);
   input.element.classList.add("long");
   if (!options.length) fill(input.element, h("p.note", "There are none yet."));

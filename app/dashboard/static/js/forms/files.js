@@ -1,10 +1,15 @@
 // A place to drop or choose files.
 
 import { h, newId, prose } from "../dom.js";
-import { button } from "../widgets.js";
+import { button, toast } from "../widgets.js";
+
+// A file that is dropped beside its place must not replace the page.
+for (const name of ["dragover", "drop"]) {
+  addEventListener(name, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
+}
 
 export function fileField(name, schema, required) {
-  const input = h("input", { type: "file", id: newId(), multiple: schema.type === "array", required });
+  const input = h("input", { type: "file", name, id: newId(), multiple: schema.type === "array", required });
   const clear = button("Clear", () => take(new DataTransfer().files), ".link");
   const order = h("p.note", { hidden: true });
   const title = h("label.strong", { for: input.id }, schema.title, !required && h("span.quiet", " (optional)"));
@@ -22,16 +27,13 @@ export function fileField(name, schema, required) {
     [clear.hidden, order.hidden] = [!input.files.length, input.files.length < 2];
     order.textContent = `In this order: ${read().map((file) => file.name).join(", ")}`;
   };
-  element.ondragover = (event) => {
-    event.preventDefault();
-    element.classList.add("over");
-  };
+  element.ondragover = () => element.classList.add("over");
   element.ondragleave = () => element.classList.remove("over");
   element.ondrop = (event) => {
-    event.preventDefault();
     element.classList.remove("over");
-    if (event.dataTransfer.files.length > 1 && !input.multiple) order.hidden = !(order.textContent = "Drop one file here.");
-    else if (event.dataTransfer.files.length) take(event.dataTransfer.files);
+    const { files } = event.dataTransfer;
+    if (files.length > 1 && !input.multiple) toast(`${schema.title} takes one file.`);
+    else if (files.length) take(files);
   };
   return { name, element, read };
 }

@@ -2,7 +2,7 @@
 
 import { h, newId } from "../dom.js";
 import { inWords } from "../format.js";
-import { allows, namedValues, same } from "./schema.js";
+import { allows, membersOf, namedValues, same } from "./schema.js";
 
 export const spoken = (value) => (value === true ? "yes" : value === false ? "no" : inWords(String(value)));
 
@@ -35,6 +35,9 @@ function boxes(type, options, values) {
 /** Text that is no number where one is needed goes to the service as it is, which then says what is wrong. */
 function scalarIn(text, schema) {
   const named = namedValues(schema).find((value) => String(value) === text.trim());
+  if (named === undefined && membersOf(schema).some((member) => member.type === "string" && !namedValues(member).length)) {
+    return text; // an id such as 007 is no number
+  }
   const isNumber = allows(schema, "integer", "number") && /^\s*[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,2})?\s*$/i.test(text);
   return named ?? (isNumber ? Number(text) : text);
 }
@@ -46,14 +49,24 @@ export function line(schema, value) {
   return { element, after: list, read: () => (element.value.trim() ? scalarIn(element.value, schema) : undefined) };
 }
 
+function listIn(text, itemSchema) {
+  const parts = text.split(allows(itemSchema, "string") ? /[,\t]/ : /[\s,]+/).map((part) => part.trim());
+  return parts.filter(Boolean).map((part) => scalarIn(part, itemSchema));
+}
+
+const unlessEmpty = (list) => (list.length ? list : undefined);
+
 export function commaList(itemSchema, values = []) {
   const element = h("input", { type: "text", value: values.join(", "), placeholder: "Separated by commas" });
-  const separator = allows(itemSchema, "string") ? "," : /[\s,]+/;
-  function read() {
-    const parts = element.value.split(separator).filter((part) => part.trim());
-    return parts.length ? parts.map((part) => scalarIn(part.trim(), itemSchema)) : undefined;
-  }
-  return { element, read };
+  return { element, read: () => unlessEmpty(listIn(element.value, itemSchema)) };
+}
+
+/** A list of lists, such as a matrix. */
+export function rows(cellSchema, values = []) {
+  const text = values.map((row) => row.join(", ")).join("\n");
+  const element = h("textarea", { rows: 3, spellcheck: "false", placeholder: "One a line, with commas between its values" }, text);
+  const lines = () => element.value.split("\n").map((each) => listIn(each, cellSchema));
+  return { element, read: () => unlessEmpty(lines().filter((row) => row.length)) };
 }
 
 /** For what has no fixed shape. A list may leave out its brackets. */

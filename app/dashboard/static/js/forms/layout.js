@@ -1,6 +1,7 @@
 // Which fields a form shows at once, and which it folds away.
 
 import { h } from "../dom.js";
+import { isChoice } from "./schema.js";
 
 /** `isCommon` may name further fields to show. */
 export function arranged(fields, isCommon = () => false) {
@@ -16,5 +17,6 @@ export function arranged(fields, isCommon = () => false) {
 function rank({ name, schema, required }) {
   if (schema["x-refers"] && (required || schema["x-refers"] !== "job" || name === "fit_id")) return 0;
   if (name.endsWith("formula")) return 1;
-  return name === "label" || name === "name" ? 4 : required ? 2 : 3;
+  if (name === "label" || name === "name") return 5;
+  return required ? 2 : isChoice(schema) ? 4 : 3;
 }

@@ -9,7 +9,7 @@ import { arranged } from "../forms/layout.js";
 import { isFile, resolve } from "../forms/schema.js";
 import { networkSummary } from "../network-summary.js";
 import { mayWrite, openapi } from "../state.js";
-import { failure, heading, readOnlyNotice, whileBusy } from "../widgets.js";
+import { button, failure, heading, readOnlyNotice, whileBusy } from "../widgets.js";
 
 const TYPES = ["text", "integer", "number", "boolean"].map((type) => [type, type]);
 const DIRECTIONS = [[false, "Undirected"], [true, "Directed"], [undefined, "As the file says (GraphML, Pajek, R)"]];
@@ -27,6 +27,7 @@ export async function uploadPage({ id, signal }) {
   const form = uploadForm(await openapi(), route);
   const outcome = h(".stack", { tabindex: -1 });
   const submit = h("button.primary", "Read the files");
+  const next = h(".actions");
   const types = new Map();
   let kept;
 
@@ -45,7 +46,6 @@ export async function uploadPage({ id, signal }) {
       fill(outcome, review(network));
     } catch (error) {
       waiting.replaceWith(failure(error.message));
-      types.clear();
     }
     if (!signal.aborted) outcome.focus();
   }
@@ -55,23 +55,28 @@ export async function uploadPage({ id, signal }) {
     element.ariaLabel = `Type of ${attribute.name}`;
     element.onchange = () => {
       types.set(attribute.name, chosen());
-      outcome.querySelector(".again").hidden = false;
+      outdate();
     };
     return element;
   }
 
   function review(network) {
     const proceed = h("a.button.primary", { href: `#/networks/${network.id}` }, "Looks right: continue");
-    const again = h("button.again", { hidden: true, onclick: () => submit.click() }, "Read again with these types");
     const advice = h("p.quiet", "If something is wrong, change a type here or an option above, and read the files again.");
-    return [networkSummary(network, typeMenu), advice, h(".actions", proceed, again)];
+    return [networkSummary(network, typeMenu), advice, fill(next, proceed)];
+  }
+
+  /** Going on now would drop the change unnoticed. */
+  function outdate(event) {
+    if (event?.target.name === "nodes") types.clear();
+    fill(next, button("Read again with the changes", () => submit.click(), ".primary"));
   }
 
   function onsubmit(event) {
     event.preventDefault();
     whileBusy(submit, read);
   }
-  return [header, h("form.card", { onsubmit }, form.elements, h(".actions", submit)), outcome];
+  return [header, h("form.card", { onsubmit, onchange: outdate }, form.elements, h(".actions", submit)), outcome];
 }
 
 function uploadForm(root, route) {

@@ -4,7 +4,7 @@ import { download, fragment, get, request, send } from "../api.js";
 import { fill, h } from "../dom.js";
 import { networkDownloads } from "../network-downloads.js";
 import { kindsTaking, mayWrite, newJobLink, state } from "../state.js";
-import { ask, button, card, downloadLink, toast, whileBusy } from "../widgets.js";
+import { ask, button, card, downloadLink, modal, toast, whileBusy } from "../widgets.js";
 import { comparisonCard, paperTableLinks } from "./comparison.js";
 
 export async function resultView(job, signal) {
@@ -21,14 +21,14 @@ export async function resultView(job, signal) {
   element.lastElementChild.before(...[comparison, downloads].filter(Boolean));
   drawPlots(element, signal);
   const report = button("Download the report", () => download(`${job.links.self}/report`, `report-${job.id}.html`));
-  return { content: element, actions: [mayWrite() && nextSteps(job, result, signal), report] };
+  return { content: element, actions: [mayWrite() && nextSteps(job, result), report] };
 }
 
-function nextSteps(job, result, signal) {
+function nextSteps(job, result) {
   const unconverged = result.clustering?.converged === false && "continue_from" in job.spec;
   const onward = newJobLink(job.kind, { like: job.id, continue_from: job.id });
   return [
-    job.links.fit && kindsTaking("fit_id").sort(diagnosticsFirst).map((kind) => stepOnFit(kind, job, signal)),
+    job.links.fit && kindsTaking("fit_id").sort(diagnosticsFirst).map((kind) => stepOnFit(kind, job)),
     unconverged && h("a.button", { href: onward }, "Continue the run"),
     state.kinds.get(job.kind).draws_networks && button("Keep a draw as a network", () => keepDraw(job)),
   ];
@@ -36,13 +36,8 @@ function nextSteps(job, result, signal) {
 
 const diagnosticsFirst = (one, other) => (other.role === "diagnostic") - (one.role === "diagnostic");
 
-/** It goes away if the service says that this fit, rather than some missing option, rules the kind out. */
-function stepOnFit({ kind, title, role }, job, signal) {
-  const link = h(role === "diagnostic" ? "a.button.primary" : "a.button", { href: newJobLink(kind, { fit_id: job.id }) }, title);
-  send("POST", "/v1/jobs/check", { kind, fit_id: job.id }, { signal }).then(({ faults }) => {
-    link.hidden = faults.some(({ detail }) => detail.includes(`'${job.kind}'`));
-  });
-  return link;
+function stepOnFit({ kind, title, role }, job) {
+  return h(role === "diagnostic" ? "a.button.primary" : "a.button", { href: newJobLink(kind, { fit_id: job.id }) }, title);
 }
 
 async function keepDraw(job) {
@@ -67,9 +62,16 @@ async function drawPlots(element, signal) {
 }
 
 function onclick({ target }) {
-  const { download: path, file, copy } = target.dataset;
+  const { download: path, file, copy, enlarge } = target.dataset;
   if (path) whileBusy(target, () => download(path, file));
+  if (enlarge) showLarge(target.closest("figure").querySelector("img"));
   if (copy) copyText(document.getElementById(copy));
+}
+
+function showLarge(image) {
+  if (!image) return;
+  const close = button("Close", () => dialog.close());
+  const dialog = modal(".large", { "aria-label": image.alt }, close, h(".scroll", { tabindex: 0 }, image.cloneNode()));
 }
 
 /** A page that is not on HTTPS or on this machine has no clipboard. */
