@@ -62,7 +62,7 @@ def p_value(value: float | None) -> str:
 
 def prose(text: str) -> Markup:
     """For our own descriptions, where backticks mark code."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def stylesheet(name: str) -> Markup:

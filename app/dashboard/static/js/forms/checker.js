@@ -4,7 +4,8 @@ import { send } from "../api.js";
 import { fill, h } from "../dom.js";
 import { duration } from "../format.js";
 
-const PAUSE = 350;
+const PAUSE = 350; // milliseconds
+const WORTH_A_FORECAST = 20; // seconds
 
 /** `form` has `spec()` and `fields`. One check runs at a time, as that of a large network is real work. */
 export function checker(form, signal) {
@@ -27,9 +28,9 @@ export function checker(form, signal) {
     const { faults, seconds } = await (latest = latest.then(ask, ask));
     const blamed = strict ? faults.map((fault) => fault.field) : [];
     for (const field of form.fields) field.control.ariaInvalid = blamed.includes(field.name) ? "true" : null;
-    const time = seconds < 5 ? "a few seconds at most" : `roughly ${duration(seconds ?? 0)}`;
+    const forecast = seconds >= WORTH_A_FORECAST ? ` A rough forecast of its time is ${duration(seconds)}.` : "";
     const tone = !faults.length ? ".good" : strict ? ".error" : "";
-    const words = faults.length ? faults.map((fault) => fault.detail).join(" ") : `Ready to run. It should take ${time}.`;
+    const words = faults.length ? faults.map((fault) => fault.detail).join(" ") : `Ready to run.${forecast}`;
     fill(element, h(`p.notice${tone}`, withCode(words)));
     return faults;
   }

@@ -19,8 +19,10 @@ export function fieldsOf(schema, values, context) {
 
 /** What is left at its default is left out, for the service to fill in. */
 export function valuesOf(fields) {
-  const values = fields.map(({ name, schema, read }) => [name, read(), schema.default]);
-  return Object.fromEntries(values.filter(([, value, usual]) => value !== undefined && !same(value, usual)));
+  const isUsual = (value, { schema, required }) =>
+    schema.default == null ? !required && (same(value, []) || same(value, {})) : same(value, schema.default);
+  const values = fields.map((each) => [each.read(), each]).filter(([value, each]) => value !== undefined && !isUsual(value, each));
+  return Object.fromEntries(values.map(([value, { name }]) => [name, value]));
 }
 
 function field(name, schema, value, required, context) {

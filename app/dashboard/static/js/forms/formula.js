@@ -40,9 +40,17 @@ function builder(network, append) {
     fill(place, parts.map((part) => part.element));
     fill(about, prose(term.description), adder.disabled && " This network has nothing to apply it to.");
   }
+
+  /** Enter in an argument would otherwise run the job without the term. */
+  function onkeydown(event) {
+    if (event.key !== "Enter" || event.target === adder) return;
+    event.preventDefault();
+    adder.click();
+  }
+
   if (network?.attributes.length) choice.value = "nodematch";
   showTerm();
-  return h(".builder.nested", { role: "group", "aria-label": "Add a term" }, h("label", "Term", choice), place, adder, about);
+  return h(".builder.nested", { role: "group", "aria-label": "Add a term", onkeydown }, h("label", "Term", choice), place, adder, about);
 }
 
 function argument([name, usual], position, network) {

@@ -12,7 +12,7 @@ export async function loadOffers(schema) {
 
   /** Pairs of an id and its text. Once a network is chosen, jobs on other networks are left out. */
   function options(field, refers, networkId) {
-    if (refers !== "job") return lists[refers].map((each) => [each.id, `${each.name} (${sizeOf(each)})`]);
+    if (refers !== "job") return lists[refers].map((each) => [each.id, `${each.name} · ${sizeOf(each)} · ${moment(each.created_at)}`]);
     const suits = (job) => (field.startsWith("fit_") ? job.links.fit : state.kinds.get(job.kind)?.role !== "diagnostic");
     return lists.job
       .filter((job) => suits(job) && (!networkId || job.spec.network_id === networkId))
