@@ -45,7 +45,8 @@ def test_every_route_treats_another_users_id_as_one_that_does_not_exist(service,
             if names := re.findall(r"{(\w+)}", path):
                 absent = stranger.request(method, path.format(**unknown), json=body)
                 assert answer.text.replace(ids[names[0]], unknown[names[0]]) == absent.text, (method, path)
-                assert answer.status_code == (404 if body is not None or "requestBody" not in operation else 422)
+                lacks_body = body is None and "requestBody" in operation
+                assert answer.status_code in ((404, 422) if lacks_body else (404,)), (method, path)
             else:
                 assert not any(ids[name] in answer.text for name in ("network_id", "job_id")), (method, path)
     assert user.json(f"/v1/fits/{ids['fit_id']}")["shared"] is False

@@ -65,7 +65,7 @@ def test_the_first_start_shows_a_command_whose_fit_survives_a_restart():
         assert token_file.read_text().strip() not in service.log()
         command = next(line for line in service.log().splitlines() if line.endswith(" example"))
         printed = subprocess.run(["env", *shlex.split(command)], cwd=ROOT, capture_output=True, text=True, check=True)
-        assert all(words in printed.stdout for words in ("Within blocks", "Between blocks", "edges"))
+        assert all(words in printed.stdout for words in ("Within", "Between", "Std. error", "edges"))
         client = Client(service.url, token_file.read_text().strip())
         (fit,) = client.json("/v1/fits")["items"]
         assert "free port" in service.command("serve").stderr
