@@ -6,9 +6,11 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks.peers import ROWS
+from benchmarks import nulls, peers
 from benchmarks.running import SHARED
 from blockfit.threads import thread_count
+
+ROWS = peers.ROWS | nulls.ROWS
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("rows", nargs="*", help=f"any of {', '.join(ROWS)}; by default all")
@@ -19,7 +21,7 @@ if not SHARED.exists():
     sys.exit("The benchmarks read their networks from a folder `shared` beside the checkout, and there is none.")
 
 print(f"{thread_count()} threads;", ", ".join(f"{name} {version(name)}" for name in ("ergmx", "numba", "numpy")))
-print("\n| work | Blockfit | ergmx | ratio |\n|---|---|---|---|")
+print("\n| work | Blockfit | peer (ergmx unless named) | ratio |\n|---|---|---|---|")
 with tempfile.TemporaryDirectory() as scratch:
     for name in rows:
         for cells in ROWS[name](Path(scratch)):

@@ -72,9 +72,9 @@ class Analysed(FinishedJob):
         return figure
 
     def drawn_network(self, simulation: int = 1) -> Network:
-        """A draw of `simulate`, counted from 1."""
+        """A draw of `simulate` or `null_sample`, counted from 1."""
         if (convert := _analysis(self.spec.kind).drawn_network) is None:
-            raise InputError(f"A job of kind '{self.spec.kind}' has no draws. Use simulate.")
+            raise InputError(f"A job of kind '{self.spec.kind}' has no draws. Use simulate or null_sample.")
         return convert(self, simulation, self.objects)
 
 
@@ -148,3 +148,18 @@ def sbm(network: Network, **options: Any) -> Analysed:
 def predict(fit: Analysed, **options: Any) -> Analysed:
     """The tie probabilities of `pairs`, or the likeliest absent ties of `nodes`."""
     return analyse("predict", fit_id=fit, **options)
+
+
+def null_sample(network: Network | None = None, **options: Any) -> Analysed:
+    """Draw graphs from a `space`, with a network's degrees; or with `degrees`, or `out_degrees` and `in_degrees`."""
+    return analyse("null_sample", network_id=network, **options)
+
+
+def null_test(network: Network, **options: Any) -> Analysed:
+    """Test a network's statistics against the graphs of a `space` that have its degrees."""
+    return analyse("null_test", network_id=network, **options)
+
+
+def modularity(network: Network, **options: Any) -> Analysed:
+    """Score a `partition`, or find communities, against the ties to be expected in a `space`."""
+    return analyse("modularity", network_id=network, **options)

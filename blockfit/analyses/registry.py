@@ -9,6 +9,9 @@ from blockfit.analyses.er import ER
 from blockfit.analyses.ergm import ERGM
 from blockfit.analyses.gof import GOF
 from blockfit.analyses.hergm import HERGM
+from blockfit.analyses.modularity import MODULARITY
+from blockfit.analyses.null_sample import NULL_SAMPLE
+from blockfit.analyses.null_test import NULL_TEST
 from blockfit.analyses.predict import PREDICT
 from blockfit.analyses.sbm import SBM
 from blockfit.analyses.simulate import SIMULATE
@@ -25,6 +28,9 @@ _KINDS: list[Analysis[Any, Any]] = [
     GOF,
     PREDICT,
     COMPARE,
+    NULL_SAMPLE,
+    NULL_TEST,
+    MODULARITY,
 ]
 
 ANALYSES = {analysis.kind: analysis for analysis in _KINDS}

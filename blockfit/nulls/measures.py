@@ -1,0 +1,89 @@
+"""The statistics that a null test compares. Each maps a batch of samples to a row of values for each."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from blockfit.arrays import Floats, Ints
+from blockfit.ergm.model import Model, build_model
+from blockfit.ergm.summary import tie_counter
+from blockfit.errors import InputError
+from blockfit.network.levels import levels_of
+from blockfit.network.network import Network, simple_ties
+from blockfit.nulls.spaces import Multigraph
+from blockfit.nulls.sums import end_scores, match_counts, product_sums
+from blockfit.progress import Progress
+
+
+@dataclass(frozen=True)
+class Measure:
+    names: list[str]
+    of: Callable[[Ints, Progress], Floats]
+
+
+def degree_assortativity(graph: Multigraph) -> Measure:
+    """If directed, of the source's out-degree with the target's in-degree."""
+    return _correlation("degree_assortativity", graph, *graph.degrees)
+
+
+def numeric_assortativity(graph: Multigraph, name: str, values: pl.Series) -> Measure:
+    if values.dtype == pl.String or not values.cast(pl.Float64).is_finite().all():
+        raise InputError(f"The attribute '{name}' does not hold finite numbers. Name it in `assortativity_by` instead.")
+    numbers = values.cast(pl.Float64).to_numpy()
+    return _correlation(f"numeric_assortativity.{name}", graph, numbers, numbers)
+
+
+def categorical_assortativity(graph: Multigraph, name: str, values: pl.Series) -> Measure:
+    """Modularity over its greatest possible value."""
+    codes, chance = _chance_of_match(graph, values)
+    if chance > 1 - 1e-12:
+        raise InputError(f"Assortativity by '{name}' is undefined: all nodes with ties have one value. Leave it out.")
+    return Measure(
+        [f"assortativity.{name}"],
+        lambda samples, _: (match_counts(samples, codes) / graph.n_ties - chance) / (1 - chance),
+    )
+
+
+def partition_modularity(graph: Multigraph, name: str, values: pl.Series) -> Measure:
+    """The share of ties within groups, less the sum over groups of their shares of sources times that of targets."""
+    codes, chance = _chance_of_match(graph, values)
+    return Measure([f"modularity.{name}"], lambda samples, _: match_counts(samples, codes) / graph.n_ties - chance)
+
+
+def transitivity(graph: Multigraph) -> Measure:
+    """The share of two-paths that are closed, in the simple undirected graph that underlies each sample."""
+    count = tie_counter(build_model(Network.from_ties(graph.n_nodes, [], [], directed=False), "triangle + kstar(2)"))
+
+    def of(samples: Ints, progress: Progress) -> Floats:
+        triangles, paths = np.array([count(_simple(ties, False), progress) for ties in samples]).T
+        return 3 * triangles.round() / paths.clip(1)
+
+    return Measure(["transitivity"], of)
+
+
+def formula_statistics(model: Model) -> Measure:
+    """For samples that are simple graphs."""
+    count, directed = tie_counter(model), model.network.directed
+    return Measure(
+        model.statistics.names,
+        lambda samples, progress: np.array([count(_simple(ties, directed), progress) for ties in samples]),
+    )
+
+
+def _simple(ties: Ints, directed: bool) -> Ints:
+    return np.column_stack(simple_ties(ties[:, 0], ties[:, 1], directed))
+
+
+def _correlation(name: str, graph: Multigraph, of_source: np.ndarray, of_target: np.ndarray) -> Measure:
+    sending, receiving = end_scores(graph, of_source, of_target)
+    if not (sending.any() and receiving.any()):
+        raise InputError(f"'{name}' is undefined, since the ties' ends all have one value. Ask for other statistics.")
+    return Measure([name], lambda samples, _: product_sums(samples, sending, receiving))
+
+
+def _chance_of_match(graph: Multigraph, values: pl.Series) -> tuple[Ints, float]:
+    codes = levels_of(values).codes
+    out, into = (np.bincount(codes, ends) / ends.sum() for ends in graph.degrees)
+    return codes, float((out * into).sum())

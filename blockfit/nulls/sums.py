@@ -1,0 +1,91 @@
+"""Sums over the ties of each of a batch of samples, which is an array of samples by ties by their two ends."""
+
+import numpy as np
+
+from blockfit.arrays import Floats, Ints
+from blockfit.compiled import lean_kernel
+from blockfit.nulls.spaces import Multigraph
+from blockfit.nulls.tally import pair_key
+from blockfit.rng import scramble
+
+
+def end_scores(graph: Multigraph, of_source: np.ndarray, of_target: np.ndarray) -> list[Floats]:
+    """Scores whose `product_sums` are Pearson's correlation over the ties, or 0s for an end that never varies.
+
+    The degrees fix the means and variances, so the scores serve for every sample.
+    """
+    scores = []
+    for values, ends in zip((of_source, of_target), graph.degrees, strict=True):
+        spread = np.ptp(values[ends > 0])
+        centred = np.where(ends > 0, values - np.average(values, weights=ends), 0) / (spread or np.inf)
+        scores.append(centred / np.sqrt(graph.n_ties * np.average(centred**2, weights=ends)) if spread else centred)
+    return scores
+
+
+def product_sums(samples: Ints, of_source: Floats, of_target: Floats) -> Floats:
+    """The sum of `of_source[i] * of_target[j]` over ties i, j."""
+    totals = np.zeros(len(samples))
+    _add_products(samples, of_source, of_target, totals)
+    return totals
+
+
+def match_counts(samples: Ints, codes: Ints) -> Floats:
+    """The number of ties whose ends have the same code."""
+    totals = np.zeros(len(samples))
+    _add_matches(samples, codes, totals)
+    return totals
+
+
+def sketches(samples: Ints, directed: bool, out: Floats, into: Floats, n_buckets: int) -> Floats:
+    """Random projections, by sample, family and bucket. `n_buckets` is a power of two.
+
+    Each pair has a random sign and bucket. Its ties add the sign there in the first family, and the sign times the
+    product of their ends' degrees in the second. In the third, each node adds its partners' log degrees to its bucket,
+    times its own degree.
+    """
+    totals = np.zeros((len(samples), 3, n_buckets))
+    _add_sketches(samples, directed, out, into, np.log1p(out), np.log1p(into), totals)
+    return totals
+
+
+@lean_kernel
+def add_class_ties(samples: Ints, source_classes: Ints, target_classes: Ints, totals: Floats) -> None:
+    """Add the ties of all samples to a table by the classes of their ends."""
+    for sample in range(len(samples)):
+        for tie in range(samples.shape[1]):
+            totals[source_classes[samples[sample, tie, 0]], target_classes[samples[sample, tie, 1]]] += 1
+
+
+@lean_kernel
+def _add_products(samples: Ints, of_source: Floats, of_target: Floats, totals: Floats) -> None:
+    for sample in range(len(samples)):
+        total = 0.0
+        for tie in range(samples.shape[1]):
+            total += of_source[np.uint32(samples[sample, tie, 0])] * of_target[np.uint32(samples[sample, tie, 1])]
+        totals[sample] = total
+
+
+@lean_kernel
+def _add_matches(samples: Ints, codes: Ints, totals: Floats) -> None:
+    for sample in range(len(samples)):
+        total = 0
+        for tie in range(samples.shape[1]):
+            total += codes[np.uint32(samples[sample, tie, 0])] == codes[np.uint32(samples[sample, tie, 1])]
+        totals[sample] = total
+
+
+@lean_kernel
+def _add_sketches(
+    samples: Ints, directed: bool, out: Floats, into: Floats, log_out: Floats, log_into: Floats, totals: Floats
+) -> None:
+    last = totals.shape[2] - 1
+    for sample in range(len(samples)):
+        for tie in range(samples.shape[1]):
+            source, target = samples[sample, tie, 0], samples[sample, tie, 1]
+            bits = scramble(np.uint64(pair_key(source, target, directed)))
+            bucket = bits >> np.uint64(32) & np.uint64(last)
+            sign = 2 * np.int64(bits & np.uint64(1)) - 1
+            totals[sample, 0, bucket] += sign
+            totals[sample, 1, bucket] += sign * out[source] * into[target]
+            totals[sample, 2, source & last] += out[source] * log_into[target]
+            totals[sample, 2, target & last] += into[target] * log_out[source]
