@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Select, literal, select, tuple_
+from sqlalchemy import Select, func, literal, select, tuple_
 from sqlalchemy.orm import Session
 
 from app.errors import InvalidError
@@ -34,13 +34,14 @@ class Listing:
     def jobs(
         self, conditions: Sequence[Any], network_id: str | None, statuses: Sequence[Status] = ()
     ) -> tuple[list[Job], str | None]:
-        jobs = [select(Job).where(*conditions, Job.status == status) for status in set(statuses)]
-        jobs = jobs or [select(Job).where(*conditions)]
-        own, shared = self._visible(Job)
+        query, (own, shared) = select(Job).where(*conditions), self._visible(Job)
         if network_id is None:
-            return self._newest_first([query.where(visible) for query in jobs for visible in (own, shared)], Job.id)
-        on_network = [query.join(JobInput).where(JobInput.input_id == network_id, own | shared) for query in jobs]
-        return self._newest_first(on_network, JobInput.job_id)
+            queries = [query.where(Job.status == status) for status in set(statuses)] or [query]
+            return self._newest_first([each.where(visible) for each in queries for visible in (own, shared)], Job.id)
+        wanted = (own | shared) & Job.status.in_(statuses or list(Status))
+        # COALESCE hides the jobs' own indexes from the planner, so that it follows the network's, which is in order.
+        query = query.join(JobInput).where(JobInput.input_id == network_id, func.coalesce(wanted, False))
+        return self._newest_first([query], JobInput.job_id)
 
     def changed_jobs(
         self, since: datetime, conditions: Sequence[Any], network_id: str | None, statuses: Sequence[Status]

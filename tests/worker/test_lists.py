@@ -23,6 +23,7 @@ def test_jobs_are_filtered_and_paged(lab):
     assert every_page(user, "/v1/jobs", status="failed") == [failed]
     assert every_page(user, "/v1/jobs", kind="hergm") == every_page(user, "/v1/jobs", kind="\0") == []
     assert every_page(user, "/v1/jobs", network_id=networks[1]) == [jobs[3], jobs[1]]
+    assert every_page(user, "/v1/jobs", network_id=networks[1], status="failed") == []
     assert every_page(user, "/v1/jobs", ids=f"{jobs[2]},{private},{failed}") == [failed, jobs[2]]
     assert every_page(user, "/v1/jobs", changed_since=start) == [*jobs[1:], failed, shared, jobs[0]]
     assert every_page(user, "/v1/jobs", changed_since=user.job(failed)["updated_at"]) == [shared, jobs[0]]
