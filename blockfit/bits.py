@@ -1,4 +1,4 @@
-"""Bit counting and short searches for kernels, as vector instructions that LLVM fits to the processor.
+"""Bit counts, searches and dot products for kernels, as vector instructions that LLVM fits to the processor.
 
 A plain loop would be compiled for long arrays, and on the few words of a node it would spend most of its time starting.
 """
@@ -11,6 +11,7 @@ from numba import types
 from numba.core.cgutils import get_item_pointer, get_or_insert_function
 from numba.extending import intrinsic
 
+from blockfit.arrays import Floats
 from blockfit.compiled import inlined
 
 WORDS_AT_ONCE = 4
@@ -67,3 +68,17 @@ matches: Any = intrinsic(_matches)
 def lowest_bit(word: np.uint64) -> int:
     """The place of the lowest set bit; 64 if there is none."""
     return popcount(~word & (word - np.uint64(1)))
+
+
+@inlined
+def dot(first: Floats, second: Floats) -> float:
+    """In four running sums, which the processor overlaps."""
+    a = b = c = d = 0.0
+    whole = len(first) // 4
+    for quarter in range(whole):
+        k = 4 * quarter
+        a, b = a + first[k] * second[k], b + first[k + 1] * second[k + 1]
+        c, d = c + first[k + 2] * second[k + 2], d + first[k + 3] * second[k + 3]
+    for k in range(4 * whole, len(first)):
+        a += first[k] * second[k]
+    return (a + b) + (c + d)

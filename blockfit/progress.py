@@ -59,3 +59,25 @@ class Quiet(Progress):
 
     def check(self) -> None:
         self._progress.check()
+
+
+class Named(Progress):
+    """For one of several like parts of a job, whose stages and names would otherwise clash."""
+
+    def __init__(self, progress: Progress, part: str) -> None:
+        self._progress, self._prefix = progress, f"{part}: " if part else ""
+
+    def report(self, stage: str, fraction: float, **live: JsonValue) -> None:
+        self._progress.report(self._prefix + stage, fraction, **live)
+
+    def check(self) -> None:
+        self._progress.check()
+
+    def checkpoint(self, name: str, state: Callable[[], NamedArrays]) -> None:
+        self._progress.checkpoint(self._prefix + name, state)
+
+    def restore(self, name: str) -> NamedArrays | None:
+        return self._progress.restore(self._prefix + name)
+
+    def share(self, name: str, count: int, piece: Callable[[int], NamedArrays]) -> list[NamedArrays]:
+        return self._progress.share(self._prefix + name, count, piece)

@@ -1,5 +1,7 @@
 """The part of a hierarchical ERGM between blocks, where ties are independent."""
 
+import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,6 +16,8 @@ from blockfit.ergm.model import Model
 from blockfit.ergm.pseudolikelihood.design import sampling_warnings
 from blockfit.ergm.pseudolikelihood.pairs import PairCounter, sampling_stride
 from blockfit.ergm.pseudolikelihood.regression import regress
+from blockfit.ergm.pseudolikelihood.rows import TIES, Rows, stack
+from blockfit.ergm.restriction import Restriction
 from blockfit.ergm.results import Fitted, independent_fit, lost_terms_warnings
 from blockfit.ergm.statistics import Statistics, single
 from blockfit.ergm.terms.dyadic import mixing
@@ -32,6 +36,7 @@ class BetweenModel:
     statistics: Statistics
     statistic_of: Ints
     offsets: Flags
+    restriction: Restriction
 
     @property
     def ties(self) -> Ints:
@@ -53,8 +58,8 @@ def between_model(model: Model, membership: Levels, block_terms: BlockTerms) -> 
     """The formula's dyad-independent terms outside N(); `edges` is added if only N() has it, or if there are none."""
     formula = model.statistics
     kept = ~formula.dependent & ~model.sized
-    sized_edges = any(name.endswith("~edges") for name in formula.names)
-    adds_edges = not {"edges", "offset(edges)"} & set(formula.names) and (sized_edges or not kept.any())
+    intercepts = np.isin(np.arange(len(formula)), [each.columns for each in formula.features if not each.factors])
+    adds_edges = not (intercepts & kept).any() and (intercepts.any() or not kept.any())
     parts = [(single("edges"), -1)] if adds_edges else []
 
     specific = block_specific(model, block_terms)
@@ -68,26 +73,34 @@ def between_model(model: Model, membership: Levels, block_terms: BlockTerms) -> 
     statistics = sum((part for part, _ in parts), Statistics()) + formula.select(shared)
     statistic_of = np.concatenate([*(np.full(len(part), column) for part, column in parts), np.flatnonzero(shared)])
     offsets = np.append(model.offsets, False)[statistic_of]
-    return BetweenModel(model.network, membership.codes, statistics, statistic_of, offsets)
+    return BetweenModel(model.network, membership.codes, statistics, statistic_of, offsets, model.restriction)
 
 
-def fit_between(between: BetweenModel, fixed: Floats, seed: int, progress: Progress) -> Fitted:
-    """`fixed` holds the offsets' coefficients, by the formula's statistics."""
+def _rows(between: BetweenModel, ties: Ints, start: int, stop: int, seed: int, progress: Progress) -> Rows:
+    """Of the pairs among the nodes from `start` to `stop`."""
+    n_nodes, directed, fixed = stop - start, between.network.directed, between.restriction.pairs
+    ties, fixed = (pairs[(start <= pairs[:, 0]) & (pairs[:, 0] < stop)] - np.int32(start) for pairs in (ties, fixed))
+    features, graph = between.features.among(np.arange(start, stop)), build_graph(n_nodes, ties, directed)
+    stride = sampling_stride(features, np.array([pair_count(n_nodes, directed)]), len(ties))
+    counter = PairCounter(graph, ties, features, pack_counts([], 0), stride, seed, progress, between.blocks[start:stop])
+    return counter.rows(between.restriction._replace(pairs=fixed))
+
+
+def fit_between(
+    between: BetweenModel, fixed: Floats, seed: int, progress: Progress, cuts: Sequence[int] = ()
+) -> Fitted:
+    """`fixed` holds the offsets' coefficients, by the formula's statistics. No pair spans one of the `cuts`."""
     progress.report("between blocks", 0)
-    network, names, ties = between.network, between.statistics.names, between.ties
-    pairs = pair_count(network.n_nodes, network.directed)
-    features = between.features
-    stride = sampling_stride(features, np.array([pairs]), len(ties))
-    graph, no_counts = build_graph(network.n_nodes, ties, network.directed), pack_counts([], 0)
-    rows = PairCounter(
-        graph, ties, features, no_counts, stride, derive_seed(seed, "between"), progress, between.blocks
-    ).rows()
+    names, ties = between.statistics.names, between.ties
+    spans = itertools.pairwise([0, *cuts, between.network.n_nodes])
+    parts = [_rows(between, ties, *span, derive_seed(seed, "between", span[0]), progress) for span in spans]
+    rows = stack(parts) if cuts else parts[0]
     estimate = regress(rows, names, np.append(fixed, 0)[between.statistic_of], ~between.offsets, progress)
 
     whole_part = None
     if not rows.size:
         whole_part = "There is only one block, so there are no pairs between blocks."
-    elif not len(ties) and not between.offsets.all():
+    elif not rows.tallies[:, TIES].any() and not between.offsets.all():
         whole_part = "There are no ties between blocks, so the fitted probability of one is 0."
     if whole_part:
         estimate.notes = dict.fromkeys(np.flatnonzero(~between.offsets).tolist(), whole_part)

@@ -1,5 +1,6 @@
 """Coefficients as they are reported."""
 
+import math
 from collections.abc import Sequence
 
 from pydantic import Field
@@ -25,6 +26,23 @@ class Coefficient(Schema):
     monte_carlo_error: float | None = None
     """How far the estimate would move with another seed."""
     note: str | None = None
+
+
+def wald(term: str, estimate: float, error: float, degrees_of_freedom: float = math.inf) -> Coefficient:
+    """With the test and the interval of a t distribution, or by default of the normal."""
+    from scipy.special import stdtr, stdtrit  # printing a table does without SciPy
+
+    margin = error * float(stdtrit(degrees_of_freedom, 0.975))
+    return Coefficient(
+        term=term,
+        estimate=estimate,
+        std_error=error,
+        z=estimate / error,
+        p_value=2 * stdtr(degrees_of_freedom, -abs(estimate / error)),
+        ci_low=estimate - margin,
+        ci_high=estimate + margin,
+        degrees_of_freedom=degrees_of_freedom if math.isfinite(degrees_of_freedom) else None,
+    )
 
 
 def coefficient_table(coefficients: Sequence[Coefficient]) -> str:

@@ -30,8 +30,22 @@ class Features(NamedTuple):
         return len(self.spans) - 1
 
     def among(self, nodes: Ints) -> "Features":
-        """The features of some nodes, which are numbered anew in the order given."""
-        return self._replace(node_values=self.node_values[nodes])
+        """The features of some nodes, given in order and numbered anew. The table of pairs keeps only their rows."""
+        chosen = self._replace(node_values=self.node_values[nodes])
+        if not len(self.pair_keys):
+            return chosen
+        first, stop = (self.pair_keys.searchsorted(nodes.astype(np.int64) + end << 32) for end in (0, 1))
+        rows = np.repeat(stop - np.cumsum(stop - first), stop - first) + np.arange((stop - first).sum())
+        return chosen._replace(pair_keys=self.pair_keys[rows], pair_values=self.pair_values[rows])
+
+    def listed_pairs(self, directed: bool) -> Ints:
+        """The pairs of these nodes that have a row in the table of pairs."""
+        if not len(self.pair_keys):
+            return np.empty((0, 2), np.int32)
+        numbers = self.node_values[:, self.variables_of(Of.PAIR)[0]]
+        ends = np.column_stack([self.pair_keys >> 32, self.pair_keys & 0xFFFFFFFF])
+        places = np.searchsorted(numbers, ends).clip(max=len(numbers) - 1).astype(np.int32)
+        return places[(numbers[places] == ends).all(axis=1) & (directed | (ends[:, 0] < ends[:, 1]))]
 
     def variables_of(self, *kinds: Of) -> Ints:
         return np.unique(self.factors["variable"][np.isin(self.factors["kind"], kinds)])

@@ -31,6 +31,11 @@ class Diagnostics(Schema):
     """Proof that the exact MLE does not exist: no graph has a larger sum of these weights times its statistics than
     the observed one, so the likelihood rises for ever in this direction."""
 
+    def joined(self, other: "Diagnostics") -> "Diagnostics":
+        """Of two parts: the mixing of both, and the rest from the one that took more draws."""
+        longer = max(self, other, key=lambda part: part.draws or 0)
+        return longer.model_copy(update={"mixing": self.mixing + other.mixing})
+
 
 class Fit(Schema):
     method: Method
@@ -57,11 +62,18 @@ class Fit(Schema):
         self.bic = math.log(max(self.n_pairs, 1)) * self.n_parameters - 2 * self.log_likelihood
 
     def joined(self, other: "Fit") -> "Fit":
-        """This fit with the counts and the likelihood of it and of an exact fit to other pairs."""
-        counts = {name: getattr(self, name) + getattr(other, name) for name in ("n_parameters", "n_pairs", "n_ties")}
-        both = self.model_copy(update=counts)
+        """One fit of two parts that share no coefficient and are independent given the data."""
+        sums = {"n_parameters", "n_pairs", "n_ties", "coefficients"}
+        both = Fit(
+            method=self.method,
+            std_error_method="; ".join(dict.fromkeys([self.std_error_method, other.std_error_method])),
+            log_likelihood_note=self.log_likelihood_note or other.log_likelihood_note,
+            diagnostics=self.diagnostics.joined(other.diagnostics),
+            **{name: getattr(self, name) + getattr(other, name) for name in sums},
+        )
         if self.log_likelihood is not None and other.log_likelihood is not None:
-            both.set_log_likelihood(self.log_likelihood + other.log_likelihood, self.log_likelihood_error or 0.0)
+            error = math.hypot(self.log_likelihood_error or 0, other.log_likelihood_error or 0)
+            both.set_log_likelihood(self.log_likelihood + other.log_likelihood, error)
         return both
 
     def __str__(self) -> str:

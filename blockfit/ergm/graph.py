@@ -52,13 +52,20 @@ def build_graph(n_nodes: int, ties: Ints, directed: bool, spare: int = 0, room_f
         np.zeros((rows, 3), np.int32),
         np.empty(1 + 2 * (len(ties) + len(room_for)) + spare + ENTRIES_AT_ONCE, np.int32),
     )
-    _fill(graph, ties, room_for)
+    _fill(graph, np.ascontiguousarray(ties), np.ascontiguousarray(room_for))
     return graph
 
 
 def out_lists(graph: Graph) -> tuple[Ints, Ints]:
     """Of a graph as it was built: where each node's out-neighbours start in the second array, and one more."""
     return graph.lists[: graph.n_nodes + 1, _START].astype(np.int64), graph.neighbours
+
+
+def ties_of(graph: Graph) -> Ints:
+    """The ties of a directed graph as it is now."""
+    starts, lengths = graph.lists[: graph.n_nodes, [_START, _DEGREE]].T
+    places = np.repeat(starts - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
+    return np.column_stack([np.repeat(np.arange(graph.n_nodes, dtype=np.int32), lengths), graph.neighbours[places]])
 
 
 @lean_kernel

@@ -12,6 +12,7 @@ from blockfit.ergm.counts import Counts, add_counts, pack_counts, workspace
 from blockfit.ergm.features import Features, add_features, pack_features
 from blockfit.ergm.graph import Graph, build_graph, pair_count
 from blockfit.ergm.model import Model
+from blockfit.ergm.restriction import UNRESTRICTED, Restriction
 from blockfit.ergm.statistics import check_size
 from blockfit.network.levels import Levels
 from blockfit.progress import Progress
@@ -35,6 +36,7 @@ class Block:
     ties: Ints
     columns: Ints
     scales: Floats
+    restriction: Restriction = UNRESTRICTED
 
     def own(self, coefficients: Floats) -> Floats:
         """The coefficient that each of the formula's statistics has in this block."""
@@ -71,6 +73,12 @@ class LocalModel:
     @cached_property
     def n_ties(self) -> int:
         return sum(len(block.ties) for block in self.blocks)
+
+    @cached_property
+    def n_free(self) -> tuple[int, int]:
+        """The pairs that no restriction fixes, and the ties among them."""
+        pairs = sum(block.restriction.free_pairs(int(self.pairs[block.index])) for block in self.blocks)
+        return pairs, self.n_ties - sum(len(block.restriction.held) for block in self.blocks)
 
     @cached_property
     def density(self) -> float:
@@ -143,15 +151,25 @@ def localize(model: Model, membership: Levels | None = None, block_terms: BlockT
     place = np.empty(network.n_nodes, np.int32)
     for nodes in members:
         place[nodes] = np.arange(len(nodes))
-    block_of_tie = codes[network.sources]
-    inside = np.flatnonzero(block_of_tie == codes[network.targets])
-    local_ties = np.column_stack([place[network.sources[inside]], place[network.targets[inside]]])
-    ties = _grouped(local_ties, block_of_tie[inside], len(labels))
+
+    def by_block(sources: Ints, targets: Ints) -> list[Ints]:
+        block_of_pair = codes[sources]
+        inside = np.flatnonzero(block_of_pair == codes[targets])
+        pairs = np.column_stack([place[sources[inside]], place[targets[inside]]])
+        return _grouped(pairs, block_of_pair[inside], len(labels))
+
+    ties, restrictions = by_block(network.sources, network.targets), [UNRESTRICTED] * len(labels)
+    if model.restriction is not UNRESTRICTED:
+        fixed, only = model.restriction
+        restrictions = [Restriction(pairs, only) for pairs in by_block(fixed[:, 0], fixed[:, 1])]
 
     kept = [code for code, nodes in enumerate(members) if len(nodes) > 1]
     names, statistic_of, columns = _coefficients(model, [labels[code] for code in kept], block_terms)
     scales = model.scales(np.array([len(members[code]) for code in kept]))
-    blocks = [Block(b, members[code], ties[code], columns[b], scales[b]) for b, code in enumerate(kept)]
+    blocks = [
+        Block(b, members[code], restrictions[code].held_first(ties[code]), columns[b], scales[b], restrictions[code])
+        for b, code in enumerate(kept)
+    ]
     return LocalModel(model, membership, blocks, names, statistic_of)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from blockfit.arrays import Flags, Floats, Ints
 from blockfit.ergm.arguments import arithmetic
 from blockfit.ergm.formula import Call, Chain, Expression, Name, parse, spelled
+from blockfit.ergm.restriction import UNRESTRICTED, Restriction
 from blockfit.ergm.statistics import Of, Statistics
 from blockfit.ergm.terms.definition import find_term
 from blockfit.ergm.terms.nodes import Missing, Nodes
@@ -35,6 +36,7 @@ class Model:
     statistics: Statistics
     roles: list[Role]
     warnings: list[str] = field(default_factory=list)
+    restriction: Restriction = UNRESTRICTED
 
     @property
     def offsets(self) -> Flags:
@@ -62,12 +64,14 @@ class Model:
         return scales
 
 
-def build_model(network: Network, formula: str, missing: Missing = "refuse", blocks: str | None = None) -> Model:
+def build_model(
+    network: Network, formula: str | Call | Chain | Name, missing: Missing = "refuse", blocks: str | None = None
+) -> Model:
     """Read a formula against a network. `blocks` names an attribute that every node must also have."""
     nodes = Nodes(network, missing)
     if blocks is not None:
         nodes.attribute(blocks, allowed=["drop"])
-    statistics, roles = _read(parse(formula), nodes)
+    statistics, roles = _read(parse(formula) if isinstance(formula, str) else formula, nodes)
     warnings = [
         f"The {lacking.sum():,} nodes that lack '{name}' {_MISSING_EFFECTS[missing]}."
         for name, lacking in nodes.incomplete.items()
@@ -88,7 +92,7 @@ def build_model(network: Network, formula: str, missing: Missing = "refuse", blo
 
 def _read(expression: Expression, nodes: Nodes) -> tuple[Statistics, list[Role]]:
     match expression:
-        case Chain(operands, operators) if set(operators) == {"+"}:
+        case Chain(operands, operators) if set(operators) <= {"+"}:
             statistics, roles = Statistics(), list[Role]()
             for operand in operands:
                 more, their_roles = _read(operand, nodes)

@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
-from scipy.special import stdtr, stdtrit
 
 from blockfit.arrays import Flags, Floats
-from blockfit.ergm.coefficients import Coefficient
+from blockfit.ergm.coefficients import Coefficient, wald
 from blockfit.ergm.fit import Fit, Method, TermMixing
 from blockfit.ergm.pseudolikelihood.design import likelihood_covariance
 from blockfit.ergm.pseudolikelihood.regression import Estimate
@@ -49,16 +48,10 @@ def describe(
             note = estimate.notes.get(column, "Fixed by an offset.")
             coefficients.append(Coefficient(term=name, estimate=value if offsets[column] else None, note=note))
             continue
-        row = {"term": name, "estimate": value} | {key: errors[column] for key, errors in other_errors.items()}
+        row = Coefficient(term=name, estimate=value, note=_NO_ERROR)
         if variances[column] > 0:
-            error = math.sqrt(variances[column])
-            margin = error * stdtrit(freedom[column], 0.975)
-            row |= {"std_error": error, "z": value / error, "ci_low": value - margin, "ci_high": value + margin}
-            row["p_value"] = 2 * stdtr(freedom[column], -abs(value / error))
-            row["degrees_of_freedom"] = freedom[column] if np.isfinite(freedom[column]) else None
-        else:
-            row["note"] = _NO_ERROR
-        coefficients.append(Coefficient.model_validate(row))
+            row = wald(name, value, math.sqrt(variances[column]), float(freedom[column]))
+        coefficients.append(row.model_copy(update={key: float(errors[column]) for key, errors in other_errors.items()}))
     return coefficients
 
 

@@ -97,6 +97,21 @@ class Statistics:
         """Flags the statistics whose change depends on other ties."""
         return np.isin(np.arange(len(self)), [count.column for count in self.counts])
 
+    def among(self, nodes: Ints) -> "Statistics":
+        """The same statistics on some of the nodes, which are numbered anew, also in the table of pairs."""
+        chosen = {
+            id(factor.values): np.arange(len(nodes)) if factor.kind == Of.PAIR else factor.values[nodes]
+            for feature in self.features
+            for factor in feature.factors
+        }
+        features = [
+            Feature(
+                tuple(replace(factor, values=chosen[id(factor.values)]) for factor in feature.factors), feature.columns
+            )
+            for feature in self.features
+        ]
+        return replace(self, features=features)
+
     def renamed(self, template: Callable[[str], str]) -> "Statistics":
         return replace(self, names=[template(name) for name in self.names])
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from scipy.special import stdtrit
 
 from blockfit.arrays import Floats, Ints, NamedArrays
 from blockfit.ergm.fit import TermMixing
@@ -14,9 +15,9 @@ from blockfit.ergm.summary import tidy
 from blockfit.progress import Progress
 from blockfit.schema import Schema
 from blockfit.simulation.models import NetworkModel
-from blockfit.simulation.shape import UNREACHABLE, Family, Shape, values_of
+from blockfit.simulation.shape import UNREACHABLE, Family, Shape, padded, values_of
 
-_CLEAR_GAP = 3.0
+_FALSE_ALARMS = 0.005  # in a family, were its counts normal
 _WORDS = {
     "model": ("its own statistics", "'{}'"),
     "degree": ("degrees", "the number of nodes of degree {}"),
@@ -71,7 +72,7 @@ def goodness_of_fit(
 ) -> Goodness:
     progress.report("observed network", 0)
     ties, network = model.observed_ties(), model.network
-    shape = Shape.like(ties, network.directed, model.blocks, model.scope == "within", families, seed)
+    shape = Shape.like(ties, network.directed, model.blocks, model.scope == "within", families, seed, model.layers)
 
     def measure(ties: Ints, statistics: Floats) -> NamedArrays:
         return {"model": np.array([tidy(value) for value in statistics.tolist()])} | shape.measure(ties, progress)
@@ -90,14 +91,12 @@ def goodness_of_fit(
             comparisons["model_standardized"] = _compare(values, 0 * scale, (counts[1:] - counts[0]) / scale, draws)
 
     mixing, warnings = describe_mixing(model.names, np.array([result["model"] for result in draws.results]), draws)
-    if "geodesic" in observed and len(shape.sources) < network.n_nodes:
+    if "geodesic" in observed and len(shape.sources) < shape.n_nodes:
         warnings.append(
             f"Distances are estimated from {len(shape.sources)} randomly chosen source nodes, the same in the "
             "observed network and in every draw, and scaled up to all pairs."
         )
-    fine = (
-        f"Nothing fits clearly badly: no observed count is beyond all draws and {_CLEAR_GAP:g} standard deviations out."
-    )
+    fine = f"Nothing fits clearly badly, as far as {n_draws:,} draws can tell."
     return Goodness(comparisons, " ".join(misfits) or fine, mixing, pl.concat(tables), warnings)
 
 
@@ -121,9 +120,7 @@ def describe_mixing(names: list[str], statistics: Floats, draws: Draws) -> tuple
 
 def _aligned(name: str, arrays: list[Floats], model_names: list[str]) -> tuple[list[int | str], Floats]:
     """The arrays as rows of one length, without the values that none of them has."""
-    counts = np.zeros((len(arrays), max(map(len, arrays))))
-    for row, array in zip(counts, arrays, strict=True):
-        row[: len(array)] = array
+    counts = padded(arrays)
     values = list(model_names) if name == "model" else values_of(name, counts.shape[1])
     kept = np.flatnonzero(counts.any(axis=0) | (name in ("model", "triad_census"))).tolist()
     kept.sort(key=lambda place: name == "geodesic" and values[place] == UNREACHABLE)
@@ -152,10 +149,11 @@ def _misfit(name: str, rows: list[Comparison], drawn: Floats) -> list[str]:
     def gap(row: Comparison) -> float:
         return abs(row.observed - row.mean) / max(row.sd, 1e-9 if name == "model" else 1)
 
+    clear = stdtrit(len(drawn) - 1, 1 - _FALSE_ALARMS / 2 / max(len(rows), 1)) * (1 + 1 / len(drawn)) ** 0.5
     spans = zip(rows, drawn.min(axis=0), drawn.max(axis=0), strict=True)
-    bad = [row for row, least, most in spans if not least <= row.observed <= most and gap(row) > _CLEAR_GAP]
+    bad = [row for row, least, most in spans if not least <= row.observed <= most and gap(row) > clear]
     if name == "geodesic":  # a few stray nodes decide the longest distances, so their counts are far from normal
-        bad = [row for row in bad if abs(row.observed - row.mean) > 0.002 * drawn[0].sum()]
+        bad = [row for row in bad if abs(row.observed - row.mean) > 0.01 * drawn[0].sum()]
     if not bad:
         return []
     worst, (family, count) = max(bad, key=gap), _WORDS[name]

@@ -60,6 +60,11 @@ class NetworkModel(ABC):
         """About how many ties a draw has."""
         return self.network.n_edges
 
+    @property
+    def layers(self) -> int:
+        """How many copies of the nodes stand side by side, each with a network of its own."""
+        return 1
+
     def without_loops(self) -> "NetworkModel":
         return self
 
@@ -124,7 +129,9 @@ class LocalErgm(NetworkModel):
         local, independent = self.local, None
         if self.between:
             features = self.between.statistics.features
-            independent = IndependentTies(self.network, features, self.between_coefficients, self.blocks)
+            independent = IndependentTies(
+                self.network, features, self.between_coefficients, self.between.blocks, self.between.restriction
+            )
         members = [block.nodes.astype(np.int32) for block in local.blocks]
 
         def completed(draw: Draw) -> NamedArrays:

@@ -29,19 +29,29 @@ class Shape:
     directed: bool
     families: list[Family]
     sources: Ints
+    layers: int = 1
 
     @classmethod
-    def like(cls, ties: Ints, directed: bool, blocks: Ints, apart: bool, families: list[Family], seed: int) -> Self:
+    def like(
+        cls, ties: Ints, directed: bool, blocks: Ints, apart: bool, families: list[Family], seed: int, layers: int = 1
+    ) -> Self:
         """For networks about as dense as `ties`, whose blocks are `apart` if no tie joins them."""
-        n_nodes = len(blocks)
+        n_nodes = len(blocks) // layers
         reach = np.bincount(blocks)[blocks[ties[:, 0]]].sum() if apart else n_nodes * len(ties)
         sources = np.arange(n_nodes)
         if reach / SOURCES_A_SEARCH > max(_EXACT_SEARCH_WORK, 4 * len(ties)):
             sources = np.random.default_rng(derive_seed(seed, "sources")).choice(n_nodes, SOURCES_A_SEARCH, False)
-        return cls(n_nodes, directed, families, sources[np.argsort(blocks[sources], kind="stable")])
+        return cls(n_nodes, directed, families, sources[np.argsort(blocks[sources], kind="stable")], layers)
 
     def measure(self, ties: Ints, progress: Progress) -> NamedArrays:
-        """Counts, at the places that `values_of` names."""
+        """Counts, at the places that `values_of` names, added up over the layers."""
+        if self.layers == 1:
+            return self._measure(ties, progress)
+        layer, inside = np.divmod(ties, np.int32(self.n_nodes))
+        parts = [self._measure(inside[layer[:, 0] == number], progress) for number in range(self.layers)]
+        return {name: padded([part[name] for part in parts]).sum(axis=0) for name in parts[0]}
+
+    def _measure(self, ties: Ints, progress: Progress) -> NamedArrays:
         counts: NamedArrays = {}
         if "degree" in self.families:
             ends = {"out_degree": ties[:, 0], "in_degree": ties[:, 1]} if self.directed else {"degree": ties.ravel()}
@@ -59,6 +69,14 @@ class Shape:
         counts = distance_counts(*out_lists(graph), self.sources, progress)
         counts[0] = len(self.sources) * (self.n_nodes - 1) - counts.sum()
         return counts * (self.n_nodes / len(self.sources) / (1 if self.directed else 2))
+
+
+def padded(arrays: list[np.ndarray]) -> np.ndarray:
+    """The arrays as rows of one length."""
+    rows = np.zeros((len(arrays), max(map(len, arrays))))
+    for row, array in zip(rows, arrays, strict=True):
+        row[: len(array)] = array
+    return rows
 
 
 def values_of(name: str, length: int) -> list[int | str]:

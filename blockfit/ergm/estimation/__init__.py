@@ -34,7 +34,7 @@ def fit_local(local: LocalModel, options: FitOptions, seed: int, progress: Progr
     if options.method == "exact" and local.blocks:
         fitted = by_enumeration(problem)
     else:
-        if local.n_ties and (local.dependent & ~problem.mple.collinear).any():
+        if 0 < local.n_free[1] < local.n_free[0] and (local.dependent & ~problem.mple.collinear).any():
             fitted = _ESTIMATORS[options.method](problem)
         else:
             fitted = independent_fit(local.names, problem.design.rows, problem.mple, local.offsets, options.method)

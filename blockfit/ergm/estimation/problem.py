@@ -43,7 +43,7 @@ class Problem:
             coefficients=describe(local.names, estimate, local.offsets, *spread, **other_errors),
             std_error_method=std_error_method,
             n_parameters=int((~local.offsets & ~estimate.collinear).sum()),
-            n_pairs=int(local.pairs.sum()),
-            n_ties=local.n_ties,
+            n_pairs=local.n_free[0],
+            n_ties=local.n_free[1],
         )
         return Fitted(summary, estimate.values)

@@ -1,5 +1,7 @@
 """The log-likelihood by path sampling, from the dyad-independent model, where it is known exactly."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from blockfit.arrays import Floats
@@ -22,13 +24,15 @@ def log_likelihood(
     nodes, weights = np.polynomial.legendre.leggauss(STOPS)
     # A coefficient near minus infinity has all its effect early on, so it sets out slowly.
     power = np.where(np.abs(coefficients - origin) > 20, 4, 1)
-    total, variance = start.independent.log_likelihood, 0.0
+    total, variance, slowest = start.independent.log_likelihood, 0.0, ensemble.memories
     for stop, (time, weight) in enumerate(zip((1 - nodes) / 2, weights / 2, strict=True)):
         progress.report("log-likelihood", stop / STOPS)
         here = origin + time**power * (coefficients - origin)
         velocity = power * time ** (power - 1) * (coefficients - origin)
         draws = max(16, round(_DRAWS * STOPS * weight))
-        sample, ensemble = ensemble.sample(local, here, draws, derive_seed(seed, stop), progress)
+        sample, moved = ensemble.sample(local, here, draws, derive_seed(seed, stop), progress)
+        # Chains mix faster as dependence fades, and so few draws would often say otherwise by chance.
+        ensemble = replace(moved, memories=np.minimum(moved.memories, slowest))
         slopes = local.total(start.observed[:, None, None] - sample.statistics) @ velocity[:, None]
         total += weight * slopes.mean()
         variance += weight**2 * slopes.var() / effective_size(slopes)[0]

@@ -45,7 +45,9 @@ def build_design(local: LocalModel, seed: int, progress: Progress) -> Design:
 def block_rows(local: LocalModel, block: Block, ties: Ints, stride: int, seed: int, progress: Progress) -> Rows:
     """The rows of a block, were it to have these ties, under the formula's unscaled statistics."""
     graph, counts = local.graph(block, ties)
-    return PairCounter(graph, ties, local.features.among(block.nodes), counts, stride, seed, progress).rows()
+    return PairCounter(graph, ties, local.features.among(block.nodes), counts, stride, seed, progress).rows(
+        block.restriction
+    )
 
 
 def likelihood_covariance(rows: Rows, estimate: Estimate) -> Floats:

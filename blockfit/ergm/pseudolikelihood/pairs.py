@@ -17,6 +17,7 @@ from blockfit.ergm.features import Features
 from blockfit.ergm.graph import Graph, build_graph, degree, holds, neighbour, pair_count, row_of
 from blockfit.ergm.pseudolikelihood.census import count_all_pairs
 from blockfit.ergm.pseudolikelihood.rows import Rows, Tally, commit, draft, draft_features, merge, new_tally
+from blockfit.ergm.restriction import UNRESTRICTED, Restriction
 from blockfit.ergm.statistics import Of
 from blockfit.progress import Progress
 from blockfit.rng import below, stream
@@ -28,7 +29,7 @@ MOST_ROWS = 20_000_000
 LEAST_SAMPLE = 4_000_000
 _WORTHWHILE = 0.5  # the most work, for each pair, that counting by pattern may take
 _VISITS_A_CALL = 1 << 19
-_NO_OTHERS, _ALL_OTHERS = 0, 1
+_LISTED_ONLY, _NO_OTHERS, _ALL_OTHERS = -1, 0, 1
 
 
 class Scope(NamedTuple):
@@ -56,15 +57,29 @@ class PairCounter:
     progress: Progress
     apart: Ints | None = None
 
-    def rows(self) -> Rows:
-        n_nodes, directed = self.graph.n_nodes, self.graph.in_offset > 0
+    def rows(self, restriction: Restriction = UNRESTRICTED) -> Rows:
+        """Of the pairs that the restriction leaves free."""
+        if not restriction.only and not len(restriction.pairs):
+            return self._all_rows()
+        n_nodes, fixed = self.graph.n_nodes, restriction.pairs
+        scope = Scope(build_graph(n_nodes, fixed, self.graph.in_offset > 0), self._apart, 0, _LISTED_ONLY)
+        parts = self._visit_in_turns(scope, self.features, np.bincount(fixed[:, 0], minlength=n_nodes).astype(float))
+        if restriction.only:
+            return merge(parts)
+        return merge([self._all_rows(), *(part._replace(tallies=-part.tallies) for part in parts)])
+
+    @property
+    def _apart(self) -> Ints:
+        return np.empty(0, np.int32) if self.apart is None else self.apart.astype(np.int32)
+
+    def _all_rows(self) -> Rows:
+        n_nodes, directed, apart = self.graph.n_nodes, self.graph.in_offset > 0, self._apart
         pairs = pair_count(n_nodes, directed)
         stride = max(self.stride, 1 if pairs <= MOST_VISITS else _stride_for(pairs, len(self.ties)))
-        apart = np.empty(0, np.int32) if self.apart is None else self.apart.astype(np.int32)
         if pairs <= FEW_PAIRS and stride == 1:
             return self._visit(Scope(self.graph, apart, 0, _ALL_OTHERS), self.features, 0, n_nodes, pairs)
 
-        listed, reach = self._listed_pairs(), max(self.counts.reach, 1)
+        listed, reach = self.features.listed_pairs(directed), max(self.counts.reach, 1)
         scope = Scope(build_graph(n_nodes, listed, directed), apart, reach, _NO_OTHERS)
         near = self._near_bound(reach, listed)
         if near.sum() < _WORTHWHILE * pairs or stride > 1:
@@ -95,16 +110,6 @@ class PairCounter:
             self.graph, self.features, self.counts, background, scope, start, stop, state, tally, scratch, lists
         )
         return tally.finish()
-
-    def _listed_pairs(self) -> Ints:
-        """The pairs that have a value in the table of pairs."""
-        variables = self.features.variables_of(Of.PAIR)
-        if not len(variables):
-            return np.empty((0, 2), np.int32)
-        numbers, keys = self.features.node_values[:, variables[0]], self.features.pair_keys
-        ends = np.column_stack([keys >> 32, keys & 0xFFFFFFFF])
-        local = np.searchsorted(numbers, ends).clip(max=len(numbers) - 1).astype(np.int32)
-        return local[(numbers[local] == ends).all(axis=1) & ((self.graph.in_offset > 0) | (ends[:, 0] < ends[:, 1]))]
 
     def _near_bound(self, reach: int, listed: Ints) -> Floats:
         """For each node, a bound on how many are near it: the walks that leave it, and its listed pairs."""
@@ -169,7 +174,7 @@ def _list_near(graph: Graph, scope: Scope, node: int, near: Ints, seen_by: Ints)
     """Write the node and those near it into `near`, mark them in `seen_by`, and return how many they are."""
     near[0], seen_by[node] = node, node + 1
     done, total = 0, 1
-    for step in range(scope.reach + (scope.reach > 0)):
+    for step in range(scope.reach + (scope.stride != _ALL_OTHERS)):
         is_listed = step == scope.reach
         walked = scope.listed if is_listed else graph
         done, stop = (0, 1) if is_listed else (done, total)
@@ -204,7 +209,7 @@ def _tally_pairs(
     partners, seen_by = lists[0], lists[1]
     for i in range(start, stop):
         n_near = total = _list_near(graph, scope, i, partners, seen_by)
-        if scope.stride != _NO_OTHERS:
+        if scope.stride >= _ALL_OTHERS:
             for first in range(0 if directed else i + 1, graph.n_nodes, scope.stride):
                 j = first if scope.stride == _ALL_OTHERS else first + below(state, scope.stride)
                 if j < graph.n_nodes and seen_by[j] != i + 1:

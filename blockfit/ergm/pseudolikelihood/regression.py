@@ -17,6 +17,7 @@ from blockfit.threads import parallel_map
 _ROWS_A_CALL = 1 << 16
 _MOST_DENSE = 300
 _MOST_STEPS = 200
+_DECIDED = 30.0
 _FAR = 40.0  # log-odds at which a probability is 0 or 1 for any number of pairs
 
 
@@ -40,6 +41,8 @@ class Estimate:
 def regress(rows: Rows, names: list[str], start: Floats, free: Flags, progress: Progress) -> Estimate:
     """Fit the free coefficients; the others keep their values in `start`."""
     size = len(names)
+    if start[~free].any():
+        rows = _undecided(rows, linear(rows, np.where(free, 0.0, start)))
     sums, gram = moments(rows, np.ones(rows.size), np.ones(rows.size), size)
     estimate = drop_collinear(gram, names, start, free)
     pairs, ties = rows.tallies[:, PAIRS].sum(), rows.tallies[:, TIES].sum()
@@ -57,6 +60,14 @@ def regress(rows: Rows, names: list[str], start: Floats, free: Flags, progress: 
         for column in lost - estimate.notes.keys():
             estimate.notes[column] = _separation_note(direction[column], np.abs(direction).max())
     return estimate
+
+
+def _undecided(rows: Rows, offsets: Floats) -> Rows:
+    """Without the rows that the fixed coefficients alone predict perfectly, next to which the others would vanish."""
+    pairs, ties = rows.tallies[:, PAIRS], rows.tallies[:, TIES]
+    ruled_out = (ties == 0) & (offsets < offsets[ties > 0].min(initial=0) - _DECIDED)
+    certain = (ties == pairs) & (offsets > offsets[ties < pairs].max(initial=0) + _DECIDED)
+    return rows.select(~(ruled_out | certain))
 
 
 def drop_collinear(gram: Matrix, names: list[str], start: Floats, free: Flags) -> Estimate:
@@ -80,14 +91,14 @@ def _separation_note(move: float, largest_move: float) -> str:
 def _climb(rows: Rows, estimate: Estimate, progress: Progress) -> Floats | None:
     """Newton's method. Returns None at the maximum, or a direction in which the likelihood rises for ever."""
     value, gradient, hessian = evaluate(rows, estimate.values)
+    radius = 5.0  # the most that a step may change a row's log-odds: far out, the Hessian vanishes and misleads
     for _ in range(_MOST_STEPS):
         progress.check()
         step = solve(hessian, gradient, estimate.free)
-        gain = gradient @ step
+        gain, moves = gradient @ step, linear(rows, step)
+        largest = np.abs(moves).max(initial=0)
         if gain < 1e-9 * (1 + abs(value)):
-            moves = linear(rows, step)
             pairs, ties = rows.tallies[:, PAIRS], rows.tallies[:, TIES]
-            largest = np.abs(moves).max(initial=0)
             if largest < 1e-6 or (largest < 1e-3 and gain < 1e-18):
                 estimate.values += step
                 estimate.log_likelihood = value
@@ -95,6 +106,8 @@ def _climb(rows: Rows, estimate: Estimate, progress: Progress) -> Floats | None:
                 return None
             if largest > 0.5 and (ties[moves <= -1e-3] == 0).all() and (ties == pairs)[moves >= 1e-3].all():
                 return step
+        if largest > radius:
+            step, radius = step * (radius / largest), 1.5 * radius
         for _ in range(60):
             trial = evaluate(rows, estimate.values + step)
             if trial[0] >= value - 1e-12 * abs(value):

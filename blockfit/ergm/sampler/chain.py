@@ -21,7 +21,7 @@ _NO_HOME = np.empty((0, 0), np.int32)
 
 
 class Chain:
-    """Starts from the given ties. Its path depends on the seed alone, not on how the work is cut into calls."""
+    """Starts from the given ties, any held ones first. Its path does not depend on how it is cut into calls."""
 
     def __init__(
         self, local: LocalModel, block: Block, coefficients: Floats, ties: Ints, seed: int, progress: Progress
@@ -29,12 +29,12 @@ class Chain:
         self.local, self.block, self.progress = local, block, progress
         self._own = block.own(coefficients)
         self._features = local.features.among(block.nodes)
-        self._proposals = build_proposals(self._features, local.counts(0), self._own, local.directed)
+        self._proposals = build_proposals(self._features, local.counts(0), self._own, local.directed, block.restriction)
         self._guard = Guard(local, block, self._own, progress)
         self._most_ties = self._guard.most_ties()
         self._random, self._counters = stream(seed), np.zeros(16, np.int64)
         self._moves_a_call = 1 << 12
-        self.moves = 0
+        self.moves, self._n_held = 0, len(block.restriction.held)
         self._make_room(ties)
 
     @property
@@ -70,7 +70,7 @@ class Chain:
         legs, longest, moves_a_tie = (4, 4, 4) if briefly else (16, 6, 2)
         spacing = 0
         while True:
-            spacing = max(2 * spacing, moves_a_tie * max(int(self._counters[N_TIES]), 8))
+            spacing = max(2 * spacing, moves_a_tie * max(int(self._counters[N_TIES]) - self._n_held, 8))
             records = []
             for _ in range(legs):
                 records.append(self.sample(_DRAWS_A_LEG, spacing))
@@ -94,11 +94,17 @@ class Chain:
         room = np.empty((max(min(2 * most + 64, self._most_ties), most + 1), 2), np.int32)
         room[: len(ties)], self._counters[N_TIES] = ties, len(ties)
         energy = self._counts.combined(self._own)
-        self._walk = Walk(graph, room, self._counters, energy, self._proposals, self._random, workspace(graph))
+        self._walk = Walk(
+            graph, room, self._counters, energy, self._proposals, self._random, workspace(graph), self._n_held
+        )
         self._histogram = np.zeros(table_length, np.int64)
 
 
 def memory_of(local: LocalModel, series: Floats) -> float:
-    """The longest autocorrelation time, in records, of the dependent statistics and of the ties themselves."""
+    """The longest autocorrelation time, in records, of the statistics and of the ties themselves.
+
+    Among very many statistics the longest is mostly noise, so there the slowest twentieth is passed over.
+    """
+    times = autocorrelation_time(series)
     watched = [*np.flatnonzero(local.model.statistics.dependent), TIE_COUNT, FINGERPRINT]
-    return float(max(1, autocorrelation_time(series[..., watched]).max()))
+    return float(max(1, times[watched].max(), np.quantile(times, 0.95, method="higher")))

@@ -140,7 +140,8 @@ class Guard:
     @property
     def can_run_away(self) -> bool:
         counts = self.local.model.statistics.counts
-        return any(self.own[count.column] and count.histogram.over != Over.DYADS for count in counts)
+        far_reaching = any(self.own[count.column] and count.histogram.over != Over.DYADS for count in counts)
+        return far_reaching and not self.block.restriction.only
 
     def random_log_odds(self) -> Floats:
         """The dyad-independent log-odds of a fixed sample of the block's pairs."""

@@ -65,6 +65,20 @@ def unpack_ties(packed: NamedArrays) -> list[Ints]:
     return np.split(np.array(packed["ties"]), np.cumsum(packed["lengths"]))[:-1]
 
 
+def bundle(results: list[NamedArrays]) -> NamedArrays:
+    """Several draws' results as one piece of shared work."""
+    return {f"{place}/{name}": array for place, result in enumerate(results) for name, array in result.items()}
+
+
+def unbundle(pieces: list[NamedArrays]) -> list[NamedArrays]:
+    results: dict[tuple[int, int], NamedArrays] = {}
+    for number, piece in enumerate(pieces):
+        for key, array in piece.items():
+            place, name = key.split("/")
+            results.setdefault((number, int(place)), {})[name] = array
+    return [results[key] for key in sorted(results)]
+
+
 def draw_blocks(
     local: LocalModel,
     coefficients: Floats,
@@ -100,17 +114,15 @@ def draw_blocks(
 
         def used(place: int) -> NamedArrays:
             meter.advance()
-            result = use(Draw(indices[place], [drawn[place][1] for drawn in by_block], records[:, place, :TIE_COUNT]))
-            return {f"{place}/{name}": array for name, array in result.items()}
+            draw = Draw(indices[place], [drawn[place][1] for drawn in by_block], records[:, place, :TIE_COUNT])
+            if draw.index < n_draws - 1:
+                return use(draw)
+            return use(draw) | {"warnings": np.array(metastability(local, coefficients, draw.ties, progress), str)}
 
-        return {name: array for result in parallel_map(used, range(len(indices))) for name, array in result.items()}
+        return bundle(parallel_map(used, range(len(indices))))
 
-    results: list[NamedArrays] = [{} for _ in range(n_draws)]
-    for number, piece in enumerate(progress.share("chains", math.ceil(n_draws / per_chain), run_chain)):
-        for key, array in piece.items():
-            place, name = key.split("/")
-            results[number * per_chain + int(place)][name] = array
-    return Draws(results, per_chain, spacings, metastability(local, coefficients, starts, progress))
+    results = unbundle(progress.share("chains", math.ceil(n_draws / per_chain), run_chain))
+    return Draws(results, per_chain, spacings, results[-1].pop("warnings").tolist())
 
 
 def _prepare(
@@ -122,7 +134,7 @@ def _prepare(
     most_drift: float | None,
 ) -> tuple[list[Ints], Ints]:
     """For each block, the ties that its chains start from, and the moves between their draws."""
-    starts = [block.ties if options.start == "observed" else block.ties[:0] for block in local.blocks]
+    starts = [block.ties if options.start == "observed" else block.restriction.held for block in local.blocks]
     if not starts or (options.burn_in is not None and options.spacing is not None):
         return starts, np.full(len(starts), options.spacing or 0)
     groups = np.array_split(np.arange(len(starts)), min(len(starts), _MOST_GROUPS))

@@ -19,7 +19,8 @@ TIE_COUNT, FINGERPRINT = -2, -1
 
 
 class Walk(NamedTuple):
-    """A chain's state. The first `counters[N_TIES]` rows of `ties` are the graph's; `energy` gives the log-odds."""
+    """A chain's state. The first `counters[N_TIES]` rows of `ties` are the graph's, and the first `n_held` of those
+    stay. `energy` gives the log-odds."""
 
     graph: Graph
     ties: Ints
@@ -28,12 +29,13 @@ class Walk(NamedTuple):
     proposals: Proposals
     random: Bits
     scratch: Ints
+    n_held: int
 
 
 @lean_kernel
 def advance(walk: Walk, stop: int) -> bool:
     """Move until the clock reads `stop`. Returns False early if an array must grow before the next move."""
-    graph, ties, counters, energy, proposals, random, scratch = walk
+    graph, ties, counters, energy, proposals, random, scratch, n_held = walk
     n_ties, largest_degree = counters[N_TIES], energy.weights.shape[1] - 4
     clock, has_room = counters[CLOCK], True
     while clock < stop and has_room:
@@ -41,9 +43,9 @@ def advance(walk: Walk, stop: int) -> bool:
         kind = 2 * uniform(random)
         tied, place = int(kind >= 1), n_ties
         if tied:
-            if n_ties == 0:
+            if n_ties == n_held:
                 continue
-            place = below(random, n_ties)
+            place = n_held + below(random, n_ties - n_held)
             i, j = ties[place, 0] + 0, ties[place, 1] + 0
         else:
             i, j = propose(graph, ties, n_ties, proposals, kind, random)
@@ -55,7 +57,7 @@ def advance(walk: Walk, stop: int) -> bool:
         for count in range(len(energy.about)):
             log_odds += change(graph, energy, count, i, j, tied, scratch, listed)
         # The flows between the graphs without and with this tie, were every move accepted.
-        adding, removing = chance * (n_ties - tied + 1), math.exp(log_odds)
+        adding, removing = chance * (n_ties - n_held - tied + 1), math.exp(log_odds)
         if uniform(random) * (removing if tied else adding) >= (adding if tied else removing):
             continue
 

@@ -12,6 +12,7 @@ from blockfit.ergm.terms.nodes import Attributes, Choice, Nodes, choose, chosen_
 from blockfit.errors import InputError, suggestion
 from blockfit.network.levels import Levels, r_text
 
+KEPT_TWICE, RETURNED = "(kept, twice)", "(returned)"  # columns that a temporal model adds to the table of pairs
 BOTH_ENDS = (Of.SOURCE_LEVEL, Of.TARGET_LEVEL)
 
 
@@ -116,6 +117,26 @@ def edgecov(nodes: Nodes, x: str) -> Statistics:
     return single(f"edgecov.{x}", Factor(Of.PAIR, np.arange(nodes.network.n_nodes), columns.index(x)))
 
 
+@term()
+def stability(nodes: Nodes) -> Statistics:
+    """In an unseparated `tergm`: ties kept less ties formed; up to a constant, the pairs that stay as they were."""
+    kept = single("stability", _of_last_wave(nodes, KEPT_TWICE))
+    every = single("stability", Factor(Of.SUM, np.ones(nodes.network.n_nodes), -1, 0))
+    return Statistics(kept.names, kept.features + every.features)
+
+
+@term("directed")
+def delrecip(nodes: Nodes) -> Statistics:
+    """In an unseparated `tergm`: ties i -> j that return a tie j -> i of the wave before."""
+    return single("delrecip", _of_last_wave(nodes, RETURNED))
+
+
+def _of_last_wave(nodes: Nodes, column: str) -> Factor:
+    if nodes.network.pairs is None or column not in nodes.network.pairs:
+        raise InputError("stability and delrecip need the wave before: use them in a tergm, outside Form and Persist.")
+    return edgecov(nodes, column).features[0].factors[0]
+
+
 def mixing(name: str, levels: Levels, directed: bool) -> Statistics:
     """The ties between each pair of levels, in R's order: column by column of the mixing matrix."""
     codes, labels = levels
@@ -136,7 +157,9 @@ def _factor(name: str, nodes: Nodes, attr: list[str], levels: Choice, *ends: Of)
 
 def _by_node(name: str, nodes: Nodes, choice: Choice, *ends: Of) -> Statistics:
     ids = nodes.network.ids
-    return _by_level(name, choose(Levels(np.arange(len(ids)), ids.to_list()), choice), *ends)
+    labels = ids.unique(maintain_order=True)  # a temporal model has each node once a wave
+    codes = ids.replace_strict(labels, np.arange(len(labels))).to_numpy()
+    return _by_level(name, choose(Levels(codes, labels.to_list()), choice), *ends)
 
 
 def _by_level(prefix: str, levels: Levels, *ends: Of) -> Statistics:

@@ -9,6 +9,7 @@ import blockfit
 from blockfit import InputError, Network
 from blockfit.ergm.pseudolikelihood import pairs
 from blockfit.ergm.pseudolikelihood import regression as pseudolikelihood_regression
+from blockfit.ergm.sampler.independent import IndependentTies
 from tests.blockfit.ergm import dense
 from tests.blockfit.ergm.dense import column
 
@@ -225,3 +226,20 @@ def test_sparse_algebra_for_many_intercepts_gives_what_dense_algebra_gives(block
         values = (column(getattr(each, part).coefficients, field) for each in (found, expected))
         np.testing.assert_allclose(*values, rtol=1e-5, atol=1e-7)
     assert np.isnan(column(found.between.coefficients)).sum() > 10
+
+
+def test_edges_inside_an_offset_of_sizes_still_gives_the_between_part_an_intercept():
+    found = fit(blocked(False), 'offset(N(~edges, ~log(n) - 1)) + nodematch("g")', offset_coefficients=[-0.5])
+    assert [coefficient.term for coefficient in found.between.coefficients] == ["edges", "nodematch.g"]
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_draws_with_a_coefficient_for_each_pair_of_blocks_centre_on_the_data_and_skip_most_pairs(directed, monkeypatch):
+    random = np.random.default_rng(1)
+    ends = np.hstack([random.integers(1500, size=(2, 1500)), random.integers(40, size=(2, 200))])
+    attributes = {"team": np.searchsorted([20, 40, 700], np.arange(1500), "right"), "g": random.integers(2, size=1500)}
+    network = Network.from_ties(1500, *ends, directed=directed, **attributes)
+    found = fit(network, 'edges + nodematch("g")', block_intercepts="covariates")
+    monkeypatch.delattr(IndependentTies, "_all_pairs")
+    rows = blockfit.gof(found, n_simulations=100, statistics=[]).statistics["model"]
+    assert all(abs(row.mean - row.observed) <= 0.45 * row.observed**0.5 for row in rows)

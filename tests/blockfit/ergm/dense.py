@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from blockfit import Network
+from blockfit.ergm.terms.dyadic import KEPT_TWICE, RETURNED
 
 
 def random_network(n, density, directed, seed):
@@ -21,7 +22,9 @@ def random_network(n, density, directed, seed):
     network = Network.from_ties(n, *np.nonzero(tied if directed else np.triu(tied)), directed=directed, **attributes)
     listed = np.array(pairs_of(n, directed), np.int32)[::3]
     pairs = pl.DataFrame({"source": listed[:, 0], "target": listed[:, 1], "w": random.integers(-3, 4, len(listed)) / 2})
-    return replace(network, pairs=pairs)
+    return replace(
+        network, pairs=pairs.with_columns((2.0 * (pl.col("w") > 0)).alias(KEPT_TWICE), pl.lit(1.0).alias(RETURNED))
+    )
 
 
 def pairs_of(n, directed):
@@ -53,6 +56,8 @@ def definitions(network):
     every = ~np.eye(n, dtype=bool) if directed else np.triu(np.ones((n, n), bool), 1)
     w = np.zeros((n, n))
     w[network.pairs["source"], network.pairs["target"]] = network.pairs["w"]
+    listed = np.zeros((n, n))
+    listed[network.pairs["source"], network.pairs["target"]] = 1
     node = np.arange(n)
 
     def over_ties(*values):
@@ -70,11 +75,13 @@ def definitions(network):
         'nodematch("g")': over_ties(same_g),
         'nodematch("g", diff=TRUE, levels=-2)': over_ties(same_g & (g == "a"), same_g & (g == "c")),
         'nodematch(c("g", "h"))': over_ties(same_g & same_h),
+        'nodematch("h")': over_ties(same_h),
         'nodefactor("g")': over_ties(ends(g == "b"), ends(g == "c")),
         'nodecov("x")': over_ties(ends(x)),
         'absdiff("x")': over_ties(abs(x[:, None] - x)),
         'absdiff("x", pow=2)': over_ties((x[:, None] - x) ** 2),
         'edgecov("w")': over_ties(w),
+        "stability": lambda a: [(a == (w > 0))[every].sum() - (w <= 0)[every].sum()],
         'nodematch("h"):nodefactor("g")': over_ties(same_h * ends(g == "b"), same_h * ends(g == "c")),
         "isolates": lambda a: [(a.sum(0) + a.sum(1) == 0).sum()],
         "transitiveties": lambda a: [(a * (a @ a > 0))[every].sum()],
@@ -103,6 +110,7 @@ def definitions(network):
             'nodemix("g", levels=1:2)': over_ties(ends(g == "a") * ends(g == "b"), same_g & (g == "b")),
         }
     return terms | {
+        "delrecip": over_ties(listed),
         "mutual": lambda a: [(a * a.T).sum() / 2],
         "asymmetric": lambda a: [(a != a.T).sum() / 2],
         "ttriple": lambda a: [(a * (a @ a)).sum()],

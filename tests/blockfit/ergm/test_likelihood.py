@@ -174,3 +174,13 @@ def test_fits_are_ranked_by_likelihood_and_never_by_pseudolikelihood():
         blockfit.compare(plain, blockfit.ergm(network, "edges + triangle", method="mple", std_errors="jackknife"))
     with pytest.raises(InputError, match="different networks"):
         blockfit.compare(plain, blockfit.ergm(RING, "edges"))
+
+
+def test_no_mutual_tie_leaves_edges_the_mle_of_three_dyad_states():
+    network = Network.from_ties(
+        40, *np.nonzero(np.triu(np.random.default_rng(1).random((40, 40)) < 0.05)), directed=True
+    )
+    edges, mutual = blockfit.ergm(network, "edges + mutual").coefficients
+    assert "minus infinity" in mutual.note
+    exact = np.log(network.n_edges / 2 / (780 - network.n_edges))
+    assert edges.estimate == pytest.approx(exact, abs=4 * edges.monte_carlo_error)

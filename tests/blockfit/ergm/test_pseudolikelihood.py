@@ -129,3 +129,20 @@ def test_godambe_errors_undo_the_double_counting_of_mutual():
     assert "Godambe" in fit.std_error_method
     assert fit.coefficients[1].std_error == pytest.approx(exact, rel=0.1)
     assert fit.coefficients[1].naive_std_error == pytest.approx(exact / np.sqrt(2), rel=0.01)
+
+
+def test_separation_by_one_pair_among_millions():
+    ends = np.random.default_rng(1).integers(3000, size=(2, 3000))
+    network = Network.from_ties(3000, [0, *ends[0]], [1, *ends[1]], directed=False, home=[0, 0, *range(2, 3000)])
+    edges, match = blockfit.ergm(network, 'edges + nodematch("home")').coefficients
+    assert "plus infinity" in match.note
+    assert edges.estimate == pytest.approx(np.log((network.n_edges - 1) / (3000 * 2999 / 2 - network.n_edges)))
+
+
+@pytest.mark.parametrize("offset", [-30, -100, -1000])
+def test_an_offset_can_rule_pairs_out(offset):
+    side = np.arange(60) % 2
+    tied = (np.random.default_rng(1).random((60, 60)) < 0.05) & (side[:, None] < side)
+    network = Network.from_ties(60, *np.nonzero(tied), directed=False, side=side)
+    fit = blockfit.ergm(network, 'edges + offset(nodematch("side"))', offset_coefficients=[offset])
+    assert fit.coefficients[0].estimate == pytest.approx(np.log(tied.sum() / (900 - tied.sum())))

@@ -21,6 +21,8 @@ from tests.blockfit.ergm import dense
 GWESP = 'gwesp(0.7, fixed=TRUE, type="{}")'.format
 MODELS = {
     "weighted pairs": (False, {"edges": -0.5, 'nodematch("g")': 1.5, 'edgecov("w")': 0.6, "isolates": 0.7}),
+    "matching": (False, {"edges": -1.5, 'nodematch("g")': 1.5, 'nodematch("h")': 1.2, "triangle": 0.3}),
+    "listed": (True, {"edges": -0.5, "stability": 1.0, 'nodematch("g")': 1.2}),
     "closing": (False, {"edges": -1.0, 'absdiff("x")': -0.4, GWESP("OTP"): 0.6}),
     "closing triangles": (False, {"edges": -0.6, "triangle": 0.8, "cycle(4)": -0.5}),
     "directed weighted pairs": (True, {"edges": -1.0, 'nodeocov("x")': 0.5, "twopath": -0.2}),
@@ -132,6 +134,21 @@ def test_a_chain_that_stays_sparse_under_a_degenerate_model_is_reported():
     assert "almost complete graphs" in warning
     assert "'triangle'" in warning
     assert not blockfit.simulate(n_nodes=500, formula="edges + gwesp(0.5, TRUE)", coefficients=[-5, 0.5]).warnings
+
+
+@pytest.mark.parametrize("term", ['nodematch("home")', 'edgecov("kin")'])
+def test_a_rare_strong_covariate_mixes(term):
+    couples = np.arange(200, dtype=np.int32).reshape(-1, 2)
+    network = blockfit.Network.from_ties(3000, [], [], directed=False, home=[*np.arange(200) // 2, *range(200, 3000)])
+    kin = pl.DataFrame({"source": couples[:, 0], "target": couples[:, 1], "kin": 1.0})
+    options = {"formula": f"edges + {term}", "coefficients": [-8, 8], "n_simulations": 20, "output": "statistics"}
+    drawn = blockfit.simulate(blockfit.Network(**vars(network) | {"pairs": kin}), **options)
+    assert list(drawn.mean_statistics.values())[1] == pytest.approx(50, abs=5)
+
+
+def test_a_set_burn_in_is_not_taken_for_metastability():
+    options = {"formula": "edges + gwesp(0.5, TRUE)", "coefficients": [-1, 0.7], "burn_in": 50_000}
+    assert not blockfit.simulate(n_nodes=30, **options).warnings
 
 
 def test_effective_size_and_r_hat_on_series_with_known_memory():

@@ -129,3 +129,9 @@ def test_ids_in_drawn_ties_are_the_user_s_own():
 def test_a_bad_request_names_its_fault(options, cause):
     with pytest.raises(InputError, match=cause):
         blockfit.simulate(**options)
+
+
+def test_the_verdict_seldom_condemns_a_true_model_even_with_few_draws():
+    drawn = blockfit.simulate(n_nodes=60, directed=True, formula="edges", coefficients=[-3], n_simulations=10)
+    fits = [blockfit.ergm(drawn.drawn_network(number + 1), "edges") for number in range(10)]
+    assert sum("Nothing fits" not in blockfit.gof(fit, n_simulations=6).verdict for fit in fits) <= 1

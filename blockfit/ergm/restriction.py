@@ -1,0 +1,41 @@
+"""Pairs that a model holds fixed, as a temporal ERGM does given the wave before."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from blockfit.arrays import Flags, Ints
+
+
+class Restriction(NamedTuple):
+    """The `pairs` (int32, a row each) are held tied; or, if `only`, they are the only ones that may be tied."""
+
+    pairs: Ints
+    only: bool
+
+    @property
+    def held(self) -> Ints:
+        return self.pairs[:0] if self.only else self.pairs
+
+    def free_pairs(self, all_pairs: int) -> int:
+        return len(self.pairs) if self.only else all_pairs - len(self.pairs)
+
+    def held_first(self, ties: Ints) -> Ints:
+        """The order in which a chain takes its ties."""
+        return np.concatenate([self.held, ties[~among(ties, self.held)]]) if len(self.held) else ties
+
+    def where(self, keep: Flags) -> Self:
+        return self._replace(pairs=self.pairs[keep])
+
+
+UNRESTRICTED = Restriction(np.empty((0, 2), np.int32), only=False)
+
+
+def keys_of(pairs: Ints) -> Ints:
+    return pairs[:, 0].astype(np.int64) << 32 | pairs[:, 1]
+
+
+def among(pairs: Ints, others: Ints) -> Flags:
+    """Flags the pairs that are also rows of `others`."""
+    keys, known = keys_of(pairs), np.append(np.sort(keys_of(others)), -1)
+    return known[known[:-1].searchsorted(keys)] == keys
