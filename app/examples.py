@@ -4,18 +4,18 @@ from collections.abc import Iterator
 
 from app.kinds import KINDS, spec_of
 from blockfit.analyses.base import FinishedJob, Refers
-from blockfit.example import example_network
+from blockfit.example import example_network, example_waves
 from blockfit.network.network import Network
 from blockfit.progress import Progress
 
 
 class ExampleInputs:
     def __init__(self) -> None:
-        self._network = example_network()
+        self._networks = {"example": example_network(), "example-panel": example_waves()}
         self.jobs: dict[str, FinishedJob] = {}
 
     def network(self, network_id: str) -> Network:
-        return self._network
+        return self._networks[network_id]
 
     def job(self, job_id: str) -> FinishedJob:
         return self.jobs[job_id]

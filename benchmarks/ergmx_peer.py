@@ -16,7 +16,11 @@ MEMORY_CAP = 20 << 30
 def load(folder, directed):
     nodes, edges = (pl.read_csv(f"{folder}/{name}.csv", infer_schema_length=None) for name in ("nodes", "edges"))
     attributes = {name: nodes[name].to_list() for name in nodes.columns if name != "id"}
-    return igraph.Graph(len(nodes), (edges.to_numpy() - 1).tolist(), directed=directed, vertex_attrs=attributes)
+    waves = edges.partition_by("wave", include_key=False) if "wave" in edges else [edges]
+    graphs = [
+        igraph.Graph(len(nodes), (ties.to_numpy() - 1).tolist(), directed, vertex_attrs=attributes) for ties in waves
+    ]
+    return graphs if "wave" in edges else graphs[0]
 
 
 def prepare(task, graph, formula, **options):
@@ -27,6 +31,8 @@ def prepare(task, graph, formula, **options):
     if task == "gof":
         fit = ergmx.bigergm(graph, formula, blocks=graph.vs[options["blocks"]], seed=1)
         return lambda: fit.gof(options["draws"], seed=1), lambda _: np.empty(0)
+    if task == "tergm":
+        return lambda: ergmx.tergm(graph, formula, **options), lambda fit: np.asarray(fit.sample)
     if task == "mle":
         return lambda: ergmx.ergm(graph, formula, eval_loglik=False, **options), lambda fit: np.asarray(fit.sample)
     return lambda: ergmx.simulate(graph, formula, seed=1, output="stats", **options), np.asarray

@@ -2,12 +2,13 @@
 
 import blockfit.ergm  # noqa: F401 - were it first imported later, the package would replace the function `ergm`
 from blockfit.errors import BlockfitError, InputError
-from blockfit.example import example_network
+from blockfit.example import example_network, example_waves
 from blockfit.library import (
     Analysed,
     analyse,
     cluster,
     compare,
+    dynamic_mmsb,
     er,
     ergm,
     gof,
@@ -16,9 +17,11 @@ from blockfit.library import (
     null_sample,
     null_test,
     predict,
+    saom,
     sbm,
     simulate,
     statistics,
+    tergm,
 )
 from blockfit.network.network import Network
 from blockfit.network.reading import read_network
@@ -34,10 +37,12 @@ __all__ = [
     "analyse",
     "cluster",
     "compare",
+    "dynamic_mmsb",
     "edge_table",
     "er",
     "ergm",
     "example_network",
+    "example_waves",
     "gof",
     "hergm",
     "modularity",
@@ -46,8 +51,10 @@ __all__ = [
     "null_test",
     "predict",
     "read_network",
+    "saom",
     "sbm",
     "simulate",
     "statistics",
+    "tergm",
     "write_network",
 ]

@@ -1,13 +1,15 @@
 """Generated networks to try things on."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from blockfit.network.network import Network
 
-ExampleName = Literal["pupils", "nominations", "university"]
+ExampleName = Literal["pupils", "nominations", "waves", "university"]
 
 EXAMPLE_FORMULA = 'edges + nodematch("gender") + nodematch("hobby") + gwesp(0.5, fixed=TRUE)'
 
@@ -37,6 +39,23 @@ def example_network(*, directed: bool = False) -> Network:
         hobby=hobby,
         age=age,
         table=np.arange(n_nodes) // 5 + 1,
+    )
+
+
+def example_waves() -> Network:
+    """24 pupils in 2 classrooms name their friends in 3 waves. Friendships tend to last, and to be returned."""
+    random, n_nodes = np.random.default_rng(1), 24
+    classroom, gender = np.repeat([1, 2], n_nodes // 2), random.choice(["F", "M"], n_nodes)
+    liking = np.where(classroom[:, None] == classroom, -2.9, -4.5) + 0.7 * (gender[:, None] == gender)
+    tied, waves = np.zeros((n_nodes, n_nodes), bool), []
+    for wave in range(-3, 4):
+        log_odds = liking + 3 * tied + 1.2 * tied.T
+        tied = (random.random(tied.shape) < 1 / (1 + np.exp(-log_odds))) & ~np.eye(n_nodes, dtype=bool)
+        waves.append(pl.DataFrame(np.argwhere(tied).astype(np.int32), ["source", "target"]).with_columns(wave=wave))
+    records = pl.concat(waves).filter(pl.col("wave") > 0).cast({"wave": pl.Int64})
+    ends = records["source"], records["target"]
+    return replace(
+        Network.from_ties(n_nodes, *ends, directed=True, classroom=classroom, gender=gender), records=records
     )
 
 
@@ -75,5 +94,6 @@ EXAMPLES: dict[ExampleName, Example] = {
         "The same pupils name their friends, so ties are directed.",
         lambda: example_network(directed=True),
     ),
+    "waves": Example("Friendships over time", "24 pupils name their friends in three waves.", example_waves),
     "university": Example("University halls", "10,000 students in 50 halls, with undirected ties.", university_network),
 }

@@ -119,6 +119,21 @@ def ergm(network: Network, formula: str, **options: Any) -> Analysed:
     return analyse("ergm", network_id=network, formula=formula, **options)
 
 
+def tergm(network: Network, formula: str, **options: Any) -> Analysed:
+    """Fit a temporal ERGM to a network's waves."""
+    return analyse("tergm", network_id=network, formula=formula, **options)
+
+
+def saom(network: Network, formula: str, **options: Any) -> Analysed:
+    """Fit an actor-oriented model to a network's waves."""
+    return analyse("saom", network_id=network, formula=formula, **options)
+
+
+def dynamic_mmsb(network: Network, n_communities: int, **options: Any) -> Analysed:
+    """Fit mixed memberships that drift from wave to wave."""
+    return analyse("dynamic_mmsb", network_id=network, n_communities=n_communities, **options)
+
+
 def simulate(source: Analysed | Network | None = None, **options: Any) -> Analysed:
     """Draw from a fit; or from a `formula` and its `coefficients`, on a network's nodes or on `n_nodes`."""
     options["fit_id" if isinstance(source, Analysed) else "network_id"] = source

@@ -8,6 +8,7 @@ import polars as pl
 from pydantic import Field
 
 from blockfit.network.network import Network
+from blockfit.network.times import Moment, snapshot
 from blockfit.plots.canvas import Figure
 from blockfit.progress import Progress
 from blockfit.schema import Common, Mark, Schema, in_words
@@ -39,6 +40,18 @@ class Spec(Schema):
         """The ids of the networks, or of the jobs, that this spec names."""
         values = [getattr(self, name) for name, about in type(self).model_fields.items() if to in about.metadata]
         return [id_ for value in values if value is not None for id_ in (value if isinstance(value, list) else [value])]
+
+
+class StaticSpec(Spec):
+    """The spec of a kind that models one network, even if that was observed over time."""
+
+    wave: str | int | None = None
+    """Of a network with waves, the one to use; or "union", which pools all waves or times."""
+    window: tuple[Moment, Moment] | None = None
+    """Of a network with times: use the ties from the first time up to, but not at, the second."""
+
+    def network(self, inputs: "Inputs") -> Network:
+        return snapshot(inputs.network(self.references(Refers.NETWORK)[0]), self.wave, self.window)
 
 
 class Result(Schema):

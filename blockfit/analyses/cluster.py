@@ -13,7 +13,7 @@ from blockfit.analyses.base import (
     Outcome,
     Plots,
     Result,
-    Spec,
+    StaticSpec,
 )
 from blockfit.analyses.figures import block_plots
 from blockfit.analyses.sources import Wanted
@@ -37,7 +37,7 @@ from blockfit.schema import Common, OptionalAttribute
 from blockfit.simulation.models import FittedBlockModel, NetworkModel
 
 
-class RecoverySpec(RecoveryOptions, Spec):
+class RecoverySpec(RecoveryOptions, StaticSpec):
     """The fields of every kind that may recover blocks."""
 
     network_id: NetworkId
@@ -51,6 +51,11 @@ class RecoverySpec(RecoveryOptions, Spec):
         n_blocks = self._block_count(inputs)
         check_recovery(network, n_blocks, self, covariates)
         return Cost(*forecast_recovery(network, n_blocks, self, covariates))
+
+    def likely_block_sizes(self, n_nodes: int) -> list[int]:
+        """A guess, for forecasts of cost."""
+        n_blocks = self.n_blocks if isinstance(self.n_blocks, int) else int(n_nodes**0.5 / 3) + 1
+        return [-(-n_nodes // n_blocks)] * n_blocks
 
     def recover(
         self, network: Network, covariates: Mapping[str, Ints], inputs: Inputs, progress: Progress
@@ -113,7 +118,7 @@ class ClusterSpec(RecoverySpec):
     """What to do with nodes that lack an attribute of the formula."""
 
     def network_model(self, wanted: Wanted, inputs: Inputs) -> NetworkModel:
-        network, covariates, _ = match_covariates(inputs.network(self.network_id), self.formula, self.missing)
+        network, covariates, _ = match_covariates(self.network(inputs), self.formula, self.missing)
         clustering = self.stored_clustering(wanted.fit_id, network, covariates, inputs)
         return FittedBlockModel(network, clustering.blocks, wanted.scope, clustering.block_model)
 
@@ -123,12 +128,12 @@ class ClusterResult(Result):
 
 
 def check(spec: ClusterSpec, inputs: Inputs) -> Cost:
-    network, covariates, _ = match_covariates(inputs.network(spec.network_id), spec.formula, spec.missing)
+    network, covariates, _ = match_covariates(spec.network(inputs), spec.formula, spec.missing)
     return spec.recovery_cost(network, covariates, inputs)
 
 
 def run(spec: ClusterSpec, inputs: Inputs, progress: Progress) -> Outcome[ClusterResult]:
-    network, covariates, warnings = match_covariates(inputs.network(spec.network_id), spec.formula, spec.missing)
+    network, covariates, warnings = match_covariates(spec.network(inputs), spec.formula, spec.missing)
     clustering = spec.recover(network, covariates, inputs, progress)
     result = ClusterResult(clustering=clustering.summary, warnings=warnings + clustering.warnings)
     return Outcome(result, clustering.tables(progress))

@@ -60,7 +60,7 @@ def run(spec: CompareSpec, inputs: Inputs, progress: Progress) -> Outcome[Compar
     jobs = {fit_id: inputs.job(fit_id) for fit_id in spec.fit_ids}
     fits = {fit_id: _whole(fit_id, job) for fit_id, job in jobs.items()}
     specs = {fit_id: job.spec for fit_id, job in jobs.items() if isinstance(job.spec, FormulaSpec)}
-    if len({fitted.network_id for fitted in specs.values()}) > 1:
+    if len({(fitted.network_id, str(fitted.wave), fitted.window) for fitted in specs.values()}) > 1:
         raise InputError("The fits are to different networks, so their likelihoods cannot be compared.")
     first, *others = (fitted.model(inputs, getattr(fitted, "blocks", None)).network.ids for fitted in specs.values())
     if not all(ids.equals(first) for ids in others):

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, NetworkId, Outcome, Plots, Result, Spec
+from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, NetworkId, Outcome, Plots, Result, StaticSpec
 from blockfit.analyses.sources import Wanted
 from blockfit.blocks.sbm import Criteria, Sbm
 from blockfit.network.network import Network
@@ -28,12 +28,12 @@ class LoopOptions(Schema):
         return network.simplification_warnings()
 
 
-class ErSpec(LoopOptions, Spec):
+class ErSpec(LoopOptions, StaticSpec):
     kind: Literal["er"]
     network_id: NetworkId
 
     def model(self, inputs: Inputs) -> Sbm:
-        network = inputs.network(self.network_id)
+        network = self.network(inputs)
         return Sbm(network, np.zeros(network.n_nodes, np.int32), 1, self.loops, degree_corrected=False)
 
     def network_model(self, wanted: Wanted, inputs: Inputs) -> NetworkModel:
@@ -68,7 +68,7 @@ def plots(job: FinishedJob) -> Plots:
     spec, result = job.spec, job.result
     assert isinstance(spec, ErSpec)
     assert isinstance(result, ErResult)
-    return {"degrees": lambda inputs: degrees_against_binomial(inputs.network(spec.network_id), result.probability)}
+    return {"degrees": lambda inputs: degrees_against_binomial(spec.network(inputs), result.probability)}
 
 
 ER = Analysis(

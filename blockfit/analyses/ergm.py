@@ -43,7 +43,7 @@ def check(spec: ErgmSpec, inputs: Inputs) -> Cost:
     model = spec.model(inputs)
     check_has_ties(model)
     check_fit(localize(model), spec)
-    return fitting_cost(model, spec, [model.network.n_nodes], len(model.statistics))
+    return fitting_cost(model, spec, [model.network.n_nodes], len(model.statistics), model.network.n_edges)
 
 
 def run(spec: ErgmSpec, inputs: Inputs, progress: Progress) -> Outcome[ErgmResult]:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from blockfit.analyses.base import FinishedJob, Inputs, Plots, Refers
+from blockfit.analyses.base import FinishedJob, Inputs, Plots, StaticSpec
 from blockfit.blocks.recovery import ClusteringSummary
 from blockfit.ergm.fit import Fit
 from blockfit.plots import blocks, estimates, network
@@ -34,8 +34,11 @@ def fit_plots(job: FinishedJob, parts: dict[str, Fit]) -> Plots:
     """The first part is the one that was simulated or enumerated, if any was."""
     coefficients = {title: fit.coefficients for title, fit in parts.items()}
     plots: Plots = {"coefficients": lambda _: estimates.coefficients(coefficients)}
-    if "trace" in job.tables:
-        plots["trace"] = lambda _: estimates.traces(job.tables["trace"], "draw", "Simulated - observed", "chain")
+
+    def trace(name: str) -> Callable[[Inputs], Figure]:
+        return lambda _: estimates.traces(job.tables[name], "draw", "Simulated - observed", "chain")
+
+    plots |= {name: trace(name) for name in job.tables if name.startswith("trace")}
     if "entropy" in job.tables:
         plots["entropy"] = lambda _: estimates.entropy(job.tables["entropy"], next(iter(coefficients.values())))
     return plots
@@ -43,7 +46,8 @@ def fit_plots(job: FinishedJob, parts: dict[str, Fit]) -> Plots:
 
 def _partition(job: FinishedJob, labels: list[str], inputs: Inputs) -> blocks.Partition:
     """The table lists, in the network's order, the nodes that were not dropped."""
-    whole, table = inputs.network(job.spec.references(Refers.NETWORK)[0]), job.tables["blocks"]
+    assert isinstance(job.spec, StaticSpec)
+    whole, table = job.spec.network(inputs), job.tables["blocks"]
     if len(table) < whole.n_nodes:
         whole = whole.keep_nodes(whole.ids.is_in(table["node"].implode()).to_numpy())
     codes = table["block"].cast(pl.String).cast(pl.Enum(labels)).to_physical().to_numpy().astype(np.int32)

@@ -33,8 +33,8 @@ def stored_parameters(fit: FinishedJob, part: str) -> Floats:
     return values.to_numpy(writable=True)
 
 
-def fitting_cost(model: Model, options: FitOptions, block_sizes: list[int], n_coefficients: int) -> Cost:
-    sizes, ties, width = np.array(block_sizes, float), model.network.n_edges, len(model.statistics)
+def fitting_cost(model: Model, options: FitOptions, block_sizes: list[int], n_coefficients: int, ties: int) -> Cost:
+    sizes, width = np.array(block_sizes, float), len(model.statistics)
     slots = len(model.statistics.features) + len(model.statistics.counts)
     visits = min((sizes**2).sum(), 4 * ties**2 / max(model.network.n_nodes, 1) + 10 * ties)
     seconds = 1e-7 * (visits + ties) + 1e-7 * n_coefficients**2

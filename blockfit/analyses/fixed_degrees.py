@@ -5,7 +5,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import model_validator
 
-from blockfit.analyses.base import Cost, Inputs, NetworkId, Spec
+from blockfit.analyses.base import Cost, Inputs, NetworkId, StaticSpec
 from blockfit.errors import InputError, listing
 from blockfit.network.network import Network
 from blockfit.nulls.sampling import Sampled, Summarise, SwapOptions, chain_count, sample_space
@@ -18,7 +18,7 @@ SIMPLE = {"loops": False, "multi_edges": False, "labels": "vertex"}
 _TRIAL_SWEEPS = 24
 
 
-class SpaceSpec(SwapOptions, Spec):
+class SpaceSpec(SwapOptions, StaticSpec):
     space: Space
     """Which graphs count as possible. There is no default, since the answer can depend on it."""
     n_samples: int
@@ -56,7 +56,7 @@ class NetworkSpaceSpec(SpaceSpec):
 
     def complete_network(self, inputs: Inputs, attributes: list[str]) -> tuple[Network, list[str]]:
         """The network among nodes that have all these attributes, and a warning if any were dropped."""
-        network = inputs.network(self.network_id)
+        network = self.network(inputs)
         lacking = np.zeros(network.n_nodes, np.bool_)
         for name in attributes:
             lacking |= network.attribute(name).is_null().to_numpy()

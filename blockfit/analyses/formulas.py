@@ -2,11 +2,11 @@
 
 from pydantic import Field
 
-from blockfit.analyses.base import Inputs, NetworkId, Spec
+from blockfit.analyses.base import Inputs, NetworkId, StaticSpec
 from blockfit.ergm.model import Missing, Model, build_model
 
 
-class FormulaSpec(Spec):
+class FormulaSpec(StaticSpec):
     network_id: NetworkId
     formula: str = Field(examples=['edges + nodematch("gender") + gwesp(0.5, fixed=TRUE)'])
     """An R-style formula, with or without a left side. `GET /v1/terms` lists the terms."""
@@ -14,4 +14,4 @@ class FormulaSpec(Spec):
     """What to do with nodes that lack an attribute of the model."""
 
     def model(self, inputs: Inputs, blocks: str | None = None) -> Model:
-        return build_model(inputs.network(self.network_id), self.formula, self.missing, blocks)
+        return build_model(self.network(inputs), self.formula, self.missing, blocks)

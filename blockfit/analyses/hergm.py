@@ -73,20 +73,19 @@ def check(spec: HergmSpec, inputs: Inputs) -> Cost:
     spec.fixed_values(model)
     if spec.block_intercepts and "edges" not in model.statistics.names:
         raise InputError("`block_intercepts` gives each block its own `edges`. Add that term to the formula.")
-    recovery, n_nodes = Cost(0, 0), model.network.n_nodes
+    recovery = Cost(0, 0)
     if clustering := spec.given_clustering(model.network, model.match_codes, inputs):
         sizes = clustering.summary.block_sizes
         if spec.method == "exact" or spec.entropy_grid:
             check_fit(localize(model, membership_of(clustering), spec.block_terms), spec)
     else:
         recovery = spec.recovery_cost(model.network, model.match_codes, inputs)
-        n_blocks = spec.n_blocks if isinstance(spec.n_blocks, int) else int(n_nodes**0.5 / 3) + 1
-        sizes = [-(-n_nodes // n_blocks)] * n_blocks
+        sizes = spec.likely_block_sizes(model.network.n_nodes)
     n_specific = int(block_specific(model, spec.block_terms).sum())
     n_coefficients = len(model.statistics) + n_specific * len(sizes) ** 2 // (1 if model.network.directed else 2)
     if clustering or isinstance(spec.n_blocks, int):
         check_size(n_coefficients)
-    fitting = fitting_cost(model, spec, sizes, min(n_coefficients, MAX_STATISTICS))
+    fitting = fitting_cost(model, spec, sizes, min(n_coefficients, MAX_STATISTICS), model.network.n_edges)
     return Cost(max(recovery.memory_bytes, fitting.memory_bytes), recovery.seconds + fitting.seconds)
 
 

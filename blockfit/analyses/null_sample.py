@@ -35,8 +35,8 @@ class NullSampleSpec(SpaceSpec):
 
     def source(self, inputs: Inputs) -> Network | DegreeSequence:
         match self.network_id, self.degrees, self.out_degrees, self.in_degrees:
-            case str(network_id), None, None, None:
-                return inputs.network(network_id)
+            case str(), None, None, None:
+                return self.network(inputs)
             case None, list(degrees), None, None:
                 sequence = DegreeSequence(np.array(degrees), np.array(degrees), directed=False)
             case None, None, list(out), list(into):

@@ -13,9 +13,12 @@ from blockfit.analyses.modularity import MODULARITY
 from blockfit.analyses.null_sample import NULL_SAMPLE
 from blockfit.analyses.null_test import NULL_TEST
 from blockfit.analyses.predict import PREDICT
+from blockfit.analyses.saom import SAOM
 from blockfit.analyses.sbm import SBM
 from blockfit.analyses.simulate import SIMULATE
 from blockfit.analyses.statistics import STATISTICS
+from blockfit.analyses.tergm import TERGM
+from blockfit.analyses.waves import WAVES
 
 _KINDS: list[Analysis[Any, Any]] = [
     STATISTICS,
@@ -24,6 +27,9 @@ _KINDS: list[Analysis[Any, Any]] = [
     ERGM,
     ER,
     SBM,
+    WAVES,
+    TERGM,
+    SAOM,
     SIMULATE,
     GOF,
     PREDICT,

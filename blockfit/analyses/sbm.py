@@ -38,7 +38,7 @@ class SbmSpec(LoopOptions, BlocksSpec):
         return Sbm(clustering.network, clustering.blocks, n_blocks, self.loops, self.degree_corrected)
 
     def stored(self, fit_id: str, inputs: Inputs) -> Sbm:
-        return self.model(self.stored_clustering(fit_id, inputs.network(self.network_id), {}, inputs))
+        return self.model(self.stored_clustering(fit_id, self.network(inputs), {}, inputs))
 
     def network_model(self, wanted: Wanted, inputs: Inputs) -> NetworkModel:
         return fitted_block_model(self.stored(wanted.fit_id, inputs), wanted.scope)
@@ -76,7 +76,7 @@ class SbmResult(Criteria, Result):
 
 
 def check(spec: SbmSpec, inputs: Inputs) -> Cost:
-    network, costs = inputs.network(spec.network_id), [Cost(0, 0)]
+    network, costs = spec.network(inputs), [Cost(0, 0)]
     spec.left_out(network)
     for candidate in spec.candidates():
         if clustering := candidate.given(network, inputs):
@@ -88,7 +88,7 @@ def check(spec: SbmSpec, inputs: Inputs) -> Cost:
 
 
 def run(spec: SbmSpec, inputs: Inputs, progress: Progress) -> Outcome[SbmResult]:
-    network, candidates = inputs.network(spec.network_id), spec.candidates()
+    network, candidates = spec.network(inputs), spec.candidates()
     tried = _sweep(candidates, network, inputs, progress) if spec.sweep else []
     best = min(range(len(tried)), key=lambda place: tried[place].icl, default=0)
     chosen = candidates[best]
@@ -122,7 +122,7 @@ def plots(job: FinishedJob) -> Plots:
     assert isinstance(result, SbmResult)
 
     def clustering(inputs: Inputs) -> Clustering:
-        return Clustering.stored(inputs.network(spec.network_id), result.clustering, job.tables)
+        return Clustering.stored(spec.network(inputs), result.clustering, job.tables)
 
     def labels(found: Clustering) -> list[str]:
         return found.labels.cast(pl.String).to_list()

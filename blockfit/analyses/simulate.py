@@ -16,6 +16,7 @@ from blockfit.analyses.base import (
     OptionalNetworkId,
     Outcome,
     Result,
+    StaticSpec,
 )
 from blockfit.analyses.sources import DrawingSpec
 from blockfit.arrays import Floats, Ints, NamedArrays
@@ -39,7 +40,7 @@ _OF_FORMULA = ("formula", "coefficients", "between_coefficients", "network_id", 
 _OF_MATRIX = ("block_sizes", "block_matrix", "loops")
 
 
-class SimulateSpec(DrawingSpec):
+class SimulateSpec(DrawingSpec, StaticSpec):
     kind: Literal["simulate"]
     n_simulations: Common[int] = Field(default=1, ge=1, le=1_000_000)
     output: Literal["networks", "statistics"] = "networks"
@@ -47,6 +48,8 @@ class SimulateSpec(DrawingSpec):
     fit_id: Common[OptionalJobId] = None
     """The fit to draw from. Or else give `formula`, `coefficients`, and `network_id` or `n_nodes`; or
     `block_sizes` and `block_matrix`."""
+    steps: int = Field(default=1, ge=1, le=1000)
+    """For a model of change: how many waves after the last to go."""
     formula: str | None = None
     coefficients: Coefficients | None = None
     """In the order of the formula's statistics, offsets too, or by name. With blocks, those within them."""
@@ -72,9 +75,11 @@ class SimulateSpec(DrawingSpec):
 
     def source_model(self, inputs: Inputs) -> NetworkModel:
         if self.fit_id is not None:
-            if given := [name for name in _OF_FORMULA + _OF_MATRIX if getattr(self, name)]:
+            if given := [name for name in (*_OF_FORMULA, *_OF_MATRIX, "wave", "window") if getattr(self, name)]:
                 raise InputError(f"A fit brings its own model. Leave out `fit_id`, or else {listing(given)}.")
-            return self.fitted_model(self.fit_id, inputs)
+            return self.fitted_model(self.fit_id, inputs, self.steps)
+        if self.steps > 1:
+            raise InputError("`steps` is for the fit of a model of change. Give its `fit_id`.")
         if any(getattr(self, name) for name in _OF_MATRIX):
             if given := [name for name in _OF_FORMULA if getattr(self, name)]:
                 raise InputError(
@@ -101,7 +106,7 @@ class SimulateSpec(DrawingSpec):
 
     def _network(self, inputs: Inputs) -> Network:
         if self.network_id is not None and self.n_nodes is None and not self.attributes:
-            return inputs.network(self.network_id)
+            return self.network(inputs)
         if self.network_id is not None or self.n_nodes is None:
             raise InputError("Give either `network_id`, or `n_nodes` with any `attributes`.")
         columns = {}

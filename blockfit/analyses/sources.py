@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
 from blockfit.analyses.base import Cost, Inputs, Spec
+from blockfit.dynamic.panel import PanelOptions
 from blockfit.ergm.sampler.draws import TIES_A_CHAIN, ChainOptions
 from blockfit.errors import InputError
 from blockfit.simulation.models import NetworkModel, Scope
@@ -17,6 +18,7 @@ class Wanted(NamedTuple):
     fit_id: str
     scope: Scope = "full"
     model: Which = "fit"
+    steps: int = 1  # for a model of change: the wave so many after the last; 0 is the observed waves
 
 
 @runtime_checkable
@@ -31,6 +33,8 @@ def stored_model(wanted: Wanted, inputs: Inputs) -> NetworkModel:
     spec = inputs.job(wanted.fit_id).spec
     if not isinstance(spec, ModelSource):
         raise InputError(f"The job '{wanted.fit_id}' is of kind '{spec.kind}', which fits no model. Name a fit.")
+    if wanted.steps > 1 and not isinstance(spec, PanelOptions):
+        raise InputError(f"`steps` is for a model of change, and the fit '{wanted.fit_id}' is of kind '{spec.kind}'.")
     return spec.network_model(wanted, inputs)
 
 
@@ -42,8 +46,8 @@ class DrawingSpec(ChainOptions, Spec):
     model: Which = "fit"
     """`block_model` draws from the stochastic block model behind a fit's blocks, not from its ERGM."""
 
-    def fitted_model(self, fit_id: str, inputs: Inputs) -> NetworkModel:
-        return stored_model(Wanted(fit_id, self.scope, self.model), inputs)
+    def fitted_model(self, fit_id: str, inputs: Inputs, steps: int = 0) -> NetworkModel:
+        return stored_model(Wanted(fit_id, self.scope, self.model, steps), inputs)
 
     def drawing_cost(self, model: NetworkModel, n_ties: float, n_draws: int, bytes_kept_a_tie: float) -> Cost:
         size = n_ties + model.network.n_nodes

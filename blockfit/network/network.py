@@ -96,15 +96,19 @@ class Network:
         )
 
     def simplification_warnings(self) -> list[str]:
-        """What a model of the simple graph leaves out. Waves are never pooled unasked."""
+        """What a model of the simple graph leaves out. Waves and times are never pooled unasked."""
         if self.records is None:
             return []
-        if "wave" in self.records and self.records["wave"].n_unique() > 1:
-            raise InputError("The network has several waves, and this model is of one. Upload one wave's ties alone.")
+        for column, choice in (("wave", "one as `wave`"), ("time", "a `window` of [start, end]")):
+            if column in self.records and self.records[column].n_unique() > 1:
+                raise InputError(
+                    f"The ties have several {column}s, and this model is of one network. Choose {choice}, or set "
+                    "`wave` to 'union' to pool them."
+                )
         loops = (self.records["source"] == self.records["target"]).sum()
         repeats = len(self.records) - loops - self.n_edges
         left_out = [f"{count:,} {what}" for count, what in ((loops, "loops"), (repeats, "repeated ties")) if count]
-        left_out += [f"the ties' {column}s" for column in ("weight", "time") if column in self.records]
+        left_out += ["the ties' weights"] * ("weight" in self.records)
         return [f"The model is of the simple graph, which leaves out {', '.join(left_out)}."] if left_out else []
 
 

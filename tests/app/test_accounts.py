@@ -57,7 +57,11 @@ def test_another_users_id_is_a_404_in_every_field_of_every_spec(user, other, ids
     tried = set()
     for name, kind in KINDS.items():
         for example in kind.examples:
-            text = re.sub(r'"example-\w+"', f'"{ids["job_id"]}"', json.dumps({"kind": name, **example}))
+            text = re.sub(
+                r'"example-\w+"',
+                f'"{ids["job_id"]}"',
+                json.dumps({"kind": name, **example}).replace("example-panel", "example"),
+            )
             for network in (ids["network_id"], own_network):
                 spec = json.loads(text.replace('"example"', f'"{network}"'))
                 parsed = kind.spec.model_validate(spec)

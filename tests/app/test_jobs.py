@@ -40,7 +40,7 @@ def test_a_job_goes_from_submission_to_a_result_with_its_provenance(user, pupils
 
 
 def test_every_example_runs_and_its_spec_can_be_submitted_again(user, pupils):
-    ids = {"example": pupils}
+    ids = {"example": pupils, "example-panel": user.post("/v1/examples", json={"name": "waves"}).json()["id"]}
     for name, kind in KINDS.items():
         for example in kind.examples:
             text = json.dumps({"kind": name, **example})

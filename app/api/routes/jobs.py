@@ -74,7 +74,7 @@ async def submit_job(
     ] = "",
     prefer: Prefer = "",
 ) -> Response:
-    """Queue a job. The examples name the network "example": put the id of your own in its place."""
+    """Queue a job. The examples' ids all begin with "example": put your own in their place."""
     job = await to_thread.run_sync(
         _submit, services, caller, spec, idempotency_key, time_limit, limiter=services.checking
     )

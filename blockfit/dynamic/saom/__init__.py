@@ -1,0 +1,1 @@
+"""Snijders' stochastic actor-oriented model of a directed network."""

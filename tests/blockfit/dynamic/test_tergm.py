@@ -1,0 +1,141 @@
+import itertools
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy import optimize
+from scipy.special import logit, logsumexp, softmax
+
+import blockfit
+from blockfit import InputError, Progress
+from blockfit.dynamic.forecast import Run
+from blockfit.dynamic.panel import PanelOptions, build_panel
+from blockfit.dynamic.tergm import Tergm
+from blockfit.dynamic.transitions import Transitions
+from blockfit.ergm.sampler.draws import ChainOptions
+from blockfit.network.levels import Levels
+from tests.blockfit.dynamic.panels import matrix_of, noisy_waves, with_waves
+from tests.blockfit.ergm import dense
+from tests.blockfit.ergm.dense import column
+from tests.blockfit.ergm.test_sampler import chi_square_p
+
+GWESP = 'gwesp(0.7, fixed=TRUE, type="OTP")'
+SEPARABLE, UNSEPARATED = f"Form(~edges + {GWESP}) + Persist(~edges + twopath)", "edges + mutual + stability + delrecip"
+
+
+def statistics_of(network, formula):
+    """Of a transition, straight from the definitions."""
+    if formula == UNSEPARATED:
+        own, off = dense.statistics_of(network, ["edges", "mutual"]), ~np.eye(network.n_nodes, dtype=bool)
+        return lambda a, b: np.append(own(b), [(a == b)[off].sum(), (b * a.T).sum()])
+    form, persist = dense.statistics_of(network, ["edges", GWESP]), dense.statistics_of(network, ["edges", "twopath"])
+    return lambda a, b: np.append(form(a | b), persist(a & b))
+
+
+CASES = [(False, 4, SEPARABLE), (True, 3, SEPARABLE), (True, 3, UNSEPARATED)]
+
+
+@pytest.mark.parametrize(("directed", "n_nodes", "formula"), CASES)
+def test_draws_and_predictions_have_the_exact_transition_probabilities(directed, n_nodes, formula):
+    nodes, coefficients = dense.random_network(n_nodes, 0.5, directed, 1), np.array([-0.8, 0.6, 0.7, -0.4])
+    waves = noisy_waves(n_nodes, directed, 2, seed=4, density=0.5)
+    statistics, graphs = statistics_of(nodes, formula), list(dense.all_graphs(n_nodes, directed))
+    chances = softmax([statistics(waves[1], graph) @ coefficients for graph in graphs])
+    panel = build_panel(with_waves(nodes, waves), PanelOptions())
+    model = Tergm(Transitions(panel, formula, "refuse"), None, coefficients, np.empty(0))
+    places = {graph.tobytes(): place for place, graph in enumerate(graphs)}
+    drawn = model.step(1, panel.ties(1), Run(2500, 1, ChainOptions(), Progress()))
+    seen = np.bincount([places[matrix_of(ties, n_nodes, directed).tobytes()] for ties in drawn], minlength=len(graphs))
+    assert 0 < waves[1].sum() < n_nodes * (n_nodes - 1)
+    assert chi_square_p(seen, chances) > 1e-4
+    pairs = np.array(dense.pairs_of(n_nodes, directed), np.int32).T
+    assert model.predictor(Progress())(*pairs) == pytest.approx(
+        np.tensordot(chances, graphs, 1)[tuple(pairs)], abs=0.04
+    )
+
+
+@pytest.mark.parametrize(("directed", "n_nodes", "formula"), [(False, 5, SEPARABLE), (True, 3, UNSEPARATED)])
+def test_the_mle_and_the_mple_equal_their_exact_values(directed, n_nodes, formula):
+    nodes, waves = dense.random_network(n_nodes, 0.5, directed, 1), noisy_waves(n_nodes, directed, 9, 2, 0.5, 0.7)
+    waves = [wave for wave in waves if wave.any()]
+    statistics, graphs = statistics_of(nodes, formula), list(dense.all_graphs(n_nodes, directed))
+    steps = list(itertools.pairwise(waves))
+    excess = [np.array([statistics(a, graph) for graph in graphs]) - statistics(a, b) for a, b in steps]
+    best = optimize.minimize(lambda values: sum(logsumexp(each @ values) for each in excess), np.zeros(4))
+    fit = blockfit.tergm(with_waves(nodes, waves), formula, monte_carlo_tolerance=0.05)
+    assert (abs(column(fit.coefficients) - best.x) < 4 * column(fit.coefficients, "monte_carlo_error")).all()
+    assert fit.log_likelihood == pytest.approx(-best.fun, abs=4 * fit.log_likelihood_error)
+
+    later = [with_waves(nodes, [b]) for _, b in steps]
+    rows = [dense.change_statistics(b, lambda m, a=a: statistics(a, m)) for b, (a, _) in zip(later, steps, strict=True)]
+    estimates, errors, _ = dense.logistic_regression(*map(np.concatenate, zip(*rows, strict=True)))
+    fit = blockfit.tergm(with_waves(nodes, waves), formula, method="mple", std_errors="jackknife")
+    assert column(fit.coefficients) == pytest.approx(estimates)
+    assert column(fit.coefficients, "naive_std_error") == pytest.approx(errors, rel=1e-4)
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_with_blocks_joiners_and_changing_attributes_each_rate_is_its_share_of_pairs(directed):
+    n, waves = 500, noisy_waves(500, directed, 3, seed=1, density=0.02)
+    team, joins, mood = (
+        np.arange(n) % 3,
+        np.where(np.arange(n) < 50, 2, 1),
+        np.random.default_rng(1).integers(2, size=(3, n)),
+    )
+    waves[0][:50] = waves[0][:, :50] = 0
+    attributes = {"team": team, "joins": joins} | {f"mood_{wave + 1}": mood[wave] for wave in range(3)}
+    network = with_waves(blockfit.Network.from_ties(n, [], [], directed=directed, **attributes), waves)
+    fit = blockfit.tergm(network, 'Form(~edges + nodematch("mood")) + Persist(~edges)', blocks="team", joins="joins")
+    assert [c.term for c in fit.between.coefficients] == ["Form~edges", "Form~nodematch.mood", "Persist~edges"]
+    before, after, here = np.array(waves[:2]), np.array(waves[1:]), joins <= np.array([[1], [2]])
+    counted = here[:, :, None] & here[:, None] & ~np.eye(n, dtype=bool)
+    alike = mood[:2, :, None] == mood[:2, None]
+    for part, where in ((fit, team[:, None] == team), (fit.between, team[:, None] != team)):
+        rates = [
+            logit(after[counted & where & kind].mean())
+            for kind in ((before == 0) & ~alike, (before == 0) & alike, before == 1)
+        ]
+        assert column(part.coefficients) == pytest.approx([rates[0], rates[1] - rates[0], rates[2]])
+    rows = blockfit.gof(fit, n_simulations=12, statistics=["degree"]).statistics["model_standardized"]
+    assert max(abs(row.mean) for row in rows) < 1.3
+
+
+def test_stability_between_blocks_keeps_ties_at_its_exact_rate():
+    waves = noisy_waves(300, True, 2, seed=1, density=0.02)
+    panel = build_panel(with_waves(blockfit.Network.from_ties(300, [], [], directed=True), waves), PanelOptions())
+    coefficients, blocks = np.array([-2.0, 3.0]), Levels(np.arange(300) % 5, list("abcde"))
+    model = Tergm(Transitions(panel, "edges + stability", "refuse"), blocks, coefficients, coefficients)
+    drawn = np.mean(
+        [matrix_of(ties, 300) for ties in model.step(1, panel.ties(1), Run(8, 1, ChainOptions(), Progress()))], axis=0
+    )
+    assert logit(drawn[waves[1] == 1].mean()) == pytest.approx(1, abs=0.08)
+    assert logit(drawn[waves[1] == 0].mean()) == pytest.approx(-5, abs=0.06)
+
+
+def test_forecasts_go_on_for_several_steps_and_a_held_out_wave_is_not_seen():
+    network = blockfit.example_waves()
+    fit = blockfit.tergm(network, "Form(~edges) + Persist(~edges)", holdout=True)
+    assert fit.coefficients == blockfit.tergm(network, "Form(~edges) + Persist(~edges)", waves=[1, 2]).coefficients
+    assert fit.holdout.model.auc == pytest.approx(fit.holdout.no_change.auc)
+    assert fit.holdout.model.log_score == pytest.approx(fit.holdout.no_change.log_score, rel=0.01)
+    (form, persist), ties = 1 / (1 + np.exp(-column(fit.coefficients))), len(network.records.filter(wave=2))
+    for _ in range(3):
+        ties = form * (24 * 23 - ties) + persist * ties
+    means = blockfit.simulate(fit, steps=3, n_simulations=12).mean_statistics
+    assert means["formed"] + means["kept"] == pytest.approx(ties, abs=4 * (ties / 12) ** 0.5)
+
+
+@pytest.mark.parametrize(
+    ("formula", "cause"),
+    [
+        ("Form(~edges)", "both parts"),
+        ("Form(~edges) + Diss(~edges)", "signs reversed"),
+        ("Form(~edges + stability) + Persist(~edges)", "outside Form and Persist"),
+        ('edges + nodematch("partly")', "missing for the nodes '1'"),
+    ],
+)
+def test_a_bad_formula_names_its_fault(formula, cause):
+    network = replace(blockfit.example_waves(), attributes={"partly": pl.Series([None] + [1] * 23)})
+    with pytest.raises(InputError, match=cause):
+        blockfit.tergm(network, formula)
