@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from app.kinds import KINDS, spec_of
 from blockfit.analyses.base import FinishedJob, Refers
 from blockfit.example import example_network, example_waves
+from blockfit.mixed.survey import Survey, aggregate
 from blockfit.network.network import Network
 from blockfit.progress import Progress
 
@@ -16,6 +17,9 @@ class ExampleInputs:
 
     def network(self, network_id: str) -> Network:
         return self._networks[network_id]
+
+    def survey(self, survey_id: str) -> Survey:
+        return aggregate(self._networks["example"], "classroom", share=1, seed=1)
 
     def job(self, job_id: str) -> FinishedJob:
         return self.jobs[job_id]

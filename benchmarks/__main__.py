@@ -1,4 +1,4 @@
-"""Time Blockfit through HTTP beside ergmx, and print a Markdown table."""
+"""Time Blockfit through HTTP beside its peers, and print a Markdown table."""
 
 import argparse
 import sys
@@ -6,11 +6,11 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks import change, nulls, peers
+from benchmarks import block_models, change, nulls, peers
 from benchmarks.running import SHARED
 from blockfit.threads import thread_count
 
-ROWS = peers.ROWS | nulls.ROWS | change.ROWS
+ROWS = peers.ROWS | block_models.ROWS | nulls.ROWS | change.ROWS
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("rows", nargs="*", help=f"any of {', '.join(ROWS)}; by default all")

@@ -3,7 +3,7 @@
 import itertools
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
@@ -13,9 +13,12 @@ from blockfit.network.network import Network
 from blockfit.plots.canvas import Figure, styled
 from blockfit.progress import Progress
 
+if TYPE_CHECKING:
+    from blockfit.mixed.survey import Survey
+
 
 class Objects:
-    """Networks and finished jobs in memory, under the ids that specs name them by."""
+    """Networks, surveys and finished jobs in memory, under the ids that specs name them by."""
 
     def __init__(self) -> None:
         self.by_id: dict[str, Any] = {}
@@ -23,23 +26,28 @@ class Objects:
     def network(self, network_id: str) -> Network:
         return self._find(network_id, Network)
 
+    def survey(self, survey_id: str) -> "Survey":
+        return self._find(survey_id, _survey_type())
+
     def job(self, job_id: str) -> FinishedJob:
         return self._find(job_id, FinishedJob)
 
     def add(self, value: Any) -> Any:
-        """The id of a network or an analysis; a list of them as a list of ids; anything else as it is."""
+        """The id of a network, survey or analysis; a list of them as a list of ids; anything else as it is."""
         if isinstance(value, list) and value and isinstance(value[0], Analysed):
             return [self.add(item) for item in value]
         if isinstance(value, Analysed):
             self.by_id |= value.objects.by_id
-        elif not isinstance(value, Network):
+        elif not isinstance(value, Network | _survey_type()):
             return value
         self.by_id[name := f"{type(value).__name__.lower()}-{id(value):x}"] = value
         return name
 
     def _find(self, name: str, kind: type) -> Any:
         if not isinstance(found := self.by_id.get(name), kind):
-            raise InputError(f"Pass the {'network' if kind is Network else 'fit'} itself, not '{name}'.")
+            raise InputError(
+                f"Pass the {'fit' if kind is FinishedJob else kind.__name__.lower()} itself, not '{name}'."
+            )
         return found
 
 
@@ -89,6 +97,16 @@ def analyse(kind: str, *, progress: Progress | None = None, **options: Any) -> A
     analysis.check(spec, objects)
     outcome = analysis.run(spec, objects, progress or Progress())
     return Analysed(spec, outcome.result, outcome.tables, objects)
+
+
+def _survey_type() -> Any:
+    from blockfit.mixed.survey import Survey  # brings in SciPy
+
+    return Survey
+
+
+def _counts_of(source: "Survey | Network") -> dict[str, Any]:
+    return {"network_id" if isinstance(source, Network) else "survey_id": source}
 
 
 def _analysis(kind: str) -> Any:
@@ -178,3 +196,30 @@ def null_test(network: Network, **options: Any) -> Analysed:
 def modularity(network: Network, **options: Any) -> Analysed:
     """Score a `partition`, or find communities, against the ties to be expected in a `space`."""
     return analyse("modularity", network_id=network, **options)
+
+
+def mmsb(network: Network, n_communities: int, **options: Any) -> Analysed:
+    """Fit a mixed-membership block model."""
+    return analyse("mmsb", network_id=network, n_communities=n_communities, **options)
+
+
+def read_survey(counts: Any, groups: Any, **options: Any) -> "Survey":
+    """Aggregated relational data, from files or data frames. `options` are the fields of the upload."""
+    from blockfit.mixed.reading import read_survey
+
+    return read_survey(counts, groups, **options)
+
+
+def aggregate(network: Network, groups: str, **options: Any) -> Analysed:
+    """Count each node's ties into the groups that an attribute names."""
+    return analyse("aggregate", network_id=network, groups=groups, **options)
+
+
+def ard_mmsb(source: "Survey | Network", n_communities: int, **options: Any) -> Analysed:
+    """Fit a mixed-membership block model to a survey, or to a network's ties into `groups`."""
+    return analyse("ard_mmsb", n_communities=n_communities, **_counts_of(source), **options)
+
+
+def scale_up(source: "Survey | Network", **options: Any) -> Analysed:
+    """Estimate personal network sizes and the sizes of hidden groups."""
+    return analyse("scale_up", **_counts_of(source), **options)

@@ -23,7 +23,7 @@ from app.store import endings, queue
 from app.store.accounts import require_storage
 from app.store.database import OUTAGES
 from app.store.inputs import StoredInputs, write_tables
-from app.store.models import Attempt, Cause, Job, JobInput, StoredNetwork, Worker
+from app.store.models import Attempt, Cause, Job, JobInput, StoredData, Worker
 from app.store.store import Store
 from app.version import VERSION
 from blockfit.analyses.base import FinishedJob, Outcome
@@ -40,8 +40,8 @@ VERSIONS = {
     **{library: version(library) for library in ("numpy", "scipy", "numba", "polars", "igraph")},
 }
 _INPUTS = (
-    select(JobInput.input_id, StoredNetwork.content_hash)
-    .outerjoin(StoredNetwork, StoredNetwork.id == JobInput.input_id)
+    select(JobInput.input_id, StoredData.content_hash)
+    .outerjoin(StoredData, StoredData.id == JobInput.input_id)
     .where(JobInput.job_id == bindparam("job_id"))
 )
 _HELD = select(Attempt).where(Attempt.worker_id == bindparam("worker_id"), Attempt.pid == bindparam("pid"))

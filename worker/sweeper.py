@@ -10,7 +10,7 @@ from sqlalchemy import delete, exists, select
 from app.broker import Broker
 from app.store import endings, queue
 from app.store.files import remove
-from app.store.models import Attempt, Cause, Job, Status, StoredNetwork, Worker, now
+from app.store.models import Attempt, Cause, Job, Status, StoredData, Worker, now
 from app.store.store import Store
 
 HOUSEKEEPING_SECONDS = 6 * 3600
@@ -74,7 +74,7 @@ def keep_house(store: Store) -> None:
     files = store.files
     networks, jobs = _abandoned(files.networks), _abandoned(files.jobs)
     with store.read() as session:
-        networks -= set(session.scalars(select(StoredNetwork.id)))
+        networks -= set(session.scalars(select(StoredData.id)))
         settled = set(session.scalars(select(Job.id).filter_by(status=Status.SUCCEEDED)))
     for folder in [*(files.tmp / name for name in _abandoned(files.tmp)), *(files.networks / id_ for id_ in networks)]:
         remove(folder)

@@ -26,6 +26,7 @@ from app.api.routes import (
     networks,
     plots,
     reports,
+    surveys,
     tables,
     terms,
 )
@@ -64,6 +65,7 @@ def create_api(store: Store, watcher: Watcher) -> FastAPI:
     )
     for routes in (
         networks,
+        surveys,
         examples,
         kinds,
         jobs,

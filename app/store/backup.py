@@ -17,7 +17,7 @@ from sqlalchemy import JSON, DateTime, MetaData, Table, inspect, select, text, u
 from sqlalchemy.orm import Session
 
 from app.errors import ConflictError, InvalidError
-from app.store.models import Installation, Job, Status, StoredNetwork, StoredResult
+from app.store.models import Installation, Job, Status, StoredData, StoredResult
 from app.store.setup import marker, migrate
 from app.store.store import Store
 
@@ -73,7 +73,7 @@ def _write(store: Store, tar: tarfile.TarFile) -> None:
                 for row in session.execute(select(table)).mappings():
                     lines.write(json.dumps(dict(row), default=datetime.isoformat).encode() + b"\n")
                 _add(tar, f"{table.name}.jsonl", lines)
-        folders = [store.files.networks / id_ for id_ in session.scalars(select(StoredNetwork.id))]
+        folders = [store.files.networks / id_ for id_ in session.scalars(select(StoredData.id))]
         for job_id, attempt_id, body in session.execute(
             select(Job.id, Job.attempt_id, StoredResult.body).join(StoredResult)
         ):

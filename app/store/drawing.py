@@ -10,7 +10,7 @@ from app.kinds import KINDS
 from app.settings import get_settings
 from app.store.accounts import Caller
 from app.store.inputs import StoredInputs, require_success
-from app.store.models import Job, JobInput, StoredNetwork, StoredResult
+from app.store.models import Job, JobInput, StoredData, StoredResult
 from app.store.owned import find
 from app.store.store import Store
 from blockfit.errors import suggestion
@@ -25,9 +25,7 @@ def plot_inputs(store: Store, caller: Caller, job_id: str, name: str) -> set[str
         if name not in plots:
             raise NotFoundError(f"The job has no plot '{name}'. {suggestion(name, plots)}")
         ids = select(JobInput.input_id).filter_by(job_id=job_id)
-        rows = [
-            row for table in (StoredNetwork, Job) for row in session.scalars(select(table).where(table.id.in_(ids)))
-        ]
+        rows = [row for table in (StoredData, Job) for row in session.scalars(select(table).where(table.id.in_(ids)))]
         return {job_id, *(row.id for row in rows if caller.may_see(row))}
 
 

@@ -5,11 +5,11 @@ from pathlib import Path
 from app.kinds import KINDS
 from app.settings import get_settings
 from app.store.inputs import StoredInputs
-from app.store.staging import Staged, stage
+from app.store.staging import Description, Staged, stage
 from app.store.store import Store
 
 
-def stage_draw(job_id: str, simulation: int, input_ids: set[str], scratch: Path) -> Staged:
+def stage_draw(job_id: str, simulation: int, input_ids: set[str], scratch: Path) -> Staged[Description]:
     store = Store(get_settings())
     try:
         inputs = StoredInputs(store, input_ids)

@@ -1,6 +1,6 @@
 """The data folder. A file is written under a temporary name, synced and renamed before a row names it.
 
-networks/<network>/          a network
+networks/<network>/          a network, or a survey
 jobs/<job>/<attempt>/        the tables of the attempt that succeeded
 jobs/<job>/partial/          checkpoints and pieces, until the job ends
 tmp/                         files being written

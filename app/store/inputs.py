@@ -14,8 +14,10 @@ from app.kinds import KINDS, RESULT_FORMAT_VERSION, Envelope, spec_of
 from app.store.models import Job, Status, StoredResult
 from app.store.network_files import read_network
 from app.store.store import Store
+from app.store.survey_files import read_survey
 from blockfit.analyses.base import FinishedJob
 from blockfit.errors import BlockfitError
+from blockfit.mixed.survey import Survey
 from blockfit.network.network import Network
 
 
@@ -25,6 +27,7 @@ class StoredInputs:
     def __init__(self, store: Store, ids: set[str]) -> None:
         self._store, self._ids = store, ids
         self._networks: dict[str, Network] = {}
+        self._surveys: dict[str, Survey] = {}
         self._jobs: dict[str, FinishedJob] = {}
 
     def network(self, network_id: str) -> Network:
@@ -32,6 +35,11 @@ class StoredInputs:
             with _still_there(network_id):
                 self._networks[network_id] = read_network(self._store.files.networks / self._allowed(network_id))
         return self._networks[network_id]
+
+    def survey(self, survey_id: str) -> Survey:
+        if survey_id not in self._surveys:
+            self._surveys[survey_id] = read_survey(self._store.files.networks / self._allowed(survey_id))
+        return self._surveys[survey_id]
 
     def job(self, job_id: str) -> FinishedJob:
         if job_id not in self._jobs:

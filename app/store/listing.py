@@ -14,7 +14,7 @@ from sqlalchemy.orm import Session
 
 from app.errors import InvalidError
 from app.store.accounts import Caller
-from app.store.models import Job, JobInput, Owned, Status, StoredNetwork
+from app.store.models import DataT, Job, JobInput, Owned, Status
 from app.store.owned import OwnedT, builds_on
 
 
@@ -27,9 +27,8 @@ class Listing:
     limit: int
     cursor: str
 
-    def networks(self) -> tuple[list[StoredNetwork], str | None]:
-        queries = [select(StoredNetwork).where(visible) for visible in self._visible(StoredNetwork)]
-        return self._newest_first(queries, StoredNetwork.id)
+    def data(self, table: type[DataT]) -> tuple[list[DataT], str | None]:
+        return self._newest_first([select(table).where(visible) for visible in self._visible(table)], table.id)
 
     def jobs(
         self, conditions: Sequence[Any], network_id: str | None, statuses: Sequence[Status] = ()

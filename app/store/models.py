@@ -4,7 +4,7 @@ import secrets
 import time
 from datetime import UTC, datetime
 from enum import StrEnum
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 from sqlalchemy import JSON, BigInteger, DateTime, Dialect, Double, ForeignKey, Index, MetaData, Text, TypeDecorator
 from sqlalchemy.orm import DeclarativeBase, Mapped, declared_attr, mapped_column, relationship
@@ -131,14 +131,31 @@ class Owned(Row):
         return relationship(User, lazy="joined", innerjoin=True)
 
 
-class StoredNetwork(Owned):
-    __tablename__ = "networks"
-    __table_args__ = (Index(None, "owner_id", "id"), Index(None, "shared", "id"))
-    noun = "network"
+class StoredData(Owned):
+    """A network, or a survey, which is a network seen in aggregate. They share a table and a folder."""
 
+    __tablename__ = "networks"
+    __table_args__ = (Index(None, "owner_id", "kind", "id"), Index(None, "shared", "kind", "id"))
+    __mapper_args__ = {"polymorphic_on": "kind"}  # noqa: RUF012
+    noun = "network or survey"
+
+    kind: Mapped[str]
     name: Mapped[str]
     content_hash: Mapped[str]
     description: Mapped[dict[str, Any]]  # its size, attributes and import report
+
+
+class StoredNetwork(StoredData):
+    __mapper_args__ = {"polymorphic_identity": "network"}  # noqa: RUF012
+    noun = "network"
+
+
+class StoredSurvey(StoredData):
+    __mapper_args__ = {"polymorphic_identity": "survey"}  # noqa: RUF012
+    noun = "survey"
+
+
+DataT = TypeVar("DataT", bound=StoredData)
 
 
 class Job(Owned):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Generic, Literal, TypeVar
 
 import polars as pl
 from pydantic import Field
@@ -12,6 +12,7 @@ from blockfit.network.network import Network
 from blockfit.network.reading import ImportReport, ReadLimits, ReadOptions, TableOptions, add_files, read_files
 from blockfit.schema import Schema
 
+DescriptionT = TypeVar("DescriptionT", bound=Schema)
 AttributeType = Literal["text", "integer", "number", "boolean"]
 _TYPES: dict[Any, AttributeType] = {pl.String: "text", pl.Int64: "integer", pl.Float64: "number", pl.Boolean: "boolean"}
 
@@ -40,15 +41,15 @@ class Description(Schema):
 
 
 @dataclass(frozen=True)
-class Staged:
-    """A network whose files are written, but which nobody has yet."""
+class Staged(Generic[DescriptionT]):
+    """A network or survey whose files are written, but which nobody has yet."""
 
     folder: Path
     content_hash: str
-    description: Description
+    description: DescriptionT
 
 
-def stage(network: Network, report: ImportReport | None, scratch: Path) -> Staged:
+def stage(network: Network, report: ImportReport | None, scratch: Path) -> Staged[Description]:
     def further_columns(table: pl.DataFrame | None) -> list[str]:
         return [] if table is None else [name for name in table.columns if name not in ("source", "target")]
 
@@ -78,7 +79,7 @@ def stage(network: Network, report: ImportReport | None, scratch: Path) -> Stage
 
 def stage_files(
     edges: list[Path], nodes: Path | None, pairs: Path | None, options: ReadOptions, limits: ReadLimits, scratch: Path
-) -> Staged:
+) -> Staged[Description]:
     return stage(*read_files(edges, nodes, pairs, options, limits), scratch)
 
 
@@ -90,7 +91,7 @@ def stage_version(
     options: TableOptions,
     limits: ReadLimits,
     scratch: Path,
-) -> Staged:
+) -> Staged[Description]:
     """The network in `folder`, with more. Its report goes on from the earlier one."""
     network, report = add_files(read_network(folder), nodes, pairs, options, limits)
     staged = stage(network, before.import_report.followed_by(report) if before.import_report else report, scratch)

@@ -8,7 +8,7 @@ from app.kinds import KINDS
 from app.settings import Settings
 from app.store.accounts import Caller, require_storage
 from app.store.inputs import StoredInputs, require_success
-from app.store.models import UNFINISHED, Job, JobInput, StoredNetwork, User, new_id
+from app.store.models import UNFINISHED, Job, JobInput, StoredNetwork, StoredSurvey, User, new_id
 from app.store.owned import find
 from app.store.store import Store
 from blockfit.analyses.base import Cost, Refers, Spec
@@ -64,7 +64,7 @@ def with_its_inputs(session: Session, caller: Caller, job_id: str) -> set[str]:
     """The id of a job that has succeeded, and of all that it builds on, if the caller may see each of them."""
     require_success(find(session, caller, Job, job_id))
     ids = set(session.scalars(select(JobInput.input_id).filter_by(job_id=job_id)))
-    for table in (StoredNetwork, Job):
+    for table in (StoredNetwork, StoredSurvey, Job):
         if not all(map(caller.may_see, session.scalars(select(table).where(table.id.in_(ids))))):
             raise NotFoundError(f"Job '{job_id}' builds on a {table.noun} that is private. Ask its owner to share it.")
     return {job_id, *ids}
@@ -72,7 +72,8 @@ def with_its_inputs(session: Session, caller: Caller, job_id: str) -> set[str]:
 
 def _inputs(session: Session, caller: Caller, spec: Spec) -> set[str]:
     networks = {find(session, caller, StoredNetwork, id_).id for id_ in set(spec.references(Refers.NETWORK))}
-    return networks.union(*(with_its_inputs(session, caller, id_) for id_ in set(spec.references(Refers.JOB))))
+    surveys = {find(session, caller, StoredSurvey, id_).id for id_ in spec.references(Refers.SURVEY)}
+    return networks.union(surveys, *(with_its_inputs(session, caller, id_) for id_ in set(spec.references(Refers.JOB))))
 
 
 def _submitted_before(session: Session, caller: Caller, spec: Spec, key: str | None) -> Job | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Generic, Literal, Protocol, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Generic, Literal, Protocol, TypeVar
 
 import polars as pl
 from pydantic import Field
@@ -13,16 +13,21 @@ from blockfit.plots.canvas import Figure
 from blockfit.progress import Progress
 from blockfit.schema import Common, Mark, Schema, in_words
 
+if TYPE_CHECKING:
+    from blockfit.mixed.survey import Survey
+
 
 class Refers(Mark):
     """Marks a field of a spec that holds one or more ids, so that the service can guard and track them."""
 
     NETWORK = "network"
+    SURVEY = "survey"
     JOB = "job"
 
 
 NetworkId = Annotated[str, Refers.NETWORK]
 OptionalNetworkId = Annotated[str | None, Refers.NETWORK]
+OptionalSurveyId = Annotated[str | None, Refers.SURVEY]
 JobId = Annotated[str, Refers.JOB]
 OptionalJobId = Annotated[str | None, Refers.JOB]
 
@@ -37,7 +42,7 @@ class Spec(Schema):
     """Your own name for the job."""
 
     def references(self, to: Refers) -> list[str]:
-        """The ids of the networks, or of the jobs, that this spec names."""
+        """The ids of the networks, of the surveys or of the jobs that this spec names."""
         values = [getattr(self, name) for name, about in type(self).model_fields.items() if to in about.metadata]
         return [id_ for value in values if value is not None for id_ in (value if isinstance(value, list) else [value])]
 
@@ -85,6 +90,8 @@ class Inputs(Protocol):
     """Where a job finds what its spec names."""
 
     def network(self, network_id: str) -> Network: ...
+
+    def survey(self, survey_id: str) -> "Survey": ...
 
     def job(self, job_id: str) -> FinishedJob: ...
 

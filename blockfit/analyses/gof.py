@@ -1,19 +1,20 @@
 """The kind `gof`: goodness of fit."""
 
 from collections.abc import Callable
-from typing import Literal, get_args
+from typing import Literal, Protocol, get_args, runtime_checkable
 
 import numpy as np
 from pydantic import Field
 
 from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, JobId, Outcome, Plots, Result
 from blockfit.analyses.sources import DrawingSpec
+from blockfit.errors import InputError
 from blockfit.network.triads import triad_census
 from blockfit.plots.canvas import Figure
 from blockfit.plots.goodness import comparisons
 from blockfit.progress import Progress
 from blockfit.schema import Common
-from blockfit.simulation.goodness import Comparison, Mixing, goodness_of_fit
+from blockfit.simulation.goodness import Comparison, Goodness, Mixing, goodness_of_fit
 from blockfit.simulation.shape import Family
 
 
@@ -25,12 +26,22 @@ class GofSpec(DrawingSpec):
     """What to compare besides the model's own statistics. The triad census is for directed networks."""
 
 
+@runtime_checkable
+class OwnGoodness(Protocol):
+    """The spec of a fit to something other than a network has these methods."""
+
+    def goodness_cost(self, n_draws: int, inputs: Inputs) -> Cost: ...
+
+    def goodness(self, fit_id: str, n_draws: int, seed: int, inputs: Inputs, progress: Progress) -> Goodness: ...
+
+
 class GofResult(Result):
     verdict: str
     """What fits badly, in plain words."""
     statistics: dict[str, list[Comparison]]
     """Counts by family: `model`, `model_standardized` (in standard deviations from the observed value), `degree` or
-    `in_degree` and `out_degree`, `esp`, `geodesic`, `triad_census`. Values that no network has are left out."""
+    `in_degree` and `out_degree`, `esp`, `geodesic`, `triad_census`. Values that no network has are left out. For a
+    fit to counts: `row_totals`, `group_totals`, `zeros` and `overdispersion`."""
     mixing: Mixing
 
     def __str__(self) -> str:
@@ -38,19 +49,22 @@ class GofResult(Result):
 
 
 def check(spec: GofSpec, inputs: Inputs) -> Cost:
+    if isinstance(fitted := inputs.job(spec.fit_id).spec, OwnGoodness):
+        if spec.scope != "full" or set(spec.statistics) != set(get_args(Family)):
+            raise InputError("This fit is checked by its counts, not by networks. Leave out `scope` and `statistics`.")
+        return fitted.goodness_cost(spec.n_simulations, inputs)
     model = spec.fitted_model(spec.fit_id, inputs)
     return spec.drawing_cost(model, model.network.n_edges, spec.n_simulations, bytes_kept_a_tie=0)
 
 
 def run(spec: GofSpec, inputs: Inputs, progress: Progress) -> Outcome[GofResult]:
-    model = spec.fitted_model(spec.fit_id, inputs).without_loops()
-    found = goodness_of_fit(model, spec.n_simulations, spec.statistics, spec, spec.seed, progress)
-    result = GofResult(
-        verdict=found.verdict,
-        statistics=found.statistics,
-        mixing=found.mixing,
-        warnings=model.warnings + found.warnings,
-    )
+    if isinstance(fitted := inputs.job(spec.fit_id).spec, OwnGoodness):
+        found, warnings = fitted.goodness(spec.fit_id, spec.n_simulations, spec.seed, inputs, progress), []
+    else:
+        model = spec.fitted_model(spec.fit_id, inputs).without_loops()
+        found = goodness_of_fit(model, spec.n_simulations, spec.statistics, spec, spec.seed, progress)
+        warnings = model.warnings + found.warnings
+    result = GofResult(verdict=found.verdict, statistics=found.statistics, mixing=found.mixing, warnings=warnings)
     return Outcome(result, {"simulated": found.simulated})
 
 

@@ -57,7 +57,8 @@ class PredictResult(Result):
 
 
 def check(spec: PredictSpec, inputs: Inputs) -> Cost:
-    network = stored_model(Wanted(spec.fit_id, model=spec.model), inputs).network
+    model = stored_model(Wanted(spec.fit_id, model=spec.model), inputs)
+    network = model.network
     count = len(spec.numbers(network))
     scored, kept = (count, count) if spec.pairs else (count * network.n_nodes, count * min(spec.top, network.n_nodes))
     if scored > MOST_SCORED:
@@ -66,7 +67,7 @@ def check(spec: PredictSpec, inputs: Inputs) -> Cost:
             f"{MOST_SCORED // network.n_nodes:,} nodes. Split `nodes` over several jobs."
         )
     size = network.n_edges + network.n_nodes
-    return Cost(100 * (size + kept), 2e-7 * (size + scored))
+    return Cost(model.memory_bytes + 100 * (size + kept), 2e-7 * (size + scored))
 
 
 def run(spec: PredictSpec, inputs: Inputs, progress: Progress) -> Outcome[PredictResult]:

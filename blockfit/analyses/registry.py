@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from blockfit.analyses.aggregate import AGGREGATE
+from blockfit.analyses.ard_mmsb import ARD_MMSB
 from blockfit.analyses.base import Analysis
 from blockfit.analyses.cluster import CLUSTER
 from blockfit.analyses.compare import COMPARE
@@ -9,12 +11,14 @@ from blockfit.analyses.er import ER
 from blockfit.analyses.ergm import ERGM
 from blockfit.analyses.gof import GOF
 from blockfit.analyses.hergm import HERGM
+from blockfit.analyses.mmsb import MMSB
 from blockfit.analyses.modularity import MODULARITY
 from blockfit.analyses.null_sample import NULL_SAMPLE
 from blockfit.analyses.null_test import NULL_TEST
 from blockfit.analyses.predict import PREDICT
 from blockfit.analyses.saom import SAOM
 from blockfit.analyses.sbm import SBM
+from blockfit.analyses.scale_up import SCALE_UP
 from blockfit.analyses.simulate import SIMULATE
 from blockfit.analyses.statistics import STATISTICS
 from blockfit.analyses.tergm import TERGM
@@ -30,6 +34,10 @@ _KINDS: list[Analysis[Any, Any]] = [
     WAVES,
     TERGM,
     SAOM,
+    MMSB,
+    AGGREGATE,
+    ARD_MMSB,
+    SCALE_UP,
     SIMULATE,
     GOF,
     PREDICT,

@@ -19,16 +19,17 @@ from blockfit.errors import InputError
 from blockfit.network.network import Network
 from blockfit.plots import block_models
 from blockfit.progress import Meter, Progress, Quiet
+from blockfit.schema import Common
 from blockfit.simulation.block_models import fitted_block_model
 from blockfit.simulation.models import NetworkModel
-from blockfit.threads import thread_count
+from blockfit.threads import one_blas_thread, thread_count
 
 
 class SbmSpec(LoopOptions, BlocksSpec):
     kind: Literal["sbm"]
     structure: Structure = "general"
     """The model under which blocks are recovered. The matrix that is then fitted has every pair of blocks."""
-    degree_corrected: bool = False
+    degree_corrected: Common[bool] = False
     """Scale a pair's rate by both degrees, in recovery too. Without this, blocks tend to split hubs from the rest."""
     sweep: list[Annotated[int, Field(ge=1, le=MOST_BLOCKS)]] | None = Field(default=None, min_length=1, max_length=200)
     """In place of `n_blocks`: numbers of blocks to try. The one with the lowest ICL is kept."""
@@ -112,7 +113,8 @@ def _sweep(candidates: list[SbmSpec], network: Network, inputs: Inputs, progress
         criteria = spec.model(spec.recover(network, {}, inputs, Quiet(progress))).criteria()
         return {name: np.array([value]) for name, value in [*criteria, ("n_blocks", spec.n_blocks)]}
 
-    pieces = progress.share("sweep", len(candidates), attempt)
+    with one_blas_thread():
+        pieces = progress.share("sweep", len(candidates), attempt)
     return [Tried(**{name: value.item() for name, value in piece.items()}) for piece in pieces]
 
 

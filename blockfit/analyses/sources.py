@@ -56,4 +56,6 @@ class DrawingSpec(ChainOptions, Spec):
             (100 + 80 * thread_count()) * size + 8 * held + n_draws * (bytes_kept_a_tie * n_ties + 8 * len(model.names))
         )
         moves = n_draws * (self.spacing or 0) + 4 * (self.burn_in or 0)
-        return Cost(memory, 1e-6 * size * (n_draws + 15) + 5e-8 * moves * (model.blocks.max() + 1), n_draws)
+        return Cost(
+            memory + model.memory_bytes, 1e-6 * size * (n_draws + 15) + 5e-8 * moves * (model.blocks.max() + 1), n_draws
+        )

@@ -43,7 +43,7 @@ def tie_probabilities(model: Sbm) -> Figure:
     order = "by block and degree" if model.degree_corrected else "by block"
     ends = ("Receiving nodes", "Sending nodes") if model.network.directed else ("Nodes", "Nodes")
     title = "Tie probabilities" + (f" (one node in {step:,})" if step > 1 else "")
-    whole, axes = panel(title, *(f"{end}, ordered {order}" for end in ends), 6.5, 5.4)
+    whole, axes = panel(title, f"{ends[0]}, ordered {order}", f"{ends[1]}, ordered {order}", 6.5, 5.4)
     heat_map(axes, chances, "Tie probability", extent=(0, n_nodes, n_nodes, 0))
     whole_numbers(axes.xaxis)
     whole_numbers(axes.yaxis)

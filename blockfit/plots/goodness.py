@@ -16,6 +16,10 @@ _AXES = {
     "esp": ("Edgewise shared partners", "Shared partners", "Ties"),
     "geodesic": ("Geodesic distances", "Distance", "Pairs"),
     "triad_census": ("Triad census", "Type of triad", "Triads"),
+    "row_totals": ("Respondents' totals", "Ties into all groups", "Respondents"),
+    "group_totals": ("Groups' totals", "Group", "Ties"),
+    "zeros": ("Zeros", "Group", "Respondents with no tie"),
+    "overdispersion": ("Overdispersion", "Group", "Variance over mean"),
 }
 
 

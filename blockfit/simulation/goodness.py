@@ -26,6 +26,10 @@ _WORDS = {
     "esp": ("shared partners", "the number of ties with {} shared partners"),
     "geodesic": ("distances", "the number of pairs at distance {}"),
     "triad_census": ("the triad census", "the number of {} triads"),
+    "row_totals": ("the respondents' totals", "the number of respondents with a total of {}"),
+    "group_totals": ("the groups' totals", "the total for '{}'"),
+    "zeros": ("the zeros", "the number of zeros for '{}'"),
+    "overdispersion": ("overdispersion", "the variance over the mean for '{}'"),
 }
 
 
@@ -83,12 +87,12 @@ def goodness_of_fit(
     comparisons, tables, misfits = {}, [], []
     for name in observed:
         values, counts = _aligned(name, [observed[name], *(result[name] for result in draws.results)], model.names)
-        comparisons[name] = _compare(values, counts[0], counts[1:], draws)
-        misfits += _misfit(name, comparisons[name], counts[1:])
-        tables.append(_long_table(name, values, counts[1:]))
+        comparisons[name] = compare(values, counts[0], counts[1:], draws)
+        misfits += misfit(name, comparisons[name], counts[1:])
+        tables.append(long_table(name, values, counts[1:]))
         if name == "model":
             scale = np.where(np.ptp(counts[1:], axis=0) > 0, counts[1:].std(axis=0), 1)
-            comparisons["model_standardized"] = _compare(values, 0 * scale, (counts[1:] - counts[0]) / scale, draws)
+            comparisons["model_standardized"] = compare(values, 0 * scale, (counts[1:] - counts[0]) / scale, draws)
 
     mixing, warnings = describe_mixing(model.names, np.array([result["model"] for result in draws.results]), draws)
     if "geodesic" in observed and len(shape.sources) < shape.n_nodes:
@@ -96,8 +100,11 @@ def goodness_of_fit(
             f"Distances are estimated from {len(shape.sources)} randomly chosen source nodes, the same in the "
             "observed network and in every draw, and scaled up to all pairs."
         )
-    fine = f"Nothing fits clearly badly, as far as {n_draws:,} draws can tell."
-    return Goodness(comparisons, " ".join(misfits) or fine, mixing, pl.concat(tables), warnings)
+    return Goodness(comparisons, verdict(misfits, n_draws), mixing, pl.concat(tables), warnings)
+
+
+def verdict(misfits: list[str], n_draws: int) -> str:
+    return " ".join(misfits) or f"Nothing fits clearly badly, as far as {n_draws:,} draws can tell."
 
 
 def describe_mixing(names: list[str], statistics: Floats, draws: Draws) -> tuple[Mixing, list[str]]:
@@ -127,7 +134,7 @@ def _aligned(name: str, arrays: list[Floats], model_names: list[str]) -> tuple[l
     return [values[place] for place in kept], counts[:, kept]
 
 
-def _compare(values: list[int | str], observed: Floats, drawn: Floats, draws: Draws) -> list[Comparison]:
+def compare(values: list[int | str], observed: Floats, drawn: Floats, draws: Draws) -> list[Comparison]:
     tail = np.minimum((drawn >= observed).sum(axis=0), (drawn <= observed).sum(axis=0))
     quantiles = np.quantile(drawn, [0.025, 0.25, 0.5, 0.75, 0.975], axis=0)
     columns = {
@@ -143,11 +150,11 @@ def _compare(values: list[int | str], observed: Floats, drawn: Floats, draws: Dr
     ]
 
 
-def _misfit(name: str, rows: list[Comparison], drawn: Floats) -> list[str]:
+def misfit(name: str, rows: list[Comparison], drawn: Floats) -> list[str]:
     """A sentence on the worst count of a family, if any is so far out that chance among many counts is no excuse."""
 
     def gap(row: Comparison) -> float:
-        return abs(row.observed - row.mean) / max(row.sd, 1e-9 if name == "model" else 1)
+        return abs(row.observed - row.mean) / max(row.sd, 1e-9 if name in ("model", "overdispersion") else 1)
 
     clear = stdtrit(len(drawn) - 1, 1 - _FALSE_ALARMS / 2 / max(len(rows), 1)) * (1 + 1 / len(drawn)) ** 0.5
     spans = zip(rows, drawn.min(axis=0), drawn.max(axis=0), strict=True)
@@ -168,7 +175,7 @@ def _rounded(number: float) -> str:
     return f"{number:,.0f}" if abs(number) >= 100 else f"{number:.3g}"
 
 
-def _long_table(name: str, values: list[int | str], drawn: Floats) -> pl.DataFrame:
+def long_table(name: str, values: list[int | str], drawn: Floats) -> pl.DataFrame:
     simulations, places = np.indices(drawn.shape).reshape(2, -1)
     labels = pl.Series(list(map(str, values)), dtype=pl.String).gather(places)
     return pl.DataFrame({"simulation": simulations + 1, "statistic": name, "value": labels, "count": drawn.ravel()})

@@ -65,6 +65,11 @@ class NetworkModel(ABC):
         """How many copies of the nodes stand side by side, each with a network of its own."""
         return 1
 
+    @property
+    def memory_bytes(self) -> float:
+        """What the model takes beyond its nodes and ties."""
+        return 0
+
     def without_loops(self) -> "NetworkModel":
         return self
 

@@ -85,6 +85,7 @@ def upgrade() -> None:
     op.create_index("ix_jobs_status_owner_id_id", "jobs", ["status", "owner_id", "id"])
     op.create_table(
         "networks",
+        sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("content_hash", sa.Text(), nullable=False),
         sa.Column("description", sa.JSON(), nullable=False),
@@ -96,8 +97,8 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["owner_id"], ["users.id"], name="fk_networks_owner_id"),
         sa.PrimaryKeyConstraint("id", name="pk_networks"),
     )
-    op.create_index("ix_networks_owner_id_id", "networks", ["owner_id", "id"])
-    op.create_index("ix_networks_shared_id", "networks", ["shared", "id"])
+    op.create_index("ix_networks_owner_id_kind_id", "networks", ["owner_id", "kind", "id"])
+    op.create_index("ix_networks_shared_kind_id", "networks", ["shared", "kind", "id"])
     op.create_table(
         "tokens",
         sa.Column("id", sa.Text(), nullable=False),

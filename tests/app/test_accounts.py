@@ -10,7 +10,13 @@ from blockfit.analyses.base import Refers
 from tests.harness import Client
 
 PUBLIC = {"/healthz", "/readyz"}
-BODIES = {"change_network": {}, "change_job": {"shared": True}, "keep_draw": {"simulation": 1}, "add_token": {}}
+BODIES = {
+    "change_network": {},
+    "change_survey": {},
+    "change_job": {"shared": True},
+    "keep_draw": {"simulation": 1},
+    "add_token": {},
+}
 
 
 def operations(client):
@@ -24,7 +30,16 @@ def ids(user, pupils):
     """One of everything that the user owns, by the name of its parameter."""
     job, _ = user.run("cluster", network_id=pupils, n_blocks=12)
     token = user.json(f"/v1/users/{user.name}/tokens")["items"][0]["id"]
-    return {"network_id": pupils, "job_id": job, "fit_id": job, "token_id": token, "user": user.name, "name": "blocks"}
+    survey = user.upload_survey()["id"]
+    return {
+        "network_id": pupils,
+        "survey_id": survey,
+        "job_id": job,
+        "fit_id": job,
+        "token_id": token,
+        "user": user.name,
+        "name": "blocks",
+    }
 
 
 @pytest.mark.parametrize("token", ["", "bf_wrong"])
@@ -48,7 +63,10 @@ def test_every_route_treats_another_users_id_as_one_that_does_not_exist(service,
                 lacks_body = body is None and "requestBody" in operation
                 assert answer.status_code in ((404, 422) if lacks_body else (404,)), (method, path)
             else:
-                assert not any(ids[name] in answer.text for name in ("network_id", "job_id")), (method, path)
+                assert not any(ids[name] in answer.text for name in ("network_id", "survey_id", "job_id")), (
+                    method,
+                    path,
+                )
     assert user.json(f"/v1/fits/{ids['fit_id']}")["shared"] is False
 
 

@@ -40,6 +40,10 @@ class Client(httpx.Client):
         files = files or {"edges": ("edges.csv", "source,target\n1,2\n")}
         return answer(self.post("/v1/networks", files=files, data={"directed": directed, **form}))
 
+    def upload_survey(self, counts="id,a,b\n1,2,0\n2,1,\n", groups="group,size\na,50\nb,\n", **form):
+        files = {"counts": ("counts.csv", counts), "groups": ("groups.csv", groups)}
+        return answer(self.post("/v1/surveys", files=files, data=form))
+
     def submit(self, kind, **spec):
         """The new job's id."""
         return answer(self.post("/v1/jobs", json={"kind": kind, **spec}))["id"]

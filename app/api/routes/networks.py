@@ -4,7 +4,7 @@ import re
 import shutil
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from anyio import to_thread
 from fastapi import Form, Query, Response, UploadFile
@@ -15,7 +15,7 @@ from app.api.problems import documented
 from app.errors import ConflictError
 from app.store.accounts import Caller
 from app.store.listing import Listing
-from app.store.models import StoredNetwork
+from app.store.models import DataT, StoredData, StoredNetwork
 from app.store.networks import add_network
 from app.store.owned import delete_owned, find, find_own
 from app.store.staging import Description, stage_files, stage_version
@@ -51,7 +51,7 @@ class NetworkChange(Schema):
     """Whether everyone in the lab may read it and run jobs on it."""
 
 
-class NetworkView(Description):
+class Stored(Schema):
     id: str
     name: str
     owner: str
@@ -61,17 +61,24 @@ class NetworkView(Description):
     created_at: datetime
 
 
+class NetworkView(Stored, Description):
+    pass
+
+
 def network_view(row: StoredNetwork) -> NetworkView:
-    return NetworkView(
-        id=row.id,
-        name=row.name,
-        owner=row.owner.name,
-        shared=row.shared,
-        content_hash=row.content_hash,
-        size_bytes=row.size_bytes,
-        created_at=row.created_at,
-        **row.description,
-    )
+    return NetworkView(**stored_fields(row))
+
+
+def stored_fields(row: StoredData) -> dict[str, Any]:
+    return {name: getattr(row, name) for name in Stored.model_fields} | {"owner": row.owner.name} | row.description
+
+
+def change_own(table: type[DataT], id_: str, change: NetworkChange, services: Services, caller: Caller) -> DataT:
+    with services.store.write() as session:
+        row = find_own(session, caller, table, id_)
+        for field, value in change.model_dump(exclude_none=True).items():
+            setattr(row, field, value)
+    return row
 
 
 @router.post("/networks", status_code=201)
@@ -107,7 +114,7 @@ async def add_version(
 def list_networks(paging: Annotated[Paging, Query()], services: Context, caller: Who) -> Page[NetworkView]:
     """Your networks and the lab's, newest first."""
     with services.store.read() as session:
-        rows, cursor = Listing(session, caller, paging.limit, paging.cursor).networks()
+        rows, cursor = Listing(session, caller, paging.limit, paging.cursor).data(StoredNetwork)
     return Page(items=[network_view(row) for row in rows], next_cursor=cursor)
 
 
@@ -120,11 +127,7 @@ def get_network(network_id: str, services: Context, caller: Who) -> NetworkView:
 @router.patch("/networks/{network_id}")
 def change_network(network_id: str, change: NetworkChange, services: Context, caller: Who) -> NetworkView:
     """Rename a network, or share it with the lab."""
-    with services.store.write() as session:
-        row = find_own(session, caller, StoredNetwork, network_id)
-        for field, value in change.model_dump(exclude_none=True).items():
-            setattr(row, field, value)
-    return network_view(row)
+    return network_view(change_own(StoredNetwork, network_id, change, services, caller))
 
 
 @router.delete("/networks/{network_id}", status_code=204, responses=documented(ConflictError))
@@ -136,9 +139,9 @@ def delete_network(network_id: str, how: Annotated[Deletion, Query()], services:
 def _read_and_keep(upload: Upload, services: Services, caller: Caller) -> StoredNetwork:
     options = ReadOptions(**upload.model_dump(include=set(ReadOptions.model_fields), exclude_unset=True))
     with services.store.files.scratch() as scratch:
-        edges = [_saved(file, scratch / f"edges{place}") for place, file in enumerate(upload.edges)]
+        edges = [saved(file, scratch / f"edges{place}") for place, file in enumerate(upload.edges)]
         staged = services.sandbox.call(
-            stage_files, edges, *_tables(upload, scratch), options, _limits(services), scratch
+            stage_files, edges, *_tables(upload, scratch), options, read_limits(services), scratch
         )
         return add_network(services.store, caller, staged, upload.name or edges[0].name)
 
@@ -150,22 +153,22 @@ def _add_and_keep(network_id: str, addition: Addition, services: Services, calle
     options = TableOptions(**addition.model_dump(include=set(TableOptions.model_fields)))
     with services.store.files.scratch() as scratch:
         tables = _tables(addition, scratch)
-        staged = services.sandbox.call(stage_version, folder, before, *tables, options, _limits(services), scratch)
+        staged = services.sandbox.call(stage_version, folder, before, *tables, options, read_limits(services), scratch)
         return add_network(services.store, caller, staged, addition.name or earlier.name)
 
 
-def _limits(services: Services) -> ReadLimits:
+def read_limits(services: Services) -> ReadLimits:
     settings = services.store.settings
     return ReadLimits(max_bytes=settings.max_unpacked_bytes, max_nodes=settings.max_nodes, max_ties=settings.max_ties)
 
 
 def _tables(form: Upload | Addition, scratch: Path) -> list[Path | None]:
     return [
-        _saved(file, scratch / name) if file else None for name, file in (("nodes", form.nodes), ("pairs", form.pairs))
+        saved(file, scratch / name) if file else None for name, file in (("nodes", form.nodes), ("pairs", form.pairs))
     ]
 
 
-def _saved(upload: UploadFile, folder: Path) -> Path:
+def saved(upload: UploadFile, folder: Path) -> Path:
     """The file keeps its name, which shows its format and appears in messages, as far as that is safe."""
     name = re.sub(r"[^\w .,()+-]", "_", re.split(r"[/\\]", upload.filename or "")[-1])[-60:].strip(" .")
     folder.mkdir()

@@ -1,11 +1,9 @@
 """Recover a network's blocks."""
 
 from collections.abc import Mapping
-from functools import cache
 from typing import Literal
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from blockfit.arrays import Flags, Ints
 from blockfit.blocks.recovery.ascent import Ascent
@@ -27,8 +25,7 @@ from blockfit.errors import listing
 from blockfit.network.network import Network
 from blockfit.progress import Progress
 from blockfit.rng import derive_seed
-
-_thread_pools = cache(ThreadpoolController)
+from blockfit.threads import one_blas_thread
 
 
 def recover_blocks(
@@ -53,7 +50,7 @@ def recover_blocks(
     core = network if tied.all() else network.keep_nodes(tied)
     layout = lay_out(core, [codes[tied] for codes in covariates.values()], options, progress)
     fitter = Fitter(core, layout, None if n_blocks == "auto" else min(n_blocks, core.n_nodes), seed, progress)
-    with _thread_pools().limit(limits=1, user_api="blas"):  # its sums may depend on the number of its threads
+    with one_blas_thread():
         ascent = search(fitter) if start is None else fitter.go_on(lambda: _resumed(start, tied))
 
     blocks, rows = _with_isolates(ascent, tied, np.random.default_rng(derive_seed(seed, "isolates")))

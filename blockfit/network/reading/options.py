@@ -12,7 +12,27 @@ from blockfit.schema import Schema
 AttributeType = Literal["text", "integer", "number", "boolean"]
 
 
-class TableOptions(Schema):
+class TextOptions(Schema):
+    """How to read a text file."""
+
+    separator: Literal["comma", "semicolon", "tab", "pipe", "space"] | None = None
+    """What separates the columns of a text file."""
+    encoding: str | None = None
+    """The encoding of text that is neither Unicode nor Windows-1252, as in `cp1251` or `shift_jis`."""
+    decimal_mark: Literal["point", "comma"] | None = None
+    """Settles numbers such as 1,234."""
+
+    @field_validator("encoding")
+    @classmethod
+    def _check_encoding(cls, name: str | None) -> str | None:
+        try:
+            b" ".decode(name or "utf-8", "ignore")
+        except LookupError:
+            raise ValueError("there is no encoding of this name") from None
+        return name
+
+
+class TableOptions(TextOptions):
     """How to read a table of nodes or pairs. A column is chosen by its name, or by its number from 1."""
 
     id_column: str | None = None
@@ -26,12 +46,6 @@ class TableOptions(Schema):
     """Further codes for a missing attribute or an unused nomination, as in `-99,refused`."""
     na_is_missing: bool | None = None
     """Whether `NA` in a text attribute is a missing value. By default it is, except among two-letter codes."""
-    separator: Literal["comma", "semicolon", "tab", "pipe", "space"] | None = None
-    """What separates the columns of a text file."""
-    encoding: str | None = None
-    """The encoding of text that is neither Unicode nor Windows-1252, as in `cp1251` or `shift_jis`."""
-    decimal_mark: Literal["point", "comma"] | None = None
-    """Settles numbers such as 1,234."""
 
     @field_validator("attribute_types", mode="before")
     @classmethod
@@ -40,15 +54,6 @@ class TableOptions(Schema):
         if isinstance(text, str):
             _types_in(text)
         return text
-
-    @field_validator("encoding")
-    @classmethod
-    def _check_encoding(cls, name: str | None) -> str | None:
-        try:
-            b" ".decode(name or "utf-8", "ignore")
-        except LookupError:
-            raise ValueError("there is no encoding of this name") from None
-        return name
 
     @property
     def types(self) -> dict[str, AttributeType]:

@@ -1,0 +1,187 @@
+"""The rows of `make bench` for block recovery, block models and mixed membership.
+
+The peers may live in environments of their own: PEERS_PYTHON names a Python that has graspologic and scikit-learn, and
+GRAPH_TOOL_PYTHON one that has graph-tool.
+"""
+
+import json
+import os
+import subprocess
+import sys
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+import blockfit
+from benchmarks.peers import ari, figures
+from benchmarks.running import SHARED, Data, Run, serving
+from blockfit.mixed.held_out import HeldOut
+from blockfit.mixed.pairs import draw_events
+from blockfit.mixed.survey import aggregate
+from tests.harness.service import ROOT
+
+PEERS = {
+    "graph_tool": ("graph-tool", "GRAPH_TOOL_PYTHON", "micromamba create -p DIR -c conda-forge graph-tool-base"),
+    "graspologic": ("graspologic", "PEERS_PYTHON", "pip install graspologic"),
+    "sklearn": ("scikit-learn", "PEERS_PYTHON", "pip install scikit-learn"),
+}
+SVINET = {"lfr_overlap": (5.4, "F1 0.946"), "planted": (11, "ARI 0.15")}
+
+
+def beside(ours, peer, matrix, judge, scratch, **options):
+    """The peer's cell and the ratio, or how to install the peer."""
+    name, variable, command = PEERS[peer]
+    python = os.environ.get(variable, sys.executable)
+    lookup = f"import importlib.util, sys; sys.exit(not importlib.util.find_spec('{peer}'))"
+    if subprocess.run([python, "-c", lookup]).returncode:
+        return f"{name} is not installed: run `{command}`, and set {variable} to that environment's Python", ""
+    sparse.save_npz(file := scratch / "peer.npz", sparse.csr_matrix(matrix), compressed=False)
+    request = json.dumps({"peer": peer, "file": str(file), **options}).encode()
+    answer = subprocess.run(
+        [python, ROOT / "benchmarks" / "block_peers.py"], input=request, check=True, stdout=subprocess.PIPE
+    )
+    theirs = Run(**json.loads(answer.stdout.splitlines()[-1]))
+    return f"{name}: {figures(theirs)}, {judge(np.array(theirs.outcome))}", f"{theirs.seconds / ours.seconds:.1f}x"
+
+
+def beside_svinet(ours, data):
+    seconds, quality = SVINET[data]
+    return f"svinet: {seconds} s, {quality} (stated, not run)", f"{seconds / ours.seconds:.1f}x"
+
+
+def adjacency(data):
+    return blockfit.read_network(data.folder / "edges.csv", data.folder / "nodes.csv", directed=False).adjacency()
+
+
+def by_ari(truth):
+    return lambda blocks: f"ARI {ari(blocks, truth):.3f}"
+
+
+def found_blocks(ours, run):
+    return ours.table(run.outcome[0], "blocks")["block"].to_numpy()
+
+
+def planted_blocks(scratch):
+    """Both sides choose the number of blocks."""
+    data = Data.planted(5_000, scratch)
+    truth, matrix = data.attribute("truth"), adjacency(data)
+    with serving(data) as ours:
+        for structure in ("assortative", "general"):
+            run = ours.run("cluster", repeats=3, network_id=ours.network_id, n_blocks="auto", structure=structure)
+            theirs = beside(run, "graph_tool", matrix, by_ari(truth), scratch, structure=structure)
+            yield (
+                f"{structure} blocks, planted 5,000",
+                f"{figures(run)}, {by_ari(truth)(found_blocks(ours, run))}",
+                *theirs,
+            )
+        run = ours.run("sbm", repeats=5, network_id=ours.network_id, blocks="truth")
+        pairs = ours.table(run.outcome[0], "block_pairs")
+
+    def agreement(theirs):
+        at = tuple(pairs[end].cast(pl.Int64).to_numpy() - 1 for end in ("from", "to"))
+        return f"largest difference {np.abs(theirs[at] - pairs['probability'].to_numpy()).max():.1g}"
+
+    theirs = beside(run, "graspologic", matrix, agreement, scratch, blocks=truth.tolist())
+    yield "SBM from known blocks, planted 5,000", figures(run), *theirs
+
+
+def best_match_f1(*covers):
+    """Each community's F1 with its best match in the other cover, averaged both ways."""
+    first, second = (
+        [set(part["node"].cast(pl.String)) for part in cover.partition_by("community")] for cover in covers
+    )
+    scores = np.array([[2 * len(a & b) / (len(a) + len(b)) for b in second] for a in first])
+    return (scores.max(axis=0).mean() + scores.max(axis=1).mean()) / 2
+
+
+def mixed_membership(scratch):
+    data = Data(SHARED / "data" / "lfr_overlap")
+    with serving(data) as ours:
+        run = ours.run("mmsb", repeats=3, network_id=ours.network_id, n_communities=28)
+        members = ours.table(run.outcome[0], "memberships").filter(pl.col("weight") >= 0.1)
+        f1 = best_match_f1(members, pl.read_csv(data.folder / "communities.csv"))
+        yield "mixed membership, lfr_overlap", f"{figures(run)}, F1 {f1:.3f}", *beside_svinet(run, "lfr_overlap")
+        data = Data.planted(20_000, scratch)
+        run = ours.run("mmsb", network_id=ours.client.upload(data.folder)["id"], n_communities=100)
+        quality = by_ari(data.attribute("truth"))(found_blocks(ours, run))
+        yield "mixed membership, planted 20,000", f"{figures(run)}, {quality}", *beside_svinet(run, "planted")
+
+
+def citations(n_nodes, n_journals, n_communities, degree):
+    """A directed network in which papers lean to their journals' communities, and 4% of the ties go anywhere."""
+    random = np.random.default_rng(1)
+    journal = random.integers(n_journals, size=n_nodes)
+    weights = random.standard_gamma(random.dirichlet(np.full(n_communities, 0.1), n_journals)[journal] + 0.02) + 1e-12
+    weights /= weights.sum(axis=1, keepdims=True)
+    inside = draw_events(0.96 * degree * weights / weights.sum(axis=0), weights, random, blockfit.Progress())
+    ties = np.hstack([inside, random.integers(n_nodes, size=(2, int(0.04 * degree * n_nodes)), dtype=np.int32)])
+    return blockfit.Network.from_ties(n_nodes, *ties, directed=True, journal=journal, truth=weights.argmax(axis=1))
+
+
+def upload(ours, network, scratch):
+    """The network's id in the service."""
+    edges = pl.DataFrame({"source": network.sources + 1, "target": network.targets + 1})
+    nodes = pl.DataFrame({"id": np.arange(network.n_nodes) + 1, "journal": network.attribute("journal")})
+    for name, table in (("edges", edges), ("nodes", nodes)):
+        table.write_csv(scratch / f"{name}.csv")
+    with (scratch / "edges.csv").open("rb") as ties, (scratch / "nodes.csv").open("rb") as papers:
+        return ours.client.upload({"edges": ties, "nodes": papers}, directed=True)["id"]
+
+
+def counts(n_nodes, n_journals, scratch, peer=True):
+    network = citations(n_nodes, n_journals, 20, 12.5)
+    judge = by_ari(network.attribute("truth").to_numpy())
+    what = f"counts of {n_nodes:,} nodes, {n_journals:,} groups, {network.n_edges:,} ties, 20 communities"
+    with serving(Data(scratch / "nothing")) as ours:
+        run = ours.watched("ard_mmsb", network_id=upload(ours, network, scratch), groups="journal", n_communities=20)
+        mine = f"{figures(run)}, {judge(found_blocks(ours, run))}"
+    if not peer:
+        yield what, mine, "not run", ""
+    else:
+        yield (
+            what,
+            mine,
+            *beside(run, "sklearn", aggregate(network, "journal", 1, 1).counts, judge, scratch, n_communities=20),
+        )
+
+
+def counts_or_ties(scratch):
+    """Both models, on the same nodes and judged on the same held-out pairs among them.
+
+    Of a sample of nodes, `mmsb` sees the ties among them, and `ard_mmsb` their counts into all journals.
+    """
+    with serving(Data(scratch / "nothing")) as ours:
+        for degree, seen in ((25, 1), (10, 1), (5, 1), (25, 0.5), (25, 0.2), (25, 0.1)):
+            whole = citations(10_000, 100, 6, degree)
+            held = HeldOut.of(whole, 0.1, np.random.default_rng(1))
+            asked = whole.ids.is_in(aggregate(whole, "journal", seen, seed=1).ids.implode()).to_numpy()
+            among = asked[held.sources] & asked[held.targets]
+            scored = replace(
+                held, sources=held.sources[among], targets=held.targets[among], n_ties=int(among[: held.n_ties].sum())
+            )
+            cells = []
+            for kind, network, spec in (
+                ("ard_mmsb", held.training, {"groups": "journal", "sample": seen}),
+                ("mmsb", held.training.keep_nodes(asked), {}),
+            ):
+                run = ours.run(kind, network_id=upload(ours, network, scratch), n_communities=6, seed=1, **spec)
+                numbers = np.cumsum(asked) if kind == "mmsb" else np.arange(len(asked)) + 1
+                pairs = np.column_stack([numbers[scored.sources], numbers[scored.targets]]).tolist()
+                chances = ours.table(ours.client.run("predict", fit_id=run.outcome[0], pairs=pairs)[0], "predictions")
+                score = scored.score(chances["probability"].to_numpy())
+                gain = (score.log_likelihood - score.baseline_log_likelihood) / scored.density
+                quality = by_ari(whole.attribute("truth").to_numpy()[asked])(found_blocks(ours, run))
+                cells.append(f"{kind}: {figures(run)}, {quality}, held-out gain {gain:.2f}, AUC {score.auc:.2f}")
+            yield f"10,000 papers, {degree} citations each, {seen:.0%} seen", *cells, ""
+
+
+ROWS = {
+    "blocks-5000": planted_blocks,
+    "mmsb": mixed_membership,
+    "counts-or-ties": counts_or_ties,
+    "counts-100000": partial(counts, 100_000, 1_000),
+    "counts-2000000": partial(counts, 2_000_000, 4_000, peer=False),
+}

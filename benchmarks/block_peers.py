@@ -1,0 +1,55 @@
+"""Runs a peer of the block models as a black box, under whichever Python has it. It needs only NumPy and SciPy.
+
+A request comes as JSON on stdin, and its `file` holds a sparse matrix. The answer goes to stdout.
+"""
+
+import json
+import resource
+import sys
+import time
+
+import numpy as np
+from scipy import sparse
+
+MEMORY_CAP = 16 << 30
+
+
+def graph_tool(matrix, structure):
+    import graph_tool.inference as inference
+    from graph_tool import Graph, seed_rng
+
+    seed_rng(1)
+    graph = Graph(matrix.shape[0], directed=False)
+    graph.add_edge_list(np.column_stack(sparse.triu(matrix).nonzero()))
+    state = {"assortative": inference.PPBlockState, "general": inference.BlockState}[structure]
+    return lambda: inference.minimize_blockmodel_dl(graph, state=state).get_blocks().a
+
+
+def graspologic(matrix, blocks):
+    from graspologic.models import SBMEstimator
+
+    dense = matrix.toarray()
+    return lambda: SBMEstimator(directed=False, loops=False).fit(dense, np.array(blocks)).block_p_
+
+
+def sklearn(matrix, n_communities):
+    """Poisson NMF. A node's community is the one that accounts for most of its counts."""
+    from sklearn.decomposition import NMF
+
+    model = NMF(n_communities, solver="mu", beta_loss="kullback-leibler", random_state=1)
+    return lambda: (model.fit_transform(matrix) * model.components_.sum(axis=1)).argmax(axis=1)
+
+
+def main():
+    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
+    request = json.load(sys.stdin)
+    prepare = {"graph_tool": graph_tool, "graspologic": graspologic, "sklearn": sklearn}[request.pop("peer")]
+    work = prepare(sparse.load_npz(request.pop("file")), **request)
+    began = time.perf_counter()
+    outcome = work()
+    seconds, peak = time.perf_counter() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    print(json.dumps({"seconds": seconds, "memory": peak, "outcome": outcome.tolist()}))
+
+
+if __name__ == "__main__":
+    main()

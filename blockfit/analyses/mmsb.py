@@ -1,0 +1,125 @@
+"""The kind `mmsb`: each node's weights over communities, from the ties."""
+
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, NetworkId, Outcome, Plots, Result, Spec
+from blockfit.analyses.sources import Wanted
+from blockfit.arrays import Floats, Ints
+from blockfit.blocks.recovery import check_recovery, forecast_recovery
+from blockfit.errors import InputError
+from blockfit.mixed.held_out import HeldOutScore
+from blockfit.mixed.mmsb import MmsbOptions, fit_mmsb
+from blockfit.mixed.stored import Communities, StoredFit, stored_blocks
+from blockfit.plots import mixed
+from blockfit.progress import Progress
+from blockfit.schema import Schema
+from blockfit.simulation.mixed import MixedModel
+from blockfit.simulation.models import NetworkModel
+from blockfit.threads import one_blas_thread
+
+_MOST_BRIDGES = 20
+
+
+class MmsbSpec(MmsbOptions, Spec):
+    kind: Literal["mmsb"]
+    network_id: NetworkId
+
+    def network_model(self, wanted: Wanted, inputs: Inputs) -> NetworkModel:
+        network, tables = inputs.network(self.network_id), inputs.job(wanted.fit_id).tables
+        return MixedModel(network, stored_blocks(tables), wanted.scope, tables, self.n_communities, network.n_edges)
+
+
+class Bridge(Schema):
+    node: str
+    degree: int
+    bridging: float
+    """The degree times the chance that two of the node's ties come from different communities."""
+
+
+class MmsbResult(Communities, Result):
+    held_out: HeldOutScore | None
+    """Of the fit before it saw those ties. Null if none was held out."""
+    held_out_trace: list[float]
+    """The held-out log-likelihood after each sweep."""
+    bridges: list[Bridge]
+    """The nodes that bridge communities most. The table `blocks` has every node's value."""
+
+    def __str__(self) -> str:
+        return f"{self.n_communities} communities" + (
+            f": held-out AUC {self.held_out.auc:.3f}" if self.held_out else ""
+        )
+
+
+def check(spec: MmsbSpec, inputs: Inputs) -> Cost:
+    network, width = inputs.network(spec.network_id), spec.n_communities
+    network.simplification_warnings()
+    if width > network.n_nodes:
+        raise InputError(f"n_communities is {width:,}, but the network has only {network.n_nodes:,} nodes.")
+    check_recovery(network, width, spec.recovery(), {})
+    memory, seconds = forecast_recovery(network, width, spec.recovery(), {})
+    weights = network.n_nodes * width
+    return Cost(
+        max(memory, 110 * weights + 120 * network.n_edges), seconds + 1e-6 * weights + 1e-7 * network.n_edges * width
+    )
+
+
+def run(spec: MmsbSpec, inputs: Inputs, progress: Progress) -> Outcome[MmsbResult]:
+    network = inputs.network(spec.network_id)
+    with one_blas_thread():
+        fit = fit_mmsb(network, spec, spec.seed, progress)
+    stored = StoredFit(network.ids, fit.posteriors, fit.matrix, progress)
+    degrees = np.bincount(np.append(network.sources, network.targets), minlength=network.n_nodes)
+    nodes = stored.tables["blocks"].with_columns(degree=degrees, bridging=_bridging(fit.posteriors, degrees))
+    bridges = nodes.sort("bridging", descending=True, maintain_order=True).head(_MOST_BRIDGES)
+    result = MmsbResult(
+        **dict(stored.summary(fit.lower_bound, fit.converged)),
+        held_out=fit.scores[-1] if fit.scores else None,
+        held_out_trace=[score.log_likelihood for score in fit.scores],
+        bridges=[
+            Bridge(**row) for row in bridges.filter(pl.col("bridging") > 0).select(*Bridge.model_fields).to_dicts()
+        ],
+        warnings=network.simplification_warnings() + stored.warnings(fit.converged, int((degrees == 0).sum())),
+    )
+    if result.held_out and result.held_out.log_likelihood <= result.held_out.baseline_log_likelihood:
+        result.warnings.append(
+            "The communities predict held-out ties no better than one probability, and may be noise."
+        )
+    return Outcome(result, stored.tables | {"blocks": nodes})
+
+
+def _bridging(posteriors: Floats, degrees: Ints) -> Floats:
+    return degrees * (1 - np.einsum("ik,ik->i", posteriors, posteriors) / posteriors.sum(axis=1) ** 2)
+
+
+def community_plots(job: FinishedJob) -> Plots:
+    result = job.result
+    assert isinstance(result, Communities)
+    return {
+        "memberships": lambda _: mixed.memberships(job.tables, result.n_communities),
+        "block_matrix": lambda _: mixed.community_matrix(job.tables),
+        "lower_bound": lambda _: mixed.by_sweep(result.lower_bound, "Lower bound"),
+    }
+
+
+def plots(job: FinishedJob) -> Plots:
+    assert isinstance(job.result, MmsbResult)
+    trace = job.result.held_out_trace
+    held_out: Plots = {"held_out": lambda _: mixed.by_sweep(trace, "Held-out log-likelihood of a pair")}
+    return community_plots(job) | (held_out if trace else {})
+
+
+MMSB = Analysis(
+    kind="mmsb",
+    title="Mixed membership",
+    summary="Fit a mixed-membership block model: each node's weights over overlapping communities.",
+    spec=MmsbSpec,
+    result=MmsbResult,
+    check=check,
+    run=run,
+    examples=[{"kind": "mmsb", "network_id": "example", "n_communities": 12, "tolerance": 0.1}],
+    role="fit",
+    plots=plots,
+)

@@ -1,0 +1,1 @@
+"""Mixed membership, from ties or from counts of ties into groups; and the scale-up method."""

@@ -1,0 +1,86 @@
+"""Aggregated relational data: how many members of each group each respondent is tied to."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from blockfit.arrays import Flags, Floats, Ints
+from blockfit.errors import InputError
+from blockfit.network.levels import levels_of
+from blockfit.network.network import Network
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """`counts` and `missing` (ones where there is no answer) are by `ids` and `groups`.
+
+    A hidden group's size is NaN. `own_groups` (int32) is the group that each respondent is in, or -1 if unknown.
+    """
+
+    ids: pl.Series
+    groups: pl.Series
+    sizes: Floats
+    counts: sparse.csr_array
+    missing: sparse.csr_array
+    own_groups: Ints
+    weights: Floats | None = None
+    population_size: int | None = None
+
+    @property
+    def known(self) -> Flags:
+        return ~np.isnan(self.sizes)
+
+    def of_known_groups(self) -> Self:
+        if (known := self.known).all():
+            return self
+        numbers = np.append(np.where(known, np.cumsum(known) - 1, -1), -1).astype(np.int32)
+        return replace(
+            self,
+            groups=self.groups.filter(known),
+            sizes=self.sizes[known],
+            counts=self.counts[:, known],
+            missing=self.missing[:, known],
+            own_groups=numbers[self.own_groups],
+        )
+
+    def tables(self) -> dict[str, pl.DataFrame]:
+        """`counts`, long and without zeros, and `groups`. A respondent who would have no row gets one zero."""
+        silent = np.flatnonzero(np.diff(self.counts.indptr) + np.diff(self.missing.indptr) == 0)
+        zeros = sparse.csr_array((np.full(len(silent), -2.0), (silent, 0 * silent)), self.counts.shape)
+        cells = (self.counts - self.missing + zeros).tocoo()
+        columns = {"respondent": self.ids.gather(cells.row), "group": self.groups.gather(cells.col)}
+        columns["count"] = pl.Series(cells.data.astype(np.int64)).replace({-1: None, -2: 0})
+        if self.weights is not None:
+            columns["weight"] = pl.Series(self.weights[cells.row])
+        if (self.own_groups >= 0).any():
+            columns["own_group"] = self.groups.extend_constant(None, 1).gather(self.own_groups[cells.row])
+        sizes = pl.Series(self.sizes).fill_nan(None).cast(pl.Int64)
+        return {"counts": pl.DataFrame(columns), "groups": pl.DataFrame({"group": self.groups, "size": sizes})}
+
+
+def grouping(network: Network, attribute: str) -> pl.Series:
+    if not (values := network.attribute(attribute)).count():
+        raise InputError(f"'{attribute}' is missing for every node, so it makes no groups.")
+    return values
+
+
+def aggregate(network: Network, attribute: str, share: float, seed: int) -> Survey:
+    """The ties from a random share of the nodes into each group. Nodes without a value are in no group."""
+    codes, labels = levels_of(grouping(network, attribute))
+    n_nodes, shape = network.n_nodes, (network.n_nodes, len(labels))
+    counts = sparse.csr_array(shape)
+    for senders, receivers in [(network.sources, network.targets), (network.targets, network.sources)][
+        : 2 - network.directed
+    ]:
+        groups = codes[receivers]
+        counts += sparse.csr_array((np.ones((groups >= 0).sum()), (senders[groups >= 0], groups[groups >= 0])), shape)
+    asked = np.arange(n_nodes)
+    if share < 1:
+        asked = np.sort(np.random.default_rng(seed).choice(n_nodes, max(1, round(share * n_nodes)), replace=False))
+        counts = counts[asked]
+    sizes, missing = np.bincount(codes + 1)[1:].astype(float), sparse.csr_array(counts.shape)
+    ids, names = network.ids.gather(asked), pl.Series("group", labels)
+    return Survey(ids, names, sizes, counts, missing, codes[asked], population_size=n_nodes)

@@ -1,0 +1,45 @@
+"""A mixed-membership model to draw networks from."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from blockfit.arrays import Floats, Ints
+from blockfit.mixed.pairs import draw_ties, pair_rates
+from blockfit.mixed.stored import stored_matrix, stored_means
+from blockfit.progress import Progress
+from blockfit.simulation.models import IndependentModel, Predictor
+from blockfit.threads import one_blas_thread, thread_count
+
+
+@dataclass(frozen=True)
+class MixedModel(IndependentModel):
+    """P(tie i, j) = min(1, d_i pi_i' B pi_j), times d_j too if undirected. `blocks` are the largest communities."""
+
+    tables: Mapping[str, pl.DataFrame]
+    width: int
+    expected_ties: float
+
+    @property
+    def likely_ties(self) -> float:
+        return self.expected_ties
+
+    @property
+    def memory_bytes(self) -> float:
+        return 8 * (3 + thread_count()) * self.network.n_nodes * self.width
+
+    def drawer(self, progress: Progress) -> Callable[[int], Ints]:
+        left, right = self._factors()
+        return lambda seed: draw_ties(left, right, self.network.directed, seed, progress)
+
+    def predictor(self, progress: Progress) -> Predictor:
+        left, right = self._factors()
+        return lambda sources, targets: np.minimum(pair_rates(left, right, sources, targets, progress), 1)
+
+    def _factors(self) -> tuple[Floats, Floats]:
+        means, matrix, nodes = stored_means(self.tables, self.width), stored_matrix(self.tables), self.tables["blocks"]
+        scaled = means * nodes["degree_factor"].to_numpy()[:, None] if "degree_factor" in nodes else means
+        with one_blas_thread():
+            return (scaled @ matrix, means) if self.network.directed else (scaled @ ((matrix + matrix.T) / 2), scaled)

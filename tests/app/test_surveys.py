@@ -1,0 +1,49 @@
+"""Surveys, and the mixed-membership kinds, through a real service."""
+
+from tests.blockfit.mixed.test_surveys import GROUPS, LONG, WIDE
+
+
+def test_a_survey_is_kept_apart_from_networks_shared_and_deleted(user, other, pupils):
+    survey = user.upload_survey(WIDE, GROUPS, population_size=10_000)
+    assert (survey["n_respondents"], survey["n_missing"], survey["hidden_groups"]) == (3, 1, ["hidden"])
+    assert user.upload_survey(LONG, GROUPS, population_size=10_000)["content_hash"] == survey["content_hash"]
+    path, spec = f"/v1/surveys/{survey['id']}", {"kind": "scale_up", "survey_id": survey["id"]}
+    assert survey["id"] not in [each["id"] for each in user.json("/v1/networks")["items"]]
+    assert survey in user.json("/v1/surveys")["items"]
+    assert user.get(f"/v1/networks/{survey['id']}").status_code == user.get(f"/v1/surveys/{pupils}").status_code == 404
+    assert user.post("/v1/jobs", json={"kind": "er", "network_id": survey["id"]}).status_code == 404
+    assert other.post("/v1/jobs", json=spec).status_code == 404
+
+    job, result = user.run(**spec)
+    assert result["provenance"]["network_hash"] == survey["content_hash"]
+    assert [row["degree"] for row in user.table(job, "degrees")] == [8, 15, 0]
+    user.patch(path, json={"shared": True})
+    assert other.run(**spec)[1]["hidden_groups"] == result["hidden_groups"]
+    assert user.delete(path).status_code == 409
+    assert user.delete(path, params={"cascade": True, "others": True}).status_code == 204
+    assert user.get(f"/v1/jobs/{job}").status_code == 404
+
+
+def test_a_faulty_survey_is_refused_with_its_cause(user):
+    files = {"counts": ("counts.csv", WIDE.replace(",3,", ",-1,")), "groups": ("groups.csv", GROUPS)}
+    answer = user.post("/v1/surveys", files=files)
+    assert (answer.status_code, "counts.csv, row 3" in answer.json()["detail"]) == (422, True)
+    assert user.json("/v1/surveys")["items"] == []
+
+
+def test_from_a_network_through_a_survey_to_communities_and_their_check(user, pupils):
+    aggregated, _ = user.run("aggregate", network_id=pupils, groups="classroom")
+    tables = (user.get(f"/v1/jobs/{aggregated}/tables/{name}?format=csv").content for name in ("counts", "groups"))
+    fit, result = user.run("ard_mmsb", survey_id=user.upload_survey(*tables)["id"], n_communities=12)
+    assert result["identified_by"] == "members"
+    blocks = [row["block"] for row in user.table(fit, "blocks")]
+    assert sum(block == blocks[node // 20 * 20] for node, block in enumerate(blocks)) > 220
+    assert "zeros" in user.run("gof", fit_id=fit, n_simulations=5)[1]["statistics"]
+    assert user.run("simulate", fit_id=fit)[1]["mean_statistics"]["edges"] > 0
+    assert user.get(f"/v1/jobs/{fit}/plots/group_memberships?format=svg").is_success
+
+
+def test_mixed_membership_from_ties(user, pupils):
+    fit, result = user.run("mmsb", network_id=pupils, n_communities=12)
+    assert result["held_out"]["auc"] > 0.8
+    assert user.run("predict", fit_id=fit, nodes=["1", "2"])[1]["n_predictions"] == 20
