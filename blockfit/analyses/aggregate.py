@@ -13,7 +13,7 @@ from blockfit.analyses.base import (
     OptionalSurveyId,
     Outcome,
     Result,
-    Spec,
+    StaticSpec,
 )
 from blockfit.errors import InputError
 from blockfit.mixed.survey import Survey, aggregate, grouping
@@ -31,19 +31,19 @@ class Extent(NamedTuple):
     memory_bytes: float
 
 
-class Aggregation(Spec):
+class Aggregation(StaticSpec):
     sample: float = Field(default=1, gt=0, le=1)
     """With `network_id`: the share of nodes, drawn at random, whose ties are counted."""
 
-    def aggregated(self, network_id: str, groups: str, inputs: Inputs) -> tuple[Survey, list[str]]:
-        network = inputs.network(network_id)
+    def aggregated(self, groups: str, inputs: Inputs) -> tuple[Survey, list[str]]:
+        network = self.network(inputs)
         warnings = network.simplification_warnings()
         if lacking := network.attribute(groups).null_count():
             warnings.append(f"Ties into the nodes without a value of '{groups}' ({lacking:,}) are not counted.")
         return aggregate(network, groups, self.sample, self.seed), warnings
 
-    def aggregated_extent(self, network_id: str, groups: str, inputs: Inputs) -> Extent:
-        network = inputs.network(network_id)
+    def aggregated_extent(self, groups: str, inputs: Inputs) -> Extent:
+        network = self.network(inputs)
         network.simplification_warnings()
         n_groups, n_counts = grouping(network, groups).drop_nulls().n_unique(), network.n_edges * (2 - network.directed)
         return Extent(max(1, round(self.sample * network.n_nodes)), n_groups, n_counts, 60 * n_counts)
@@ -62,23 +62,23 @@ class SurveySpec(Aggregation):
         """With warnings of what it leaves out."""
         if self.survey_id is not None:
             return inputs.survey(self.survey_id), []
-        return self.aggregated(*self._grouping(), inputs)
+        return self.aggregated(self._groups(), inputs)
 
     def extent(self, inputs: Inputs) -> Extent:
         """Checks the source of the counts, without making them."""
         if self.survey_id is None:
-            return self.aggregated_extent(*self._grouping(), inputs)
-        if self.network_id is not None or self.groups is not None or self.sample < 1:
-            raise InputError("A survey brings its own counts. Leave out `network_id`, `groups` and `sample`.")
+            return self.aggregated_extent(self._groups(), inputs)
+        if self.sample < 1 or {self.network_id, self.groups, self.wave, self.window} != {None}:
+            raise InputError("A survey brings its own counts. Leave out the fields that choose them from a network.")
         survey = inputs.survey(self.survey_id)
         if not survey.counts.data[survey.known[survey.counts.indices]].any():
             raise InputError("The survey has no count above 0 for a group of known size, so nothing can be estimated.")
         return Extent(len(survey.ids), len(survey.groups), survey.counts.nnz, 30 * survey.counts.nnz)
 
-    def _grouping(self) -> tuple[str, str]:
+    def _groups(self) -> str:
         if self.network_id is None or self.groups is None:
             raise InputError("Give `survey_id`; or `network_id`, and in `groups` the attribute to count ties by.")
-        return self.network_id, self.groups
+        return self.groups
 
 
 class AggregateSpec(Aggregation):
@@ -96,17 +96,17 @@ class AggregateResult(Result):
 
 
 def check(spec: AggregateSpec, inputs: Inputs) -> Cost:
-    extent = spec.aggregated_extent(spec.network_id, spec.groups, inputs)
+    extent = spec.aggregated_extent(spec.groups, inputs)
     return Cost(3 * extent.memory_bytes, 4e-7 * extent.n_counts)
 
 
 def run(spec: AggregateSpec, inputs: Inputs, progress: Progress) -> Outcome[AggregateResult]:
-    survey, warnings = spec.aggregated(spec.network_id, spec.groups, inputs)
+    survey, warnings = spec.aggregated(spec.groups, inputs)
     progress.report("tables", 0)
     result = AggregateResult(
         n_respondents=len(survey.ids),
         n_groups=len(survey.groups),
-        population_size=inputs.network(spec.network_id).n_nodes,
+        population_size=spec.network(inputs).n_nodes,
         total_count=int(survey.counts.sum()),
         warnings=warnings,
     )

@@ -47,7 +47,7 @@ class ArdSpec(ArdOptions, SurveySpec):
         ids, sizes = fit.tables["blocks"]["node"].rename("id"), np.array(fit.result.community_sizes)
         if self.network_id is None:
             network = Network(ids, np.empty(0, np.int32), np.empty(0, np.int32), directed=True)
-        elif (network := inputs.network(self.network_id)).n_nodes > len(ids):
+        elif (network := self.network(inputs)).n_nodes > len(ids):
             network = network.keep_nodes(network.ids.is_in(ids.implode()).to_numpy())
         ties = float(sizes @ stored_matrix(fit.tables) @ sizes)
         return MixedModel(network, stored_blocks(fit.tables), wanted.scope, fit.tables, self.n_communities, ties)

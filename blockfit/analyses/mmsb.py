@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, NetworkId, Outcome, Plots, Result, Spec
+from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, NetworkId, Outcome, Plots, Result, StaticSpec
 from blockfit.analyses.sources import Wanted
 from blockfit.arrays import Floats, Ints
 from blockfit.blocks.recovery import check_recovery, forecast_recovery
@@ -23,12 +23,12 @@ from blockfit.threads import one_blas_thread
 _MOST_BRIDGES = 20
 
 
-class MmsbSpec(MmsbOptions, Spec):
+class MmsbSpec(MmsbOptions, StaticSpec):
     kind: Literal["mmsb"]
     network_id: NetworkId
 
     def network_model(self, wanted: Wanted, inputs: Inputs) -> NetworkModel:
-        network, tables = inputs.network(self.network_id), inputs.job(wanted.fit_id).tables
+        network, tables = self.network(inputs), inputs.job(wanted.fit_id).tables
         return MixedModel(network, stored_blocks(tables), wanted.scope, tables, self.n_communities, network.n_edges)
 
 
@@ -54,7 +54,7 @@ class MmsbResult(Communities, Result):
 
 
 def check(spec: MmsbSpec, inputs: Inputs) -> Cost:
-    network, width = inputs.network(spec.network_id), spec.n_communities
+    network, width = spec.network(inputs), spec.n_communities
     network.simplification_warnings()
     if width > network.n_nodes:
         raise InputError(f"n_communities is {width:,}, but the network has only {network.n_nodes:,} nodes.")
@@ -67,7 +67,7 @@ def check(spec: MmsbSpec, inputs: Inputs) -> Cost:
 
 
 def run(spec: MmsbSpec, inputs: Inputs, progress: Progress) -> Outcome[MmsbResult]:
-    network = inputs.network(spec.network_id)
+    network = spec.network(inputs)
     with one_blas_thread():
         fit = fit_mmsb(network, spec, spec.seed, progress)
     stored = StoredFit(network.ids, fit.posteriors, fit.matrix, progress)

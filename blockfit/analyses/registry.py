@@ -7,6 +7,7 @@ from blockfit.analyses.ard_mmsb import ARD_MMSB
 from blockfit.analyses.base import Analysis
 from blockfit.analyses.cluster import CLUSTER
 from blockfit.analyses.compare import COMPARE
+from blockfit.analyses.dynamic_mmsb import DYNAMIC_MMSB
 from blockfit.analyses.er import ER
 from blockfit.analyses.ergm import ERGM
 from blockfit.analyses.gof import GOF
@@ -34,6 +35,7 @@ _KINDS: list[Analysis[Any, Any]] = [
     WAVES,
     TERGM,
     SAOM,
+    DYNAMIC_MMSB,
     MMSB,
     AGGREGATE,
     ARD_MMSB,

@@ -3,9 +3,9 @@
 import numpy as np
 
 from blockfit.arrays import Floats, Ints
+from blockfit.bits import dot
 from blockfit.blocks.recovery.chunks import chunks
 from blockfit.compiled import lean_kernel
-from blockfit.mixed.rows import dot
 from blockfit.network.network import simple_ties
 from blockfit.progress import Progress
 

@@ -18,6 +18,7 @@ from scipy import sparse
 from scipy.special import gammaln
 
 from blockfit.arrays import Floats, Ints
+from blockfit.bits import dot
 from blockfit.compiled import inlined, lean_kernel
 from blockfit.progress import Progress
 
@@ -215,17 +216,3 @@ def _gammas(x: float) -> tuple[float, float, float, float]:
         1 + 0.5 * inverse + square * (1 / 6 - square * (1 / 30 - square * (1 / 42 - square * (1 / 30))))
     )
     return log_gamma, divisor, digamma - reciprocals, trigamma + reciprocals * reciprocals - both * y * bend
-
-
-@inlined
-def dot(first: Floats, second: Floats) -> float:
-    """In four running sums, which the processor overlaps."""
-    a = b = c = d = 0.0
-    whole = len(first) // 4
-    for quarter in range(whole):
-        k = 4 * quarter
-        a, b = a + first[k] * second[k], b + first[k + 1] * second[k + 1]
-        c, d = c + first[k + 2] * second[k + 2], d + first[k + 3] * second[k + 3]
-    for k in range(4 * whole, len(first)):
-        a += first[k] * second[k]
-    return (a + b) + (c + d)
