@@ -96,7 +96,7 @@ class Chain:
     def samples(self, n_samples: int, spacing: int) -> Iterator[Ints]:
         """Batches of samples, each an array of samples by ties by their two ends."""
         n_ties, most = self._start.n_ties, self._swaps_a_call()
-        at_once = max(1, min(most // max(spacing, 1), SWAPS_A_CALL // 8 // n_ties))
+        at_once = max(1, min(most // max(spacing, 1), SWAPS_A_CALL // 8 // max(n_ties, self._start.n_nodes)))
         for done in range(0, n_samples, at_once):
             batch = np.empty((min(at_once, n_samples - done), 2 * n_ties), np.int32)
             self.advance(spacing - most)

@@ -13,7 +13,7 @@ import numpy as np
 from blockfit.arrays import Floats
 from blockfit.errors import BlockfitError
 from blockfit.nulls.chain import Chain
-from blockfit.nulls.moves import SWAPS_MADE, SWAPS_TRIED, TRIANGLES_MADE
+from blockfit.nulls.moves import SWAPS_TRIED
 from blockfit.nulls.spaces import Multigraph, Space
 from blockfit.nulls.sums import sketches
 from blockfit.progress import Progress
@@ -22,13 +22,12 @@ from blockfit.rng import stream
 RESIDUAL_CORRELATION = 0.02  # what is left between one sample and the next
 _MEASURABLE_CORRELATION = 0.15
 _LEAST_SPACING = 128
-_STUCK_AFTER = 1 << 23
-_MOST_SWAPS = 4e9
+_STUCK_AFTER, _MOST_WORK = 4e6, 1e10  # in plain swaps
 
 
 @dataclass(frozen=True)
 class Pilot:
-    """Where the trial run ended, and what it found. It is `stuck` if no move ever changed the graph."""
+    """Where the trial run ended, and what it found. It is `stuck` if the graph never changed."""
 
     graph: Multigraph
     spacing: int
@@ -49,27 +48,27 @@ def run_pilot(graph: Multigraph, space: Space, keep_components: bool, seed: int,
         graph = loosened.graph
     chain = Chain(graph, space, int(keep_components), stream(seed, "pilot"), tick)
     out, into = (degrees.astype(float) for degrees in graph.degrees)
-    counters = chain.state.counters
+    work = 0.0
     while True:
         if keep_components:
             chain.tune_window()
         looks = int(np.clip(2**22 / n_ties / chain.cost_of_swap(), 16, 256))
-        n_buckets = min(2 << n_ties.bit_length(), 1024 if looks < 64 else 128)
-        chain.advance(looks // 4 * stride)
-        batches = chain.samples(looks + 1, stride)
-        series = np.concatenate([sketches(batch, graph.directed, out, into, n_buckets) for batch in batches])
-        tried = int(counters[SWAPS_TRIED])
-        work = tried * chain.cost_of_swap()
-        if (memory := _memory(series)) is not None:
-            return Pilot(chain.graph, max(math.ceil(memory * stride), n_ties, _LEAST_SPACING), chain.window, tried)
-        if not counters[SWAPS_MADE] + counters[TRIANGLES_MADE] and work > _STUCK_AFTER:
-            return Pilot(graph, n_ties, chain.window, tried, stuck=True)
-        if work > max(_MOST_SWAPS, 1000 * n_ties):
+        work += 1.25 * looks * stride * chain.cost_of_swap()
+        if work > max(_MOST_WORK, 1000 * n_ties):
             raise BlockfitError(
-                f"After {tried:,} swaps the chain over {space} still remembers where it was. Nearly complete graphs "
-                "do this, as does `keep_components` on a large network with many leaves or small components. Choose "
-                "another space, or set both `spacing` and `burn_in`."
+                f"The chain over {space} is too slow for its spacing to be measured. Nearly complete graphs do this, "
+                "as does `keep_components` on a large network with many leaves or small components. Choose another "
+                "space, or set both `spacing` and `burn_in`."
             )
+        chain.advance(looks // 4 * stride)
+        batches, n_buckets = chain.samples(looks + 1, stride), 1024 if looks < 64 else 128
+        series = np.concatenate([sketches(batch, graph.directed, out, into, n_buckets) for batch in batches])
+        varies = np.ptp(series, axis=0).max(axis=1) > 1e-12 * np.abs(series).max(axis=(0, 2))
+        tried = int(chain.state.counters[SWAPS_TRIED])
+        if not varies.any() and work > _STUCK_AFTER:
+            return Pilot(graph, n_ties, chain.window, tried, stuck=True)
+        if varies.any() and (memory := _memory(series[:, varies])):
+            return Pilot(chain.graph, max(math.ceil(memory * stride), n_ties, _LEAST_SPACING), chain.window, tried)
         stride *= 2
 
 
@@ -82,9 +81,8 @@ def _memory(series: Floats) -> float | None:
     def change(lag: int) -> Floats:
         return np.square(series[lag:] - series[:-lag]).mean(axis=(0, 2))
 
-    series = series[:, np.ptp(series, axis=0).max(axis=1) > 1e-12 * np.abs(series).max(axis=(0, 2))]
     plateau = np.mean([change(eighths * len(series) // 8) for eighths in (3, 4, 5)], axis=0)
-    if not (len(plateau) and plateau.all()):
+    if not plateau.all():
         return None
     for lag in range(1, max(4, len(series) // 16) + 1):
         correlation = float((1 - change(lag) / plateau).max())

@@ -92,6 +92,18 @@ def chain_count(n_samples: int) -> int:
     return min(n_samples, 2 if n_samples < 100 else 4 if n_samples < 1000 else 8)
 
 
+def relabelled(samples: Ints, graph: Multigraph, random: np.random.Generator) -> Ints:
+    """Each sample with its nodes of equal degrees shuffled, which keeps its chance and its components.
+
+    Windows of swaps would take very long to exchange nodes between dense components.
+    """
+    out, into = graph.degrees
+    classes = np.unique(out << 32 | into, return_inverse=True)[1] << 32
+    names = np.empty((len(samples), graph.n_nodes), np.int32)
+    names[:, np.argsort(classes, kind="stable")] = np.argsort(classes | random.integers(1 << 32, size=names.shape))
+    return names[np.arange(len(samples))[:, None, None], samples]
+
+
 def sample_space(
     graph: Multigraph,
     space: Space,
@@ -130,7 +142,7 @@ def sample_space(
         )
     if pilot.stuck or (sampled.mixing.acceptance == 0 and not sampled.mixing.triangle_moves):
         sampled.warnings.append(
-            f"No move changed the graph, so every sample is the same. Among {space} it is the only one with these "
+            f"No move changed the graph, so all samples have one shape. Among {space} it is the only one with these "
             "degrees, or the others are too hard to reach."
         )
     return sampled
@@ -154,10 +166,11 @@ class _Plan:
         def run_chain(number: int) -> NamedArrays:
             chain = Chain(graph, self.space, self.pilot.window, stream(self.seed, number), meter.advance)
             chain.advance(self.burn_in)
-            watched = []
+            watched, random = [], np.random.default_rng(derive_seed(self.seed, "labels", number))
 
             def batches() -> Iterator[Ints]:
-                for batch in chain.samples(sizes[number], self.spacing):
+                for drawn in chain.samples(sizes[number], self.spacing):
+                    batch = relabelled(drawn, graph, random) if chain.window else drawn
                     watched.append([product_sums(batch, *ends) for ends in scores])
                     yield batch
 

@@ -62,20 +62,26 @@ class Space(Schema):
 
 @dataclass(frozen=True, eq=False)
 class Multigraph:
-    """`ties` (int32) has a row of source and target for each loop and each parallel tie."""
+    """Each row of `pairs` (int32), a source and a target, stands for one tie or for `counts` of them."""
 
     n_nodes: int
-    ties: Ints
+    pairs: Ints
     directed: bool
+    counts: Ints | None = None
 
-    @property
+    @cached_property
     def n_ties(self) -> int:
-        return len(self.ties)
+        return len(self.pairs) if self.counts is None else int(self.counts.sum())
+
+    @cached_property
+    def ties(self) -> Ints:
+        """A row for each loop and each parallel tie. A job is checked without it, since counts may be huge."""
+        return self.pairs if self.counts is None else self.pairs.repeat(self.counts, axis=0)
 
     @cached_property
     def degrees(self) -> tuple[Ints, Ints]:
         """Out and in. If undirected, both are the degree, to which a loop adds 2."""
-        out, into = (np.bincount(ends, minlength=self.n_nodes) for ends in self.ties.T)
+        out, into = (np.bincount(ends, self.counts, self.n_nodes).astype(np.int64) for ends in self.pairs.T)
         return (out, into) if self.directed else (out + into, out + into)
 
 
@@ -93,10 +99,8 @@ def graph_in_space(network: Network, space: Space, weights: Weights, simplify: b
         notes.append(_outside(space, where, "multi_edges", simplify))
         counts = np.ones_like(counts)
     check_tie_count(float(counts.sum()))
-    ties = np.column_stack([sources, targets]).astype(np.int32, copy=False)
-    if (counts > 1).any():
-        ties = ties.repeat(counts, axis=0)
-    return Multigraph(network.n_nodes, ties, network.directed), notes
+    pairs = np.column_stack([sources, targets]).astype(np.int32, copy=False)
+    return Multigraph(network.n_nodes, pairs, network.directed, counts if (counts > 1).any() else None), notes
 
 
 def check_tie_count(n_ties: float) -> None:

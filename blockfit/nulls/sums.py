@@ -39,9 +39,9 @@ def match_counts(samples: Ints, codes: Ints) -> Floats:
 def sketches(samples: Ints, directed: bool, out: Floats, into: Floats, n_buckets: int) -> Floats:
     """Random projections, by sample, family and bucket. `n_buckets` is a power of two.
 
-    Each pair has a random sign and bucket. Its ties add the sign there in the first family, and the sign times the
-    product of their ends' degrees in the second. In the third, each node adds its partners' log degrees to its bucket,
-    times its own degree.
+    Each pair has a random bucket and a random mark, of mean 0. Its ties add the mark there in the first family, and
+    the mark times their ends' degrees in the second. In the third, each node adds its partners' log degrees to its
+    bucket, times its own degree.
     """
     totals = np.zeros((len(samples), 3, n_buckets))
     _add_sketches(samples, directed, out, into, np.log1p(out), np.log1p(into), totals)
@@ -84,8 +84,8 @@ def _add_sketches(
             source, target = samples[sample, tie, 0], samples[sample, tie, 1]
             bits = scramble(np.uint64(pair_key(source, target, directed)))
             bucket = bits >> np.uint64(32) & np.uint64(last)
-            sign = 2 * np.int64(bits & np.uint64(1)) - 1
-            totals[sample, 0, bucket] += sign
-            totals[sample, 1, bucket] += sign * out[source] * into[target]
+            mark = np.int64(bits & np.uint64(0xFFFF)) - 0x7FFF - 0.5
+            totals[sample, 0, bucket] += mark
+            totals[sample, 1, bucket] += mark * out[source] * into[target]
             totals[sample, 2, source & last] += out[source] * log_into[target]
             totals[sample, 2, target & last] += into[target] * log_out[source]

@@ -26,6 +26,8 @@ def test_leaving_out_the_space_asks_its_three_questions(user, pupils):
 def test_what_lies_outside_the_space_is_refused_at_submission(user):
     network = user.upload({"edges": ("edges.csv", "source,target,count\na,b,3\nb,c,1\n")})["id"]
     assert "between 'a' and 'b'" in refusal(user, kind="null_test", network_id=network, space=SIMPLE)
+    heavy = user.upload({"edges": ("edges.csv", "source,target,count\na,b,400000000\nb,c,1\n")})["id"]
+    assert "memory" in refusal(user, kind="null_sample", network_id=heavy, space=ANY, n_samples=1000)
     assert "No simple graph" in refusal(user, kind="null_sample", degrees=[3, 3, 1, 1], space=SIMPLE)
 
 

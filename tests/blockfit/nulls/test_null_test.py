@@ -143,7 +143,10 @@ def test_correlated_or_identical_samples_are_pointed_out():
     crowded = blockfit.null_test(blockfit.example_network(), space=SIMPLE, spacing=20, n_samples=500)
     assert "worth only" in crowded.warnings[0]
     star = blockfit.null_sample(degrees=[3, 1, 1, 1], space=SIMPLE, n_samples=10)
-    assert "every sample is the same" in star.warnings[0]
+    assert "all samples have one shape" in star.warnings[0]
+    triangle = network_of(3, [(0, 1), (1, 2), (0, 2)])
+    there_and_back = blockfit.null_sample(triangle, space=exact.VERTEX_LOOPY, keep_components=True)
+    assert "all samples have one shape" in there_and_back.warnings[0]
 
 
 def test_heavy_multi_edges_mix_under_vertex_labels():

@@ -7,6 +7,7 @@ import pytest
 
 from blockfit import Progress
 from blockfit.nulls.hubs import redraw_hubs
+from blockfit.nulls.sampling import relabelled
 from tests.blockfit.nulls import exact
 from tests.blockfit.nulls.exact import SIMPLE, SPACES, chain_from, chances, multigraph, p_value, walked
 
@@ -50,6 +51,8 @@ def test_the_component_keeping_chain_is_sampled_as_enumerated(degrees, graph, sp
     truth = chances(degrees, space, exact.count_components(graph, degrees))
     seen = exact.sampled(multigraph(graph, degrees), space, 2500, keep_components=True)
     assert p_value(seen, truth) > UNLIKELY
+    windows_alone = chain_from(multigraph(graph, degrees), space, window=4)
+    assert p_value(walked(windows_alone, 1000, 800), truth) > UNLIKELY
 
 
 @pytest.mark.parametrize("space", [exact.VERTEX_MULTI, exact.VERTEX_LOOPY, exact.VERTEX_ANY], ids=str)
@@ -99,13 +102,15 @@ def test_redrawing_alone_is_uniform_where_all_nodes_are_hubs(space):
 
 def reaches_every_graph(degrees, space, keep_components, most_graphs):
     graphs = exact.graphs_with(degrees, space.loops, space.multi_edges)
-    groups = {}
+    groups, random = {}, np.random.default_rng(1)
     for graph in graphs if len(graphs) <= most_graphs else []:
         groups.setdefault(keep_components and exact.count_components(graph, degrees), set()).add(graph)
     for group in groups.values():
         chain, seen = chain_from(multigraph(min(group), degrees), space, 4 * keep_components), set()
         for _ in range(2000):
-            seen |= walked(chain, 10 * len(group), 16).keys()
+            samples = np.concatenate(list(chain.samples(10 * len(group), 16)))
+            samples = relabelled(samples, chain.graph, random) if keep_components else samples
+            seen |= exact.tallied(samples, len(degrees) == 2).keys()
             if seen >= group:
                 break
         assert seen == group, (degrees, str(space))
