@@ -73,8 +73,12 @@ def spaces(scratch):
                 space = Space(loops=loops, multi_edges=multi_edges, labels=labels)
                 timed = null_test(ours, space, n_samples=50, simplify=True)
                 yield f"50 samples of {space}, {name}", described(*timed), "not run", ""
-            timed = null_test(ours, n_samples=50, simplify=True, keep_components=True)
-            yield f"50 samples that keep the components, {name}", described(*timed), "not run", ""
+
+
+def components(scratch):
+    with serving(FACEBOOK) as ours:
+        timed = null_test(ours, n_samples=19, keep_components=True)
+    yield "19 connected samples, facebook_pages", described(*timed), "not run", ""
 
 
 def million(scratch):
@@ -83,4 +87,4 @@ def million(scratch):
     yield "null test, planted 1,000,000, 19 samples", described(*timed), "not run", ""
 
 
-ROWS = {"swaps": swaps, "spaces": spaces, "swaps-1000000": million}
+ROWS = {"swaps": swaps, "spaces": spaces, "components": components, "swaps-1000000": million}

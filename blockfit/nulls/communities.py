@@ -1,4 +1,4 @@
-"""Communities of high generic modularity, by Louvain's moves with a vector where each vertex's degree would be."""
+"""Communities of high generic modularity, by multilevel moves with a vector where each vertex's degree would be."""
 
 from collections.abc import Sequence
 
@@ -52,23 +52,27 @@ class Search:
         return sorted(partitions, key=self._expectation.modularity, reverse=True)
 
     def _cycle(self, graph: Graph, factors: Factors, labels: Ints, random: np.random.Generator) -> Ints:
-        self._move_all(graph, factors, labels, random)
-        labels, n_groups = renumber(labels)
-        if n_groups == graph.n_vertices:
+        """Move vertices; then, as in the Leiden method, find parts inside each community and move those as wholes."""
+        self._move_all(graph, factors, labels, np.zeros_like(labels), random)
+        parts = np.arange(graph.n_vertices, dtype=np.int32)
+        self._move_all(graph, factors, parts, labels, random)
+        parts, n_parts = renumber(parts)
+        if n_parts == graph.n_vertices:
             return labels
-        coarse = contract(graph, labels, n_groups, self._progress)
-        summed = Factors(_group_vectors(labels, factors), factors.signs)
-        labels = self._cycle(coarse, summed, np.arange(n_groups, dtype=np.int32), random)[labels]
-        self._move_all(graph, factors, labels, random)
-        return labels
+        owners = np.empty(n_parts, np.int32)
+        owners[parts] = renumber(labels)[0]
+        summed = Factors(_group_vectors(parts, factors), factors.signs)
+        return self._cycle(contract(graph, parts, n_parts, self._progress), summed, owners, random)[parts]
 
-    def _move_all(self, graph: Graph, factors: Factors, labels: Ints, random: np.random.Generator) -> None:
+    def _move_all(
+        self, graph: Graph, factors: Factors, labels: Ints, fences: Ints, random: np.random.Generator
+    ) -> None:
         sums, waiting = _group_vectors(labels, factors), np.ones(graph.n_vertices, np.bool_)
         weights = np.zeros(len(sums))
         for _ in range(_MOST_PASSES):
             order = random.permutation(np.flatnonzero(waiting))
             for first, last in chunks(len(order), 4 * len(graph.neighbours), self._progress):
-                _move(order[first:last], graph, factors, labels, sums, waiting, weights)
+                _move(order[first:last], graph, factors, labels, fences, sums, waiting, weights)
             if not waiting.any():
                 break
 
@@ -93,9 +97,16 @@ def _group_vectors(labels: Ints, factors: Factors) -> Floats:
 
 @lean_kernel
 def _move(
-    order: Ints, graph: Graph, factors: Factors, labels: Ints, sums: Floats, waiting: Flags, weights: Floats
+    order: Ints,
+    graph: Graph,
+    factors: Factors,
+    labels: Ints,
+    fences: Ints,
+    sums: Floats,
+    waiting: Flags,
+    weights: Floats,
 ) -> None:
-    """Move each vertex to the neighbouring group to which it has most ties beyond those expected.
+    """Move each vertex to the neighbouring group to which it has most ties beyond those expected, within its fence.
 
     `sums` holds each group's summed vectors, and `weights` is room for the vertex's ties to each group.
     """
@@ -109,7 +120,7 @@ def _move(
         most = weights[own] - _expected(factors, vertex, sums, own) + 1e-9
         for link in links:
             group = labels[graph.neighbours[link]]
-            if weights[group] > max(most, 0):
+            if weights[group] > max(most, 0) and fences[graph.neighbours[link]] == fences[vertex]:
                 surplus = weights[group] - _expected(factors, vertex, sums, group)
                 if surplus > most:
                     best, most = group, surplus
