@@ -8,7 +8,8 @@ from pydantic import BaseModel, ConfigDict, GetJsonSchemaHandler
 
 Value = TypeVar("Value")
 
-_SPELLINGS = {word.lower(): word for word in ("AIC", "BIC", "CD", "ESP", "Monte", "Carlo", "NA", "Rand", "SD")}
+_CAPITALISED = "AIC AUC BIC Brier Carlo CD ELBO ESP ICL Monte NA NMI Rand SD"
+_SPELLINGS = {word.lower(): word for word in _CAPITALISED.split()}
 _SPELLINGS |= {"n": "number of", "std": "standard", "ci": "interval", "gof": "goodness of fit"}
 
 
@@ -42,6 +43,7 @@ class Shown(Mark):
 
 class Names(Mark):
     ATTRIBUTE = "attribute"
+    EFFECTS = "effects"  # a formula that is not of the catalogue's terms
 
 
 Common = Annotated[Value, Shown.FIRST]  # an option that forms do not fold away, or a result's headline figure

@@ -21,6 +21,7 @@ from app.store.store import Store
 from blockfit.analyses.base import Spec
 
 PREVIEW_ROWS, PREVIEW_COLUMNS = 8, 12
+ROWS_SHOWN_WHOLE = 25
 
 
 class Preview(NamedTuple):
@@ -93,6 +94,7 @@ def load_finished(store: Store, caller: Caller, job_id: str) -> Finished:
 
 def _preview(name: str, file: Path) -> Preview:
     table = pl.scan_parquet(file, glob=False)
-    head = table.head(PREVIEW_ROWS).collect()
+    n_rows = table.select(pl.len()).collect().item()
+    head = table.head(n_rows if n_rows <= ROWS_SHOWN_WHOLE else PREVIEW_ROWS).collect()
     shown = Table(name, head.columns[:PREVIEW_COLUMNS], [list(row[:PREVIEW_COLUMNS]) for row in head.rows()])
-    return Preview(shown, table.select(pl.len()).collect().item(), head.width)
+    return Preview(shown, n_rows, head.width)

@@ -1,5 +1,6 @@
 """Any kind's result, sorted by the shapes of its values into what a page can show."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -41,10 +42,11 @@ class Group:
     about: str = ""
     facts: list[Fact] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
+    entries: list["Group"] = field(default_factory=list)  # the items of a list that is too nested for a table
     groups: list["Group"] = field(default_factory=list)
 
     def __bool__(self) -> bool:
-        return bool(self.facts or self.tables or self.groups)
+        return bool(self.facts or self.tables or self.entries or self.groups)
 
 
 @dataclass(frozen=True)
@@ -61,8 +63,15 @@ def outline_of(result: Result) -> Outline:
     sentences = [fact for fact in rest.facts if _is_sentence(fact.value)]
     figures = [fact for fact in rest.facts if not _is_sentence(fact.value) and not isinstance(fact.value, list)]
     rest.facts = [fact for fact in rest.facts if isinstance(fact.value, list)]
-    nested = [figure for _, value in result if isinstance(value, BaseModel) for figure in _headline(value)]
-    return Outline(result.warnings, sentences, nested + figures, list(_estimates("Coefficients", result)), rest)
+    by_part = {name: list(_headline(value)) for name, value in result if isinstance(value, BaseModel)}
+    titles = Counter(fact.title for facts in (figures, *by_part.values()) for fact in facts)
+    nested = [
+        fact._replace(title=f"{fact.title} ({in_words(part).lower()})") if titles[fact.title] > 1 else fact
+        for part, facts in by_part.items()
+        for fact in facts
+    ]
+    estimates = _estimates(PARTS["within"] if getattr(result, "between", None) else "Coefficients", result)
+    return Outline(result.warnings, sentences, nested + figures, list(estimates), rest)
 
 
 def group_of(title: str, holder: BaseModel | dict[str, Any], about: str = "", skip: tuple[str, ...] = ()) -> Group:
@@ -77,7 +86,7 @@ def group_of(title: str, holder: BaseModel | dict[str, Any], about: str = "", sk
         elif not isinstance(value, list) or not isinstance(value[0], BaseModel):
             group.facts.append(fact)
         elif not all(map(_is_flat, value)):
-            group.groups += [group_of(_numbered(name, place, item), item) for place, item in enumerate(value, 1)]
+            group.entries += [group_of(_named(name, place, item), item) for place, item in enumerate(value, 1)]
         elif not isinstance(value[0], Coefficient):
             columns = [in_words(column) for column in type(value[0]).model_fields]
             group.tables.append(Table(name, columns, [[cell for _, cell in row] for row in value], description))
@@ -102,10 +111,10 @@ def _is_flat(holder: BaseModel | dict[str, Any]) -> bool:
     return not any(isinstance(value, BaseModel | dict | list) for value in dict(holder).values())
 
 
-def _numbered(title: str, place: int, item: BaseModel) -> str:
+def _named(title: str, place: int, item: BaseModel) -> str:
     """With the item's first value, which tends to tell it from the others."""
     _, first = next(iter(item))
-    return f"{title}, {place}: {first}" if len(str(first)) < LONGEST_NAME else f"{title}, {place}"
+    return f"{title}: {first}" if len(str(first)) < LONGEST_NAME else f"{title}, {place}"
 
 
 def _is_sentence(value: Any) -> bool:

@@ -30,6 +30,8 @@ def shown(value: Any) -> str:
             return f"{value:,}"
         case float() if value.is_integer() and abs(value) < 1e15:
             return f"{value:,.0f}"
+        case float() if abs(value) < 0.1:
+            return f"{value:.3g}"
         case float():
             return decimal(value, 1 if abs(value) >= 1000 else 3)
         case list():

@@ -1,6 +1,6 @@
 """The kind `saom`: an actor-oriented model."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
@@ -14,13 +14,14 @@ from blockfit.ergm.coefficients import Coefficient, coefficient_table, wald
 from blockfit.ergm.summary import tidy
 from blockfit.plots import estimates
 from blockfit.progress import Progress
+from blockfit.schema import Names
 
 _LEAST_JACCARD = 0.2
 
 
 class SaomSpec(TemporalSpec):
     kind: Literal["saom"]
-    formula: str = Field(examples=['density + recip + transTrip + simX("smoke")'])
+    formula: Annotated[str, Names.EFFECTS] = Field(examples=['density + recip + transTrip + simX("smoke")'])
     """Effects under RSiena's names: density, recip, transTrip, cycle3, transTies, gwespFF, inPop, outAct, outPop; and,
     of an attribute, egoX, altX, egoXaltX, sameX, simX."""
     n_simulations: int = Field(default=1500, ge=1000, le=1_000_000)

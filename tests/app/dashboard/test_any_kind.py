@@ -7,8 +7,8 @@ import pytest
 from playwright.sync_api import expect
 from pydantic import Field
 
-from app.dashboard.outline import Fact, Table, outline_of
-from app.dashboard.rendering import decimal, odds, shown
+from app.dashboard.outline import Estimates, Fact, Table, outline_of
+from app.dashboard.rendering import _TEMPLATES, decimal, odds, shown
 from app.kinds import KINDS
 from blockfit.analyses.base import Result
 from blockfit.ergm.coefficients import Coefficient
@@ -104,6 +104,12 @@ def test_numbers_keep_their_size_and_a_cut_list_says_so():
     assert [decimal(value) for value in (0, -1.23456, 4e-7, None)] == ["0.000", "-1.235", "4.0e-07", "\N{EN DASH}"]
     assert [odds(value) for value in (0, -10, 5, 1000)] == ["1.00", "4.54e-05", "148", "\N{EN DASH}"]
     assert shown(list(range(1030))).endswith("29, and 1,000 more")
+
+
+def test_a_rate_has_no_odds_ratio():
+    rows = [Coefficient(term="rate", estimate=2, std_error=1), Coefficient(term="effect", estimate=1, std_error=1, z=1)]
+    html = _TEMPLATES.get_template("parts.html").module.estimates(Estimates("", rows, "", ""))
+    assert (odds(2) in html, odds(1) in html) == (False, True)
 
 
 @pytest.mark.validation

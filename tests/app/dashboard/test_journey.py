@@ -140,6 +140,30 @@ def test_fits_are_compared_and_reproduced(page, user, pupils):
     expect(page.get_by_role("cell", name="it's plain")).to_be_visible()
 
 
+def test_a_survey_is_uploaded_and_analysed(page, user):
+    follow(page, "Upload a survey")
+    counts = "nurses,twins,buskers\n" + "".join(f"{2 + row % 3},{1 + row % 2},{row % 2}\n" for row in range(20))
+    groups = "group,size\nnurses,3000\ntwins,1500\nbuskers,\n"
+    choose_files(page, {"counts": ("counts.csv", counts), "groups": ("groups.csv", groups)})
+    control(page, "population_size").fill("100000")
+    press(page, "Read the files")
+    expect(page.get_by_text("Groups of unknown size: buskers.")).to_be_visible()
+    follow(page, "Looks right: continue")
+    follow(page, "Scale-up estimates")
+    assert user.job(run(page))["spec"]["survey_id"] == user.json("/v1/surveys")["items"][0]["id"]
+    expect(page.locator("main")).to_contain_text("buskers")
+
+
+def test_a_null_model_asks_its_questions_first(page, user, pupils):
+    go(page, "#/new/null_test", "Null test")
+    expect(page.get_by_role("status")).to_contain_text("Answer each question")
+    for question, answer in {"Could a loop": "yes", "Could a multi-edge": "no", "Are a node's stubs": "vertex"}.items():
+        page.get_by_role("group", name=question).get_by_label(answer).check()
+    control(page, "n_samples").fill("9")
+    assert user.job(run(page))["spec"]["space"] == {"loops": True, "multi_edges": False, "labels": "vertex"}
+    expect(page.get_by_role("cell", name="degree_assortativity")).to_be_visible()
+
+
 def test_the_list_follows_a_job_and_cancels_it(page, user, pupils):
     fit, _ = user.run("ergm", network_id=pupils, formula="edges")
     follow(page, "Jobs")
@@ -156,17 +180,17 @@ def test_the_list_follows_a_job_and_cancels_it(page, user, pupils):
         user.post(f"/v1/jobs/{job}/cancel")
 
 
-def test_the_lower_bound_climbs_and_begins_anew_with_each_start(visitor, service):
+def test_the_lower_bound_climbs_in_a_line_for_each_start(visitor, service):
     visitor.goto(service.url)
     feed = """async (steps) => {
         const view = (await import("/static/js/progress.js")).progressView();
         return steps.map(([start, iteration, lower_bound]) => {
             view.update({id: "j", progress: {stage: "", fraction: 0, live: {start, iteration, lower_bound}}});
-            return view.element.querySelector("polyline")?.getAttribute("points") ?? null;
+            return [...view.element.querySelectorAll("polyline")].map(line => line.getAttribute("points"));
         });
     }"""
-    drawn = visitor.evaluate(feed, [(1, 1, -9), (1, 2, -6), (1, 5, -5), (2, 1, -8)])
-    assert drawn == [None, "0,1 1,0", "0,1 0.25,0.25 1,0", None]
+    drawn = visitor.evaluate(feed, [(1, 1, -9), (2, 1, -8), (1, 2, -6), (2, 5, -5)])
+    assert drawn == [[], [], ["0,1 1,0"], ["0,1 0.25,0.25", "0,0.75 1,0"]]
 
 
 def test_names_like_markup_or_mathematics_stay_text(page, user, tmp_path):

@@ -43,7 +43,7 @@ export async function send(method, path, body, { headers, signal } = {}) {
 /** Every item of a paged list. */
 export async function all(path, filters = {}) {
   const items = [];
-  for (let cursor = ""; cursor !== null; ) {
+  for (let cursor = ""; cursor !== null;) {
     const page = await get(`${path}?${new URLSearchParams({ ...filters, limit: 500, cursor })}`);
     items.push(...page.items);
     cursor = page.next_cursor;
@@ -59,7 +59,8 @@ export function upload(path, form, onProgress) {
     call.responseType = "json";
     call.setRequestHeader(KEY, localStorage.getItem(KEY));
     call.upload.onprogress = (event) => onProgress(event.loaded / event.total);
-    call.onload = () => (call.status < 300 ? resolve(call.response) : reject(refusal(path, call.status, call.response)));
+    call.onload = () =>
+      call.status < 300 ? resolve(call.response) : reject(refusal(path, call.status, call.response));
     call.onerror = () => reject(unreachable());
     call.send(form);
   });

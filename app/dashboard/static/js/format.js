@@ -13,7 +13,9 @@ export function duration(seconds) {
   return seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
 }
 
+export const isSurvey = (data) => "n_respondents" in data;
+
 export function sizeOf(data) {
-  if (!("n_edges" in data)) return "Survey";
+  if (isSurvey(data)) return `${counted(data.n_respondents, "respondent")}, ${counted(data.n_groups, "group")}`;
   return `${counted(data.n_nodes, "node")}, ${counted(data.n_edges, `${data.directed ? "" : "un"}directed tie`)}`;
 }

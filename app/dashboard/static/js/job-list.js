@@ -9,7 +9,7 @@ import { button } from "./widgets.js";
 
 const PAGE = 30;
 
-/** `filters` are pairs for the query; `names` has the names of networks, by id. */
+/** `filters` are pairs for the query; `names` has the names of networks and surveys, by id. */
 export async function jobList({ filters = [], names = new Map(), whenEmpty, signal }) {
   const list = h("ul.rows");
   const rows = new Map();
@@ -21,7 +21,10 @@ export async function jobList({ filters = [], names = new Map(), whenEmpty, sign
     let cursor = "";
     while (cursor !== null && jobs.length < pages * PAGE) {
       const limit = Math.min(500, pages * PAGE - jobs.length);
-      const page = await get(`/v1/jobs?${new URLSearchParams([...filters, ["limit", limit], ["cursor", cursor]])}`, signal);
+      const page = await get(
+        `/v1/jobs?${new URLSearchParams([...filters, ["limit", limit], ["cursor", cursor]])}`,
+        signal,
+      );
       jobs.push(...page.items);
       cursor = page.next_cursor;
     }
@@ -45,12 +48,13 @@ export async function jobList({ filters = [], names = new Map(), whenEmpty, sign
 function jobRow(first, fit, names) {
   const [status, progress] = [h("span"), progressView()];
   const cancel = mayChange(first) && isUnfinished(first) && cancelButton(first, update);
+  const { network_id, survey_id, formula } = (fit ?? first).spec;
   const about = [
     first.spec.label && kindTitle(first),
     first.owner !== state.me.name && `by ${first.owner}`,
     fit && `from ${jobTitle(fit)}`,
-    names.get((fit ?? first).spec.network_id),
-    (fit ?? first).spec.formula,
+    names.get(network_id ?? survey_id),
+    formula,
   ];
   const link = h("a", { href: `#/jobs/${first.id}` }, jobTitle(first));
   const what = h(".what", link, h("p.note", about.filter(Boolean).join(" · ")));

@@ -2,27 +2,27 @@
 
 import { Refusal, hasSession, signIn, signOut } from "./api.js";
 import { fill, h } from "./dom.js";
+import { dataPage } from "./pages/data.js";
 import { homePage } from "./pages/home.js";
 import { jobPage } from "./pages/job.js";
 import { jobsPage } from "./pages/jobs.js";
 import { kindsPage } from "./pages/kinds.js";
-import { networkPage } from "./pages/network.js";
 import { newJobPage } from "./pages/new-job.js";
 import { signInPage } from "./pages/sign-in.js";
 import { uploadPage } from "./pages/upload.js";
 import { loadState, state } from "./state.js";
 import { button, failure, heading, toast } from "./widgets.js";
 
-// Each address, with its page and its entry in the menu.
+// Each address, with its page and its entry in the menu. A page is given the address's named parts and its query.
 const ROUTES = [
-  [/^(?:\/|\/networks)?$/, homePage, "#/networks"],
-  [/^\/upload$/, uploadPage, "#/networks"],
-  [/^\/networks\/([\w-]+)$/, networkPage, "#/networks"],
-  [/^\/networks\/([\w-]+)\/add$/, uploadPage, "#/networks"],
+  [/^(\/|\/networks)?$/, homePage, "#/networks"],
+  [/^\/(?<collection>networks|surveys)\/upload$/, uploadPage, "#/networks"],
+  [/^\/(?<collection>networks|surveys)\/(?<id>[\w-]+)$/, dataPage, "#/networks"],
+  [/^\/(?<collection>networks)\/(?<id>[\w-]+)\/add$/, uploadPage, "#/networks"],
   [/^\/new$/, kindsPage, "#/new"],
-  [/^\/new\/(\w+)$/, newJobPage, "#/new"],
+  [/^\/new\/(?<kind>\w+)$/, newJobPage, "#/new"],
   [/^\/jobs$/, jobsPage, "#/jobs"],
-  [/^\/jobs\/([\w-]+)$/, jobPage, "#/jobs"],
+  [/^\/jobs\/(?<id>[\w-]+)$/, jobPage, "#/jobs"],
 ];
 const SPENT_LINK = "That link has been used, or has expired. Sign in with your token.";
 const ENDED = "Your session has ended, or its token was revoked. Sign in again.";
@@ -37,6 +37,7 @@ async function show(reason) {
   const content = await pageNow(reason, signal).catch(problemPage);
   if (signal.aborted) return;
   fill(main, h(".stack", content)).removeAttribute("aria-busy");
+  fill(document.getElementById("toast"));
   showAccount();
   document.title = `${main.querySelector("h1").textContent} · Blockfit`;
   scrollTo(0, 0);
@@ -54,7 +55,7 @@ async function pageNow(reason, signal) {
   const [pattern, page, entry] = ROUTES.find(([each]) => each.test(path)) ?? [];
   for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === entry ? "page" : null;
   if (!page) throw new Refusal("There is no page at this address.", 404);
-  return page({ id: path.match(pattern)[1], query: Object.fromEntries(new URLSearchParams(query)), signal });
+  return page({ ...path.match(pattern).groups, query: Object.fromEntries(new URLSearchParams(query)), signal });
 }
 
 /** False if the address has a code that does not sign in. */

@@ -20,7 +20,10 @@ export function renameButton(path, thing) {
 
 export function deleteButton(path, name, afterwards) {
   const remove = async () => {
-    const consequence = h("p", "Your jobs that build on it are deleted too, with their results. This cannot be undone.");
+    const consequence = h(
+      "p",
+      "Your jobs that build on it are deleted too, with their results. This cannot be undone.",
+    );
     if (!(await ask(`Delete “${name}”?`, consequence, "Delete", ".danger"))) return;
     await request("DELETE", `${path}?cascade=true`);
     location.replace(afterwards);

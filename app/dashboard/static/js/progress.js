@@ -6,14 +6,15 @@ import { inWords, number } from "./format.js";
 import { ask, button } from "./widgets.js";
 
 const SVG = "http://www.w3.org/2000/svg";
-const climbs = new Map(); // by job: the lower bounds seen in its present start, by iteration
+const climbs = new Map(); // by job and by start, the pairs of iteration and lower bound that were seen
 
 export const isUnfinished = (job) => job.status === "queued" || job.status === "running";
 export const badge = (job) => h(`span.badge.${job.status}`, job.status);
 
 export function cancelButton(job, afterwards) {
   return button("Cancel", async () => {
-    if (!(await ask("Cancel this job?", h("p", "What it has done so far is lost."), "Cancel the job", ".danger"))) return;
+    if (!(await ask("Cancel this job?", h("p", "What it has done so far is lost."), "Cancel the job", ".danger")))
+      return;
     afterwards(await send("POST", job.links.cancel));
   });
 }
@@ -26,37 +27,49 @@ export function progressView({ large = false } = {}) {
     const values = Object.entries(live)
       .filter(([name, value]) => typeof value === "number" && (large || name === "lower_bound"))
       .map(([name, value]) => `${inWords(name)} ${number(value)}`);
-    const doing = job.queue_position ? `Number ${job.queue_position} in the queue` : `${stage} ${Math.round(100 * fraction)}%`;
+    const doing = job.queue_position
+      ? `Number ${job.queue_position} in the queue`
+      : `${stage} ${Math.round(100 * fraction)}%`;
     bar.value = fraction;
     fill(words, [doing, ...values].join(" · "));
-    const bounds = boundsOf(job);
-    chart.hidden = bounds.size < 2;
-    fill(chart, !chart.hidden && [climb(bounds), large && h("p.note", "The lower bound, by iteration")]);
+    const lines = climbsOf(job).filter((points) => points.length > 1);
+    chart.hidden = !lines.length;
+    fill(
+      chart,
+      lines.length && [
+        picture(large ? lines : lines.slice(-1)),
+        large && h("p.note", "The lower bound by iteration, for each start"),
+      ],
+    );
   }
   return { element, update };
 }
 
-function boundsOf({ id, progress: { live } }) {
-  if ("lower_bound" in live) {
-    const seen = climbs.get(id);
-    const restarted = !seen || seen.start !== live.start || live.iteration < Math.max(...seen.bounds.keys());
-    if (restarted) climbs.set(id, { start: live.start, bounds: new Map() });
-    const { bounds } = climbs.get(id);
-    bounds.set(live.iteration ?? bounds.size, live.lower_bound);
+/** Starts may run side by side, and report in turn. */
+function climbsOf({ id, progress: { live } }) {
+  if (!climbs.has(id)) climbs.set(id, new Map());
+  const starts = climbs.get(id);
+  if (typeof live.lower_bound === "number") {
+    const seen = starts.get(live.start) ?? [];
+    const iteration = live.iteration ?? seen.length;
+    const last = seen.at(-1)?.[0];
+    if (iteration !== last) starts.set(live.start, [...(iteration < last ? [] : seen), [iteration, live.lower_bound]]);
   }
-  return climbs.get(id)?.bounds ?? new Map();
+  return [...starts.values()];
 }
 
-function climb(bounds) {
-  const scaled = (values) => {
+function picture(lines) {
+  const [across, up] = [0, 1].map((axis) => {
+    const values = lines.flat().map((point) => point[axis]);
     const [low, high] = [Math.min(...values), Math.max(...values)];
-    return values.map((value) => (value - low) / (high - low || 1));
-  };
-  const [across, up] = [scaled([...bounds.keys()]), scaled([...bounds.values()])];
-  const line = drawn("polyline", { points: across.map((x, place) => `${x},${1 - up[place]}`).join(" ") });
+    return (value) => (value - low) / (high - low || 1);
+  });
+  const line = (points) => drawn("polyline", { points: points.map(([x, y]) => `${across(x)},${1 - up(y)}`).join(" ") });
   const label = { role: "img", "aria-label": "The lower bound so far" };
-  const picture = drawn("svg", { class: "climb", viewBox: "0 0 1 1", preserveAspectRatio: "none", ...label });
-  return fill(picture, line);
+  return fill(
+    drawn("svg", { class: "climb", viewBox: "0 0 1 1", preserveAspectRatio: "none", ...label }),
+    lines.map(line),
+  );
 }
 
 function drawn(tag, attributes) {

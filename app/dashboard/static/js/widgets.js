@@ -6,14 +6,18 @@ import { fill, h, newId } from "./dom.js";
 export const card = (title, ...children) => h("section.card", title && h("h2", title), children);
 export const empty = (...children) => h("p.empty", children);
 export const failure = (text) => h("p.notice.error", { role: "alert" }, text);
-export const readOnlyNotice = () => h("p.notice", "This token is read-only. To add data or run jobs, sign in with another.");
+export const readOnlyNotice = () =>
+  h("p.notice", "This token is read-only. To add data or run jobs, sign in with another.");
 
 export function heading(title, { above, below = [], actions } = {}) {
   return h("header", above && h("p.eyebrow", above), h("h1", title), below, actions && h(".actions", actions));
 }
 
 export function figures(values) {
-  return h("dl.figures", Object.entries(values).map(([name, value]) => h("div", h("dt", name), h("dd", value))));
+  return h(
+    "dl.figures",
+    Object.entries(values).map(([name, value]) => h("div", h("dt", name), h("dd", value))),
+  );
 }
 
 export function toast(text) {

@@ -15,6 +15,8 @@ export function checker(form, signal) {
   let answered;
 
   async function ask() {
+    const open = form.fields.find((field) => field.element.querySelector(".question:not(:has(:checked))"));
+    if (open) return { faults: [{ field: open.name, detail: `Answer each question under ${open.schema.title}.` }] };
     const spec = form.spec();
     if (answered?.text === JSON.stringify(spec)) return answered.verdict;
     const verdict = await send("POST", "/v1/jobs/check", spec, { signal });

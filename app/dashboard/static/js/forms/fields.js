@@ -21,7 +21,9 @@ export function fieldsOf(schema, values, context) {
 export function valuesOf(fields) {
   const isUsual = (value, { schema, required }) =>
     schema.default == null ? !required && (same(value, []) || same(value, {})) : same(value, schema.default);
-  const values = fields.map((each) => [each.read(), each]).filter(([value, each]) => value !== undefined && !isUsual(value, each));
+  const values = fields
+    .map((each) => [each.read(), each])
+    .filter(([value, each]) => value !== undefined && !isUsual(value, each));
   return Object.fromEntries(values.map(([value, { name }]) => [name, value]));
 }
 
@@ -59,8 +61,9 @@ function inputFor(name, schema, value, required, context) {
     const options = context.network.attributes.map((attribute) => [attribute.name, attribute.name]);
     return schema.type === "array" ? checkboxes(options, value) : menu(options, value, blank);
   }
-  if (name.endsWith("formula")) return formulaInput(value, context.network);
-  if (isChoice(schema)) return menu(optionsOf(schema), value, schema.default == null ? (required ? blank : "Automatic") : undefined);
+  if (name.endsWith("formula")) return formulaInput(schema, value, context.network);
+  if (isChoice(schema))
+    return menu(optionsOf(schema), value, schema.default == null ? (required ? blank : "Automatic") : undefined);
   if (isScalar(schema)) return line(schema, value);
   if (schema.properties) return nested(schema, value, required, context);
   if (schema.members?.every((member) => member.properties)) return alternatives(schema, value, required, context);
@@ -74,7 +77,8 @@ function inputFor(name, schema, value, required, context) {
 }
 
 function references(options, schema, value, blank) {
-  if (schema.type !== "array") return { ...menu(options, value, options.length ? blank : "There are none yet"), isWide: true };
+  if (schema.type !== "array")
+    return { ...menu(options, value, options.length ? blank : "There are none yet"), isWide: true };
   const input = checkboxes(options, typeof value === "string" ? value.split(",") : value);
   input.element.classList.add("long");
   if (!options.length) fill(input.element, h("p.note", "There are none yet."));
@@ -87,12 +91,23 @@ function nested(schema, value, required, context) {
     const values = valuesOf(fields);
     return required || Object.keys(values).length ? values : undefined;
   }
-  return { element: h(".fields.nested", fields.map((each) => each.element)), read, isGroup: true, isWide: true };
+  return {
+    element: h(
+      ".fields.nested",
+      fields.map((each) => each.element),
+    ),
+    read,
+    isGroup: true,
+    isWide: true,
+  };
 }
 
 /** One of several shapes of object. */
 function alternatives(schema, value, required, context) {
-  const fits = (member) => Object.entries(value).every(([name, given]) => (member.properties[name]?.const ?? given) === given && name in member.properties);
+  const fits = (member) =>
+    Object.entries(value).every(
+      ([name, given]) => (member.properties[name]?.const ?? given) === given && name in member.properties,
+    );
   const chosen = value && schema.members.find(fits);
   const inputs = schema.members.map((member) => nested(member, member === chosen ? value : undefined, true, context));
   const options = schema.members.map((member, place) => [place, member.description ?? member.title]);
@@ -101,11 +116,22 @@ function alternatives(schema, value, required, context) {
   Object.assign(choice.element, { ariaLabel: schema.title, onchange: showChosen });
   showChosen();
   function read() {
-    const constants = Object.entries(schema.members[choice.read()]?.properties ?? {}).filter(([, each]) => "const" in each);
+    const constants = Object.entries(schema.members[choice.read()]?.properties ?? {}).filter(
+      ([, each]) => "const" in each,
+    );
     const values = inputs[choice.read()]?.read();
     return values && { ...values, ...Object.fromEntries(constants.map(([name, each]) => [name, each.const])) };
   }
-  return { element: h("div", choice.element, inputs.map((input) => input.element)), read, isGroup: true, isWide: true };
+  return {
+    element: h(
+      "div",
+      choice.element,
+      inputs.map((input) => input.element),
+    ),
+    read,
+    isGroup: true,
+    isWide: true,
+  };
 }
 
 /** A list of objects. */

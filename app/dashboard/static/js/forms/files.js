@@ -13,7 +13,15 @@ export function fileField(name, schema, required) {
   const clear = button("Clear", () => take(new DataTransfer().files), ".link");
   const order = h("p.note", { hidden: true });
   const title = h("label.strong", { for: input.id }, schema.title, !required && h("span.quiet", " (optional)"));
-  const element = h(".drop", { "data-field": name }, title, h("p.note", prose(schema.description)), input, order, clear);
+  const element = h(
+    ".drop",
+    { "data-field": name },
+    title,
+    h("p.note", prose(schema.description)),
+    input,
+    order,
+    clear,
+  );
 
   function take(files) {
     input.files = files;
@@ -25,7 +33,9 @@ export function fileField(name, schema, required) {
   clear.hidden = true;
   input.onchange = () => {
     [clear.hidden, order.hidden] = [!input.files.length, input.files.length < 2];
-    order.textContent = `In this order: ${read().map((file) => file.name).join(", ")}`;
+    order.textContent = `In this order: ${read()
+      .map((file) => file.name)
+      .join(", ")}`;
   };
   element.ondragover = () => element.classList.add("over");
   element.ondragleave = () => element.classList.remove("over");

@@ -7,14 +7,22 @@ import { menu } from "./inputs.js";
 
 const quoted = (text) => `"${text.replace(/["\\]/g, "\\$&")}"`;
 
-export function formulaInput(value, network) {
-  const element = h("textarea", { rows: 2, spellcheck: "false", autocapitalize: "off" }, value);
+export const takesTerms = (schema) => schema["x-names"] !== "effects";
+
+export function formulaInput(schema, value, network) {
+  const placeholder = schema.examples && `As in: ${schema.examples[0]}`;
+  const element = h("textarea", { rows: 2, spellcheck: "false", autocapitalize: "off", placeholder }, value);
   function append(term) {
     const before = element.value.replace(/[\s+]+$/, "");
     element.value = before ? `${before} + ${term}` : term;
     element.dispatchEvent(new Event("input", { bubbles: true }));
   }
-  return { element, after: builder(network, append), read: () => element.value.trim() || undefined, isWide: true };
+  return {
+    element,
+    after: takesTerms(schema) && builder(network, append),
+    read: () => element.value.trim() || undefined,
+    isWide: true,
+  };
 }
 
 function builder(network, append) {
@@ -22,9 +30,18 @@ function builder(network, append) {
   const terms = state.terms.filter((term) => term.networks !== unsuitable);
   const group = (label, independent) => {
     const members = terms.filter((term) => term.dyad_independent === independent);
-    return h("optgroup", { label }, members.map(({ name }) => h("option", name)));
+    return h(
+      "optgroup",
+      { label },
+      members.map(({ name }) => h("option", name)),
+    );
   };
-  const choice = h("select", { onchange: showTerm }, group("Ties and attributes", true), group("Dependence between ties", false));
+  const choice = h(
+    "select",
+    { onchange: showTerm },
+    group("Ties and attributes", true),
+    group("Dependence between ties", false),
+  );
   const [place, about] = [h(".arguments"), h("p.note")];
   const adder = button("Add to the formula", () => {
     const written = parts.map((part) => part.write()).filter(Boolean);
@@ -37,7 +54,10 @@ function builder(network, append) {
     const signature = term.usage.match(/\((.*)\)/)?.[1].split(", ") ?? [];
     parts = signature.map((each, position) => argument(each.split("="), position, network));
     adder.disabled = parts.some((part) => part.impossible);
-    fill(place, parts.map((part) => part.element));
+    fill(
+      place,
+      parts.map((part) => part.element),
+    );
     fill(about, prose(term.description), adder.disabled && " This network has nothing to apply it to.");
   }
 
@@ -50,7 +70,14 @@ function builder(network, append) {
 
   if (network?.attributes.length) choice.value = "nodematch";
   showTerm();
-  return h(".builder.nested", { role: "group", "aria-label": "Add a term", onkeydown }, h("label", "Term", choice), place, adder, about);
+  return h(
+    ".builder.nested",
+    { role: "group", "aria-label": "Add a term", onkeydown },
+    h("label", "Term", choice),
+    place,
+    adder,
+    about,
+  );
 }
 
 function argument([name, usual], position, network) {
@@ -59,7 +86,11 @@ function argument([name, usual], position, network) {
     const names = offered[name];
     const input = names ? menu(names.map((each) => [each, each])) : { element: h("input") };
     const write = () => quoted(names ? input.read() : input.element.value);
-    return { element: h("label", name === "x" ? "Covariate" : "Attribute", input.element), write, impossible: names?.length === 0 };
+    return {
+      element: h("label", name === "x" ? "Covariate" : "Attribute", input.element),
+      write,
+      impossible: names?.length === 0,
+    };
   }
   if (name === "fixed") return { write: () => "fixed=TRUE" }; // a decay is never estimated
   const input = h("input", { value: usual ?? "2", spellcheck: "false" });

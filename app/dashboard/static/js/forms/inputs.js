@@ -9,7 +9,10 @@ export const spoken = (value) => (value === true ? "yes" : value === false ? "no
 /** `options` are pairs of a value and its text. With `blank`, the text for it, nothing need be chosen. */
 export function menu(options, value, blank) {
   const listed = blank === undefined ? options : [[undefined, blank], ...options];
-  const element = h("select", listed.map(([each, text]) => h("option", { selected: same(each, value) }, text)));
+  const element = h(
+    "select",
+    listed.map(([each, text]) => h("option", { selected: same(each, value) }, text)),
+  );
   return { element, read: () => listed[element.selectedIndex]?.[0] };
 }
 
@@ -27,7 +30,10 @@ function boxes(type, options, values) {
   const name = newId();
   const inputs = options.map(([value]) => h("input", { type, name, checked: values.includes(value) }));
   return {
-    element: h(".choices", inputs.map((input, place) => h("label", input, h("span", options[place][1])))),
+    element: h(
+      ".choices",
+      inputs.map((input, place) => h("label", input, h("span", options[place][1]))),
+    ),
     checked: () => options.filter((_, place) => inputs[place].checked).map(([value]) => value),
   };
 }
@@ -35,7 +41,10 @@ function boxes(type, options, values) {
 /** Text that is no number where one is needed goes to the service as it is, which then says what is wrong. */
 function scalarIn(text, schema) {
   const named = namedValues(schema).find((value) => String(value) === text.trim());
-  if (named === undefined && membersOf(schema).some((member) => member.type === "string" && !namedValues(member).length)) {
+  if (
+    named === undefined &&
+    membersOf(schema).some((member) => member.type === "string" && !namedValues(member).length)
+  ) {
     return text; // an id such as 007 is no number
   }
   const isNumber = allows(schema, "integer", "number") && /^\s*[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,2})?\s*$/i.test(text);
@@ -64,7 +73,11 @@ export function commaList(itemSchema, values = []) {
 /** A list of lists, such as a matrix. */
 export function rows(cellSchema, values = []) {
   const text = values.map((row) => row.join(", ")).join("\n");
-  const element = h("textarea", { rows: 3, spellcheck: "false", placeholder: "One a line, with commas between its values" }, text);
+  const element = h(
+    "textarea",
+    { rows: 3, spellcheck: "false", placeholder: "One a line, with commas between its values" },
+    text,
+  );
   const lines = () => element.value.split("\n").map((each) => listIn(each, cellSchema));
   return { element, read: () => unlessEmpty(lines().filter((row) => row.length)) };
 }

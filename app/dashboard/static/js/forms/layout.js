@@ -8,7 +8,11 @@ export function arranged(fields, isCommon = () => false) {
   const shown = (each) => each.required || each.schema["x-shown"] === "first" || isCommon(each);
   const common = fields.filter(shown).sort((one, other) => rank(one) - rank(other));
   const rare = fields.filter((each) => !shown(each));
-  const grid = (some) => h(".fields", some.map((each) => each.element));
+  const grid = (some) =>
+    h(
+      ".fields",
+      some.map((each) => each.element),
+    );
   const summary = h("summary", "More options", h("span.quiet", String(rare.length)));
   return [common.length && grid(common), rare.length && h("details", summary, grid(rare))];
 }

@@ -6,16 +6,24 @@ import { duration, moment } from "../format.js";
 import { deleteButton, shareButton } from "../ownership.js";
 import { badge, cancelButton, isUnfinished, progressView } from "../progress.js";
 import { resultView } from "../results/view.js";
-import { jobTitle, kindTitle, mayChange, mayWrite, newJobLink } from "../state.js";
+import { jobTitle, kindTitle, mayChange, mayWrite, newJobLink, state } from "../state.js";
 import { card, failure, heading, showAgain } from "../widgets.js";
+
+const SOURCES = { network_id: ["Network", "networks"], survey_id: ["Survey", "surveys"], fit_id: ["Fit", "jobs"] };
 
 export async function jobPage({ id, signal }) {
   const path = `/v1/jobs/${id}`;
   const job = await get(path);
-  const { actions = [], content } = job.status === "succeeded" ? await resultView(job, signal) : unsuccessful(job, signal);
+  const { actions = [], content } =
+    job.status === "succeeded" ? await resultView(job, signal) : unsuccessful(job, signal);
   const again = mayWrite() && h("a.button", { href: newJobLink(job.kind, { like: id }) }, "Edit and run again");
-  const took = job.started_at && job.finished_at && duration((new Date(job.finished_at) - new Date(job.started_at)) / 1000);
-  const facts = [job.spec.label && kindTitle(job), `${job.owner}, ${moment(job.created_at)}`, took && `ran for ${took}`];
+  const took =
+    job.started_at && job.finished_at && duration((new Date(job.finished_at) - new Date(job.started_at)) / 1000);
+  const facts = [
+    job.spec.label && kindTitle(job),
+    `${job.owner}, ${moment(job.created_at)}`,
+    took && `ran for ${took}`,
+  ];
   return [
     heading(jobTitle(job), {
       above: [...facts, job.shared && "shared with the lab"].filter(Boolean).join(" · "),
@@ -27,15 +35,19 @@ export async function jobPage({ id, signal }) {
   ];
 }
 
-/** Links to the network and the fit that it builds on. Another user's may be private, so those go unnamed. */
-async function sources({ spec, ...job }) {
-  const nameOf = (path, name, otherwise) => (mayChange(job) ? get(path).then(name, () => otherwise) : otherwise);
-  const link = async (path, ...naming) => h("a", { href: `#${path}` }, await nameOf(`/v1${path}`, ...naming));
-  const links = [
-    spec.network_id && ["Network: ", await link(`/networks/${spec.network_id}`, (network) => network.name, "open it"), " "],
-    spec.fit_id && ["Fit: ", await link(`/jobs/${spec.fit_id}`, jobTitle, "open it")],
-  ];
-  return links.some(Boolean) && h("p.quiet", links);
+/** Links to what it builds on. What another user's job builds on may be private, so that goes unnamed. */
+async function sources(job) {
+  async function link([field, [label, collection]]) {
+    const path = `/${collection}/${job.spec[field]}`;
+    const found = job.owner === state.me.name ? await get(`/v1${path}`).catch(() => null) : null;
+    return h("span", `${label}: `, h("a", { href: `#${path}` }, found ? (found.name ?? jobTitle(found)) : "open it"));
+  }
+  const links = await Promise.all(
+    Object.entries(SOURCES)
+      .filter(([field]) => job.spec[field])
+      .map(link),
+  );
+  return links.length && h("p.quiet.links", links);
 }
 
 function unsuccessful(job, signal) {

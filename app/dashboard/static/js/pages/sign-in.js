@@ -2,7 +2,8 @@ import { signIn } from "../api.js";
 import { fill, h, prose } from "../dom.js";
 import { failure, showAgain } from "../widgets.js";
 
-const HELP = "The link that `make run` prints signs you in. Your token is in the file that it names, or comes from your admin.";
+const HELP =
+  "The link that `make run` prints signs you in. Your token is in the file that it names, or comes from your admin.";
 
 export function signInPage(reason) {
   const input = h("input", { type: "password", id: "token", required: true, autofocus: true, autocomplete: "off" });

@@ -7,23 +7,37 @@ import { fileField } from "../forms/files.js";
 import { menu, radios } from "../forms/inputs.js";
 import { arranged } from "../forms/layout.js";
 import { isFile, resolve } from "../forms/schema.js";
-import { networkSummary } from "../network-summary.js";
 import { mayWrite, openapi } from "../state.js";
+import { summary } from "../summaries.js";
 import { button, failure, heading, readOnlyNotice, whileBusy } from "../widgets.js";
 
 const TYPES = ["text", "integer", "number", "boolean"].map((type) => [type, type]);
-const DIRECTIONS = [[false, "Undirected"], [true, "Directed"], [undefined, "As the file says (GraphML, Pajek, R)"]];
+const DIRECTIONS = [
+  [false, "Undirected"],
+  [true, "Directed"],
+  [undefined, "As the file says (GraphML, Pajek, R)"],
+];
 const ASKED_OTHERWISE = ["directed", "attribute_types"];
-const FORMATS = "Drop or choose spreadsheets, CSV, GraphML, Pajek, UCINET or R files, then check how they were read.";
+const HEADINGS = {
+  networks: [
+    "Upload a network",
+    "Drop spreadsheets, CSV, GraphML, Pajek, UCINET or R files, and check how they were read.",
+  ],
+  surveys: [
+    "Upload a survey",
+    "Answers to questions such as “How many nurses do you know?”, and the sizes of those groups.",
+  ],
+};
+const NEW_VERSION = "This makes a new version of the network, so that earlier fits stay true.";
+const ADVICE = "If something is wrong, change it and read the files again. That replaces this reading.";
 
 /** With an id, the files add attributes or covariates to that network. */
-export async function uploadPage({ id, signal }) {
+export async function uploadPage({ collection, id, signal }) {
   const earlier = id && (await get(`/v1/networks/${id}`));
-  const header = heading(earlier ? `Add to ${earlier.name}` : "Upload a network", {
-    below: h("p.quiet", earlier ? "This makes a new version of the network, so that earlier fits stay true." : FORMATS),
-  });
+  const [title, about] = id ? [`Add to ${earlier.name}`, NEW_VERSION] : HEADINGS[collection];
+  const header = heading(title, { below: h("p.quiet", about) });
   if (!mayWrite()) return [header, readOnlyNotice()];
-  const route = earlier ? "/v1/networks/{network_id}/versions" : "/v1/networks";
+  const route = id ? "/v1/networks/{network_id}/versions" : `/v1/${collection}`;
   const form = uploadForm(await openapi(), route);
   const outcome = h(".stack", { tabindex: -1 });
   const submit = h("button.primary", "Read the files");
@@ -38,12 +52,12 @@ export async function uploadPage({ id, signal }) {
     outcome.prepend(waiting);
     try {
       const onProgress = (share) => (share < 1 ? (bar.value = share) : bar.removeAttribute("value"));
-      const network = await upload(route.replace("{network_id}", id), form.data(types), onProgress);
-      if (kept) await request("DELETE", `/v1/networks/${kept.id}`).catch(reportError);
-      kept = network;
+      const data = await upload(route.replace("{network_id}", id), form.data(types), onProgress);
+      if (kept) await request("DELETE", `/v1/${collection}/${kept.id}`).catch(reportError);
+      kept = data;
       submit.textContent = "Read them again";
       submit.classList.remove("primary");
-      fill(outcome, review(network));
+      fill(outcome, review());
     } catch (error) {
       waiting.replaceWith(failure(error.message));
     }
@@ -51,6 +65,7 @@ export async function uploadPage({ id, signal }) {
   }
 
   function typeMenu(attribute) {
+    if (earlier?.attributes.some(({ name }) => name === attribute.name)) return attribute.type;
     const { element, read: chosen } = menu(TYPES, attribute.type);
     element.ariaLabel = `Type of ${attribute.name}`;
     element.onchange = () => {
@@ -60,16 +75,18 @@ export async function uploadPage({ id, signal }) {
     return element;
   }
 
-  function review(network) {
-    const proceed = h("a.button.primary", { href: `#/networks/${network.id}` }, "Looks right: continue");
-    const advice = h("p.quiet", "If something is wrong, change a type here or an option above, and read the files again.");
-    return [networkSummary(network, typeMenu), advice, fill(next, proceed)];
+  function review() {
+    const proceed = h("a.button.primary", { href: `#/${collection}/${kept.id}` }, "Looks right: continue");
+    return [summary(kept, typeMenu), h("p.quiet", ADVICE), fill(next, proceed)];
   }
 
   /** Going on now would drop the change unnoticed. */
   function outdate(event) {
     if (event?.target.name === "nodes") types.clear();
-    fill(next, button("Read again with the changes", () => submit.click(), ".primary"));
+    fill(
+      next,
+      button("Read again with the changes", () => submit.click(), ".primary"),
+    );
   }
 
   function onsubmit(event) {
@@ -83,7 +100,9 @@ function uploadForm(root, route) {
   const schema = resolve(root.paths[route].post.requestBody.content["multipart/form-data"].schema, root);
   const properties = Object.entries(schema.properties).map(([name, each]) => [name, resolve(each, root)]);
   const holdsFiles = ([, each]) => isFile(each.items ?? each);
-  const files = properties.filter(holdsFiles).map(([name, each]) => fileField(name, each, schema.required?.includes(name)));
+  const files = properties
+    .filter(holdsFiles)
+    .map(([name, each]) => fileField(name, each, schema.required?.includes(name)));
   const options = properties.filter((each) => !holdsFiles(each) && !ASKED_OTHERWISE.includes(each[0]));
   const fields = fieldsOf({ ...schema, properties: Object.fromEntries(options) }, {}, { root });
   const direction = "directed" in schema.properties && radios(DIRECTIONS, null);
@@ -98,7 +117,10 @@ function uploadForm(root, route) {
     return body;
   }
   const elements = [
-    h(".fields", files.map((each) => each.element)),
+    h(
+      ".fields",
+      files.map((each) => each.element),
+    ),
     direction && h("fieldset.field", h("legend", "Do the ties have a direction?"), direction.element),
     arranged(fields, ({ name }) => name === "name"),
   ];

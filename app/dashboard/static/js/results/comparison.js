@@ -19,7 +19,8 @@ export async function comparisonCard(job, signal) {
   if (!job.spec.network_id) return null;
   const jobs = await all("/v1/jobs", { status: "succeeded", network_id: job.spec.network_id });
   const others = jobs.filter((other) => other.links.fit && other.spec.formula && other.id !== job.id);
-  if (!others.length) return card("Compare", h("p.quiet", "Fit another model to this network, and set the two side by side here."));
+  if (!others.length)
+    return card("Compare", h("p.quiet", "Fit another model to this network, and set the two side by side here."));
   const choice = checkboxes(others.map((other) => [other.id, describeJob(other)]));
   const table = h(".stack", { hidden: true });
   const chosen = () => [job.id, ...choice.read()];
@@ -29,7 +30,8 @@ export async function comparisonCard(job, signal) {
     const rendered = ids.length > 1 && (await fragment(`/fragments/comparison?${queryOf(ids)}`, signal));
     if (String(ids) !== String(chosen())) return;
     const step = ({ kind, title }) => h("a.button", { href: newJobLink(kind, { fit_ids: ids }) }, title);
-    fill(table, rendered, paperTableLinks(ids), mayWrite() && h(".actions", kindsTaking("fit_ids").map(step))).hidden = !rendered;
+    fill(table, rendered, paperTableLinks(ids), mayWrite() && h(".actions", kindsTaking("fit_ids").map(step))).hidden =
+      !rendered;
   };
   return card("Compare", h("fieldset.field", h("legend", "With other fits to this network"), choice.element), table);
 }

@@ -8,14 +8,19 @@ import { ask, button, card, downloadLink, modal, toast, whileBusy } from "../wid
 import { comparisonCard, paperTableLinks } from "./comparison.js";
 
 export async function resultView(job, signal) {
-  const [rendered, result] = await Promise.all([fragment(`/fragments/jobs/${job.id}`, signal), get(job.links.result, signal)]);
+  const [rendered, result] = await Promise.all([
+    fragment(`/fragments/jobs/${job.id}`, signal),
+    get(job.links.result, signal),
+  ]);
   const element = h(".stack", { onclick }, rendered);
   const hasCoefficients = Boolean(element.querySelector(".coefficients"));
   const downloads = card(
     "Downloads",
     h("p.links", h("span", "The result:"), downloadLink("JSON", job.links.result, "result.json")),
     hasCoefficients && paperTableLinks([job.id]),
-    job.spec.network_id && result.tables.includes("blocks") && networkDownloads("The network with its blocks", job.spec.network_id, { blocks: job.id }),
+    job.spec.network_id &&
+      result.tables.includes("blocks") &&
+      networkDownloads("The network with its blocks", job.spec.network_id, { blocks: job.id }),
   );
   const comparison = hasCoefficients && job.links.fit && (await comparisonCard(job, signal));
   element.lastElementChild.before(...[comparison, downloads].filter(Boolean));
@@ -28,7 +33,10 @@ function nextSteps(job, result) {
   const unconverged = result.clustering?.converged === false && "continue_from" in job.spec;
   const onward = newJobLink(job.kind, { like: job.id, continue_from: job.id });
   return [
-    job.links.fit && kindsTaking("fit_id").sort(diagnosticsFirst).map((kind) => stepOnFit(kind, job)),
+    job.links.fit &&
+      kindsTaking("fit_id")
+        .sort(diagnosticsFirst)
+        .map((kind) => stepOnFit(kind, job)),
     unconverged && h("a.button", { href: onward }, "Continue the run"),
     state.kinds.get(job.kind).draws_networks && button("Keep a draw as a network", () => keepDraw(job)),
   ];
@@ -37,7 +45,11 @@ function nextSteps(job, result) {
 const diagnosticsFirst = (one, other) => (other.role === "diagnostic") - (one.role === "diagnostic");
 
 function stepOnFit({ kind, title, role }, job) {
-  return h(role === "diagnostic" ? "a.button.primary" : "a.button", { href: newJobLink(kind, { fit_id: job.id }) }, title);
+  return h(
+    role === "diagnostic" ? "a.button.primary" : "a.button",
+    { href: newJobLink(kind, { fit_id: job.id }) },
+    title,
+  );
 }
 
 async function keepDraw(job) {

@@ -1,9 +1,10 @@
-// How a network was understood: its size, what became of the files' rows, and its attributes.
+// How a network or a survey was understood: its size, and what became of its files.
 
 import { h } from "./dom.js";
-import { counted, number } from "./format.js";
+import { counted, isSurvey, number } from "./format.js";
 import { card, empty, figures } from "./widgets.js";
 
+const READING = "How the files were read";
 const ROW_FATES = {
   duplicate_edges: ["repeated tie", "counted once"],
   self_loops: ["loop", "not counted"],
@@ -13,7 +14,24 @@ const ROW_FATES = {
 };
 
 /** `typeCell` makes what stands in an attribute's column of types. */
-export function networkSummary(network, typeCell = (attribute) => attribute.type) {
+export function summary(data, typeCell = (attribute) => attribute.type) {
+  return isSurvey(data) ? surveySummary(data) : networkSummary(data, typeCell);
+}
+
+function surveySummary(survey) {
+  const hidden = survey.hidden_groups.length && h("p", `Groups of unknown size: ${survey.hidden_groups.join(", ")}.`);
+  return [
+    figures({
+      Respondents: number(survey.n_respondents),
+      Groups: number(survey.n_groups),
+      Population: survey.population_size ? number(survey.population_size) : "Not given",
+      "Missing answers": number(survey.n_missing),
+    }),
+    card(READING, hidden, bullets(survey.notes)),
+  ];
+}
+
+function networkSummary(network, typeCell) {
   const { n_nodes, n_edges, directed, attributes } = network;
   const extras = [
     network.tie_columns.length && h("p", `The ties also have: ${network.tie_columns.join(", ")}.`),
@@ -39,14 +57,28 @@ function reportCard(report) {
   const fates = Object.entries(ROW_FATES)
     .filter(([name]) => report[name])
     .map(([name, [noun, fate]]) => ` ${counted(report[name], noun)} ${fate}.`);
-  const nodes = report.node_rows_read && ` and ${counted(report.node_rows_read, "row")} of nodes`;
-  const notes = report.notes.length && h("ul", report.notes.map((note) => h("li", note)));
-  return card("How the files were read", h("p", `Read ${counted(report.rows_read, "row")} of ties`, nodes, ".", fates), notes);
+  const read = Object.entries({ ties: report.rows_read, nodes: report.node_rows_read })
+    .filter(([, count]) => count)
+    .map(([what, count]) => `${counted(count, "row")} of ${what}`);
+  return card(READING, h("p", read.length && `Read ${read.join(" and ")}.`, fates), bullets(report.notes));
 }
+
+const bullets = (notes) =>
+  notes.length &&
+  h(
+    "ul",
+    notes.map((note) => h("li", note)),
+  );
 
 function attributeTable(attributes, typeCell) {
   const column = (selector, text) => h(selector, { scope: "col" }, text);
-  const head = h("tr", column("th", "Name"), column("th", "Type"), column("th.number", "Values"), column("th.number", "Missing"));
+  const head = h(
+    "tr",
+    column("th", "Name"),
+    column("th", "Type"),
+    column("th.number", "Values"),
+    column("th.number", "Missing"),
+  );
   const rows = attributes.map((each) => {
     const counts = [each.n_levels, each.n_missing].map((count) => h("td.number", number(count)));
     return h("tr", h("th", { scope: "row" }, each.name), h("td", typeCell(each)), counts);
