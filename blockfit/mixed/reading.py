@@ -17,6 +17,7 @@ from blockfit.network.reading.options import Reading, ReadLimits, ReadOptions, T
 from blockfit.network.reading.sources import Source, table_in
 from blockfit.network.reading.table import Table, key, shown
 from blockfit.network.reading.values import MISSING, as_ids, numbers_in
+from blockfit.schema import Common
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +33,7 @@ MOST_PEOPLE = 10**12
 class SurveyOptions(TextOptions):
     """How to read a survey. A column is chosen by its name, or by its number from 1."""
 
-    population_size: int | None = Field(default=None, ge=1, le=MOST_PEOPLE)
+    population_size: Common[int | None] = Field(default=None, ge=1, le=MOST_PEOPLE)
     """The size of the whole population, which `scale_up` needs."""
     id_column: str | None = None
     """The column of respondents' ids. By default `respondent` or `id`; wide rows without one count from 1."""

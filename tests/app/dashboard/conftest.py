@@ -10,7 +10,7 @@ from tests.app.dashboard.steps import sign_in
 from tests.harness.client import PATIENCE
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser():
     if not (chromium := shutil.which("chromium")):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium on PATH")

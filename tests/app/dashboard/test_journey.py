@@ -183,7 +183,7 @@ def test_the_list_follows_a_job_and_cancels_it(page, user, pupils):
 def test_the_lower_bound_climbs_in_a_line_for_each_start(visitor, service):
     visitor.goto(service.url)
     feed = """async (steps) => {
-        const view = (await import("/static/js/progress.js")).progressView();
+        const view = (await import("/static/js/progress.js")).progressView({large: true});
         return steps.map(([start, iteration, lower_bound]) => {
             view.update({id: "j", progress: {stage: "", fraction: 0, live: {start, iteration, lower_bound}}});
             return [...view.element.querySelectorAll("polyline")].map(line => line.getAttribute("points"));

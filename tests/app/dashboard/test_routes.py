@@ -44,7 +44,12 @@ def test_schemas_mark_ids_attributes_and_common_options(user):
 def test_each_example_is_as_it_is_described(user):
     made = {each["name"]: user.post("/v1/examples", json={"name": each["name"]}) for each in user.json("/v1/examples")}
     found = {name: (answer.json()["n_nodes"], answer.json()["directed"]) for name, answer in made.items()}
-    assert found == {"pupils": (240, False), "nominations": (240, True), "university": (10_000, False)}
+    assert found == {
+        "pupils": (240, False),
+        "nominations": (240, True),
+        "waves": (24, True),
+        "university": (10_000, False),
+    }
 
 
 def test_a_shared_fits_report_leaves_out_what_is_private(user, other, pupils):
