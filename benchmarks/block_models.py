@@ -28,6 +28,7 @@ PEERS = {
     "graspologic": ("graspologic", "PEERS_PYTHON", "pip install graspologic"),
     "sklearn": ("scikit-learn", "PEERS_PYTHON", "pip install scikit-learn"),
 }
+SMALL = Data(SHARED / "data" / "flomarriage")  # for a service whose networks are generated later
 SVINET = {"lfr_overlap": (5.4, "F1 0.946"), "planted": (11, "ARI 0.15")}
 
 
@@ -98,14 +99,14 @@ def best_match_f1(*covers):
 
 
 def mixed_membership(scratch):
-    data = Data(SHARED / "data" / "lfr_overlap")
+    folder, data = SHARED / "data" / "lfr_overlap", Data.planted(20_000, scratch)
     with serving(data) as ours:
-        run = ours.run("mmsb", repeats=3, network_id=ours.network_id, n_communities=28)
+        overlapping = ours.client.upload({"edges": ("edges.csv", (folder / "edges.csv").read_bytes())})["id"]
+        run = ours.run("mmsb", repeats=3, network_id=overlapping, n_communities=28)
         members = ours.table(run.outcome[0], "memberships").filter(pl.col("weight") >= 0.1)
-        f1 = best_match_f1(members, pl.read_csv(data.folder / "communities.csv"))
+        f1 = best_match_f1(members, pl.read_csv(folder / "communities.csv"))
         yield "mixed membership, lfr_overlap", f"{figures(run)}, F1 {f1:.3f}", *beside_svinet(run, "lfr_overlap")
-        data = Data.planted(20_000, scratch)
-        run = ours.run("mmsb", network_id=ours.client.upload(data.folder)["id"], n_communities=100)
+        run = ours.run("mmsb", network_id=ours.network_id, n_communities=100)
         quality = by_ari(data.attribute("truth"))(found_blocks(ours, run))
         yield "mixed membership, planted 20,000", f"{figures(run)}, {quality}", *beside_svinet(run, "planted")
 
@@ -135,7 +136,7 @@ def counts(n_nodes, n_journals, scratch, peer=True):
     network = citations(n_nodes, n_journals, 20, 12.5)
     judge = by_ari(network.attribute("truth").to_numpy())
     what = f"counts of {n_nodes:,} nodes, {n_journals:,} groups, {network.n_edges:,} ties, 20 communities"
-    with serving(Data(scratch / "nothing")) as ours:
+    with serving(SMALL) as ours:
         run = ours.watched("ard_mmsb", network_id=upload(ours, network, scratch), groups="journal", n_communities=20)
         mine = f"{figures(run)}, {judge(found_blocks(ours, run))}"
     if not peer:
@@ -153,7 +154,7 @@ def counts_or_ties(scratch):
 
     Of a sample of nodes, `mmsb` sees the ties among them, and `ard_mmsb` their counts into all journals.
     """
-    with serving(Data(scratch / "nothing")) as ours:
+    with serving(SMALL) as ours:
         for degree, seen in ((25, 1), (10, 1), (5, 1), (25, 0.5), (25, 0.2), (25, 0.1)):
             whole = citations(10_000, 100, 6, degree)
             held = HeldOut.of(whole, 0.1, np.random.default_rng(1))

@@ -15,14 +15,13 @@ MEMORY_CAP = 16 << 30
 
 
 def graph_tool(matrix, structure):
-    import graph_tool.inference as inference
-    from graph_tool import Graph, seed_rng
+    import graph_tool.all as tool
 
-    seed_rng(1)
-    graph = Graph(matrix.shape[0], directed=False)
+    tool.seed_rng(1)
+    graph = tool.Graph(matrix.shape[0], directed=False)
     graph.add_edge_list(np.column_stack(sparse.triu(matrix).nonzero()))
-    state = {"assortative": inference.PPBlockState, "general": inference.BlockState}[structure]
-    return lambda: inference.minimize_blockmodel_dl(graph, state=state).get_blocks().a
+    state = {"assortative": tool.PPBlockState, "general": tool.BlockState}[structure]
+    return lambda: tool.minimize_blockmodel_dl(graph, state=state).get_blocks().a
 
 
 def graspologic(matrix, blocks):

@@ -24,6 +24,7 @@ from blockfit.threads import parallel_map
 
 STAGE = "memberships"
 _BATCHES_A_STEP = 4
+_RUNS = 20_000
 _MOST_STEPS = 16
 _OPENING_STEPS = 12
 _ROW_STEPS = 10
@@ -90,6 +91,9 @@ class Inference:
         self._totals, self._flat = survey.counts.sum(axis=1), options.concentration / width
         self._priors = np.full((n_groups + 1, width), self._flat)  # the last is for rows of no known group
         self._n_batches = batch_count(n_rows, n_groups)
+        # Runs of neighbouring rows are quick to read, and short ones still spread each batch over a sorted survey.
+        dealt = (np.arange(n_rows) // (1 + n_rows // _RUNS) % self._n_batches).astype(np.uint8)
+        self._batches = np.split(np.argsort(dealt, kind="stable"), np.cumsum(np.bincount(dealt))[:-1])
         self._tallies: dict[int, Tally] = {}
         self._constant = survey.counts.sum(axis=0) @ np.log(survey.sizes) - gammaln(survey.counts.data + 1).sum()
 
@@ -127,7 +131,7 @@ class Inference:
 
     def _refine(self, loadings: Floats, rates: Floats, afresh: bool, batch: int) -> Tally:
         survey, fit = self._survey, self.fit
-        rows = np.arange(batch, len(fit.posteriors), self._n_batches)
+        rows = self._batches[batch]
         if afresh:
             fit.posteriors[rows] = 1 + self._totals[rows, None] / fit.posteriors.shape[1]
         costs, missing = rates.sum(axis=0, keepdims=True), survey.missing[rows]
