@@ -88,9 +88,14 @@ def group_of(title: str, holder: BaseModel | dict[str, Any], about: str = "", sk
         elif not all(map(_is_flat, value)):
             group.entries += [group_of(_named(name, place, item), item) for place, item in enumerate(value, 1)]
         elif not isinstance(value[0], Coefficient):
-            columns = [in_words(column) for column in type(value[0]).model_fields]
-            group.tables.append(Table(name, columns, [[cell for _, cell in row] for row in value], description))
+            group.tables.append(_table(name, value, description))
     return group
+
+
+def _table(title: str, items: list[BaseModel], about: str) -> Table:
+    """Columns of text come first, as they name the rows."""
+    names = sorted(type(items[0]).model_fields, key=lambda name: not isinstance(getattr(items[0], name), str))
+    return Table(title, list(map(in_words, names)), [[getattr(item, name) for name in names] for item in items], about)
 
 
 def _facts(holder: BaseModel | dict[str, Any], skip: tuple[str, ...]) -> list[Fact]:
