@@ -13,9 +13,9 @@ class MixedOptions(Schema):
     """The most sweeps over the nodes."""
     tolerance: float | None = Field(default=None, ge=0, lt=1)
     """Stop when a sweep gains no more log-likelihood than this for each tie. By default 1e-5 up to 10,000 nodes times
-    communities, and then rising with the square root of that, to 1e-3 at 100,000,000."""
+    communities, and then rising in proportion, to 1e-3 from 1,000,000 on."""
 
     def gain_a_tie(self, n_nodes: int) -> float:
         if self.tolerance is not None:
             return self.tolerance
-        return min(max(1e-7 * (n_nodes * self.n_communities) ** 0.5, 1e-5), 1e-3)
+        return min(max(1e-9 * n_nodes * self.n_communities, 1e-5), 1e-3)
