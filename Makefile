@@ -8,7 +8,7 @@ run: $(VENV)/installed
 	@exec $(BIN)/blockfit serve
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 3 --dist loadfile
 
 validate: $(VENV)/installed-dev
 	$(BIN)/pytest -m validation
