@@ -1,8 +1,11 @@
 import os
 
+import pytest
+
 from worker.sweeper import keep_house
 
 
+@pytest.mark.suite_on("embedded")
 def test_only_old_files_that_no_row_names_are_removed(lab):
     files = lab.store.files
     network, (job, _) = lab.client.upload()["id"], lab.client.run("drill")

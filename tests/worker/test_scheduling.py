@@ -2,8 +2,12 @@
 
 import json
 
+import pytest
+
 from app.store.models import Attempt
 from tests.harness import eventually
+
+pytestmark = pytest.mark.suite_on("embedded")
 
 
 def test_a_quick_job_does_not_wait_behind_long_ones(lab, gate):

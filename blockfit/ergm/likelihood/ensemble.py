@@ -45,11 +45,17 @@ class Ensemble:
     ) -> tuple[Sample, Self]:
         """`draws` from each chain, and the ensemble afterwards, with its memories measured anew."""
         spacings = self.memories // _RECORDS_A_MEMORY + 1
+        latest: dict[int, Chain] = {}  # of the blocks in hand, whose next chains need not build the tables again
 
         def run(unit: tuple[int, int]) -> tuple[Floats, Ints, int, int]:
             index, number = unit
-            start = self.ties[index * CHAINS + number]
-            chain = Chain(local, local.blocks[index], coefficients, start, derive_seed(seed, *unit), progress)
+            start, its_seed = self.ties[index * CHAINS + number], derive_seed(seed, *unit)
+            if earlier := latest.pop(index, None):
+                chain = earlier.another(start, its_seed)
+            else:
+                chain = Chain(local, local.blocks[index], coefficients, start, its_seed, progress)
+            if number < CHAINS - 1:
+                latest[index] = chain
             chain.check_mixes(self.memories[index])
             records = chain.sample(burn_in * _DISCARDED + draws, int(spacings[index]))[-draws:]
             return records, chain.ties, chain.accepted, chain.moves

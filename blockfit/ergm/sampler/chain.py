@@ -1,6 +1,8 @@
 """One block's Markov chain."""
 
+import copy
 import time
+from typing import Self
 
 import numpy as np
 
@@ -32,10 +34,14 @@ class Chain:
         self._proposals = build_proposals(self._features, local.counts(0), self._own, local.directed, block.restriction)
         self._guard = Guard(local, block, self._own, progress)
         self._most_ties = self._guard.most_ties()
-        self._random, self._counters = stream(seed), np.zeros(16, np.int64)
-        self._moves_a_call = 1 << 12
-        self.moves, self._n_held = 0, len(block.restriction.held)
-        self._make_room(ties)
+        self._moves_a_call, self._n_held = 1 << 12, len(block.restriction.held)
+        self._start(ties, seed)
+
+    def another(self, ties: Ints, seed: int) -> Self:
+        """A new chain of the same model, which shares this one's tables."""
+        chain = copy.copy(self)
+        chain._start(ties, seed)
+        return chain
 
     @property
     def ties(self) -> Ints:
@@ -84,6 +90,10 @@ class Chain:
     def check_mixes(self, memory_in_moves: int) -> None:
         if memory_in_moves > MOST_MOVES_A_TIE * max(self._counters[N_TIES], len(self.block.ties), 5000):
             raise self._guard.error(self.ties, "simulated networks drift or hop between modes and never settle")
+
+    def _start(self, ties: Ints, seed: int) -> None:
+        self._random, self._counters, self.moves = stream(seed), np.zeros(16, np.int64), 0
+        self._make_room(ties)
 
     def _make_room(self, ties: Ints, home: Ints = _NO_HOME) -> None:
         self._counts = self.local.counts(3 * max(largest_degree(ties), largest_degree(home)) // 2)
