@@ -34,6 +34,8 @@ def shown(value: Any) -> str:
             return f"{value:.3g}"
         case float():
             return decimal(value, 1 if abs(value) >= 1000 else 3)
+        case [list() as row, *_] if len(value) * len(row) > MOST_LISTED:
+            return f"{len(value):,} rows, which are in the result's JSON"
         case list():
             more = f", and {len(value) - MOST_LISTED:,} more" if len(value) > MOST_LISTED else ""
             separator = "; " if value and isinstance(value[0], list | dict | BaseModel | float) else ", "

@@ -105,6 +105,10 @@ def test_numbers_keep_their_size_and_a_cut_list_says_so():
     assert [decimal(value) for value in (0, -1.23456, 4e-7, None)] == ["0.000", "-1.235", "4.0e-07", "\N{EN DASH}"]
     assert [odds(value) for value in (0, -10, 5, 1000)] == ["1.00", "4.54e-05", "148", "\N{EN DASH}"]
     assert shown(list(range(1030))).endswith("29, and 1,000 more")
+    assert (shown([[1, 2], [3, 4]]), shown([[0.5] * 12] * 12)) == (
+        "1, 2; 3, 4",
+        "12 rows, which are in the result's JSON",
+    )
 
 
 def test_a_rate_has_no_odds_ratio():
