@@ -1,7 +1,5 @@
 """From graphs as files give them to one Network, with every row accounted for."""
 
-import re
-
 import numpy as np
 import polars as pl
 
@@ -18,11 +16,10 @@ from blockfit.network.reading.nodes import (
 )
 from blockfit.network.reading.numbering import distinct_ids, node_numbers, places_of
 from blockfit.network.reading.options import Reading, counted
-from blockfit.network.reading.table import Graph, Table, shown
+from blockfit.network.reading.table import Graph, Table
 from blockfit.network.reading.values import MISSING, SPREADSHEET_ERRORS
 
 SOURCE, TARGET = pl.col("source"), pl.col("target")
-DAMAGED_ID = rf"^({'|'.join(map(re.escape, sorted(SPREADSHEET_ERRORS)))}|\d[.,]\d+[eE]\+[1-9]\d)$"
 SWAPPED = {"source": TARGET, "target": SOURCE}
 
 
@@ -107,15 +104,20 @@ def _nodes(graphs: list[Graph], tables: list[Table], reading: Reading) -> tuple[
 
 
 def _refuse_damaged_ids(graphs: list[Graph], ids: pl.Series) -> None:
-    """In a spreadsheet, failed look-ups or rounded long ids would merge many nodes into one."""
-    damaged = ids.filter(ids.str.contains(DAMAGED_ID))
-    for ties in (graph.ties for graph in graphs if len(damaged) and not graph.ties.typed):
-        for end in (ties["source"], ties["target"]):
-            ties.refuse(
-                end.cast(pl.String).is_in(damaged.implode()),
-                end,
-                "{} is a spreadsheet's error or rounded number, not an id. Export the ids again, as text.",
-            )
+    """A spreadsheet's failed look-ups would merge many nodes, and a letter garbled in some rows would split one."""
+
+    def refuse(damaged: list[str], message: str) -> None:
+        for ties in (graph.ties for graph in graphs if damaged and not graph.ties.typed):
+            for end in (ties["source"], ties["target"]):
+                ties.refuse(end.cast(pl.String).is_in(damaged), end, message)
+
+    suspects = ids.filter(ids.str.contains("^#|[ÂÃ]"))
+    refuse(list(SPREADSHEET_ERRORS & set(suspects)), "{} is a spreadsheet's error, not an id. Export the ids again.")
+    garbled = {one.encode("cp1252", "replace").decode(errors="replace"): one for one in suspects if not one.isascii()}
+    refuse(
+        [garbled[one] for one in (ids.filter(ids.is_in(list(garbled))) if garbled else [])],
+        "{} is another id in a second encoding. Save the whole file as UTF-8.",
+    )
 
 
 def _point_out_odd_ids(origin: str, ids: pl.Series, reading: Reading) -> None:
@@ -124,10 +126,6 @@ def _point_out_odd_ids(origin: str, ids: pl.Series, reading: Reading) -> None:
     point_out_near_levels(origin, "ids", ids, reading)
     if len(odd := ids.filter(ids.is_in(list(MISSING)))):
         reading.note(origin, f"read {listing(odd)} as ids of nodes, not as missing values.")
-    if len(rounded := ids.filter(ids.str.contains(r"^\d(\.\d+)?[eE]\+\d+$"))):
-        reading.note(
-            origin, f"ids such as {shown(rounded[0])} look like numbers that R or a spreadsheet has rewritten."
-        )
 
 
 def _refuse_two_modes(ties: Table, attributes: dict[str, pl.Series], sources: Ints, targets: Ints) -> None:

@@ -1,70 +1,22 @@
-"""Edge lists: which columns are what, and their weights, waves and times."""
+"""Edge lists: their ends, weights, waves and times."""
 
-import itertools
 import re
 
 import polars as pl
 
 from blockfit.errors import listing
 from blockfit.network.reading.dates import times_in
-from blockfit.network.reading.headers import are_twins, is_unnamed, refuse_unnamed_cells
-from blockfit.network.reading.matrices import MISSING_TIE, TWO_MODE, refuse_missing_codes
+from blockfit.network.reading.ends import MEASURES, end_columns
+from blockfit.network.reading.headers import refuse_unnamed_cells
+from blockfit.network.reading.matrices import MISSING_TIE, refuse_missing_codes
 from blockfit.network.reading.options import Reading
-from blockfit.network.reading.table import Graph, Row, Table, key, shown
+from blockfit.network.reading.table import Graph, Table, shown
 from blockfit.network.reading.values import MISSING, aligned_ids, as_ids, looks_numeric, numbers_in
-
-ENDS = [
-    ("source", "target"),
-    ("from", "to"),
-    ("src", "dst"),
-    ("sender", "receiver"),
-    ("sender", "recipient"),
-    ("ego", "alter"),
-    ("tail", "head"),
-    ("origin", "destination"),
-    ("citing", "cited"),
-    ("follower", "followee"),
-    ("node1", "node2"),
-    ("vertex1", "vertex2"),
-]
-MEASURES = {
-    "weight": [
-        "weight",
-        "weights",
-        "count",
-        "counts",
-        "value",
-        "strength",
-        "frequency",
-        "freq",
-        "n",
-        "w",
-        "sign",
-        "rating",
-    ],
-    "wave": ["wave", "period"],
-    "time": ["time", "timestamp", "datetime", "date", "year"],
-}
-SECOND_MODES = re.compile(r"(event|group|club|movie|film|item|product|board|committee|affiliation|project)(id|name)?")
-
-
-def names_ends(row: Row) -> bool:
-    return usual_ends(row) is not None
-
-
-def usual_ends(row: Row) -> tuple[str, str] | None:
-    """The cells that name a tie's two ends, such as `source` and `target`, or `from_id` and `to_id`."""
-    names = {key(cell): cell for cell in reversed(row) if cell}
-    for suffix in ("", "id", "node", "nodeid", "name"):
-        for source, target in ENDS:
-            if source + suffix in names and target + suffix in names:
-                return names[source + suffix], names[target + suffix]
-    return None
 
 
 def edge_list(table: Table, reading: Reading) -> Graph:
     refuse_unnamed_cells(table)
-    columns = _end_columns(table, reading)
+    columns = end_columns(table, reading)
     columns |= measure_columns(table, list(columns.values()), reading)
     ties = ties_from(table, columns["source"], columns["target"], columns, reading)
     if "weight" in columns:
@@ -123,66 +75,6 @@ def note_unused(table: Table, used: list[str], reading: Reading) -> None:
             table.origin,
             f"left out the ties' {listing(unused)}. To use one, set `weight_column`, `wave_column` or `time_column`.",
         )
-
-
-def _end_columns(table: Table, reading: Reading) -> dict[str, str]:
-    options, names = reading.options, table.cells.columns
-    source, target = (choice and table.column(choice) for choice in (options.source_column, options.target_column))
-    if source and source == target:
-        raise table.error("`source_column` and `target_column` are the same column. Choose two.")
-    if source and target:
-        return {"source": source, "target": target}
-    measures = {name for usual in MEASURES.values() for name in usual}
-    free = [name for name in names if not is_unnamed(name) and key(name) not in measures]
-    if len(free) > 2:
-        free = [name for name in free if key(name) not in ("id", "edgeid", "index", "row", "no", "nr", "x", "")]
-    twins = next(((one, other) for one, other in itertools.pairwise(free) if are_twins(one, other)), None)
-    usual = usual_ends(names) or (twins if table.named else None)
-    rest = [name for name in usual or free if name not in (source, target)]
-    if len(rest) < (not source) + (not target):
-        raise table.error(
-            f"an edge list needs two columns of ids, and this has {listing(names) or 'none'}. Check `separator`, or "
-            "set `source_column` and `target_column`."
-        )
-    source = source or rest.pop(0)
-    target = target or rest.pop(0)
-    if not usual:
-        _check_third_column(table, [source, target, *rest[:1]])
-        _check_unusual_ends(table, source, target)
-    return {"source": source, "target": target}
-
-
-def _check_third_column(table: Table, names: list[str]) -> None:
-    """The first two columns may not be the ends: one could hold times, rows' numbers or a relation's name."""
-    if len(names) < 3 or any(table[name].dtype.is_nested() for name in names):
-        return
-    top = table.cells.head(10_000)
-    first, second, third = (set(top[name].cast(pl.String, strict=False).drop_nulls()) for name in names)
-    shared = (first | second) & third
-    # In a short table, weights may equal ids by chance.
-    long = len(top) > 20
-    third_has_ids = not all(map(looks_numeric, shared)) or (long and 2 * len(shared) > len(third) > 5)
-    counts_rows = long and first == set(map(str, range(1, len(top) + 1)))
-    if third_has_ids and (counts_rows or first.isdisjoint(second)):
-        raise table.error(f"any two of {listing(names)} could be the ends. Set `source_column` and `target_column`.")
-
-
-def _check_unusual_ends(table: Table, source: str, target: str) -> None:
-    remedy = "If they are a tie's two ends, set `source_column` and `target_column`."
-    if not table.named:
-        if table.cells.width > 2 and table.cells.to_series(-1).has_nulls():
-            last = table.cells.to_series(-1)
-            table.refuse(
-                last.is_null() != (last[0] is None),
-                table[source],
-                "the row of {} is not as long as the first. If rows list an ego's alters, set `layout` to nominations. "
-                "Otherwise check `separator`, or set `source_column` and `target_column`.",
-            )
-        return
-    ones, others = as_ids(table, table[source]), as_ids(table, table[target])
-    apart = len(table) > 3 and not ones.head(100_000).is_in(others.implode()).any()
-    if apart or bool(SECOND_MODES.fullmatch(key(source))) != bool(SECOND_MODES.fullmatch(key(target))):
-        raise table.error(f"{shown(source)} and {shown(target)} seem to hold different things: {TWO_MODE}. {remedy}")
 
 
 def _unnamed_measure(free: Table, role: str) -> str | None:

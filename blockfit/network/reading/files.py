@@ -50,8 +50,6 @@ def utf8(file: File, reading: Reading) -> bytes:
         from bs4.dammit import UnicodeDammit
 
         text = UnicodeDammit(data, [encoding] if encoding else [], user_encodings=["utf-8", "windows-1252"])
-        if not encoding and text.original_encoding == "windows-1252" and re.search(rb"\xc3[\x80-\xbf]", data):
-            raise InputError(f"{file.name}: some text is UTF-8 and some is not. Save all as UTF-8, or set `encoding`.")
         if text.original_encoding != (encoding or "utf-8").lower():
             reading.note(file.name, f"read as {text.original_encoding} text. If letters look wrong, set `encoding`.")
         data = (text.unicode_markup or "").replace("\ufeff", "").encode(errors="replace")

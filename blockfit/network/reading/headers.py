@@ -15,6 +15,13 @@ from blockfit.network.reading.values import MISSING, looks_numeric
 
 UNNAMED = "(column {})"
 TOTAL = re.compile(r"(?i)((grand |sub)?totals?|sum|summe|gesamt)\b")
+NO_VALUE = re.compile(r"[-\u2013\u2014]*|\(.*\)|\[.*\]|<.*>")
+TYPE_NAME = re.compile(r"(?i)id|name|text|str(ing)?|char(acter)?|int(eger)?|num(ber|eric)?|float|double|date|units?")
+ROLE_NAME = re.compile(
+    r"(?i)(.*[\W_])?(id|name|node|person|people|student|pupil|child|respondent|participant|member|employee|user|actor"
+    r"|(co.?)?author|friend|partner|colleague|advis[eo]r|advisee|mentor|mentee|nominator|nominee|giver|taker|caller|callee"
+    r"|lender|borrower|buyer|seller|exporter|importer|country|firm|company|gene|protein|predator|prey|whom?)s?([\W_].*)?"
+)
 
 
 def with_header(
@@ -36,12 +43,12 @@ def with_header(
     top = table.top_rows()
     start = None if said is False else next((index for index, row in enumerate(top) if is_header(row)), None)
     if start is not None and not _is_among_data(table, start, n_ids):
-        return _named(below_titles(table, start, reading), reading)
+        return _without_units(_named(below_titles(table, start, reading), reading), said, option, reading)
     if said is not False and is_header(names := table.comment.split("\t")) and len(names) == table.cells.width:
         return _renamed(table, names)
     table = below_titles(table, 0 if ragged else count_titles(table), reading)
     if said if said is not None else _starts_with_names(table, option, n_ids):
-        return _named(table, reading)
+        return _without_units(_named(table, reading), said, option, reading)
     reading.note(table.origin, f"the first row is data, not column names. If not, set `{option}` to true.")
     return table
 
@@ -103,13 +110,48 @@ def _named(table: Table, reading: Reading) -> Table:
     if len(body) and names[0] and not names[-1] and all(names[:-1]) and _has_row_names(body):
         names = [None, *names[:-1]]
     body = without_total(_without_footer(body, reading), reading)
-    if names[0] in body.cells.to_series():
+    if body.cells.to_series().eq_missing(names[0]).any():
         repeats = pl.all_horizontal(pl.nth(index).eq_missing(name) for index, name in enumerate(names))
         kept = body.filter(~body.cells.select(repeats).to_series())
         if len(names) > 1:
             reading.skip(table.origin, len(body) - len(kept), "the header again")
             body = kept
     return _renamed(body, names)
+
+
+def _without_units(table: Table, said: bool | None, option: str, reading: Reading) -> Table:
+    """A row below the header may give units or types: marks such as `-` and `(kg)`, and words above numbers."""
+    if len(table) < 3 or table.cells.width < 2:
+        return table
+    row, below = [cell or "" for cell in table.cells.row(0)], _values_below_first(table)
+    numeric = [cell for cell, values in zip(row, below, strict=True) if _are_numbers(values)]
+    words = {cell for cell in numeric if _is_word(cell)}
+    describes = all(cell in words or NO_VALUE.fullmatch(cell) or TYPE_NAME.fullmatch(cell) for cell in row)
+    if any(NO_VALUE.fullmatch(cell) for cell in below[0]) or row[0] in below[0]:
+        return table
+    if describes and NO_VALUE.fullmatch(row[0]):
+        reading.skip(table.origin, 1, "the units below the header")
+        return table.slice(1)
+    if not said and (describes or len(words) == len(numeric) > 1):
+        raise table.error(
+            f"{listing(filter(None, row))} could be units or a second header. Remove the row; if it is data, set "
+            f"`{option}` to true.",
+            0,
+        )
+    return table
+
+
+def _values_below_first(table: Table) -> list[set[str]]:
+    """A sample of each column."""
+    return [set(column.drop_nulls()) - MISSING for column in table.cells.slice(1, 1000)]
+
+
+def _are_numbers(values: set[str]) -> bool:
+    return bool(values) and all(map(looks_numeric, values))
+
+
+def _is_word(cell: str | None) -> bool:
+    return bool(cell) and cell not in MISSING and not looks_numeric(cell)
 
 
 def _without_footer(table: Table, reading: Reading) -> Table:
@@ -152,8 +194,7 @@ def _starts_with_names(table: Table, option: str, n_ids: int) -> bool:
     first, below = table.cells.row(0), table.cells.slice(1)
     if not len(below):
         return False
-    sample = [set(column.head(1000).drop_nulls()) - MISSING for column in below]
-    numeric = [bool(values) and all(map(looks_numeric, values)) for values in sample]
+    sample = _values_below_first(table)
     if first[-1] is None and _has_row_names(table.slice(1)):
         return True
     # pandas numbers the columns that have no names.
@@ -162,14 +203,14 @@ def _starts_with_names(table: Table, option: str, n_ids: int) -> bool:
     ids = pl.concat([column.alias("id") for column in below.get_columns()[:n_ids]])
     if any(cell and (looks_numeric(cell) or cell in ids) for cell in first[:n_ids]):
         return False
-    if any(
-        numbers and cell and cell not in MISSING and not looks_numeric(cell)
-        for cell, numbers in zip(first, numeric, strict=True)
-    ):
+    if any(_is_word(cell) and _are_numbers(values) for cell, values in zip(first, sample, strict=True)):
         return True
     recurs = any(cell in values for cell, values in zip(first, sample, strict=True))
     if recurs or any(map(looks_numeric, first)) or _shape(first[0]) in set(map(_shape, sample[0])) - {None}:
         return False
+    names_roles = all(ROLE_NAME.fullmatch(cell or "") for cell in first[:n_ids])
+    if names_roles and not any(map(ROLE_NAME.fullmatch, set().union(*sample[:n_ids]))):
+        return True
     if len(first) > 1 and (are_twins(first[0], first[1]) or _others_recur(below, n_ids)):
         return True
     raise table.error(

@@ -1,6 +1,7 @@
 """Ties from a table: an edge list, a matrix or nominations."""
 
-from blockfit.network.reading.edge_lists import edge_list, names_ends
+from blockfit.network.reading.edge_lists import edge_list
+from blockfit.network.reading.ends import names_ends
 from blockfit.network.reading.headers import with_header
 from blockfit.network.reading.matrices import graph_of, matrix_in
 from blockfit.network.reading.nominations import names_alters, nominations

@@ -7,7 +7,7 @@ from blockfit.network.reading.headers import is_unnamed, refuse_unnamed_cells, w
 from blockfit.network.reading.numbering import are_distinct
 from blockfit.network.reading.options import AttributeType, Reading, counted
 from blockfit.network.reading.table import Row, Table, key, shown
-from blockfit.network.reading.values import MISSING, SPREADSHEET_ERRORS, as_ids, numbers_in
+from blockfit.network.reading.values import MISSING, SPREADSHEET_ERRORS, aligned_ids, numbers_in
 
 ID_NAMES = ["id", "nodeid", "node", "vertexid", "vertex", "vertexnames", "name", "nodename", "label", "actor", "ego"]
 TRUTH = {"true": True, "false": False}
@@ -42,7 +42,7 @@ def node_table(table: Table, known_ids: pl.Series, reading: Reading) -> Table:
         reading.note(table.origin, f"left out {listing(left_out)}, for want of a name.")
     reading.note(table.origin, f"the nodes' ids are in column {shown(column)}.")
     reading.report.node_rows_read += len(table)
-    cells = table.cells.select(as_ids(table, table[column]), *(table[name] for name in others))
+    cells = table.cells.select(*aligned_ids(table, [column], reading), *(table[name] for name in others))
     return table.holding(cells if table.named else cells.rename(lambda number: f"column_{number}"))
 
 

@@ -10,10 +10,9 @@ from blockfit.network.reading.edge_lists import measure_columns, note_unused, ti
 from blockfit.network.reading.headers import is_unnamed, with_header
 from blockfit.network.reading.options import Reading, counted
 from blockfit.network.reading.table import Graph, Row, Table, key, shown
-from blockfit.network.reading.values import MISSING, aligned_ids
+from blockfit.network.reading.values import MISSING, NO_ANSWER, aligned_ids
 
 ALTER = re.compile(r"(alter|friend|nomination|nominee|nom|choice|contact)(id)?\d+(id)?")
-NO_ANSWER = r"^(0|-\d+|9{2,}|[78]{3,}|9{2,}[78])$"
 
 
 def names_alters(row: Row) -> bool:

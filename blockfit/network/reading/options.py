@@ -46,6 +46,8 @@ class TableOptions(TextOptions):
     """Further codes for a missing attribute or an unused nomination, as in `-99,refused`."""
     na_is_missing: bool | None = None
     """Whether `NA` in a text attribute is a missing value. By default it is, except among two-letter codes."""
+    literal_codes: bool = False
+    """Take as typed what looks like a code: 99 as a weight or an alter, and 1e+05 as an id."""
 
     @field_validator("attribute_types", mode="before")
     @classmethod
@@ -85,8 +87,6 @@ class ReadOptions(TableOptions):
     """The column of times, as numbers or dates, or `none`."""
     date_order: Literal["day_first", "month_first"] | None = None
     """Settles dates such as 01/02/2024."""
-    literal_codes: bool = False
-    """Take values such as 99 as weights or as alters, where they look like codes for a missing tie or answer."""
     select: str | None = None
     """The name of the sheet, R object or relation to read, where a file holds several."""
 

@@ -7,7 +7,8 @@ import polars as pl
 
 from blockfit.errors import listing
 from blockfit.network.network import Network
-from blockfit.network.reading.edge_lists import names_ends, ties_from, usual_ends
+from blockfit.network.reading.edge_lists import ties_from
+from blockfit.network.reading.ends import names_ends, usual_ends
 from blockfit.network.reading.headers import is_unnamed, refuse_unnamed_cells, with_header
 from blockfit.network.reading.matrices import matrix_in
 from blockfit.network.reading.numbering import node_numbers

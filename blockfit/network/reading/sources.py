@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from blockfit.errors import InputError, listing
-from blockfit.network.reading.edge_lists import names_ends
+from blockfit.network.reading.ends import names_ends
 from blockfit.network.reading.files import File, open_files, parsing
 from blockfit.network.reading.formats import parts_of
 from blockfit.network.reading.formats.bundle import MANIFEST, read_bundle

@@ -30,6 +30,8 @@ class Table:
     decimal_commas: bool = False
     quotes_text: bool = False
     """The file quotes its text and never NA, as R does when NA is a missing value."""
+    has_plus: bool = True
+    """False spares the search for exponents."""
     unit: str = "row"
 
     def __post_init__(self) -> None:

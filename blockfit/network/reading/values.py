@@ -5,11 +5,13 @@ import re
 import polars as pl
 
 from blockfit.network.reading.options import Reading
-from blockfit.network.reading.table import Table
+from blockfit.network.reading.table import Table, shown
 
-SPREADSHEET_ERRORS = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"}
+SPREADSHEET_ERRORS = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!", "#SPILL!", "#CALC!"}
 MISSING = {"NA", "N/A", "n/a", "na", "NaN", "nan", "<NA>", "NULL", "null", "None", ".", "-", "?"} | SPREADSHEET_ERRORS
 """What stands for a missing value among numbers."""
+NO_ANSWER = r"^(0|-\d+|9{2,}|[78]{3,}|9{2,}[78])$"
+"""A survey's usual codes for a missing answer."""
 
 
 def _spelling(decimal: str, thousands: str) -> str:
@@ -59,13 +61,34 @@ def as_ids(table: Table, cells: pl.Series) -> pl.Series:
 
 def aligned_ids(table: Table, names: list[str], reading: Reading) -> list[pl.Series]:
     """Several columns of ids. pandas writes 7 as 7.0 in a column that once had a gap, and as 7 in the others."""
-    columns = [as_ids(table, table[name]) for name in names]
+    columns = [_without_exponents(table, as_ids(table, table[name]), reading) for name in names]
     pointed = [column.count() and _all_match(column, r"^\d+\.0$") for column in columns]
     plain = [column for column, has_points in zip(columns, pointed, strict=True) if not has_points]
     if table.typed or not any(pointed) or not plain or not all(_all_match(column, r"^\d+$") for column in plain):
         return columns
     reading.note(table.origin, "ids end in .0 in some columns and not in the others, so 7.0 is read as 7.")
     return [column.str.strip_suffix(".0") for column in columns]
+
+
+def _without_exponents(table: Table, ids: pl.Series, reading: Reading) -> pl.Series:
+    """R writes 100000 as 1e+05, and NumPy 7 as 7.000e+00. A spreadsheet's 1.23E+05 has lost digits."""
+    if table.typed or not table.has_plus or reading.options.literal_codes:
+        return ids
+    if not (found := ids.str.contains(r"^\d([.,]\d+)?[eE]\+\d+$").fill_null(False)).any():
+        return ids
+    text = ids.filter(found)
+    numbers = text.str.replace(",", ".").cast(pl.Float64)
+    plain = numbers.cast(pl.Int64, strict=False).cast(pl.String)
+    has_all_digits = text.str.replace_all(r"[.,]|[eE].*", "").str.len_bytes() >= plain.str.len_bytes()
+    as_r_writes = text.str.contains("e") & (text.str.len_bytes() < plain.str.len_bytes())
+    table.filter(found).refuse(
+        (numbers >= 1e15) | ~(has_all_digits | as_r_writes),
+        text,
+        "the id {} is a rounded number, which may stand for several nodes. Export the ids again, as text; if it is "
+        "meant as typed, set `literal_codes` to true.",
+    )
+    reading.note(table.origin, f"read ids with an exponent, such as {shown(text[0])}, as the numbers that they spell.")
+    return ids.clone().scatter(found.arg_true(), plain.zip_with(numbers == numbers.floor(), text))
 
 
 def _all_match(text: pl.Series, pattern: str) -> bool:

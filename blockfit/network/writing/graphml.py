@@ -7,7 +7,7 @@ import polars as pl
 from blockfit.errors import InputError
 from blockfit.export.spreadsheets import escaped
 from blockfit.network.network import Network
-from blockfit.network.reading.formats.graphml import PAIRS_KEY
+from blockfit.network.reading.formats.xml_graphs import PAIRS_KEY
 from blockfit.network.writing.tables import node_table, numbered_ties, with_ids
 
 TYPES = {pl.Int64: "long", pl.Float64: "double", pl.Boolean: "boolean"}

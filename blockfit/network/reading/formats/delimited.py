@@ -8,7 +8,7 @@ from collections import Counter
 import polars as pl
 
 from blockfit.errors import InputError
-from blockfit.network.reading.edge_lists import names_ends
+from blockfit.network.reading.ends import names_ends
 from blockfit.network.reading.files import File
 from blockfit.network.reading.numbering import count_digits
 from blockfit.network.reading.options import Reading
@@ -57,6 +57,7 @@ def read_delimited(file: File, reading: Reading) -> Table:
         comment="\t".join(comment),
         decimal_commas=separator != "," and any(re.search(r"\d,\d", line) for line in lines),
         quotes_text=all('"' in line for line in lines) and b'"NA"' not in data,
+        has_plus=b"+" in data,
     )
     if separator == " " and cells.width == 3 and cells["3"].str.starts_with("{").all(ignore_nulls=False):
         reading.note(file.name, "of the attributes in braces, read the weight alone.")
@@ -95,7 +96,7 @@ def _fields(line: str, separator: str) -> list[str]:
 
 
 def _separator(lines: list[str]) -> str:
-    """The punctuation that splits the most lines alike, or else spaces."""
+    """The punctuation that splits the most lines alike, or else spaces. csv.Sniffer splits 1;2;0,5 at the comma."""
     widths = {name: [len(_fields(line, mark)) for line in lines] for name, mark in SEPARATORS.items()}
     splits = {name: Counter(width for width in found if width > 1) for name, found in widths.items()}
     spaced = splits.pop("space")

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from blockfit.errors import InputError
-from blockfit.network.reading.edge_lists import names_ends, usual_ends
+from blockfit.network.reading.ends import names_ends, usual_ends
 from blockfit.network.reading.files import File, parsing
 from blockfit.network.reading.formats.graphs import columns_of, listed_graph, with_ends, with_ids
 from blockfit.network.reading.formats.tables import column_of, typed_table

@@ -1,6 +1,6 @@
 """Pajek's .net and .paj files.
 
-igraph's reader takes a file with both arcs and edges as undirected, and fails on some vertices' colours and positions.
+igraph takes a file with both arcs and edges as undirected, and fails on one with several relations.
 """
 
 import itertools

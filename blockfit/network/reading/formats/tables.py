@@ -1,23 +1,16 @@
-"""Tables whose cells have types: Parquet, workbooks and data frames."""
+"""Tables whose cells have types: Parquet and data frames."""
 
 import datetime
-import io
-import re
-import zipfile
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from blockfit.errors import InputError
 from blockfit.network.reading.files import File, parsing
 from blockfit.network.reading.headers import UNNAMED
 from blockfit.network.reading.options import Reading
-from blockfit.network.reading.table import Part, Table, tidied, without_empty_rows
-
-BYTES_A_CELL = 32
-"""What calamine spends on each cell up to a sheet's last, used or not."""
+from blockfit.network.reading.table import Table, tidied, without_empty_rows
 
 
 def typed_table(origin: str, cells: pl.DataFrame, reading: Reading, unit: str = "row") -> Table:
@@ -70,43 +63,3 @@ def read_parquet(file: File, reading: Reading) -> Table:
     others = f", without {width - cells.width} columns of lists or bytes" if cells.width < width else ""
     reading.note(file.name, f"read as Parquet{others}.")
     return without_empty_rows(typed_table(file.name, cells, reading), reading)
-
-
-def read_workbook(file: File, reading: Reading) -> list[Part]:
-    from python_calamine import CalamineWorkbook, SheetTypeEnum
-
-    parts = []
-    with parsing(file.name, "an xlsx workbook"):
-        reading.spend(file.name, _size_in_memory(zipfile.ZipFile(io.BytesIO(file.data))))
-        book = CalamineWorkbook.from_filelike(io.BytesIO(file.data))
-        for name in (sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet):
-            rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
-            columns = (list(map(_cell_text, column)) for column in zip(*rows, strict=True))
-            cells = pl.DataFrame([pl.Series(str(number), text, pl.String) for number, text in enumerate(columns, 1)])
-            table = without_empty_rows(tidied(Table.of(f"{file.name}, sheet {name}", cells), reading), reading)
-            parts += [Part(name, table)] if len(table) else []
-    if not parts:
-        raise InputError(f"{file.name}: the workbook is empty. Export it again.")
-    return parts
-
-
-def _cell_text(value: object) -> str:
-    """A spreadsheet holds 7 as 7.0, and no more than 15 digits."""
-    return f"{value:.15g}" if isinstance(value, float) else str(value)
-
-
-def _size_in_memory(archive: zipfile.ZipFile) -> int:
-    """A small workbook can be huge in memory: by one far cell, or by one long text that many cells share."""
-    size = 0
-    names = archive.namelist()
-    shared = b"".join(archive.read(name) for name in names if name.casefold().endswith("sharedstrings.xml"))
-    lengths = [len(text) for text in re.split(rb"<(?:\w+:)?si[ >/]", shared)[1:]]
-    for sheet in (archive.read(name) for name in names if "sheets/" in name and name.endswith(".xml")):
-        rows = (int(found[1]) for found in re.finditer(rb""" r=["'][A-Z]*(\d{1,12})""", sheet))
-        letters = max((b"", *set(re.findall(rb""" r=["']([A-Z]{1,9})""", sheet))), key=lambda one: (len(one), one))
-        width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
-        size += max(rows, default=0) * width * BYTES_A_CELL
-        if max(lengths, default=0) > 1000:
-            uses = (int(found[1]) for found in re.finditer(rb"""t=["']s["'][^<]*<[\w:]+>(\d{1,12})<""", sheet))
-            size += sum(lengths[use] for use in uses if use < len(lengths))
-    return size

@@ -1,4 +1,4 @@
-"""UCINET's DL files. igraph's reader knows only a few of their forms, and none with several matrices."""
+"""UCINET's DL files. igraph reads a matrix that is cut short as if it were whole, and fails on several forms."""
 
 import re
 from dataclasses import dataclass

@@ -12,6 +12,7 @@ from blockfit import InputError, edge_table
 from blockfit.network.reading import ReadLimits, ReadOptions, read_files
 
 R_FILES = Path(__file__).parent / "r_files"
+XLS = Path(__file__).parent / "pupils.xls"
 
 
 def saved(folder, name, content):
@@ -67,3 +68,28 @@ def workbook(**sheets):
             for index, row in rows.items() if isinstance(rows, dict) else enumerate(rows):
                 sheet.write_row(index, 0, row)
     return data.getvalue()
+
+
+def ods(repeats=1, **sheets):
+    """As LibreOffice writes it, with empty rows to the end of each sheet."""
+
+    def cell(value):
+        kind = '"string"' if isinstance(value, str) else f'"float" office:value="{value}"'
+        filled = f"<table:table-cell office:value-type={kind}><text:p>{value}</text:p></table:table-cell>"
+        return "<table:table-cell/>" if value is None else filled
+
+    def row(cells, repeats=repeats):
+        xml = "".join(map(cell, cells)) + '<table:table-cell table:number-columns-repeated="1000"/>'
+        return f'<table:table-row table:number-rows-repeated="{repeats}">{xml}</table:table-row>'
+
+    tables = "".join(
+        f'<table:table table:name="{name}">{"".join(map(row, rows))}{row([], 10**6)}</table:table>'
+        for name, rows in sheets.items()
+    )
+    return zipped(
+        {
+            "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
+            "META-INF/manifest.xml": "<manifest/>",
+            "content.xml": f"<office:document-content>{tables}</office:document-content>",
+        }
+    )

@@ -81,8 +81,10 @@ def test_ids_are_text_exactly_as_typed(ids, with_nodes):
 
 def test_a_header_of_unusual_names_is_told_from_the_rows_below():
     ring = "".join(f"{one},{other}\n" for one, other in zip("abcdefghij", "bcdefghija", strict=True))
-    for header in ("giver,taker\n", "0,1\n", ""):
+    for header in ("miller,baker\n", "0,1\n", ""):
         assert read(header + ring, directed=True)[0].n_edges == 10
+    network, _ = read("Student,Best friend\nann,bo\n", "Pupil,House\nann,red\nbo,blue\n", directed=True)
+    assert (ties(network), values(network)) == ([("ann", "bo")], {"House": ["red", "blue"]})
 
 
 def test_usual_names_among_the_data_are_no_header():
@@ -206,7 +208,29 @@ def test_another_encoding_is_named():
 
 def test_ids_that_look_damaged_are_pointed_out():
     assert noted(read("from,to\nAnn,bo\nann,cy\n", directed=True)[1], "'Ann', 'ann'")
-    assert noted(read("from,to\n1e+05,2\n100000,3\n", directed=True)[1], "'1e+05'")
+
+
+def test_ids_with_an_exponent_are_the_numbers_that_they_spell():
+    text = "from,to\n1e+05,2.000e+00\n100000,1.2E+01\n2,1e5\n"
+    network, report = read(text, "id\n2\n12\n1e+05\n1e5\n", directed=True)
+    assert ties(network) == [("100000", "12"), ("100000", "2"), ("2", "1e5")]
+    assert noted(report, "'1e+05'")
+    assert read(text, directed=True, literal_codes=True)[0].n_nodes == 6
+
+
+@pytest.mark.parametrize("units", ["-,-,-", ",,kg", "(id),(id),(count)", "<int>,<int>,<dbl>"])
+def test_a_row_of_units_is_no_tie_and_no_node(units):
+    network, report = read(
+        f"from,to,n\n{units}\n1,2,5\n2,3,1\n", f"id,a,b\n{units}\n1,1,1\n2,1,2\n3,1,3\n", directed=True
+    )
+    assert ties(network) == [("1", "2", 5), ("2", "3", 1)]
+    assert (values(network), report.skipped_rows) == ({"a": [1, 1, 1], "b": [1, 2, 3]}, 2)
+
+
+def test_a_first_row_that_only_resembles_units_is_data():
+    assert read("from,to\n[a],[b]\n[b],[c]\n[c],[d]\n", directed=True)[0].n_edges == 3
+    assert read("from,to\nann,bo\n1,2\n2,3\n", directed=True, header=True)[0].n_edges == 3
+    assert read("from,to\nann,bo\n", "id,age\ncy,unknown\nann,1\nbo,2\n", directed=True)[0].n_nodes == 3
 
 
 @pytest.mark.parametrize(
@@ -219,7 +243,8 @@ def test_ids_that_look_damaged_are_pointed_out():
         ("from,to\na,b\nLee, Ann,c\n", "row 3: the cell 'c' has no column name"),
         ("from,to\n1,2,5\n2,3,7\n", "row 2: the cell '5' has no column name"),
         ('from,to\na,b\n"c,d\ne,f\n', "row 3: a quotation mark"),
-        ("giver,taker\nann,bo\n", "row 1: 'giver', 'taker' could be column names or data"),
+        ("from,to\nwho,whom\n1,2\n2,3\n", "row 2: 'who', 'whom' could be units"),
+        ("miller,baker\nann,bo\n", "row 1: 'miller', 'baker' could be column names or data"),
         ("from,to,to\na,b,c\n", "several columns are named 'to'"),
         ("from,to,weight\na,b,1\nb,c,-1\n", "row 3: the weight '-1' is negative"),
         ("from,to,sign\na,b,1\nb,c,-1\n", "row 3: the weight '-1' is negative"),
@@ -233,8 +258,9 @@ def test_ids_that_look_damaged_are_pointed_out():
         ("from,to\na,b\nb,#N/A\n", "row 3: '#N/A' is a spreadsheet's error"),
         ("a likes b\nb likes c\n", "any two of '1', '2', '3'"),
         ("".join(f"{100 + step} {step % 9} {step % 7}\n" for step in range(30)), "any two of"),
-        ("from,to\nZoë,b\n".encode() + "Zoë,c\n".encode("cp1252"), "some text is UTF-8"),
-        ("from,to\n12,1.23457E+17\n", "row 2: '1.23457E+17' is a spreadsheet's error or rounded number"),
+        ("from,to\nZoë,b\n".encode() + "Zoë,c\n".encode("cp1252"), "row 2: 'ZoÃ«' is another id in a second encoding"),
+        ("from,to\n12,1.23457E+17\n", "row 2: the id '1.23457E+17' is a rounded number"),
+        ("from,to\n12,1.23E+05\n", "row 2: the id '1.23E+05' is a rounded number"),
         ("user_id,movie_id\n1,2\n2,1\n", "two-mode"),
         ("% bip unweighted\n1 1\n", "two-mode"),
         ("1 2 3\n2 3\n3 1 2 4\n4 1\n", "`layout` to nominations"),
@@ -252,7 +278,7 @@ def test_options_settle_what_is_ambiguous():
     assert "Did you mean 'from'" in refusal("from,to\na,b\n", directed=True, source_column="form")
     with pytest.raises(ValueError, match="no encoding"):
         read("from,to\na,b\n", directed=True, encoding="klingon")
-    assert ties(read("giver,taker\nann,bo\n", directed=True, header=True)[0]) == [("ann", "bo")]
-    assert read("giver,taker\nann,bo\n", directed=True, header=False)[0].n_edges == 2
+    assert ties(read("miller,baker\nann,bo\n", directed=True, header=True)[0]) == [("ann", "bo")]
+    assert read("miller,baker\nann,bo\n", directed=True, header=False)[0].n_edges == 2
     assert ties(read("from;to;n\na;b;1,234\n", directed=True, decimal_mark="point")[0]) == [("a", "b", 1234)]
     assert ties(read("1 2 1\n2 3 99\n", directed=True, literal_codes=True)[0])[1] == ("2", "3", 99)

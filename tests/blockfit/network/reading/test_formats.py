@@ -12,9 +12,21 @@ import polars as pl
 import pytest
 import scipy.io
 import scipy.sparse
+import xlsxwriter
 
 from blockfit import InputError, read_network
-from tests.blockfit.network.reading.helpers import R_FILES, noted, read, refusal, ties, values, workbook, zipped
+from tests.blockfit.network.reading.helpers import (
+    R_FILES,
+    XLS,
+    noted,
+    ods,
+    read,
+    refusal,
+    ties,
+    values,
+    workbook,
+    zipped,
+)
 
 EDGES = [["source", "target", "weight"], ["a", "b", 2.5], ["b", "c", 1]]
 NODES = [["id", "age", "team"], ["a", 11, "x"], ["b", 12, "y"], ["c", 13, None], ["d", 14, "x"]]
@@ -76,6 +88,9 @@ def test_tables_in_every_format(save):
         igraph_graph,
         lambda: "\n".join(nx.generate_gml(networkx_graph())),
         lambda: written(lambda file: nx.write_graphml(networkx_graph(), file)),
+        lambda: written(lambda file: nx.write_gexf(networkx_graph(), file)),
+        lambda: ods(Nodes=NODES, Edges=EDGES),
+        lambda: XLS,
         lambda: json.dumps(nx.node_link_data(networkx_graph())),
         lambda: json.dumps(
             {
@@ -107,6 +122,15 @@ def test_a_workbooks_numbers_are_ids_and_its_dates_are_times():
     assert ties(network) == [("7", "007", day), ("7", "100000000000000", day)]
     assert "rounded number" in refusal(workbook(Sheet1=[["from", "to"], [2**53, 2**53 + 2]]), directed=True)
     assert "sheet Sheet1, row 4" in refusal(workbook(Sheet1=[[], ["from", "to"], [1, 2], [3]]), directed=True)
+
+
+def test_an_error_in_a_workbooks_matrix_is_no_zero():
+    with xlsxwriter.Workbook(data := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        for index, row in enumerate([[None, *"abc"], ["a", 0, 1, 0], ["b", 0, 0, 1], ["c", 1, 0, 0]]):
+            sheet.write_row(index, 0, row)
+        sheet.write_formula(1, 3, "=NA()", value="#N/A")
+    assert "row 2: '#N/A' marks a missing value" in refusal(data.getvalue())
 
 
 def test_sheets_are_waves_only_if_their_names_say_so():
@@ -253,7 +277,8 @@ def test_other_r_objects():
         (GRAPHML.format('<graph><node id="a"/><edge source="a" target="z"/></graph>'), "'z' is not in"),
         (GRAPHML.format("<graph><hyperedge/></graph>"), "hyperedges"),
         (GRAPHML.format("<graph>"), "line 1"),
-        ('<?xml version="1.0"?><gexf/>', "not GraphML"),
+        ('<?xml version="1.0"?><html/>', "not GraphML"),
+        ('<gexf><graph><nodes><node id="a" start="1"/></nodes></graph></gexf>', "time intervals"),
         ("graph [\nnode [ id 1 ]\nedge [ source 1 target 2 ] ]", "line 3"),
         ('{"a": ["b"], "b": ["a"]}', "no table and no graph"),
         ('{"nodes": [}', "line 1"),

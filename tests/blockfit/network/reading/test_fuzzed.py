@@ -1,13 +1,15 @@
 """Damaged files are read or refused, and never crash a reader."""
 
+import io
 import random
 import re
 
 import numpy as np
 import pytest
+import scipy.sparse
 
 from blockfit import InputError
-from tests.blockfit.network.reading.helpers import read
+from tests.blockfit.network.reading.helpers import XLS, ods, read, ties, workbook, zipped
 
 EDGES = "from,to\na,b\nb,c\n"
 SAMPLES = {
@@ -25,6 +27,9 @@ SAMPLES = {
     "graphml": '<graphml><key id="k" for="node" attr.name="x" attr.type="int"><default>1</default></key>'
     '<graph edgedefault="directed"><node id="a"><data key="k">2</data></node><node id="b"/>'
     '<edge source="a" target="b" directed="false"><data key="weight">2</data></edge></graph></graphml>',
+    "gexf": '<gexf><graph><attributes class="node"><attribute id="0" title="x" type="integer"/></attributes><nodes>'
+    '<node id="a" label="A"><attvalues><attvalue for="0" value="2"/></attvalues></node><node id="b"/></nodes>'
+    '<edges><edge source="a" target="b" type="directed" weight="2"/></edges></graph></gexf>',
     "gml": 'graph [ directed 1 node [ id 1 label "a" x 1.5 ] node [ id 2 ] edge [ source 1 target 2 value 2 ] ]',
     "json": '{"nodes": [{"id": "a", "x": 1}, {"id": 2}], "links": [{"source": "a", "target": 2, "weight": 1}]}',
     "json table": '[{"from": "a", "to": 2, "weight": 1, "time": 3, "wave": 1}, {"from": 1, "to": "b", "weight": 2, '
@@ -75,3 +80,37 @@ def test_a_damaged_file_gives_a_sound_network_or_a_refusal(kind, n_files):
         assert network.ids.drop_nulls().n_unique() == network.n_nodes, text
         assert ((ends >= 0) & (ends < network.n_nodes)).all(), text
         assert all(len(column) == network.n_nodes for column in network.attributes.values()), text
+
+
+def npz():
+    scipy.sparse.save_npz(data := io.BytesIO(), scipy.sparse.csr_array([[0, 2, 0], [0, 0, 1], [0, 0, 0]]))
+    return data.getvalue()
+
+
+ROWS = [["from", "to"], ["a", "b"], ["b", "c"]]
+ARCHIVES = {
+    "xlsx": lambda: workbook(Sheet1=ROWS),
+    "ods": lambda: ods(Sheet1=ROWS),
+    "npz": npz,
+    "zip": lambda: zipped({"edges.csv": EDGES}),
+}
+
+
+@pytest.mark.parametrize("n_files", [20, pytest.param(1000, marks=pytest.mark.validation)])
+@pytest.mark.parametrize("kind", ARCHIVES)
+def test_a_corrupt_or_truncated_archive_gives_the_same_network_or_says_that_it_is_unreadable(kind, n_files):
+    generator, whole = random.Random(n_files), ARCHIVES[kind]()
+    expected = ties(read(whole, directed=True)[0])
+    for _ in range(n_files):
+        at = generator.randrange(4, len(whole))
+        for data in (whole[:at], whole[:at] + bytes([whole[at] ^ 1 << at % 8]) + whole[at + 1 :]):
+            try:
+                outcome = ties(read(data, directed=True)[0])
+            except InputError as error:
+                outcome = str(error)
+            assert outcome == expected or re.search("cannot be read as|unusual compression", outcome), at
+
+
+def test_a_truncated_xls_file_is_refused():
+    with pytest.raises(InputError, match="cannot be read as a workbook"):
+        read(XLS.read_bytes()[:2000], directed=True)

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from tests.blockfit.network.reading.helpers import noted, read, refusal, ties
@@ -101,3 +102,44 @@ def test_unclear_nominations_are_refused():
     assert "several series" in refusal("id,pal1,foe1\na,b,c\n", directed=True, layout="nominations")
     assert read("ego,alter1,alter2\n1,99,\n", directed=True, literal_codes=True)[0].n_edges == 1
     assert read("ego,alter1,alter2\n1,99,120\n", directed=True)[0].n_edges == 2
+
+
+def lines(rows):
+    return "".join(" ".join(map(str, row)) + "\n" for row in rows)
+
+
+@pytest.mark.parametrize("n_egos", [5, 15, 300])
+@pytest.mark.parametrize("prefix", ["", "s"])
+def test_nominations_without_a_header_are_not_taken_for_weights(n_egos, prefix):
+    generator = np.random.default_rng(n_egos)
+    rows = [[ego, *(ego + generator.choice(range(1, n_egos), 2, replace=False)) % n_egos] for ego in range(n_egos)]
+    text = lines([f"{prefix}{node + 101}" for node in row] for row in rows)
+    assert "set `layout` to nominations" in refusal(text, directed=True)
+    assert read(text, directed=True, layout="nominations")[0].n_edges == 2 * n_egos
+
+
+@pytest.mark.parametrize("n_ties", [12, 20, 300])
+def test_small_weights_are_not_taken_for_alters(n_ties):
+    generator = np.random.default_rng(n_ties)
+    path = np.c_[np.arange(n_ties) + 1, np.arange(n_ties) + 2]
+    for ends in (path, generator.integers(1, n_ties // 2, (n_ties, 2))):
+        network, _ = read(lines(np.c_[ends, generator.integers(1, 6, n_ties)]), directed=True)
+        assert (len(network.records), network.records.columns[2]) == (n_ties, "weight")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "p1 e1\np2 e1\np1 e2\n",
+        "1 101 5\n2 101 3\n1 102 4\n3 102 1\n",
+        lines((person, person % 7 + 1) for person in range(1, 30)) + "1 1\n",
+    ],
+)
+def test_a_two_mode_list_without_a_header_is_refused_until_it_is_called_an_edge_list(text):
+    assert "two-mode" in refusal(text, directed=True)
+    assert read(text, directed=True, layout="edge_list")[1].rows_read == text.count("\n")
+
+
+def test_a_star_and_separate_pairs_are_of_one_mode():
+    for text in ("1 2\n1 3\n1 4\n1 5\n", "1 2\n3 4\n5 6\n7 8\n"):
+        assert read(text, directed=True)[0].n_edges == 4

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tests.blockfit.network.reading.helpers import R_FILES, read, refusal, workbook, zipped
+from tests.blockfit.network.reading.helpers import R_FILES, ods, read, refusal, workbook, zipped
 
 SMALL = {"max_bytes": 1_000_000, "max_nodes": 1000, "max_ties": 1000}
 
@@ -58,6 +58,7 @@ def test_input_past_a_limit_is_refused_in_little_memory(make, words):
         ("%%MatrixMarket matrix array real general\n999999 999999\n1\n", "limit"),
         (npz(format="coo", shape=[10**12, 10**12], data=[1], row=[0], col=[1]), "limit"),
         (workbook(Sheet1={0: ["a", "b"], 1_048_575: [None] * 16_383 + ["far"]}), "limit"),
+        (ods(10**6, Sheet1=[[1] * 90]), "limit"),
         (R_FILES / "sequence.rds", "limit"),
         (R_FILES / "deep.rds", "nested too deeply"),
         ("[" * 100_000, "nested too deeply"),

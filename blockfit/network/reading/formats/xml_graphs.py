@@ -1,8 +1,9 @@
-"""GraphML, streamed through expat.
+"""GraphML and GEXF, streamed through expat.
 
-igraph's reader rounds long integers, takes a missing value for false or empty, and ignores a tie's own direction.
+igraph rounds GraphML's long integers, takes a missing value for false, and ignores a tie's own direction.
 """
 
+import re
 from collections import defaultdict
 from dataclasses import replace
 from typing import Any, NoReturn
@@ -19,17 +20,18 @@ from blockfit.network.reading.options import Reading
 from blockfit.network.reading.table import Graph, Table, shown
 
 MAX_DEPTH = 50
-TYPES = {"int": pl.Int64, "long": pl.Int64, "float": pl.Float64, "double": pl.Float64}
+TYPES = {"int": pl.Int64, "integer": pl.Int64, "long": pl.Int64, "float": pl.Float64, "double": pl.Float64}
+GEXF_TIMES = {"start", "end", "startopen", "endopen", "timestamp", "timestamps", "intervals"}
 PAIRS_KEY = "blockfit.pairs"
 
 
-def read_graphml(file: File, reading: Reading) -> Graph:
-    document = _Document(file.name, reading)
-    with parsing(file.name, "GraphML"):
+def read_xml(file: File, reading: Reading) -> Graph:
+    document = (_Gexf if re.search(rb"<gexf[\s>]", file.data[:2000]) else _GraphML)(file.name, reading)
+    with parsing(file.name, document.format):
         document.parser.Parse(file.data, True)
     if document.edge_default is None:
         raise InputError(f"{file.name}: this XML holds no graph. Export the network as GraphML.")
-    reading.note(file.name, "read as GraphML.")
+    reading.note(file.name, f"read as {document.format}.")
 
     ids, sources, targets = (
         pl.Series(ends, dtype=pl.String) for ends in (document.ids, document.sources, document.targets)
@@ -38,6 +40,8 @@ def read_graphml(file: File, reading: Reading) -> Graph:
     if b"Created by igraph" in file.data[:1000] and naming_attribute(file.name, attributes, ["name"], reading):
         names = attributes.pop("name").cast(pl.String)
         ids, sources, targets = names, sources.replace(ids, names), targets.replace(ids, names)
+    if isinstance(document, _Gexf) and "label" in attributes and attributes["label"].equals(ids):
+        del attributes["label"]
     ties = with_ends(sources, targets, document.columns("edge", len(sources)))
     directed = {"directed": True, "undirected": False}.get(document.edge_default)
     graph = listed_graph(file.name, with_ids(ids, attributes), ties, directed, reading)
@@ -56,8 +60,10 @@ def read_graphml(file: File, reading: Reading) -> Graph:
     return graph
 
 
-class _Document:
+class _GraphML:
     """Collects what the elements say. `values[kind][key][index]` is the text of a node's or an edge's data."""
+
+    format = "GraphML"
 
     def __init__(self, origin: str, reading: Reading) -> None:
         self.origin, self.reading = origin, reading
@@ -77,7 +83,7 @@ class _Document:
         self.parser.EntityDeclHandler = self.parser.SkippedEntityHandler = self.refuse_entity
 
     def start(self, tag: str, fields: dict[str, str]) -> None:
-        if not self.open and tag != "graphml":
+        if not self.open and tag != self.format.lower():
             self.refuse(f"this is {shown(tag)} XML, not GraphML. Export the network as GraphML.")
         self.open.append((tag, fields))
         self.text.clear()
@@ -102,12 +108,15 @@ class _Document:
     def end(self, tag: str) -> None:
         fields = self.open.pop()[1]
         if tag == "data":
-            kind = self.open[-1][0]
-            index = len(self.ids) - 1 if kind == "node" else len(self.sources) - 1 if kind == "edge" else 0
-            self.values[kind][fields.get("key", "")][index] = "".join(self.text)
+            self.give(self.open[-1][0], fields.get("key", ""), "".join(self.text))
         elif tag == "default":
             self.open[-1][1]["default"] = "".join(self.text)
         self.text.clear()
+
+    def give(self, kind: str, key: str, text: str) -> None:
+        """A value of the latest node or edge, or of the graph."""
+        index = len(self.ids) - 1 if kind == "node" else len(self.sources) - 1 if kind == "edge" else 0
+        self.values[kind][key][index] = text
 
     def refuse_entity(self, *_: Any) -> None:
         self.refuse("XML entities are never resolved. Write their text in their place.")
@@ -145,3 +154,29 @@ class _Document:
             values.is_null() & bare.is_not_null(), text, f"{{}} in {shown(text.name)} is no {declared}. Correct it."
         )
         return values
+
+
+class _Gexf(_GraphML):
+    """GEXF says the same in other words."""
+
+    format = "GEXF"
+
+    def start(self, tag: str, fields: dict[str, str]) -> None:
+        if tag in ("node", "edge", "attvalue", "spell", "slice") and not GEXF_TIMES.isdisjoint(fields):
+            self.refuse("time intervals are not read. Export each wave apart.")
+        if tag == "nodes" and self.open[-1][0] == "node":
+            self.refuse("nested nodes are not read. Export one plain graph.")
+        if tag == "graph":
+            fields["edgedefault"] = "directed" if fields.get("defaultedgetype") == "directed" else "undirected"
+        elif tag == "edge" and "type" in fields:
+            fields["directed"] = str(fields["type"] == "directed")
+        elif tag == "attribute":
+            kind, name = self.open[-1][1].get("class", "node"), fields.get("title", fields["id"])
+            tag = "key"
+            fields = {"id": f"{kind} {fields['id']}", "for": kind, "attr.name": name, "attr.type": fields["type"]}
+        super().start(tag, fields)
+        if tag == "attvalue":
+            kind = self.open[-3][0]
+            self.give(kind, f"{kind} {fields.get('for') or fields['id']}", fields["value"])
+        elif (name := {"node": "label", "edge": "weight"}.get(tag, "")) in fields:
+            self.give(tag, name, fields[name])
