@@ -8,6 +8,7 @@ run: $(VENV)/installed
 	@exec $(BIN)/blockfit serve
 
 test: $(VENV)/installed-dev
+	$(BIN)/blockfit compile
 	$(BIN)/pytest --numprocesses 3 --dist loadfile
 
 validate: $(VENV)/installed-dev

@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 class Broker:
     def __init__(self, settings: Settings) -> None:
-        self.celery = Celery("blockfit")
+        self.celery = Celery("blockfit", set_as_current=False)
         self.celery.conf.update(
             task_default_queue=QUEUE,
             task_ignore_result=True,

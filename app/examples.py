@@ -1,7 +1,5 @@
 """Every kind's examples, on the bundled network. Running them compiles the kernels, or loads them from the cache."""
 
-from collections.abc import Iterator
-
 from app.kinds import KINDS, spec_of
 from blockfit.analyses.base import FinishedJob, Refers
 from blockfit.example import example_network, example_waves
@@ -13,7 +11,7 @@ from blockfit.progress import Progress
 class ExampleInputs:
     def __init__(self) -> None:
         self._networks = {"example": example_network(), "example-panel": example_waves()}
-        self.jobs: dict[str, FinishedJob] = {}
+        self._jobs: dict[str, FinishedJob] = {}
 
     def network(self, network_id: str) -> Network:
         return self._networks[network_id]
@@ -22,18 +20,16 @@ class ExampleInputs:
         return aggregate(self._networks["example"], "classroom", share=1, seed=1)
 
     def job(self, job_id: str) -> FinishedJob:
-        return self.jobs[job_id]
+        if job_id not in self._jobs:
+            self.run(job_id.removeprefix("example-"))
+        return self._jobs[job_id]
 
-
-def run_examples() -> Iterator[str]:
-    """Yields the name of each kind when it is warm."""
-    inputs = ExampleInputs()
-    for name, analysis in KINDS.items():
+    def run(self, kind: str) -> None:
+        analysis = KINDS[kind]
         for spec in map(spec_of, analysis.examples):
-            outcome = analysis.run(spec, inputs, Progress())
-            inputs.jobs.setdefault(f"example-{name}", FinishedJob(spec, outcome.result, outcome.tables))
+            outcome = analysis.run(spec, self, Progress())
+            self._jobs.setdefault(f"example-{kind}", FinishedJob(spec, outcome.result, outcome.tables))
         analysis.warm_up()
-        yield name
 
 
 def check_examples() -> None:

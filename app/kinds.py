@@ -54,6 +54,7 @@ def any_result() -> Any:
             f"{name.title().replace('_', '')}JobResult",
             __base__=(Envelope, kind.result),
             __doc__=kind.summary,
+            __cls_kwargs__={"use_attribute_docstrings": False},  # it has no source, and the search for one is slow
             kind=(cast(Any, Literal)[name], ...),
         )
         for name, kind in KINDS.items()

@@ -1,47 +1,65 @@
-"""Starting the service's other processes so that none outlives its parent."""
+"""Starting the service's other processes, so that they share its memory and none outlives its parent.
 
+A new process is a fork, which has its parent's imports and kernels at no cost. That is safe only while the parent has
+no open connection to the database and has computed nothing with Polars, whose pool of threads a fork would lack.
+"""
+
+import gc
+import multiprocessing
 import os
 import signal
-import subprocess
 import sys
 import threading
+import time
+from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
+from multiprocessing.process import BaseProcess
 from typing import Any
 
 import psutil
 
-# Each process runs its own threads; BLAS's would multiply by the number of processes.
-ONE_BLAS_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"), "1")
+START_METHOD = "fork" if sys.platform == "linux" else "spawn"  # macOS's own libraries do not survive a fork
+STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
-def module_command(module: str, *arguments: str) -> tuple[list[str], dict[str, str]]:
-    """The command and environment that run a module of this installation, whatever the working folder holds."""
-    path = os.pathsep.join(filter(None, [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")]))
-    return [sys.executable, "-P", "-m", module, *arguments], {**os.environ, **ONE_BLAS_THREAD, "PYTHONPATH": path}
+def start_process(function: Callable[..., object], *arguments: Any, method: str = START_METHOD) -> BaseProcess:
+    """It leads a process group of its own, out of the reach of Ctrl-C."""
+    gc.freeze()  # a collection would write to every object, and so copy the pages that are shared
+    context: Any = multiprocessing.get_context(method)
+    process = context.Process(target=_run, args=(os.getpid(), function, *arguments))
+    process.start()
+    return process
 
 
-def start_attached(module: str, *arguments: str, **options: Any) -> subprocess.Popen[bytes]:
-    """Start a module that calls `end_with_parent`. It has a process group of its own, out of the reach of Ctrl-C."""
-    command, environment = module_command(module, *arguments)
-    return subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, process_group=0, **options)
+def _run(parent: int, function: Callable[..., object], *arguments: Any) -> None:
+    os.setpgid(0, 0)
+    for stop in STOP_SIGNALS:
+        signal.signal(stop, signal.SIG_DFL)
+    end_with(parent)
+    gc.enable()
+    function(*arguments)
 
 
-def end_with_parent() -> None:
-    """Take SIGTERM when standard input closes, as it does however the parent ends."""
+def end_with(parent: int) -> None:
+    """Take SIGTERM when the parent ends, however it does."""
 
     def watch() -> None:
-        os.read(sys.stdin.fileno(), 1)
+        while os.getppid() == parent:
+            time.sleep(0.25)
         os.kill(os.getpid(), signal.SIGTERM)
 
     threading.Thread(target=watch, daemon=True).start()
 
 
-def kill_group(process: subprocess.Popen[bytes]) -> None:
-    """End a process that leads a group, and all that it has left behind."""
+def stop_process(process: BaseProcess, seconds: float) -> None:
+    """Give it this long to stop, and then kill it and all that it has left behind."""
+    process.terminate()
+    process.join(seconds)
+    process.kill()
+    assert process.pid
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, signal.SIGKILL)
-    process.communicate()
+    process.join()
 
 
 def kill_tree(pid: int) -> None:

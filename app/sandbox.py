@@ -1,48 +1,51 @@
-"""Runs functions on users' files in processes of their own, so that a crash, a hang or a hog harms nothing else."""
+"""Runs functions on users' data in processes of their own, so that a crash, a hang or a hog harms nothing else.
 
-import socket
-import sys
+The API cannot be forked once it is at work. So an idle copy of it is made beforehand, and the processes are forks of
+that template.
+"""
+
 import threading
 import time
 import traceback
 from collections.abc import Callable
-from importlib import import_module
+from contextlib import suppress
+from multiprocessing import Pipe
 from multiprocessing.connection import Connection
+from multiprocessing.reduction import recv_handle, send_handle
 from typing import Any, TypeVar
 
 import psutil
 
 from app.errors import InvalidError, size_text
-from app.processes import end_with_parent, kill_group, start_attached, yield_to_api
+from app.processes import START_METHOD, kill_tree, start_process, stop_process, yield_to_api
 from app.settings import Settings
+from blockfit.plots.canvas import panel, render
 
 Answer = TypeVar("Answer")
 
-KEPT_BYTES = 400 * 10**6  # a process that has grown past this is replaced, to give the memory back
+KEPT_BYTES = 150 * 10**6  # a process that has grown by more is replaced, to give the memory back
+READING = "Reading the data {}. Check that the files are whole, or save them as plain CSV."
 
 
 class Sandbox:
-    """Keeps one process warm, from the start or from its first use, and starts more while calls overlap."""
+    """Keeps one process waiting, and starts more while calls overlap. Make it while this process may be forked."""
 
-    def __init__(self, settings: Settings, *, eager: bool = True) -> None:
+    def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._lock = threading.Lock()
-        self._idle = _Process() if eager else None
+        self._template = _Template(START_METHOD)
+        self._idle: _Process | None = None
 
-    def call(self, function: Callable[..., Answer], *arguments: Any) -> Answer:
+    def call(self, function: Callable[..., Answer], *arguments: Any, failure: str = READING) -> Answer:
         """What `function(*arguments)` returns or raises. All of these must survive pickling."""
-        with self._lock:
-            process, self._idle = self._idle, None
-        if process is None or not process.is_reusable():
-            process = _replace(process)
+        process = self._take()
         try:
             failed, answer = process.ask(function, arguments, self._settings)
+        except _GivenUpError as why:
+            process.close()
+            raise InvalidError(failure.format(why)) from None
         finally:
-            with self._lock:
-                if self._idle is None:
-                    self._idle = process if process.is_reusable() else _replace(process)
-                else:
-                    process.close()
+            self._give_back(process)
         if failed:
             raise answer
         return answer
@@ -50,14 +53,53 @@ class Sandbox:
     def close(self) -> None:
         if self._idle:
             self._idle.close()
+        self._template.close()
+
+    def _take(self) -> "_Process":
+        with self._lock:
+            process, self._idle = self._idle, None
+            if process and process.is_reusable():
+                return process
+            try:
+                return self._template.fork()
+            except (EOFError, OSError):  # something has killed the template
+                self._template.close()
+                self._template = _Template("spawn")
+                return self._template.fork()
+
+    def _give_back(self, process: "_Process") -> None:
+        with self._lock:
+            if self._idle is None and process.is_reusable():
+                self._idle = process
+            else:
+                process.close()
+
+
+class _GivenUpError(Exception):
+    pass
+
+
+class _Template:
+    def __init__(self, method: str) -> None:
+        self._connection, theirs = Pipe()
+        with theirs:
+            self._process = start_process(_fork_on_request, theirs, method=method)
+
+    def fork(self) -> "_Process":
+        ours, theirs = Pipe()
+        with theirs:
+            send_handle(self._connection, theirs.fileno(), self._process.pid)
+        return _Process(psutil.Process(ours.recv()), ours)
+
+    def close(self) -> None:
+        stop_process(self._process, 0)
+        self._connection.close()
 
 
 class _Process:
-    def __init__(self) -> None:
-        ours, theirs = socket.socketpair()
-        with theirs:
-            self._process = start_attached(__name__, str(theirs.fileno()), pass_fds=[theirs.fileno()])
-        self._connection = Connection(ours.detach())
+    def __init__(self, process: psutil.Process, connection: Connection) -> None:
+        self._process, self._connection = process, connection
+        self._first_bytes = process.memory_info().rss
 
     def ask(self, function: Callable[..., Any], arguments: tuple[Any, ...], settings: Settings) -> tuple[bool, Any]:
         deadline = time.monotonic() + settings.max_upload_seconds
@@ -65,51 +107,45 @@ class _Process:
             self._connection.send((function, arguments))
             while not self._connection.poll(0.05):
                 if time.monotonic() > deadline:
-                    raise self._given_up(f"took longer than the limit of {settings.max_upload_seconds:g} seconds")
-                if self._memory() > settings.max_job_memory_bytes:
-                    raise self._given_up(f"needed more than {size_text(settings.max_job_memory_bytes)} of memory")
+                    raise _GivenUpError(f"took longer than the limit of {settings.max_upload_seconds:g} seconds")
+                if self._growth() > settings.max_job_memory_bytes:
+                    raise _GivenUpError(f"needed more than {size_text(settings.max_job_memory_bytes)} of memory")
             return self._connection.recv()
-        except (EOFError, OSError):
-            raise self._given_up("crashed the process that does it") from None
+        except (EOFError, OSError, psutil.NoSuchProcess):
+            raise _GivenUpError("crashed the process that does it") from None
 
     def is_reusable(self) -> bool:
-        return self._process.poll() is None and self._memory() < KEPT_BYTES
+        """Between calls there is nothing to read, unless it is the end of the connection."""
+        with suppress(psutil.NoSuchProcess):
+            return not (self._connection.closed or self._connection.poll()) and self._growth() < KEPT_BYTES
+        return False
 
     def close(self) -> None:
-        if not self._connection.closed:
-            self._connection.close()
-            kill_group(self._process)
+        self._connection.close()
+        if self._process.is_running():
+            kill_tree(self._process.pid)
 
-    def _memory(self) -> int:
-        return psutil.Process(self._process.pid).memory_info().rss
-
-    def _given_up(self, why: str) -> InvalidError:
-        self.close()
-        return InvalidError(f"Processing the data {why}. Check that the files are whole, or save them as plain CSV.")
+    def _growth(self) -> int:
+        return self._process.memory_info().rss - self._first_bytes
 
 
-def _replace(process: _Process | None) -> _Process:
-    if process:
-        process.close()
-    return _Process()
+def _fork_on_request(api: Connection) -> None:
+    render(lambda: panel("", "", "")[0], "svg")  # so that no plot waits for Matplotlib to load
+    with suppress(EOFError):
+        while True:
+            with Connection(recv_handle(api)) as connection:
+                start_process(_answer_calls, connection)
 
 
-def _answer_calls(connection: Connection) -> None:
-    while True:
-        function, arguments = connection.recv()
-        try:
-            answer = (False, function(*arguments))
-        except Exception as error:
-            error.add_note(traceback.format_exc())
-            answer = (True, error)
-        connection.send(answer)
-
-
-if __name__ == "__main__":
-    end_with_parent()
+def _answer_calls(api: Connection) -> None:
     yield_to_api()
-    import_module("app.store.staging")
-    try:
-        _answer_calls(Connection(int(sys.argv[1])))
-    except EOFError:
-        sys.exit()
+    with suppress(EOFError, BrokenPipeError):
+        api.send(psutil.Process().pid)
+        while True:
+            function, arguments = api.recv()
+            try:
+                answer = (False, function(*arguments))
+            except Exception as error:
+                error.add_note(traceback.format_exc())
+                answer = (True, error)
+            api.send(answer)

@@ -1,5 +1,6 @@
 """The API in this process, alone or with a worker beside it."""
 
+import gc
 import os
 import shlex
 import signal
@@ -8,39 +9,58 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing
+from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 from shutil import which
-from subprocess import TimeoutExpired
 
 import httpx
 
 from app.dashboard.sessions import invite
 from app.errors import ConflictError
-from app.processes import kill_group, start_attached
+from app.processes import STOP_SIGNALS, start_process, stop_process
+from app.sandbox import Sandbox
 from app.settings import Settings
 from app.store.accounts import install_first_token
 from app.store.setup import prepare
 from app.store.store import Store
 
+SHARED_MODULES = ("app.broker", "app.store.drawing")  # imported before the forks, and so held in memory once
+
 
 def serve(store: Store, *, with_worker: bool) -> None:
-    # uvicorn handles these while it runs, and raises them again when it has stopped.
-    for stop in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-        signal.signal(stop, lambda *_: sys.exit())
+    settings = store.settings
+    gc.disable()  # until the start is over: imports make many objects and little garbage
+    _exit_on_signals()  # uvicorn handles them while it runs, and raises them again when it has stopped
     with ExitStack() as stack:
-        listener = stack.enter_context(_listen(store.settings))
+        listener = stack.enter_context(_listen(settings))
+        os.register_at_fork(after_in_child=listener.close)
         prepare(store)
         token = install_first_token(store)
-        tempfile.tempdir = str(store.files.tmp)  # uploads are spooled there, and the system's may be held in memory
+        store.database.engine.dispose()
+        for module in SHARED_MODULES:
+            import_module(module)
         if with_worker:
-            stack.enter_context(_worker_beside(store.settings))
-            threading.Thread(target=_greet_when_ready, args=(store.settings, token), daemon=True).start()
+            stack.callback(stop_process, start_process(_keep_a_worker, settings), settings.shutdown_seconds + 10)
+        sandbox = stack.enter_context(closing(Sandbox(settings)))
+        tempfile.tempdir = str(store.files.tmp)  # uploads are spooled there, and the system's may be held in memory
 
-        from app.api.server import Server  # the slow import, while the worker makes its own
+        from app.api.server import Server  # the API's own imports, while the worker loads its kernels
 
-        Server(store).run([listener])
+        if with_worker:
+            threading.Thread(target=_greet_when_ready, args=(settings, token), daemon=True).start()
+        Server(store, sandbox).run([listener])
+
+
+def run_worker() -> None:
+    """By name, as nothing here imports the worker."""
+    resolve_name("worker.celery_app:run_worker")()
+
+
+def _exit_on_signals() -> None:
+    for stop in STOP_SIGNALS:
+        signal.signal(stop, lambda *_: sys.exit())
 
 
 def _listen(settings: Settings) -> socket.socket:
@@ -53,31 +73,20 @@ def _listen(settings: Settings) -> socket.socket:
         ) from None
 
 
-@contextmanager
-def _worker_beside(settings: Settings) -> Iterator[None]:
-    """Keep a worker running, and start another if it dies."""
-    stopping = threading.Event()
-
-    def keep_running() -> None:
-        pause = 0.5
-        while not stopping.is_set():
-            worker = start_attached("worker", "--attached")
-            while worker.poll() is None and not stopping.wait(0.25):
-                pass
-            worker.terminate()
-            with suppress(TimeoutExpired):
-                worker.wait(settings.shutdown_seconds + 5)
-            kill_group(worker)
-            pause = min(2 * pause, 60) if worker.returncode > 0 else 0.5  # it cannot start, rather than was killed
-            stopping.wait(pause)
-
-    keeper = threading.Thread(target=keep_running)
-    keeper.start()
-    try:
-        yield
-    finally:
-        stopping.set()
-        keeper.join()
+def _keep_a_worker(settings: Settings) -> None:
+    """Start another whenever it dies. This is a process of its own, so that it can still be forked then."""
+    _exit_on_signals()
+    pause = 0.5
+    while True:
+        worker = start_process(run_worker)
+        try:
+            while worker.is_alive():
+                time.sleep(0.1)
+        finally:
+            stop_process(worker, settings.shutdown_seconds + 5)
+        cannot_start = (worker.exitcode or 0) > 0  # rather than was killed
+        pause = min(2 * pause, 60) if cannot_start else 0.5
+        time.sleep(pause)
 
 
 def _greet_when_ready(settings: Settings, secret: str) -> None:

@@ -20,6 +20,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 PACKAGE = Path(__file__).parent
 CACHE = Path(os.environ.get("BLOCKFIT_CACHE_DIR") or user_cache_path("blockfit"))
 IMPORT = re.compile(r"^from blockfit\.([\w.]+) import", re.MULTILINE)
+KERNELS: dict[str, Any] = {}  # all that are cached, by name
 
 
 def kernel(function: Function) -> Function:
@@ -42,9 +43,11 @@ def _compile(function: Function, **options: bool) -> Function:
     config: Any = numba.config
     previous, config.CACHE_DIR = config.CACHE_DIR, str(CACHE / _fingerprint(Path(function.__code__.co_filename)))
     try:
-        return _njit(function, cache=True, nogil=True, **options)
+        compiled = _njit(function, cache=True, nogil=True, **options)
     finally:
         config.CACHE_DIR = previous
+    KERNELS[f"{function.__module__}.{function.__qualname__}"] = compiled
+    return compiled
 
 
 def _njit(function: Function, **options: bool) -> Function:

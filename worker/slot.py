@@ -1,7 +1,6 @@
 """A child of the pool. Woken by a message, it runs jobs until there is none that it may take."""
 
 import functools
-import gc
 import json
 import logging
 import os
@@ -16,9 +15,7 @@ from sqlalchemy.orm import Session
 
 from app.broker import Broker
 from app.errors import RefusalError
-from app.examples import run_examples
 from app.kinds import KINDS, RESULT_FORMAT_VERSION, Envelope, Provenance, spec_of
-from app.settings import get_settings
 from app.store import endings, queue
 from app.store.accounts import require_storage
 from app.store.database import OUTAGES
@@ -50,13 +47,10 @@ log = logging.getLogger(__name__)
 
 
 class Slot:
-    def __init__(self, broker: Broker, worker_id: str) -> None:
-        self._store, self._broker, self._worker_id = Store(get_settings()), broker, worker_id
+    def __init__(self, store: Store, broker: Broker, worker_id: str) -> None:
+        self._store, self._broker, self._worker_id = store, broker, worker_id
 
-    def warm_up(self) -> None:
-        list(run_examples())
-        gc.collect()
-        gc.freeze()  # numba's many objects would otherwise be walked in the middle of jobs
+    def report_ready(self) -> None:
         ready = update(Worker).filter_by(id=self._worker_id).values(warmed_up=Worker.warmed_up + 1)
         write_patiently(self._store, lambda session: session.execute(ready))
 
@@ -125,11 +119,6 @@ class Slot:
         with self._store.files.scratch() as scratch:
             write_tables(outcome.tables, scratch)
             return self._store.files.keep(scratch, self._store.files.tables(attempt.job_id, attempt.id))
-
-
-@functools.cache
-def this_slot(broker: Broker, worker_id: str) -> Slot:
-    return Slot(broker, worker_id)
 
 
 def _leave(session: Session, job: Job) -> None:

@@ -15,7 +15,7 @@ from sqlalchemy import select
 from app.broker import Broker
 from app.processes import kill_tree
 from app.store import endings
-from app.store.database import OUTAGES
+from app.store.database import OUTAGES, log_outage
 from app.store.models import Attempt, Worker, now
 from app.store.store import Store
 from worker.patience import patiently
@@ -34,11 +34,13 @@ class Supervisor:
         self._renew_every = min(1.0, store.settings.lease_seconds / 5)
         self._unwanted_since: dict[str, float] = {}
         self._stop_at: float | None = None
-        self._closed = threading.Event()
+        self._closed, self._at_work = threading.Event(), threading.Lock()
         self._thread = threading.Thread(target=self._watch, daemon=True)
 
     def __enter__(self) -> Self:
         patiently(self._renew)
+        resume = self._at_work.release
+        os.register_at_fork(before=self._pause, after_in_parent=resume, after_in_child=resume)
         self._thread.start()
         return self
 
@@ -51,27 +53,37 @@ class Supervisor:
         """Take no more jobs, and put back those that have not ended after a short while."""
         self._stop_at = self._stop_at or time.monotonic() + self._store.settings.shutdown_seconds
 
+    def _pause(self) -> None:
+        """The pool is about to fork a child, which must inherit no lock and no connection to the database."""
+        self._at_work.acquire()
+        self._sweeper.finish()
+        self._store.database.engine.dispose()
+
     def _watch(self) -> None:
-        renewed, closed = 0.0, False
+        closed = False
         while not closed:
             closed = self._closed.wait(TICK_SECONDS)
-            try:
-                self._look_after_children()
-                if self._stop_at or time.monotonic() - renewed >= self._renew_every:
-                    renewed = time.monotonic()
-                    self._renew()
-                    self._sweeper.sweep()
-            except OUTAGES as error:
-                log.warning("the database is out of reach", extra={"error": str(error).partition("\n")[0]})
-                self._sweeper.start_afresh()
-                if self._is_overdue():
-                    for child in psutil.Process().children():
-                        kill_tree(child.pid)
-                self._closed.wait(1)
-            except Exception:
-                log.exception("supervision failed")
+            with self._at_work:
+                self._tick()
+
+    def _tick(self) -> None:
+        try:
+            self._look_after_children()
+            if self._stop_at or time.monotonic() - self._renewed_at >= self._renew_every:
+                self._renew()
+                self._sweeper.sweep()
+        except OUTAGES as error:
+            log_outage(error)
+            self._sweeper.start_afresh()
+            if self._is_overdue():
+                for child in psutil.Process().children():
+                    kill_tree(child.pid)
+            self._closed.wait(1)
+        except Exception:
+            log.exception("supervision failed")
 
     def _renew(self) -> None:
+        self._renewed_at = time.monotonic()
         with self._store.write() as session:
             slots = self._store.settings.slots
             session.merge(Worker(id=self._id, slots=slots, stopping=self._stop_at is not None, seen_at=now()))

@@ -21,7 +21,8 @@ class Sweeper:
     def __init__(self, store: Store, broker: Broker, worker_id: str) -> None:
         self._store, self._broker, self._id = store, broker, worker_id
         self._last_heard: dict[str, tuple[datetime, float]] = {}
-        self._housekeeping_due = time.monotonic()
+        self._housekeeping_due = time.monotonic() + 60  # once the start is over
+        self._housekeeping: threading.Thread | None = None
 
     def sweep(self) -> None:
         self._free_expired_leases()
@@ -32,7 +33,12 @@ class Sweeper:
             self._broker.announce(self._id)
         if time.monotonic() >= self._housekeeping_due:
             self._housekeeping_due += HOUSEKEEPING_SECONDS
-            threading.Thread(target=keep_house, args=(self._store,), daemon=True).start()
+            self._housekeeping = threading.Thread(target=keep_house, args=(self._store,), daemon=True)
+            self._housekeeping.start()
+
+    def finish(self) -> None:
+        if self._housekeeping:
+            self._housekeeping.join()
 
     def start_afresh(self) -> None:
         """While the database was down nobody could renew a lease, so that time does not count."""

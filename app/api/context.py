@@ -1,8 +1,6 @@
 """What every route is given. The dependencies are async only so that FastAPI does not spend a thread on them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from datetime import datetime
 from typing import Annotated, Any, TypeVar
 
 from anyio import CapacityLimiter
@@ -16,24 +14,18 @@ from app.broker import Broker
 from app.errors import ForbiddenError
 from app.sandbox import Sandbox
 from app.store.accounts import Caller
+from app.store.models import now
 from app.store.store import Store
 
 Answer = TypeVar("Answer")
 
 
-@dataclass(frozen=True)
 class Services:
-    store: Store
-    broker: Broker
-    sandbox: Sandbox
-    watcher: Watcher
-    places: Places
-    started_at: datetime
-    # Slow work waits on limiters of its own, so that it never takes all the threads from quick requests.
-    sandboxed: CapacityLimiter
-    checking: CapacityLimiter
-    drawing: CapacityLimiter
-    easel: Sandbox  # for plots, whose large imports the readers do without
+    def __init__(self, store: Store, broker: Broker, sandbox: Sandbox, watcher: Watcher) -> None:
+        self.store, self.broker, self.sandbox, self.watcher = store, broker, sandbox, watcher
+        self.places, self.started_at = Places(), now()
+        # Slow work waits on limiters of its own, so that it never takes all the threads from quick requests.
+        self.sandboxed, self.checking, self.drawing = CapacityLimiter(3), CapacityLimiter(4), CapacityLimiter(1)
 
     async def look_up(self, function: Callable[..., Answer], *arguments: Any) -> Answer:
         """Run a read of a few rows. SQLite's readers never wait, and are done sooner than a thread could be woken."""

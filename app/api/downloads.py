@@ -10,6 +10,8 @@ from fastapi.responses import StreamingResponse
 
 from app.api.context import Services
 
+WRITING = "Writing the file {}. Try another format."
+
 
 async def download(
     services: Services, name: str, media_type: str, write: Callable[..., None], *arguments: Any
@@ -19,7 +21,7 @@ async def download(
     def written() -> IO[bytes]:
         # The open file outlives its folder, so that nothing is left behind if the client goes away.
         with services.store.files.scratch() as scratch:
-            services.sandbox.call(write, *arguments, scratch / name)
+            services.sandbox.call(write, *arguments, scratch / name, failure=WRITING)
             return (scratch / name).open("rb")
 
     file = await to_thread.run_sync(written, limiter=services.sandboxed)

@@ -2,16 +2,14 @@
 
 import gc
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, closing
+from contextlib import asynccontextmanager
 from typing import Any
 
-from anyio import CapacityLimiter
 from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 
 from app.api.context import Services
 from app.api.gate import Gate
-from app.api.places import Places
 from app.api.problems import answer_with_problems
 from app.api.routes import (
     accounts,
@@ -35,23 +33,21 @@ from app.broker import Broker
 from app.dashboard.routes import add_dashboard
 from app.examples import check_examples
 from app.sandbox import Sandbox
-from app.store.models import now
 from app.store.store import Store
 from app.version import VERSION
 
 
-def create_api(store: Store, watcher: Watcher) -> FastAPI:
+def create_api(store: Store, sandbox: Sandbox, watcher: Watcher) -> FastAPI:
     settings = store.settings
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
-        with closing(Sandbox(settings)) as sandbox, closing(Sandbox(settings, eager=False)) as easel:
-            async with watcher.running():
-                limiters = CapacityLimiter(3), CapacityLimiter(4), CapacityLimiter(1)
-                services = Services(store, Broker(settings), sandbox, watcher, Places(), now(), *limiters, easel)
-                check_examples()
-                gc.freeze()  # a full collection of all that was imported would stall every request
-                yield {"services": services}
+        async with watcher.running():
+            services = Services(store, Broker(settings), sandbox, watcher)
+            check_examples()
+            gc.freeze()  # a full collection of all that was imported would stall every request
+            gc.enable()
+            yield {"services": services}
 
     api = FastAPI(
         title="Blockfit",

@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 
 from app.errors import DiskFullError, InvalidError, RefusalError, UnavailableError
 from app.kinds import KINDS
-from app.store.database import OUTAGES, is_full
+from app.store.database import OUTAGES, is_full, log_outage
 from app.store.files import NO_ROOM
 from blockfit.errors import BlockfitError, suggestion
 
@@ -50,7 +50,7 @@ def problem_for(error: Exception, request: Request) -> Response:
     elif is_full(error) or (isinstance(error, OSError) and error.errno in NO_ROOM):
         error = DiskFullError()
     elif isinstance(error, OUTAGES):
-        log.warning("the database is out of reach", extra={"error": str(error).partition("\n")[0]})
+        log_outage(error)
         error = UnavailableError("The database is out of reach. Try again in a moment.", {"Retry-After": "2"})
     if isinstance(error, RefusalError):
         return _problem(error.status, str(error), error.headers)

@@ -6,14 +6,15 @@ import uvicorn
 
 from app.api.main import create_api
 from app.api.watch import Watcher
+from app.sandbox import Sandbox
 from app.store.store import Store
 
 
 class Server(uvicorn.Server):
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, sandbox: Sandbox) -> None:
         self._watcher = Watcher(store)
         config = uvicorn.Config(
-            create_api(store, self._watcher),
+            create_api(store, sandbox, self._watcher),
             log_config=None,
             access_log=False,
             server_header=False,

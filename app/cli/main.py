@@ -3,6 +3,7 @@
 import os
 import sys
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Annotated
 
 import typer
@@ -14,7 +15,9 @@ from app.cli.opening import open_store, prepared_store
 from app.cli.showing import say
 from app.client import JobError, ServiceError
 from app.errors import RefusalError
-from app.processes import ONE_BLAS_THREAD, module_command
+
+# Each process runs its own threads; BLAS's would multiply by the number of processes.
+ONE_BLAS_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"), "1")
 
 cli = typer.Typer(
     help="Hierarchical ERGMs and block models for large networks. Settings are BLOCKFIT_* environment variables.",
@@ -47,9 +50,16 @@ def api() -> None:
 @cli.command()
 def worker() -> None:
     """Run a worker alone. It needs the same database, broker and data folder as the API."""
+    from app.serve import run_worker
+
     prepared_store().database.engine.dispose()
-    command, environment = module_command("worker")
-    os.execve(command[0], command, environment)
+    run_worker()
+
+
+@cli.command("compile")
+def compile_kernels() -> None:
+    """Compile the kernels now, on all cores, rather than at the first start."""
+    resolve_name("worker.kernels:compile_kernels")()
 
 
 @cli.command()

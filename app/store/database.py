@@ -1,6 +1,7 @@
 """Connections to SQLite or PostgreSQL, with one rule for both: writers take turns, and readers never wait."""
 
 import fcntl
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +15,8 @@ from app.settings import Settings
 
 OUTAGES = (OperationalError, InterfaceError, TimeoutError)
 _WRITERS_TURN = text("SELECT pg_advisory_xact_lock(7090183352)")
+
+log = logging.getLogger(__name__)
 
 
 class Database:
@@ -63,6 +66,10 @@ class Database:
         with Path(f"{self.engine.url.database}.lock").open("a") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield
+
+
+def log_outage(error: Exception) -> None:
+    log.warning("the database is out of reach", extra={"error": str(error).partition("\n")[0]})
 
 
 def is_full(error: BaseException) -> bool:

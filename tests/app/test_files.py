@@ -113,15 +113,14 @@ def test_coefficients_of_several_fits_for_a_paper(user, pupils):
 
 def test_a_parser_that_crashes_or_hangs_leaves_the_api_serving():
     with Service(max_upload_seconds=3) as service, ThreadPoolExecutor() as pool:
-        service.start_api()
+        api = service.start_api()
 
         def upload():
             return service.client.post("/v1/networks", files=FILES, data={"directed": False})
 
         for crashes, words in ((True, "crashed"), (False, "took longer than")):
-            parser = eventually(
-                lambda: next((one for one in service.processes() if "app.sandbox" in one.cmdline()), None)
-            )
+            eventually(lambda: upload().is_success)
+            (parser,) = (one for one in service.processes() if api not in (one, one.parent()))
             parser.suspend()
             stuck = pool.submit(upload)
             eventually(lambda: list(service.data_dir.glob("tmp/*/pairs/*")))
@@ -130,5 +129,7 @@ def test_a_parser_that_crashes_or_hangs_leaves_the_api_serving():
             if crashes:
                 parser.kill()
             assert (stuck.result().status_code, words in stuck.result().json()["detail"]) == (422, True)
+        for template in api.children():
+            template.kill()
         assert eventually(lambda: upload().is_success)
         assert not list(service.data_dir.glob("tmp/*"))

@@ -40,7 +40,7 @@ def service():
         api = service.start_api()
         service.client.submit("statistics", network_id=service.client.upload()["id"], formula="edges")
         if sys.platform == "linux":
-            for process in [api, *api.children()]:
+            for process in [api, *api.children(recursive=True)]:
                 process.rlimit(psutil.RLIMIT_DATA, (process.memory_info().data + HEADROOM,) * 2)
         yield service
         assert api.poll() is None

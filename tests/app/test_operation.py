@@ -10,6 +10,7 @@ import tarfile
 from contextlib import contextmanager
 from pathlib import Path
 
+import psutil
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
@@ -81,7 +82,7 @@ def test_the_first_start_shows_a_command_whose_fit_survives_a_restart():
 def test_serve_replaces_a_dead_worker_and_leaves_none_behind_when_killed():
     with Service(registry=DRILLS) as service:
         api = service.serve()
-        next(child for child in api.children() if "worker" in child.cmdline()).kill()
+        psutil.Process(service.client.run("drill", pieces=1)[1]["computed_by"][0]).parent().kill()
         assert service.client.ended(service.client.submit("drill"))["status"] == "succeeded"
         api.kill()
         eventually(lambda: not service.processes())

@@ -4,7 +4,7 @@ import os
 import signal
 import sqlite3
 import time
-from contextlib import closing, suppress
+from contextlib import closing
 
 import psutil
 import pytest
@@ -40,9 +40,7 @@ def test_a_job_whose_process_is_killed_resumes_from_its_checkpoint(lab, gate):
 def test_jobs_run_after_every_idle_process_is_killed(lab):
     lab.wait_for_workers(1)
     for child in lab.workers[0].children():
-        with suppress(psutil.NoSuchProcess):
-            if "spawn_main" in " ".join(child.cmdline()):
-                child.kill()
+        child.kill()
     assert_one_result(lab, lab.client.submit("drill"), attempts=1)
 
 

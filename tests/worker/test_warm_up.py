@@ -7,12 +7,12 @@ from concurrent.futures import ProcessPoolExecutor
 import numpy as np
 from numba.core.dispatcher import Dispatcher
 
-from app.examples import run_examples
 from app.kinds import KINDS, spec_of
 from app.store.network_files import read_network, write_network
 from blockfit.analyses.base import FinishedJob
 from blockfit.example import example_network
 from blockfit.progress import Progress
+from worker.kernels import load_kernels
 
 UNDIRECTED = 'edges + nodematch("gender") + nodecov("age") + gwdegree(0.5, fixed=TRUE) + gwesp(0.25, fixed=TRUE)'
 DIRECTED = 'edges + nodematch("gender") + mutual + gwesp(0.25, fixed=TRUE)'
@@ -45,7 +45,7 @@ def compiled():
 
 
 def compiled_after_warm_up(folder):
-    list(run_examples())
+    load_kernels()
     warm = compiled()
     for directed, formula in ((False, UNDIRECTED), (True, DIRECTED)):
         write_network(example_network(directed=directed).keep_nodes(np.arange(240) < 200), folder)

@@ -19,6 +19,8 @@ from blockfit.schema import Schema
 
 router = v1_router("networks")
 
+KEEPING = "Saving the draw {}. Download the job's table of ties instead."
+
 
 class Draw(Schema):
     simulation: int = Field(ge=1, lt=2**31)
@@ -41,5 +43,5 @@ def _keep(job_id: str, draw: Draw, services: Services, caller: Caller) -> Stored
     if KINDS[kind].drawn_network is None:
         raise InvalidError(f"A job of kind '{kind}' draws no networks.")
     with services.store.files.scratch() as scratch:
-        staged = services.sandbox.call(stage_draw, job_id, draw.simulation, input_ids, scratch)
+        staged = services.sandbox.call(stage_draw, job_id, draw.simulation, input_ids, scratch, failure=KEEPING)
         return add_network(services.store, caller, staged, draw.name or f"draw {draw.simulation} of {job_id}")

@@ -1,5 +1,7 @@
 """A job's plots."""
 
+from functools import partial
+
 from anyio import to_thread
 from fastapi import Response
 
@@ -15,6 +17,7 @@ from blockfit.plots.canvas import Format
 router = v1_router("jobs")
 
 MEDIA_TYPES = {"svg": "image/svg+xml", "png": "image/png", "pdf": "application/pdf"}
+DRAWING = "Drawing the plot {}. The job's tables hold the same numbers."
 
 
 @router.get(
@@ -42,4 +45,5 @@ async def get_plot(
 async def plot_file(services: Services, caller: Caller, job_id: str, name: str, format: Format) -> bytes:
     """Drawn in a process of its own: Matplotlib is not safe in threads, and would hold up every other request."""
     ids = await to_thread.run_sync(plot_inputs, services.store, caller, job_id, name)
-    return await to_thread.run_sync(services.easel.call, draw_plot, ids, job_id, name, format, limiter=services.drawing)
+    draw = partial(services.sandbox.call, draw_plot, ids, job_id, name, format, failure=DRAWING)
+    return await to_thread.run_sync(draw, limiter=services.drawing)
