@@ -8,16 +8,27 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from blockfit.arrays import Floats, Ints
+from blockfit.arrays import Flags, Floats, Ints
 from blockfit.compiled import inlined
 from blockfit.dynamic.panel import Panel
+from blockfit.dynamic.saom.neighbourhood import (
+    CYCLES,
+    PATHS,
+    RETURNED,
+    SHARED,
+    SOLE_PATHS,
+    TIED,
+    Neighbourhood,
+    link_count,
+)
 from blockfit.ergm.formula import Call, Chain, Expression, Name, parse, spelled
-from blockfit.ergm.graph import Graph, degree, holds, neighbour, row_of
+from blockfit.ergm.graph import Graph, degree, row_of
 from blockfit.ergm.statistics import IN
 from blockfit.errors import InputError, listing, suggestion
 from blockfit.network.levels import levels_of
 
-GWESP_DECAY = 0.69
+_GWESP_DECAY = 0.69
+_GWESP = np.exp(_GWESP_DECAY) * (1 - (1 - np.exp(-_GWESP_DECAY)) ** np.arange(64))  # the last equals its limit
 
 
 class Effect(IntEnum):
@@ -39,17 +50,38 @@ class Effect(IntEnum):
     simX = 13
 
 
-class Effects(NamedTuple):
-    """Effect k is of kind `kinds[k]` and reads `values[k]`: an attribute, centred or scaled to a range of 1; or, for
-    gwespFF, the weight of each number of two-paths. simX is less `centres[k]`."""
+N_STRUCTURAL = int(Effect.egoX)
 
+
+class Effects(NamedTuple):
+    """Kernels compute all structural effects and then the formula's attribute effects, of which it has `columns`.
+
+    Attribute effect k is of kind `kinds[k]` and reads `values[:, k]`, which are centred, or scaled to a range of 1.
+    simX is less `centres[k]`.
+    """
+
+    columns: Ints
     kinds: Ints
     values: Floats
     centres: Floats
 
-    def among(self, nodes: Ints) -> "Effects":
-        values = np.where((self.kinds == Effect.gwespFF)[:, None], self.values[:, : len(nodes)], self.values[:, nodes])
-        return self._replace(values=np.ascontiguousarray(values))
+    def among(self, nodes: Flags) -> "Effects":
+        return self._replace(values=self.values[nodes])
+
+    def has(self, *kinds: Effect) -> bool:
+        """Whether the formula has any of these structural effects."""
+        return not set(kinds).isdisjoint(self.columns.tolist())
+
+    def neighbourhood(self, room: int) -> Neighbourhood:
+        """An empty one, which looks for the links that these effects read."""
+        return Neighbourhood(
+            np.zeros(room, np.int64),
+            np.zeros(room, np.int32),
+            senders=self.has(Effect.recip, Effect.cycle3),
+            paths=self.has(Effect.transTrip, Effect.transTies, Effect.gwespFF),
+            cycles=self.has(Effect.cycle3),
+            shared=self.has(Effect.transTrip, Effect.transTies),
+        )
 
 
 def read_effects(formula: str, panel: Panel) -> tuple[list[str], list[Effects]]:
@@ -62,9 +94,13 @@ def read_effects(formula: str, panel: Panel) -> tuple[list[str], list[Effects]]:
     names = [kind.name + (f".{attribute}" if attribute else "") for kind, attribute in effects]
     if len(set(names)) < len(names) or "density" not in names:
         raise InputError(f"The formula needs the effect density, and no effect twice; it has {listing(names, 12)}.")
-    values, centres = zip(*(_values(kind, attribute, panel) for kind, attribute in effects), strict=True)
-    kinds = np.array([kind for kind, _ in effects], np.int64)
-    return names, [Effects(kinds, of_wave, np.array(centres)) for of_wave in np.stack(values, axis=1)]
+    of_attributes = [effect for effect in effects if effect[1]]
+    values, centres = np.zeros((len(panel), panel.n_nodes, len(of_attributes))), np.zeros(len(of_attributes))
+    for k, effect in enumerate(of_attributes):
+        values[..., k], centres[k] = _values(*effect, panel)
+    columns = np.array([N_STRUCTURAL + of_attributes.index(each) if each[1] else each[0] for each in effects], np.int64)
+    kinds = np.array([kind for kind, _ in of_attributes], np.int64)
+    return names, [Effects(columns, kinds, of_wave, centres) for of_wave in values]
 
 
 def _effect(term: Expression) -> tuple[Effect, str]:
@@ -81,8 +117,6 @@ def _effect(term: Expression) -> tuple[Effect, str]:
 def _values(kind: Effect, attribute: str, panel: Panel) -> tuple[Floats, float]:
     """By wave and node, and the centre. Means and ranges are over the nodes and waves that periods start from."""
     shape = len(panel), panel.n_nodes
-    if not attribute:
-        return np.broadcast_to(np.exp(GWESP_DECAY) * (1 - (1 - np.exp(-GWESP_DECAY)) ** np.arange(shape[1])), shape), 0
     waves = [wave.attribute(attribute).alias("value").to_frame() for wave in panel.waves]
     series = pl.concat(waves, how="vertical_relaxed").to_series()
     staying = np.array([panel.staying(wave) for wave in range(len(panel))])
@@ -106,77 +140,46 @@ def _values(kind: Effect, attribute: str, panel: Panel) -> tuple[Floats, float]:
 
 
 @inlined
-def write_contributions(graph: Graph, effects: Effects, i: int, marginal: bool, paths: Ints, rows: Floats) -> None:
-    """`rows[k, j]`: what a tie i -> j adds to actor i's effect k, if `marginal`; else its share of the statistic."""
-    n = graph.n_nodes
-    for j in range(n):
-        paths[j] = 0
-    for place in range(degree(graph, i)):
-        h = neighbour(graph, i, place)
-        for onward in range(degree(graph, h)):
-            paths[neighbour(graph, h, onward)] += 1
-    for k in range(len(effects.kinds)):
-        kind, values, row = effects.kinds[k], effects.values[k], rows[k]
-        if kind >= Effect.egoX:
-            _write_attribute(kind, values, effects.centres[k], i, row)
-        elif kind in (Effect.transTrip, Effect.transTies, Effect.gwespFF):
-            _write_closure(graph, kind, values, i, marginal, paths, row)
-        else:
-            _write_structure(graph, kind, i, marginal, row)
+def structural_gains(graph: Graph, actor: int, alter: int, links: int) -> tuple[float, ...]:
+    """What a tie to the alter adds to each of the actor's structural effects.
+
+    In RSiena gwespFF is an elementary effect, which leaves out the paths that the tie opens to others.
+    """
+    paths, tied = link_count(links, PATHS), link_count(links, TIED)
+    return (
+        1.0,
+        float(link_count(links, RETURNED)),
+        float(paths + link_count(links, SHARED)),
+        float(link_count(links, CYCLES)),
+        float((paths > 0) + link_count(links, SOLE_PATHS)),
+        _GWESP[min(paths, len(_GWESP) - 1)],
+        float(degree(graph, row_of(graph, IN, alter)) + 1 - tied),
+        float(2 * (degree(graph, actor) - tied) + 1),
+        float(degree(graph, alter)),
+    )
 
 
 @inlined
-def _write_attribute(kind: int, values: Floats, centre: float, i: int, row: Floats) -> None:
-    own = values[i]
+def structural_shares(graph: Graph, actor: int, alter: int, links: int) -> tuple[float, ...]:
+    """A tie's share of each structural statistic. `links` must lack the shared targets, which have their own ties."""
+    density, recip, triplets, cycles, ties, gwesp, in_pop, _, out_pop = structural_gains(graph, actor, alter, links)
+    return density, recip, triplets, cycles / 3, ties, gwesp, in_pop, float(degree(graph, actor)), out_pop
+
+
+@inlined
+def attribute_gain(effects: Effects, k: int, actor: int, alter: int) -> float:
+    """What a tie to the alter adds to the actor's attribute effect k, and so to its statistic."""
+    kind, own, other = effects.kinds[k], effects.values[np.uint64(actor), k], effects.values[np.uint64(alter), k]
     if kind == Effect.simX:
-        for j in range(len(values)):
-            row[j] = 1 - abs(own - values[j]) - centre
-    elif kind == Effect.sameX:
-        for j in range(len(values)):
-            row[j] = own == values[j]
-    else:
-        constant, slope = (own, 0.0) if kind == Effect.egoX else (0.0, 1.0 if kind == Effect.altX else own)
-        for j in range(len(values)):
-            row[j] = constant + slope * values[j]
+        return 1 - abs(own - other) - effects.centres[k]
+    if kind == Effect.sameX:
+        return 1.0 * (own == other)
+    return (1.0 if kind == Effect.altX else own) * (1.0 if kind == Effect.egoX else other)
 
 
 @inlined
-def _write_closure(graph: Graph, kind: int, weights: Floats, i: int, marginal: bool, paths: Ints, row: Floats) -> None:
-    for j in range(graph.n_nodes):
-        row[j] = (
-            weights[np.uint32(paths[j])]
-            if kind == Effect.gwespFF
-            else paths[j]
-            if kind == Effect.transTrip
-            else paths[j] > 0
-        )
-    if not marginal or kind == Effect.gwespFF:  # in RSiena that is an elementary effect, which looks no further
-        return
-    # The tie i -> j also opens a path to each h that both send to.
-    for place in range(degree(graph, i)):
-        h = neighbour(graph, i, place)
-        for back in range(degree(graph, row_of(graph, IN, h))):
-            j = neighbour(graph, row_of(graph, IN, h), back)
-            row[j] += kind == Effect.transTrip or paths[h] == holds(graph, i, j)
-
-
-@inlined
-def _write_structure(graph: Graph, kind: int, i: int, marginal: bool, row: Floats) -> None:
-    own_degree, senders = degree(graph, i), row_of(graph, IN, i)
-    base = 1.0 if kind == Effect.density else 0.0
-    if kind == Effect.outAct:
-        base = 2.0 * own_degree + 1 if marginal else 1.0 * own_degree
-    for j in range(graph.n_nodes):
-        row[j] = base
-    if kind in (Effect.inPop, Effect.outPop):
-        for j in range(graph.n_nodes):
-            row[j] = degree(graph, row_of(graph, IN, j)) + 1 if kind == Effect.inPop else degree(graph, j)
-    if kind == Effect.inPop or (kind == Effect.outAct and marginal):
-        for place in range(own_degree):
-            row[neighbour(graph, i, place)] -= 1 if kind == Effect.inPop else 2
-    if kind in (Effect.recip, Effect.cycle3):
-        for place in range(degree(graph, senders)):
-            h = neighbour(graph, senders, place)
-            row[h] += kind == Effect.recip
-            for back in range(degree(graph, row_of(graph, IN, h)) * (kind == Effect.cycle3)):
-                row[neighbour(graph, row_of(graph, IN, h), back)] += 1.0 if marginal else 1 / 3
+def attribute_utility(effects: Effects, coefficients: Floats, actor: int, alter: int) -> float:
+    utility = 0.0
+    for k in range(len(effects.kinds)):
+        utility += coefficients[N_STRUCTURAL + k] * attribute_gain(effects, k, actor, alter)
+    return utility

@@ -1,135 +1,150 @@
-"""One period of the process: at random times an actor may toggle one of its ties, chosen by a multinomial logit."""
+"""One step of the process: a random actor toggles one of its ties or none, chosen by a multinomial logit.
+
+Only the actor's neighbourhood is weighed alter by alter. The strangers weigh what all would as strangers, less what
+the neighbourhood would, so the choice and its score are exact and yet cost nothing for each stranger.
+"""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from blockfit.arrays import Bits, Floats, Ints
-from blockfit.bits import dot
-from blockfit.compiled import inlined, lean_kernel
-from blockfit.dynamic.saom.effects import Effects, write_contributions
-from blockfit.ergm.graph import Graph, add_tie, build_graph, degree, holds, neighbour, remove_tie, ties_of
-from blockfit.progress import Progress
-from blockfit.rng import below, stream, uniform
+from blockfit.arrays import Bits, Floats
+from blockfit.compiled import inlined
+from blockfit.dynamic.saom.effects import (
+    N_STRUCTURAL,
+    Effect,
+    Effects,
+    attribute_gain,
+    attribute_utility,
+    structural_gains,
+)
+from blockfit.dynamic.saom.neighbourhood import (
+    ITSELF,
+    TIED,
+    Neighbourhood,
+    empty,
+    gather,
+    gather_strangers,
+    link_count,
+    links_to,
+)
+from blockfit.dynamic.saom.strangers import Strangers, draw_stranger, surveyed_row, update_popularity
+from blockfit.ergm.graph import Graph, add_tie, remove_tie
+from blockfit.rng import below, uniform
 
-_CHOICES_A_CALL = 1 << 23
+_DENSITY, _IN_POP, _OUT_ACT, _OUT_POP = map(int, (Effect.density, Effect.inPop, Effect.outAct, Effect.outPop))
+_MOST_SUBTRACTED = 16  # times the total weight; beyond it digits would be lost, and draws would often be repeated
+MEMO_BITS = 10
 
 
-@dataclass(frozen=True)
-class Period:
-    """Starts from `ties` among `n_actors`. Its parameters are the log of the rate and then the effects' coefficients;
-    its statistics, the number of pairs that have changed and then the effects' totals."""
+class Run(NamedTuple):
+    """A run of the process. `cumulative` is room for the neighbourhood's weights, and `sums` for its weighted gains.
 
-    n_actors: int
-    ties: Ints
+    `memo` has rows of a utility and its exponential, since the same few come up again and again.
+    """
+
+    graph: Graph
     effects: Effects
-
-    def measure(self, ties: Ints) -> Floats:
-        statistics = np.zeros(1 + len(self.effects.kinds))
-        graph, start = (build_graph(self.n_actors, each, directed=True) for each in (ties, self.ties))
-        _measure(graph, start, self.effects, *self._workspace(), statistics)
-        return statistics
-
-    def simulate(self, parameters: Floats, count: int, seed: int, progress: Progress) -> tuple[Floats, Floats, Graph]:
-        """Each run's statistics and score, and the last run's graph."""
-        expected = math.exp(parameters[0]) * self.n_actors
-        steps = np.random.default_rng(seed).poisson(expected, count)
-        statistics, scores = np.zeros((2, count, len(parameters)))
-        scores[:, 0] = steps - expected
-        spare = 8 * (len(self.ties) + int(steps.max())) + 24 * self.n_actors
-        start, graph = (build_graph(self.n_actors, self.ties, True, spare) for _ in range(2))
-        cursor, state, workspace = np.zeros(2, np.int64), stream(seed), self._workspace()
-        while cursor[0] < count:
-            progress.check()
-            _run(
-                start, graph, self.effects, parameters[1:].copy(), steps, cursor, state, *workspace, statistics, scores
-            )
-        return statistics, scores, graph
-
-    def draw(self, parameters: Floats, seed: int, progress: Progress) -> Ints:
-        return ties_of(self.simulate(parameters, 1, seed, progress)[2])
-
-    def _workspace(self) -> tuple[Ints, Floats]:
-        return np.zeros(self.n_actors, np.int32), np.zeros((len(self.effects.kinds) + 1, self.n_actors))
-
-
-@lean_kernel
-def _run(
-    start: Graph,
-    graph: Graph,
-    effects: Effects,
-    coefficients: Floats,
-    steps: Ints,
-    cursor: Ints,
-    state: Bits,
-    paths: Ints,
-    rows: Floats,
-    statistics: Floats,
-    scores: Floats,
-) -> None:
-    """Go on for a while from `cursor`, which holds a run and the steps that it has made."""
-    for _ in range(_CHOICES_A_CALL // graph.n_nodes + 1):
-        run = cursor[0]
-        if run == len(steps):
-            return
-        if cursor[1] == 0:
-            _copy(start.bits.reshape(-1), graph.bits.reshape(-1), start.bits.size)
-            _copy(start.lists.reshape(-1), graph.lists.reshape(-1), start.lists.size)
-            _copy(start.neighbours, graph.neighbours, start.neighbours[0] + 0)
-        if cursor[1] < steps[run]:
-            _ministep(graph, effects, coefficients, state, paths, rows, scores[run])
-            cursor[1] += 1
-        else:
-            _measure(graph, start, effects, paths, rows, statistics[run])
-            cursor[0], cursor[1] = run + 1, 0
+    coefficients: Floats
+    near: Neighbourhood
+    strangers: Strangers
+    cumulative: Floats
+    sums: Floats
+    memo: Floats
+    random: Bits
 
 
 @inlined
-def _copy(source: np.ndarray, target: np.ndarray, length: int) -> None:
-    for place in range(length):
-        target[place] = source[place]
+def ministep(run: Run, score: Floats) -> int:
+    """Add the choice's derivatives to `score`, and return the number of alters weighed.
+
+    Choosing oneself stands for changing nothing.
+    """
+    graph, effects, near, strangers, sums = run.graph, run.effects, run.near, run.strangers, run.sums
+    actor = below(run.random, graph.n_nodes)
+    size, row = gather(graph, near, actor, True), surveyed_row(strangers, effects, run.coefficients, actor)
+    activity = structural_gains(graph, actor, actor, 0)[_OUT_ACT]
+    keenness = _exp(run, run.coefficients[_DENSITY] + run.coefficients[_OUT_ACT] * activity)
+    for k in range(len(score)):
+        sums[k] = keenness * strangers.sums[row, k]
+    as_strangers, sums[_OUT_ACT] = sums[_DENSITY], activity * sums[_DENSITY]
+    total = as_strangers + _weigh(run, actor, size, True)
+    if not as_strangers < _MOST_SUBTRACTED * total < 1e200:
+        for k in range(len(score)):
+            sums[k] = 0
+        as_strangers, size = 0.0, gather_strangers(graph, near, size)
+        total = _weigh(run, actor, size, False)
+
+    alter = _choose(run, actor, size, row, as_strangers)
+    links = links_to(near, alter)
+    sign, gains, share = _sign(links), structural_gains(graph, actor, alter, links), 1 / total
+    for k in range(N_STRUCTURAL):
+        score[k] += sign * gains[k] - share * sums[k]
+    for k in range(len(effects.kinds)):
+        score[N_STRUCTURAL + k] += sign * attribute_gain(effects, k, actor, alter) - share * sums[N_STRUCTURAL + k]
+    empty(near, size)
+    if sign > 0:
+        add_tie(graph, actor, alter)
+    elif sign < 0:
+        remove_tie(graph, actor, alter)
+    if not strangers.changes:
+        return size
+    update_popularity(graph, strangers, run.coefficients, actor)
+    update_popularity(graph, strangers, run.coefficients, alter)
+    return size + strangers.cumulative.shape[1]
 
 
 @inlined
-def _ministep(
-    graph: Graph, effects: Effects, coefficients: Floats, state: Bits, paths: Ints, rows: Floats, score: Floats
-) -> None:
-    """Choosing oneself stands for changing nothing."""
-    n, i, weights = graph.n_nodes, below(state, graph.n_nodes), rows[len(coefficients)]
-    write_contributions(graph, effects, i, True, paths, rows)
-    for j in range(n):
-        weights[j] = 0
-    for k in range(len(coefficients)):
-        row, coefficient = rows[k], coefficients[k]
-        row[i] = 0
-        for place in range(degree(graph, i)):
-            row[neighbour(graph, i, place)] *= -1
-        for j in range(n):
-            weights[j] += coefficient * row[j]
-    total = 0.0
-    for j in range(n):
-        weights[j] = math.exp(min(weights[j], 600.0))
-        total += weights[j]
-    chosen, left = 0, uniform(state) * total - weights[0]
-    while left >= 0 and chosen < n - 1:
-        chosen += 1
-        left -= weights[chosen]
-    for k in range(len(coefficients)):
-        score[1 + k] += rows[k, chosen] - dot(rows[k], weights) / total
-    if chosen != i and holds(graph, i, chosen):
-        remove_tie(graph, i, chosen)
-    elif chosen != i:
-        add_tie(graph, i, chosen)
+def _weigh(run: Run, actor: int, size: int, counted: bool) -> float:
+    """Add the listed alters to the sums, and return their weight; each less what they were `counted` as strangers."""
+    graph, effects, coefficients, sums = run.graph, run.effects, run.coefficients, run.sums
+    listed = subtracted = 0.0
+    for place in range(size):
+        alter = run.near.alters[place] + 0
+        links = links_to(run.near, alter)
+        gains, plain = structural_gains(graph, actor, alter, links), structural_gains(graph, actor, alter, 0)
+        utility = plain_utility = attribute_utility(effects, coefficients, actor, alter)
+        for k in range(N_STRUCTURAL):
+            utility += coefficients[k] * gains[k]
+        for k in (_DENSITY, _IN_POP, _OUT_ACT, _OUT_POP):
+            plain_utility += coefficients[k] * plain[k]
+        weight, plain_weight = _exp(run, _sign(links) * utility), _exp(run, plain_utility) if counted else 0.0
+        listed, subtracted, signed = listed + weight, subtracted + plain_weight, _sign(links) * weight
+        run.cumulative[place] = listed
+        for k in range(N_STRUCTURAL):
+            sums[k] += signed * gains[k] - (plain_weight * plain[k] if k == _DENSITY or k >= _IN_POP else 0.0)
+        for k in range(len(effects.kinds)):
+            sums[N_STRUCTURAL + k] += (signed - plain_weight) * attribute_gain(effects, k, actor, alter)
+    return listed - subtracted
 
 
-@lean_kernel
-def _measure(graph: Graph, start: Graph, effects: Effects, paths: Ints, rows: Floats, statistics: Floats) -> None:
-    for i in range(graph.n_nodes):
-        write_contributions(graph, effects, i, False, paths, rows)
-        statistics[0] += degree(start, i)
-        for place in range(degree(graph, i)):
-            j = neighbour(graph, i, place)
-            statistics[0] += 1 - 2 * holds(start, i, j)
-            for k in range(len(effects.kinds)):
-                statistics[1 + k] += rows[k, j]
+@inlined
+def _choose(run: Run, actor: int, size: int, row: int, as_strangers: float) -> int:
+    """A draw among all as strangers that lands on one who is none starts the choice again."""
+    listed = run.cumulative[size - 1]
+    while True:
+        drawn = uniform(run.random) * (listed + as_strangers)
+        if drawn <= listed:
+            break
+        alter = draw_stranger(run.strangers, run.effects, run.coefficients, actor, row, run.random)
+        if not links_to(run.near, alter):
+            return alter
+    place = 0
+    while run.cumulative[place] < drawn:
+        place += 1
+    return run.near.alters[place] + 0
+
+
+@inlined
+def _sign(links: int) -> float:
+    """1 if choosing this alter adds a tie, and -1 if it removes one."""
+    return 1.0 - 2 * link_count(links, TIED) - link_count(links, ITSELF)
+
+
+@inlined
+def _exp(run: Run, utility: float) -> float:
+    slot = np.float64(utility).view(np.uint64) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - MEMO_BITS)
+    if run.memo[slot, 0] != utility:
+        run.memo[slot, 0], run.memo[slot, 1] = utility, math.exp(min(utility, 600.0))
+    return run.memo[slot, 1]

@@ -6,8 +6,8 @@ from blockfit.arrays import Floats, Ints
 from blockfit.dynamic.forecast import Dynamics, Run, changes
 from blockfit.dynamic.panel import Panel
 from blockfit.dynamic.saom.effects import read_effects
-from blockfit.dynamic.saom.ministeps import Period
 from blockfit.dynamic.saom.moments import Moments, columns_of, fit_by_moments
+from blockfit.dynamic.saom.periods import Period, Process
 from blockfit.ergm.restriction import among, keys_of
 from blockfit.ergm.sampler.draws import ChainOptions
 from blockfit.errors import InputError
@@ -16,7 +16,7 @@ from blockfit.rng import derive_seed
 from blockfit.simulation.models import Predictor
 from blockfit.threads import parallel_map
 
-MOST_ACTORS = 10_000
+MOST_ACTORS = 30_000  # a count of links between two actors has 15 bits
 _PREDICTING_RUNS = 1000
 
 
@@ -27,7 +27,7 @@ class Saom(Dynamics):
         self.panel, self._n_periods = panel, len(panel) - 1
         self._effect_names, self._effects = read_effects(formula, panel)
         if panel.n_nodes > MOST_ACTORS:
-            raise InputError(f"An actor weighs all others at each step, so at most {MOST_ACTORS:,} fit. Use tergm.")
+            raise InputError(f"An actor-oriented model takes at most {MOST_ACTORS:,} nodes. Use tergm.")
         self.parameters = self._first_guess() if parameters is None else parameters
 
     @property
@@ -56,11 +56,9 @@ class Saom(Dynamics):
         return self._period(wave, before).measure(self._inward(wave, after))[1:]
 
     def step(self, wave: int, ties: Ints, run: Run) -> list[Ints]:
-        period, own = self._period(wave, ties), self.parameters[self._columns(wave)]
+        process = Process(self._period(wave, ties), self.parameters[self._columns(wave)], run.progress)
         actors = np.flatnonzero(self.panel.staying(wave)).astype(np.int32)
-        return parallel_map(
-            lambda k: actors[period.draw(own, derive_seed(run.seed, k), run.progress)], range(run.count)
-        )
+        return parallel_map(lambda k: actors[process.draw(derive_seed(run.seed, k))], range(run.count))
 
     def predictor(self, progress: Progress) -> Predictor:
         """The share of runs that end with the tie, counting one more run in which it has its kind's mean chance."""
@@ -95,8 +93,7 @@ class Saom(Dynamics):
         return np.append(rates, [density * (name == "density") for name in self._effect_names])
 
     def _period(self, wave: int, ties: Ints) -> Period:
-        actors = np.flatnonzero(self.panel.staying(wave))
-        return Period(len(actors), self._inward(wave, ties), self._effects[wave].among(actors))
+        return Period(self._inward(wave, ties), self._effects[wave].among(self.panel.staying(wave)))
 
     def _inward(self, wave: int, ties: Ints) -> Ints:
         return (np.cumsum(self.panel.staying(wave), dtype=np.int32) - np.int32(1))[ties]

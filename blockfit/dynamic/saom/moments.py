@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from blockfit.arrays import Floats, Ints
-from blockfit.dynamic.saom.ministeps import Period
+from blockfit.dynamic.saom.periods import Period, Process
 from blockfit.ergm.algebra import drop_aliased
 from blockfit.errors import BlockfitError, listing
 from blockfit.progress import Progress
@@ -103,24 +103,31 @@ def fit_by_moments(
 def _simulate(
     periods: list[Period], parameters: Floats, targets: Floats, size: int, seed: int, progress: Progress
 ) -> Batch:
+    columns = [columns_of(number, len(periods), len(parameters)) for number in range(len(periods))]
+    processes = parallel_map(lambda k: Process(periods[k], parameters[columns[k]], progress), range(len(periods)))
+
     def run(unit: tuple[int, int]) -> Floats:
         number, piece = unit
-        own = parameters[columns_of(number, len(periods), len(parameters))]
-        count = len(range(piece, size, _PIECES))
-        return np.hstack(periods[number].simulate(own, count, derive_seed(seed, *unit), progress)[:2])
+        return np.hstack(processes[number].simulate(len(range(piece, size, _PIECES)), derive_seed(seed, *unit))[:2])
 
     runs = parallel_map(run, itertools.product(range(len(periods)), range(_PIECES)))
-    means, moments = np.zeros((2, len(parameters))), np.zeros((2 * len(parameters),) * 2)
-    for number in range(len(periods)):
+    excess, (covariance, derivative, information) = -targets, np.zeros((3, len(parameters), len(parameters)))
+    for number, own in enumerate(columns):
         # Periods are independent, so only the covariances inside each are more than noise.
-        drawn, columns = (
-            np.vstack(runs[number * _PIECES :][:_PIECES]),
-            columns_of(number, len(periods), len(parameters)),
-        )
-        means[:, columns] += drawn.mean(axis=0).reshape(2, -1)
-        moments[np.ix_(*[np.append(columns, columns + len(parameters))] * 2)] += np.cov(drawn.T)
-    (covariance, derivative), (_, information) = (np.hsplit(half, 2) for half in np.vsplit(moments, 2))
-    return Batch(means[0] - targets, covariance, derivative, information, size)
+        drawn, cells = np.vstack(runs[number * _PIECES :][:_PIECES]), np.ix_(own, own)
+        (statistics, scores), moments = np.split(drawn.mean(axis=0), 2), np.cov(drawn.T).reshape(2, len(own), 2, -1)
+        covariance[cells] += moments[0, :, 0]
+        derivative[cells] += moments[0, :, 1]
+        information[cells] += moments[1, :, 1]
+        # Scores have mean 0, so what their mean in these runs explains of the statistics' is noise.
+        excess[own] += statistics - moments[0, :, 1] @ _solve(moments[1, :, 1], scores)
+    return Batch(excess, covariance, derivative, information, size)
+
+
+def _solve(covariance: Floats, values: Floats) -> Floats:
+    """Leaves out the directions that vary by rounding alone, as when an attribute is constant in one period."""
+    scales = np.sqrt(np.diag(covariance)).clip(1e-5)
+    return np.linalg.lstsq(covariance / np.outer(scales, scales), values / scales, rcond=1e-9)[0] / scales
 
 
 def _check_identified(batch: Batch, names: list[str]) -> None:

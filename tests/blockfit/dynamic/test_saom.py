@@ -1,18 +1,20 @@
 import numpy as np
 import pytest
 from scipy.linalg import expm
+from scipy.spatial import KDTree
 from scipy.special import softmax
 
 import blockfit
 from blockfit import BlockfitError, InputError, Network, Progress
 from blockfit.dynamic.panel import PanelOptions, build_panel
+from blockfit.dynamic.saom import strangers
 from blockfit.dynamic.saom.effects import Effect, read_effects
-from blockfit.dynamic.saom.ministeps import Period
+from blockfit.dynamic.saom.periods import Period, Process
 from tests.blockfit.dynamic.panels import noisy_waves, with_waves
 from tests.blockfit.ergm import dense
 from tests.blockfit.ergm.dense import column
 
-X = np.array([0.0, 3.0, 1.0, 1.0, 4.0, 2.0, 0.0, 3.0])
+X = np.array([0.0, 3.0, 1.0, 1.0, 4.0, 2.0, 0.0, 3.0, 5.0, 1.0, 1.0, 0.0, 1.0, 6.0])
 
 
 def definitions(n):
@@ -55,7 +57,7 @@ def gains(effect, of_ties, a, i):
 def period_of(start, formula):
     network = with_waves(Network.from_ties(len(start), [], [], directed=True, x=X[: len(start)]), [start, start])
     panel = build_panel(network, PanelOptions())
-    return Period(len(start), panel.ties(0), read_effects(formula, panel)[1][0])
+    return Period(panel.ties(0), read_effects(formula, panel)[1][0])
 
 
 def test_every_effect_has_a_definition_here():
@@ -85,11 +87,36 @@ def test_runs_have_the_exact_means_and_derivatives_of_the_continuous_time_chain(
         return expm(np.exp(parameters[0]) * (rates - 3 * np.eye(64)))[place[start.tobytes()]] @ statistics
 
     parameters, runs = np.array([0.5, -0.3, 0.7]), 30_000
-    drawn, scores, _ = period.simulate(parameters, runs, 1, Progress())
+    drawn, scores, _ = Process(period, parameters, Progress()).simulate(runs, 1)
     assert (abs(drawn.mean(axis=0) - exact_means(parameters)) <= 4.5 * drawn.std(axis=0) / runs**0.5).all()
     derivative = [(exact_means(parameters + step) - exact_means(parameters - step)) / 2e-4 for step in 1e-4 * np.eye(3)]
     products = scores[:, :, None] * (drawn - drawn.mean(axis=0))[:, None]
     assert (abs(products.mean(axis=0) - derivative) <= 4.5 * products.std(axis=0) / runs**0.5 + 1e-9).all()
+
+
+@pytest.mark.parametrize(
+    ("left_out", "cells", "density"),
+    [("", 100, -1.5), ("inPop outPop", 100, -1.5), ("inPop outPop", 20, -1.5), ("", 100, 5)],
+    ids=["popularity", "tabled", "in runs of profiles", "all listed"],
+)
+def test_a_step_among_strangers_has_the_chances_and_scores_of_the_full_logit(left_out, cells, density, monkeypatch):
+    monkeypatch.setattr(strangers, "_MOST_CELLS", cells)
+    n, start = len(X), noisy_waves(len(X), True, 1, seed=2, density=0.1)[0]
+    start[0, 1:] = 1
+    effects = {name: of_ties for name, of_ties in definitions(n).items() if name not in left_out}
+    coefficients = np.append(density, np.random.default_rng(1).normal(0, 0.15, len(effects) - 1))
+    changes = np.array([[gains(*effect, start, i) for effect in effects.items()] for i in range(n)])
+    chances = softmax(coefficients @ changes, axis=-1)
+    exact = (changes - changes @ chances[..., None]).transpose(0, 2, 1).reshape(n * n, -1)
+
+    process = Process(period_of(start, " + ".join(effects)), np.append(-np.log(n), coefficients), Progress())
+    scores = process.simulate(60_000, 1)[1]
+    choices = KDTree(exact)
+    distances, seen = choices.query(scores[abs(scores[:, 0]) < 0.5, 1:])
+    assert distances.max() < 1e-9
+    alike = choices.query(exact.round(9), k=n * n, distance_upper_bound=1e-6)[1].min(axis=1)
+    expected = np.bincount(alike, chances.ravel() / n * len(seen), n * n)
+    assert (abs(np.bincount(alike[seen], minlength=n * n) - expected) <= 4.5 * expected**0.5 + 2).all()
 
 
 def test_the_fit_converges_reproduces_its_targets_and_is_the_same_on_any_threads(monkeypatch):
