@@ -57,8 +57,10 @@ def check(spec: SaomSpec, inputs: Inputs) -> Cost:
     model = Saom(spec.panel(inputs), spec.formula)
     n_nodes, n_periods = model.panel.n_nodes, len(model.panel) - 1
     steps = np.exp(model.parameters[:n_periods]).sum() * n_nodes
-    memory = 1e4 * n_nodes + 50 * spec.n_simulations * n_periods * len(model.names) + 2e3 * steps
-    return Cost(memory, 2.5 * spec.n_simulations * steps * (2e-7 + 5e-9 * n_nodes), spec.n_simulations)
+    mean_degree = max(wave.n_edges for wave in model.panel.waves) / n_nodes
+    tables = 8 * min(n_nodes, 2048) ** 2 * n_periods
+    memory = 1e4 * n_nodes + tables + 50 * spec.n_simulations * n_periods * len(model.names) + 2e3 * steps
+    return Cost(memory, 2.2 * spec.n_simulations * steps * (2e-7 + 3e-8 * mean_degree**2), spec.n_simulations)
 
 
 def run(spec: SaomSpec, inputs: Inputs, progress: Progress) -> Outcome[SaomResult]:

@@ -65,7 +65,7 @@ def fit_by_moments(
     """`n_runs` is the size of the batch that checks the estimate."""
     parameters, few, checks, total = start, max(64, 10 * len(start)), 0, 0
     size, derivative, n_actors = few, None, np.array([period.n_actors for period in periods])
-    n_runs = max(n_runs, 60 * len(start))
+    n_runs = max(n_runs, 70 * len(start))
     for iteration in range(1, _MOST_ITERATIONS + 1):
         batch = _simulate(periods, parameters, targets, size, derive_seed(seed, iteration), progress)
         _check_identified(batch, names)
@@ -77,8 +77,9 @@ def fit_by_moments(
                 return Moments(parameters, inverse @ batch.covariance @ inverse.T, batch, iteration, total)
             if (checks := checks + 1) == _MOST_CHECKS:
                 break
-        # A small batch's derivative is noisy, so it is pooled with the last ones and leans towards its diagonal.
-        rough = 0.8 * batch.derivative + 0.2 * np.diag(np.abs(np.diag(batch.derivative)))
+        # A small batch's derivative is noisy, so it is pooled with the last ones, and far off it leans to its diagonal.
+        lean = min(0.2, 0.04 * ratio)
+        rough = (1 - lean) * batch.derivative + lean * np.diag(np.abs(np.diag(batch.derivative)))
         derivative = batch.derivative if size > few else rough if derivative is None else (rough + derivative) / 2
         step = -np.linalg.solve(derivative, batch.excess)
         divergence = step @ batch.information @ step / (np.exp(parameters[: len(periods)]) @ n_actors)
@@ -89,9 +90,9 @@ def fit_by_moments(
                 "this model can explain as gradual change. Use waves that lie closer, or a tergm."
             )
         if size > few:
-            size = n_runs if checks == 0 else min(size * 3 // 2, 3 * n_runs)
+            size = min(3 * size, n_runs) if checks == 0 else min(size * 3 // 2, 3 * n_runs)
         elif ratio < 0.5 + np.sqrt(2 * len(start) / size) or iteration >= _MOST_ITERATIONS // 2:
-            size = n_runs * 2 // 3
+            size = -(-n_runs // 6)
     worst = int(np.abs(batch.t_ratios).argmax())
     raise BlockfitError(
         f"The estimate did not converge: the overall ratio stays at {ratio:.2f}, and the t-ratio of '{names[worst]}' "
