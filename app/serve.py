@@ -26,7 +26,7 @@ from app.store.accounts import install_first_token
 from app.store.setup import prepare
 from app.store.store import Store
 
-SHARED_MODULES = ("app.broker", "app.store.drawing")  # imported before the forks, and so held in memory once
+SHARED_MODULES = ("app.broker", "app.store.derived")  # imported before the forks, and so held in memory once
 
 
 def serve(store: Store, *, with_worker: bool) -> None:

@@ -1,8 +1,8 @@
 """A kombu transport on a SQLite file, for a service that runs on one machine.
 
-kombu's SQLAlchemy transport polls, and keeps every message for ever. This one rings a bell, and deletes what it
-delivers. Being asynchronous, it also gives the worker the same pool as Redis does, with a pipe for each child: the
-children of the blocking pool share a lock, and all stop for good if one is killed while it holds that.
+kombu's own SQLAlchemy transport is not asynchronous, so with it Celery uses its blocking pool, whose children share a
+lock. If the idle child that holds it is killed, the worker never runs a job again. This transport gets the same pool as
+Redis does, with a pipe for each child. It also rings a bell rather than polls, and deletes what it delivers.
 """
 
 import json

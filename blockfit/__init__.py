@@ -1,37 +1,56 @@
 """Statistics of large networks. Nothing here needs a server, a database or a queue."""
 
-import blockfit.ergm  # noqa: F401 - were it first imported later, the package would replace the function `ergm`
-from blockfit.errors import BlockfitError, InputError
-from blockfit.example import example_network, example_waves
-from blockfit.library import (
-    Analysed,
-    aggregate,
-    analyse,
-    ard_mmsb,
-    cluster,
-    compare,
-    dynamic_mmsb,
-    er,
-    ergm,
-    gof,
-    hergm,
-    mmsb,
-    modularity,
-    null_sample,
-    null_test,
-    predict,
-    read_survey,
-    saom,
-    sbm,
-    scale_up,
-    simulate,
-    statistics,
-    tergm,
-)
-from blockfit.network.network import Network
-from blockfit.network.reading import read_network
-from blockfit.network.writing import edge_table, node_table, write_network
-from blockfit.progress import Progress
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from blockfit.errors import BlockfitError, InputError
+    from blockfit.example import example_network, example_waves
+    from blockfit.library import (
+        Analysed,
+        aggregate,
+        analyse,
+        ard_mmsb,
+        cluster,
+        compare,
+        dynamic_mmsb,
+        er,
+        ergm,
+        gof,
+        hergm,
+        mmsb,
+        modularity,
+        null_sample,
+        null_test,
+        predict,
+        read_survey,
+        saom,
+        sbm,
+        scale_up,
+        simulate,
+        statistics,
+        tergm,
+    )
+    from blockfit.network.network import Network
+    from blockfit.network.reading import read_network
+    from blockfit.network.writing import edge_table, node_table, write_network
+    from blockfit.progress import Progress
+else:
+    # Names are imported when first used, so that the command line can print a fit without NumPy and Polars.
+    _HOMES = ("errors", "progress", "network.network", "network.reading", "network.writing", "example", "library")
+
+    import_module("blockfit.ergm")  # were it first imported later, the package would hide the function `ergm`
+    del globals()["ergm"]
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module 'blockfit' has no attribute {name!r}")
+        homes = (vars(import_module(f"blockfit.{home}")) for home in _HOMES)
+        return next(home[name] for home in homes if name in home)
+
+    def __dir__() -> list[str]:
+        return __all__
+
 
 __all__ = [
     "Analysed",

@@ -14,8 +14,8 @@ from sqlalchemy import select
 from app.dashboard.outline import Group, Outline, Table, group_of, outline_of
 from app.kinds import KINDS, Envelope
 from app.store.accounts import Caller
-from app.store.inputs import StoredInputs, StoredTables
-from app.store.models import Job, Status, StoredNetwork, StoredResult
+from app.store.inputs import StoredInputs, StoredTables, stored_result
+from app.store.models import Job, Status, StoredNetwork
 from app.store.owned import builds_on, find
 from app.store.store import Store
 from blockfit.analyses.base import Spec
@@ -80,7 +80,7 @@ def load_finished(store: Store, caller: Caller, job_id: str) -> Finished:
     with store.database.snapshot() as session:
         job = find(session, caller, Job, job_id)
         files = StoredTables(store, job).files
-        body = json.loads(session.get_one(StoredResult, job_id).body)
+        body = stored_result(session, job_id)
         envelope = Envelope(**{name: body[name] for name in Envelope.model_fields})
         built_on = select(StoredNetwork).where(StoredNetwork.id.in_(envelope.provenance.network_hashes))
         networks = list(filter(caller.may_see, session.scalars(built_on)))

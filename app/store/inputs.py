@@ -5,13 +5,15 @@ import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 from sqlalchemy.exc import NoResultFound
+from sqlalchemy.orm import Session
 
 from app.errors import ConflictError, NotFoundError
 from app.kinds import KINDS, RESULT_FORMAT_VERSION, Envelope, spec_of
-from app.store.models import Job, Status, StoredResult
+from app.store.models import UNFINISHED, Job, Status, StoredResult
 from app.store.network_files import read_network
 from app.store.store import Store
 from app.store.survey_files import read_survey
@@ -45,7 +47,7 @@ class StoredInputs:
         if job_id not in self._jobs:
             with _still_there(job_id), self._store.read() as session:
                 job = session.get_one(Job, self._allowed(job_id))
-                body = json.loads(session.get_one(StoredResult, job_id).body)
+                body = stored_result(session, job_id)
             if body["format_version"] != RESULT_FORMAT_VERSION:
                 raise BlockfitError(f"Job '{job_id}' is stored in format {body['format_version']}. Upgrade Blockfit.")
             own = {name: value for name, value in body.items() if name not in {"kind", *Envelope.model_fields}}
@@ -96,8 +98,12 @@ def write_tables(tables: Mapping[str, pl.DataFrame], folder: Path) -> None:
         (folder / f"{name}.parquet").write_bytes(buffer.getbuffer())
 
 
+def stored_result(session: Session, job_id: str) -> dict[str, Any]:
+    return json.loads(session.get_one(StoredResult, job_id).body)
+
+
 def require_success(job: Job) -> None:
-    if job.status in (Status.QUEUED, Status.RUNNING):
+    if job.status in UNFINISHED:
         raise ConflictError(f"Job '{job.id}' is still {job.status}. Wait for it with the header 'Prefer: wait=60'.")
     if job.status != Status.SUCCEEDED:
         reason = f"failed. {job.error['detail']}" if job.error else "was canceled."

@@ -14,7 +14,8 @@ def test_the_manual_s_example_runs(capsys):
 
 def test_importing_is_light_and_the_function_ergm_outlives_its_package_s_import():
     script = (
-        "import sys, blockfit; assert not {'numba', 'matplotlib', 'scipy'} & set(sys.modules);"
+        "import sys, blockfit.ergm.fit; assert not {'numpy', 'polars'} & set(sys.modules);"
+        "from blockfit import *; assert not {'numba', 'matplotlib', 'scipy'} & set(sys.modules);"
         "import blockfit.analyses.registry; assert callable(blockfit.ergm)"
     )
     assert subprocess.run([sys.executable, "-c", script], cwd=Path(__file__).parents[2]).returncode == 0

@@ -11,7 +11,7 @@ from app.api.routes.networks import NetworkView, network_view
 from app.errors import ConflictError, InvalidError
 from app.kinds import KINDS
 from app.store.accounts import Caller
-from app.store.drawn import stage_draw
+from app.store.derived import stage_draw
 from app.store.models import Job, StoredNetwork
 from app.store.networks import add_network
 from app.store.submission import with_its_inputs
@@ -43,5 +43,5 @@ def _keep(job_id: str, draw: Draw, services: Services, caller: Caller) -> Stored
     if KINDS[kind].drawn_network is None:
         raise InvalidError(f"A job of kind '{kind}' draws no networks.")
     with services.store.files.scratch() as scratch:
-        staged = services.sandbox.call(stage_draw, job_id, draw.simulation, input_ids, scratch, failure=KEEPING)
+        staged = services.sandbox.call(stage_draw, input_ids, job_id, draw.simulation, scratch, failure=KEEPING)
         return add_network(services.store, caller, staged, draw.name or f"draw {draw.simulation} of {job_id}")

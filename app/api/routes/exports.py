@@ -1,6 +1,5 @@
 """Networks in the formats of other programs, and coefficients as tables for a paper."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
@@ -15,8 +14,8 @@ from app.api.problems import documented
 from app.errors import ConflictError, InvalidError
 from app.store.accounts import Caller
 from app.store.exports import export_network
-from app.store.inputs import StoredTables, require_success
-from app.store.models import Job, JobInput, StoredNetwork, StoredResult
+from app.store.inputs import StoredTables, require_success, stored_result
+from app.store.models import Job, JobInput, StoredNetwork
 from app.store.owned import find
 from blockfit.export.paper_tables import PaperFormat, paper_table
 from blockfit.network.writing import NetworkFormat
@@ -71,7 +70,7 @@ def get_coefficient_table(wanted: Annotated[CoefficientTable, Query()], services
             name = job.spec.get("label") or f"Model {number}"
             while name in fits:
                 name += f" ({number})"
-            fits[name] = json.loads(session.get_one(StoredResult, job.id).body)
+            fits[name] = stored_result(session, job.id)
     return Response(paper_table(fits, wanted.format, wanted.digits), media_type=PAPER_MEDIA_TYPES[wanted.format])
 
 

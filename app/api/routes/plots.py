@@ -10,7 +10,7 @@ from app.api.conventions import NOT_MODIFIED, IfNoneMatch, v1_router
 from app.api.problems import documented
 from app.errors import ConflictError
 from app.store.accounts import Caller
-from app.store.drawing import draw_plot, plot_inputs
+from app.store.derived import draw_plot, plot_inputs
 from app.version import VERSION
 from blockfit.plots.canvas import Format
 

@@ -1,7 +1,7 @@
-"""Drawing a stored job's plots."""
+"""What the sandbox makes from a stored job: its plots, and networks from its draws."""
 
 import functools
-import json
+from pathlib import Path
 
 from sqlalchemy import select
 
@@ -9,9 +9,10 @@ from app.errors import NotFoundError
 from app.kinds import KINDS
 from app.settings import get_settings
 from app.store.accounts import Caller
-from app.store.inputs import StoredInputs, require_success
-from app.store.models import Job, JobInput, StoredData, StoredResult
+from app.store.inputs import StoredInputs, require_success, stored_result
+from app.store.models import Job, JobInput, StoredData
 from app.store.owned import find
+from app.store.staging import Description, Staged, stage
 from app.store.store import Store
 from blockfit.errors import suggestion
 from blockfit.plots.canvas import Format, render
@@ -21,7 +22,7 @@ def plot_inputs(store: Store, caller: Caller, job_id: str, name: str) -> set[str
     """If the job has that plot: its id, and those of its inputs that the caller may see."""
     with store.read() as session:
         require_success(find(session, caller, Job, job_id))
-        plots = json.loads(session.get_one(StoredResult, job_id).body)["plots"]
+        plots = stored_result(session, job_id)["plots"]
         if name not in plots:
             raise NotFoundError(f"The job has no plot '{name}'. {suggestion(name, plots)}")
         ids = select(JobInput.input_id).filter_by(job_id=job_id)
@@ -30,13 +31,20 @@ def plot_inputs(store: Store, caller: Caller, job_id: str, name: str) -> set[str
 
 
 def draw_plot(input_ids: set[str], job_id: str, name: str, format: Format) -> bytes:
-    """Runs in a sandbox."""
     inputs = StoredInputs(_store(), input_ids)
     job = inputs.job(job_id)
     try:
         return render(lambda: KINDS[job.spec.kind].plots(job)[name](inputs), format)
     except NotFoundError:
         raise NotFoundError(f"The plot '{name}' shows data that is private. Ask its owner to share it.") from None
+
+
+def stage_draw(input_ids: set[str], job_id: str, simulation: int, scratch: Path) -> Staged[Description]:
+    inputs = StoredInputs(_store(), input_ids)
+    job = inputs.job(job_id)
+    drawn_network = KINDS[job.spec.kind].drawn_network
+    assert drawn_network is not None
+    return stage(drawn_network(job, simulation, inputs), None, scratch)
 
 
 @functools.cache
