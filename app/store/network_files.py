@@ -49,20 +49,20 @@ def read_network(folder: Path) -> Network:
 def content_hash(network: Network) -> str:
     """A hash of the values alone, which does not depend on how they were read or are laid out in memory."""
     digest = hashlib.sha256(json.dumps([network.directed, network.n_nodes, network.n_edges]).encode())
-    for ends in (network.sources, network.targets):
+    for ends in (network.sources, network.targets) if network.records is None else ():  # records imply them
         digest.update(np.ascontiguousarray(ends, "<i4").data)
     columns = [("ids", "", network.ids), *(("nodes", *attribute) for attribute in network.attributes.items())]
     for part, table in (("records", network.records), ("pairs", network.pairs)):
         columns += [(part, column.name, column) for column in (table.get_columns() if table is not None else [])]
     for part, name, column in columns:
-        digest.update(json.dumps([part, name, str(column.dtype), len(column)]).encode())
-        digest.update(column.is_null().to_numpy().tobytes())
+        digest.update(json.dumps([part, name, str(column.dtype), len(column), column.null_count()]).encode())
+        digest.update(column.is_null().arg_true().to_numpy().tobytes())
         values = column.drop_nulls()
         if values.dtype == pl.String:
             digest.update(values.str.len_bytes().to_numpy().tobytes())
             digest.update(values.str.join("").item().encode())
         else:
-            digest.update(values.to_numpy().tobytes())
+            digest.update(values.to_numpy().view(np.uint8).data)
     return f"sha256:{digest.hexdigest()}"
 
 

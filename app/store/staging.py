@@ -1,6 +1,8 @@
 """Writing a new network's files, in whichever process made it. Nothing here needs the database."""
 
+import operator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar
 
@@ -11,6 +13,7 @@ from app.store.network_files import content_hash, read_network, write_network
 from blockfit.network.network import Network
 from blockfit.network.reading import ImportReport, ReadLimits, ReadOptions, TableOptions, add_files, read_files
 from blockfit.schema import Schema
+from blockfit.threads import parallel_map
 
 DescriptionT = TypeVar("DescriptionT", bound=Schema)
 AttributeType = Literal["text", "integer", "number", "boolean"]
@@ -55,7 +58,7 @@ def stage(network: Network, report: ImportReport | None, scratch: Path) -> Stage
 
     folder = scratch / "staged"
     folder.mkdir()
-    write_network(network, folder)
+    digest, _ = parallel_map(operator.call, [partial(content_hash, network), partial(write_network, network, folder)])
     attributes = [
         Attribute(
             name=name,
@@ -74,7 +77,7 @@ def stage(network: Network, report: ImportReport | None, scratch: Path) -> Stage
         pair_covariates=further_columns(network.pairs),
         import_report=report,
     )
-    return Staged(folder, content_hash(network), description)
+    return Staged(folder, digest, description)
 
 
 def stage_files(

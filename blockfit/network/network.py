@@ -125,6 +125,6 @@ def simple_ties(sources: Ints, targets: Ints, directed: bool) -> tuple[Ints, Int
     keys.sort()
     keep = pairs[:, 0] != pairs[:, 1]
     keep[1:] &= keys[1:] != keys[:-1]
-    if not keep.all():
-        pairs = keys[keep].view("<i4").reshape(-1, 2)
-    return pairs[:, 1].astype(np.int32), pairs[:, 0].astype(np.int32)
+    if keep.all():
+        return pairs[:, 1].astype(np.int32), pairs[:, 0].astype(np.int32)
+    return pairs[:, 1][keep], pairs[:, 0][keep]

@@ -14,7 +14,7 @@ from blockfit.network.reading.nodes import (
     one_row_a_node,
     point_out_near_levels,
 )
-from blockfit.network.reading.numbering import distinct_ids, node_numbers, places_of
+from blockfit.network.reading.numbering import distinct_ids, node_numbers, number_ids, places_of
 from blockfit.network.reading.options import Reading, counted
 from blockfit.network.reading.table import Graph, Table
 from blockfit.network.reading.values import MISSING, SPREADSHEET_ERRORS
@@ -29,14 +29,16 @@ def assemble(graphs: list[Graph], tables: list[Table], reading: Reading) -> Netw
     directed = _direction(graphs, reading)
     reading.report.rows_read = sum(len(graph.ties) for graph in graphs)
     reading.check_size(origin, ties=reading.report.rows_read)
-    ids, attributes, listed_in = _nodes(graphs, tables, reading)
+    ids, attributes, ends = _nodes_and_ends(graphs, tables, reading)
     if not len(ids):
         raise graphs[0].ties.error("there are no ties and no nodes. Export the file again, or add a node table.")
     reading.check_size(origin, nodes=len(ids))
-    _refuse_damaged_ids(graphs, ids)
+    if ids.cast(pl.Int32, strict=False).has_nulls():
+        _refuse_damaged_ids(graphs, ids)
+        _point_out_odd_ids(origin, ids, reading)
     check_type_choices(tables[-1] if tables else graphs[0].ties, attributes, reading)
 
-    waves = [_records(graph, ids, listed_in, directed, reading) for graph in graphs]
+    waves = [_records(graph, *numbers, directed, reading) for graph, numbers in zip(graphs, ends, strict=True)]
     records = waves[0] if len(waves) == 1 else _stacked(graphs, waves, reading)
     if "weight" in records and (records["weight"] == 1).all():
         records = records.drop("weight")
@@ -53,7 +55,6 @@ def assemble(graphs: list[Graph], tables: list[Table], reading: Reading) -> Netw
             reading.note(origin, f"rows that {what}: {count:,}. They are stored, and not counted in `n_edges`.")
     if not len(records):
         reading.note(origin, "there are no ties.")
-    _point_out_odd_ids(origin, ids, reading)
     if not loops and not repeats and records.width == 2:
         return Network(ids, sources, targets, directed, attributes)
     if not directed:
@@ -73,7 +74,20 @@ def _direction(graphs: list[Graph], reading: Reading) -> bool:
     return any(graph.directed for graph in graphs) if asked is None else asked
 
 
-def _nodes(graphs: list[Graph], tables: list[Table], reading: Reading) -> tuple[pl.Series, dict[str, pl.Series], str]:
+def _nodes_and_ends(
+    graphs: list[Graph], tables: list[Table], reading: Reading
+) -> tuple[pl.Series, dict[str, pl.Series], list[tuple[Ints, Ints]]]:
+    """The ids, the attributes, and each graph's sources and targets as nodes' numbers."""
+    if not tables and all(graph.nodes is None for graph in graphs):
+        ids, ends = number_ids([graph.ties[end] for graph in graphs for end in ("source", "target")])
+        return ids, {}, list(zip(ends[::2], ends[1::2], strict=True))
+    ids, attributes, listed_in = _listed_nodes(graphs, tables, reading)
+    return ids, attributes, [node_numbers(graph.ties, ids, listed_in) for graph in graphs]
+
+
+def _listed_nodes(
+    graphs: list[Graph], tables: list[Table], reading: Reading
+) -> tuple[pl.Series, dict[str, pl.Series], str]:
     """The ids, the attributes, and the name of the list that every tie's ends must be in."""
     own = [one_row_a_node(graph.nodes, reading) for graph in graphs if graph.nodes is not None]
     own_ids = [listed.cells.to_series().alias("id") for listed in own]
@@ -121,8 +135,6 @@ def _refuse_damaged_ids(graphs: list[Graph], ids: pl.Series) -> None:
 
 
 def _point_out_odd_ids(origin: str, ids: pl.Series, reading: Reading) -> None:
-    if not ids.cast(pl.Int32, strict=False).has_nulls():
-        return
     point_out_near_levels(origin, "ids", ids, reading)
     if len(odd := ids.filter(ids.is_in(list(MISSING)))):
         reading.note(origin, f"read {listing(odd)} as ids of nodes, not as missing values.")
@@ -136,9 +148,8 @@ def _refuse_two_modes(ties: Table, attributes: dict[str, pl.Series], sources: In
             raise ties.error(f"by the attribute '{name}', this is {TWO_MODE}; or rename the attribute.")
 
 
-def _records(graph: Graph, ids: pl.Series, listed_in: str, directed: bool, reading: Reading) -> pl.DataFrame:
+def _records(graph: Graph, sources: Ints, targets: Ints, directed: bool, reading: Reading) -> pl.DataFrame:
     ties, report = graph.ties, reading.report
-    sources, targets = node_numbers(ties, ids, listed_in)
     records = ties.cells.with_columns(source=sources, target=targets)
     if "weight" in records:
         weights = records["weight"]

@@ -73,7 +73,8 @@ def attributes_of(table: Table, reading: Reading) -> dict[str, pl.Series]:
             missing = counted(values.null_count(), "missing value")
             reading.note(table.origin, f"{shown(cells.name)} has {missing}, given as {listing(codes)}.")
         if values.dtype == pl.String:
-            point_out_near_levels(table.origin, f"levels of {shown(values.name)}", values, reading)
+            levels = values.drop_nulls().unique(maintain_order=True)
+            point_out_near_levels(table.origin, f"levels of {shown(values.name)}", levels, reading)
     return attributes
 
 
@@ -175,9 +176,10 @@ def _without(text: pl.Series, codes: set[str] | list[str]) -> pl.Series:
     return text.set(coded, None) if coded is not None and coded.any() else text
 
 
-def point_out_near_levels(origin: str, what: str, values: pl.Series, reading: Reading) -> None:
-    levels = values.drop_nulls()
-    levels = levels[levels.hash().arg_unique()]
+def point_out_near_levels(origin: str, what: str, levels: pl.Series, reading: Reading) -> None:
+    """`levels` are distinct."""
+    if not levels.str.contains(r"[^a-z0-9_@-]").any():
+        return
     folded = levels.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s|\.0*$", "")
     if len(near := folded.filter(folded.hash().is_duplicated())):
         alike = listing(levels.filter(folded == near[0]))

@@ -4,28 +4,34 @@ Most large networks have small whole numbers as ids. For those an array replaces
 may stay Int32, standing for each number's shortest spelling.
 """
 
-import itertools
-
 import numpy as np
 import polars as pl
 
-from blockfit.arrays import Ints
+from blockfit.arrays import Flags, Ints
 from blockfit.network.reading.table import Table
+from blockfit.threads import parallel_map
+
+HASHED_FROM = 1_000_000
+"""Fewer cells are not worth the loading of a kernel."""
+
+
+def number_ids(columns: list[pl.Series]) -> tuple[pl.Series, list[Ints]]:
+    """The distinct ids, and each cell's place among them.
+
+    They are sorted, so that the order of rows changes nothing: by value if all are plain whole numbers, else as text.
+    """
+    numbers = _integer_columns(columns)
+    if numbers and _is_compact(highest := max(values.max(initial=0) for values in numbers), sum(map(len, numbers))):
+        present = np.logical_or.reduce(parallel_map(lambda values: _marked(values, highest), numbers))
+        ids = pl.Series("id", np.flatnonzero(present)).cast(pl.String)
+        return ids, _looked_up(np.cumsum(present, dtype=np.int32) - 1, numbers)
+    distinct, codes = _coded(columns)
+    ids = (distinct.cast(pl.Int32) if numbers else distinct).sort().cast(pl.String)
+    return ids, _looked_up(_places([distinct], ids)[0], codes)
 
 
 def distinct_ids(columns: list[pl.Series]) -> pl.Series:
-    """Sorted, so that the order of rows changes nothing: by value if all are plain whole numbers, else as text."""
-    numbers = [values for column in columns if (values := _plain_integers(column)) is not None]
-    if len(numbers) < len(columns):
-        # Hashes compare faster than text. Should two ids share all 64 bits, one is refused as unknown.
-        text = pl.concat([column.cast(pl.String).alias("id") for column in columns])
-        return text[text.hash().arg_unique()].sort()
-    if not all(map(_is_compact, numbers)):
-        return pl.Series("id", np.concatenate(numbers)).unique().sort().cast(pl.String)
-    present = np.zeros(max(values.max(initial=0) for values in numbers) + 1, bool)
-    for values in numbers:
-        present[values] = True
-    return pl.Series("id", np.flatnonzero(present)).cast(pl.String)
+    return number_ids(columns)[0]
 
 
 def are_distinct(ids: pl.Series) -> bool:
@@ -51,52 +57,60 @@ def places_of(wanted: pl.Series, ids: pl.Series) -> pl.Series:
     return pl.Series(_places([wanted], ids)[0]).replace(-1, None)
 
 
-def count_digits(values: Ints) -> int:
+def count_digits(numbers: pl.DataFrame) -> int:
     """In the shortest spellings. Any other spelling, such as 007, +7 or -7, is longer than this count."""
-    powers = range(1, len(str(values.max(initial=0))))
-    return len(values) + sum(int(np.count_nonzero(values >= 10**power)) for power in powers)
+    powers = range(1, len(str(max(numbers.max().fill_null(0).row(0)))))
+    longer = [(pl.all() >= 10**power).sum().name.suffix(f" {power}") for power in powers]
+    return numbers.height * numbers.width + (sum(numbers.select(longer).row(0)) if longer else 0)
 
 
 def _places(columns: list[pl.Series], ids: pl.Series) -> list[Ints]:
+    """-1 for an id that is not there."""
     known = _plain_integers(ids)
-    if known is not None and _is_compact(known):
-        numbers = [values for column in columns if (values := _plain_integers(column)) is not None]
-        if len(numbers) == len(columns):
-            last = known.max(initial=0) + 1
-            place = np.full(last + 1, -1, np.int32)
-            place[known] = np.arange(len(ids), dtype=np.int32)
-            return [place[values if values.max(initial=0) < last else values.clip(max=last)] for values in numbers]
-    return [_hashed_places(column.cast(pl.String), ids.rechunk()) for column in columns]
+    if known is not None and _is_compact(known.max(initial=0), len(known)) and (numbers := _integer_columns(columns)):
+        return _looked_up(_inverse(known, known.max(initial=0) + 2), numbers)
+    distinct, (known, *wanted) = _coded([ids, *columns])
+    return _looked_up(_inverse(known, len(distinct)), wanted)
 
 
-def _hashed_places(wanted: pl.Series, ids: pl.Series) -> Ints:
-    """Hashing in rounds, which is several times as fast as a join.
+def _coded(columns: list[pl.Series]) -> tuple[pl.Series, list[Ints]]:
+    """The distinct texts in any order, and each cell's place among them."""
+    text = pl.concat([column.cast(pl.String).alias("id").fill_null("") for column in columns])
+    if len(text) < HASHED_FROM:
+        distinct = text.unique()
+        codes = text.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).to_numpy()
+    else:
+        from blockfit.network.reading.hashing import hashed_codes
 
-    Each id claims the slot of its hash. Those that lose theirs go on to the next round, and so does whatever is
-    wanted and is not its slot's winner.
-    """
-    places = np.full(len(wanted), -1, np.int32)
-    rows, left = np.arange(len(wanted), dtype=np.uint32), np.arange(len(ids), dtype=np.int32)
-    for seed in itertools.count():
-        if not len(left) or not len(rows):
-            break
-        size = 4 << len(left).bit_length()
-        winners = np.full(size, left[0])
-        winners[claims := _slots(ids[left], seed, size)] = left
-        found = winners[_slots(wanted, seed, size)]
-        missed = (ids[found] != wanted).fill_null(True)
-        places[rows] = found
-        rows, wanted, left = rows[missed.to_numpy()], wanted.filter(missed), left[winners[claims] != left]
-    places[rows] = -1
+        distinct, codes = hashed_codes(text)
+    return distinct, np.split(codes, np.cumsum([len(column) for column in columns[:-1]], dtype=int))
+
+
+def _marked(values: Ints, highest: int) -> Flags:
+    present = np.zeros(highest + 1, bool)
+    present[values] = True
+    return present
+
+
+def _inverse(values: Ints, size: int) -> Ints:
+    places = np.full(size, -1, np.int32)
+    places[values] = np.arange(len(values), dtype=np.int32)
     return places
 
 
-def _slots(text: pl.Series, seed: int, size: int) -> Ints:
-    return (text.hash(seed) & (size - 1)).to_numpy().view(np.int64)
+def _looked_up(table: Ints, columns: list[Ints]) -> list[Ints]:
+    """An index past the table's end gives its last entry."""
+    return parallel_map(lambda indices: table.take(indices, mode="clip"), columns)
 
 
-def _is_compact(values: Ints) -> bool:
-    return values.max(initial=0) < 20 * len(values) + 1000
+def _is_compact(highest: int, count: int) -> bool:
+    return highest < 20 * count + 1000
+
+
+def _integer_columns(columns: list[pl.Series]) -> list[Ints]:
+    """All of them, or none."""
+    numbers = [values for values in parallel_map(_plain_integers, columns) if values is not None]
+    return numbers if len(numbers) == len(columns) else []
 
 
 def _plain_integers(ids: pl.Series) -> Ints | None:
@@ -108,5 +122,5 @@ def _plain_integers(ids: pl.Series) -> Ints | None:
         or (parsed := ids.cast(pl.Int32, strict=False)).has_nulls()
     ):
         return None
-    values = parsed.to_numpy()
-    return values if count_digits(values) == ids.str.len_bytes().to_numpy().sum(dtype=np.int64) else None
+    n_bytes = ids.str.len_bytes().cast(pl.Int64).sum()
+    return parsed.to_numpy() if count_digits(parsed.to_frame("id")) == n_bytes else None

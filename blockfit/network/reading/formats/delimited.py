@@ -143,14 +143,12 @@ def _integers(
         return None
     try:
         schema = dict.fromkeys(names, pl.Int32)
-        cells = pl.read_csv(
-            data, has_header=False, skip_lines=int(bool(header)), separator=separator, schema=schema
-        ).rechunk()
+        cells = pl.read_csv(data, has_header=False, skip_lines=int(bool(header)), separator=separator, schema=schema)
     except pl.exceptions.PolarsError:
         return None
     if any(column.has_nulls() for column in cells):
         return None
-    size = len(header) + sum(count_digits(column.to_numpy()) + len(column) for column in cells)
+    size = len(header) + count_digits(cells) + cells.height * cells.width
     shortest = size == len(data) + (not data.endswith(b"\n"))
     return Table.of(origin, cells, first_row + bool(header), named=True) if shortest else None
 

@@ -6,6 +6,7 @@ from datetime import datetime
 import numpy as np
 import pytest
 
+from blockfit.network.reading import numbering
 from tests.blockfit.network.reading.helpers import noted, read, refusal, ties, values, zipped
 
 CLEAN = "source,target\nZoë,Ann Lee\nAnn Lee,007\n007,7\n"
@@ -117,7 +118,9 @@ def test_whole_numbers_read_the_same_with_or_without_the_fast_path():
     assert "row 1002: the node '999'" in refusal(edges + "\n1,999,1", nodes, directed=False)
 
 
-def test_thousands_of_text_ids_each_find_their_own_node():
+@pytest.mark.parametrize("hashed_from", [0, numbering.HASHED_FROM])
+def test_thousands_of_text_ids_each_find_their_own_node(monkeypatch, hashed_from):
+    monkeypatch.setattr(numbering, "HASHED_FROM", hashed_from)
     ends = np.random.default_rng(1).integers(0, 20_000, (30_000, 2))
     rows = [(f"user{one}", f"user{other}") for one, other in ends]
     text = "from,to\n" + "".join(f"{one},{other}\n" for one, other in rows)
