@@ -1,5 +1,8 @@
 """Tables for spreadsheets, in which text stays text."""
 
+import io
+import re
+import zipfile
 from pathlib import Path
 from typing import IO
 
@@ -9,6 +12,10 @@ from blockfit.errors import InputError
 
 XLSX_ROWS, XLSX_COLUMNS, XLSX_CHARACTERS = 1_048_575, 16_384, 32_767
 EXACT_IN_XLSX = 10**15
+XML_REFERENCES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\n": "&#10;", "\r": "&#13;", "\t": "&#9;"}
+XLSX_REFERENCES = {chr(code): f"_x{code:04X}_" for code in [*range(32), 0xFFFE, 0xFFFF]} | XML_REFERENCES
+SHEET = "xl/worksheets/sheet1.xml"
+DAYS_BEFORE_1970 = 25_569
 
 
 def escaped(table: pl.DataFrame) -> pl.DataFrame:
@@ -21,18 +28,29 @@ def unescaped(table: pl.DataFrame) -> pl.DataFrame:
 
 
 def write_xlsx(table: pl.DataFrame, file: Path | IO[bytes]) -> None:
-    import xlsxwriter
+    """XlsxWriter takes a call for each cell. So it writes the header alone, and the rows go in a column at a time."""
+    from xlsxwriter.utility import xl_col_to_name
 
     check_xlsx_shape(*table.shape)
+    letters = [xl_col_to_name(index) for index in range(max(table.width, 1))]
     table = pl.DataFrame([_for_xlsx(column) for column in table])
-    with xlsxwriter.Workbook(file, {"constant_memory": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}) as book:
-        sheet = book.add_worksheet()
-        # By default, text that looks like a formula or an address becomes one.
-        sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
-        sheet.freeze_panes(1, 0)
-        sheet.write_row(0, 0, table.columns, book.add_format({"bold": True}))
-        for index, row in enumerate(table.iter_rows(), 1):
-            sheet.write_row(index, 0, row)
+    with _header_only(table) as blank, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as book:
+        for name in sorted(set(blank.namelist()) - {SHEET}):
+            book.writestr(name, blank.read(name))
+        xml = blank.read(SHEET).decode()
+        xml = re.sub(r'(?<=<dimension ref=")[^"]*', f"A1:{letters[-1]}{len(table) + 1}", xml)
+        top, end, bottom = xml.partition("</sheetData>")
+        date_style = "".join(re.findall(r'<col [^>]*style="(\d+)"', xml)[:1])
+        cells = [_cell(letter, kind, date_style) for letter, kind in zip(letters, table.dtypes, strict=False)]
+        row = pl.concat_str(pl.format('<row r="{}">', "row"), *cells, pl.lit("</row>"), ignore_nulls=True)
+        table = table.rename(dict(zip(table.columns, letters, strict=False))).with_row_index("row", 2)
+        # Excel takes the zip64 form only where the size needs it.
+        is_huge = 6 * table.estimated_size() + 100 * table.height * table.width > zipfile.ZIP64_LIMIT
+        with book.open(SHEET, "w", force_zip64=is_huge) as sheet:
+            sheet.write(top.encode())
+            for rows in table.iter_slices(1 + 500_000 // table.width):
+                rows.select(row).write_csv(sheet, include_header=False, quote_style="never")
+            sheet.write((end + bottom).encode())
 
 
 def check_xlsx_shape(n_rows: int, n_columns: int) -> None:
@@ -60,7 +78,43 @@ def _with_text(table: pl.DataFrame, change: pl.Expr) -> pl.DataFrame:
     return table.with_columns(map(changed, text)).rename(dict(zip(table.columns, names, strict=True)))
 
 
+def _header_only(table: pl.DataFrame) -> zipfile.ZipFile:
+    import xlsxwriter
+
+    with xlsxwriter.Workbook(data := io.BytesIO(), {"in_memory": True}) as book:
+        sheet, bold = book.add_worksheet(), book.add_format({"bold": True})
+        dates = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
+        sheet.freeze_panes(1, 0)
+        for index, column in enumerate(table):
+            sheet.write_string(0, index, column.name, bold)
+            if column.dtype == pl.Datetime:
+                sheet.set_column(index, index, 19, dates)
+    return zipfile.ZipFile(data)
+
+
+def _cell(letter: str, kind: pl.DataType, date_style: str) -> pl.Expr:
+    """The XML of a column's cells, null where one is empty."""
+    values = pl.col(letter)
+    if kind == pl.String:
+        text = values.str.replace_all(r"_(x[0-9A-Fa-f]{4})", "_x005F_$1").str.replace_many(XLSX_REFERENCES)
+        return pl.format(
+            f'<c r="{letter}{{}}" t="inlineStr"><is><t xml:space="preserve">{{}}</t></is></c>', "row", text
+        )
+    traits = ""
+    if kind == pl.Boolean:
+        values, traits = values.cast(pl.Int8), ' t="b"'
+    elif kind == pl.Datetime:
+        values, traits = values.dt.epoch("ms") / 86_400_000 + DAYS_BEFORE_1970, f' s="{date_style}"'
+    return pl.format(f'<c r="{letter}{{}}"{traits}><v>{{}}</v></c>', "row", values)
+
+
 def _for_xlsx(column: pl.Series) -> pl.Series:
+    """As text, numbers, truth values or times. What a spreadsheet would change is text."""
+    if column.dtype in (pl.Date, pl.Datetime):
+        is_early = (column.dt.year() <= 1900).any()
+        return column.cast(pl.String if is_early else pl.Datetime("ms"))
+    if not column.dtype.is_numeric() and column.dtype != pl.Boolean:
+        column = column.cast(pl.String)
     if column.dtype.is_float():
         return column.set(~column.is_finite().fill_null(True), None)
     if column.dtype.is_integer() and (column.cast(pl.Float64).abs() >= EXACT_IN_XLSX).any():

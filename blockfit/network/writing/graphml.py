@@ -5,13 +5,12 @@ from typing import IO
 import polars as pl
 
 from blockfit.errors import InputError
-from blockfit.export.spreadsheets import escaped
+from blockfit.export.spreadsheets import XML_REFERENCES, escaped
 from blockfit.network.network import Network
 from blockfit.network.reading.formats.xml_graphs import PAIRS_KEY
 from blockfit.network.writing.tables import node_table, numbered_ties, with_ids
 
 TYPES = {pl.Int64: "long", pl.Float64: "double", pl.Boolean: "boolean"}
-REFERENCES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\n": "&#10;", "\r": "&#13;", "\t": "&#9;"}
 
 
 def write_graphml(network: Network, file: IO[bytes]) -> None:
@@ -57,4 +56,4 @@ def _as_xml(values: pl.Series) -> pl.Series:
         return text
     if len(illegal := text.filter(text.str.contains(r"[\x00-\x08\x0B\x0C\x0E-\x1F\uFFFE\uFFFF]"))):
         raise InputError(f"GraphML cannot hold the control character in {illegal[0][:80]!r}. Choose CSV or Parquet.")
-    return text.str.replace_many(REFERENCES)
+    return text.str.replace_many(XML_REFERENCES)

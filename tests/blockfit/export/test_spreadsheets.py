@@ -1,4 +1,5 @@
 import zipfile
+from datetime import datetime
 
 import polars as pl
 import pytest
@@ -31,6 +32,18 @@ def test_xlsx_keeps_text_as_text_and_numbers_exact(tmp_path):
     sheet = zipfile.ZipFile(path).read("xl/worksheets/sheet1.xml")
     assert b"<f" not in sheet
     assert b"hyperlink" not in sheet
+
+
+def test_xlsx_holds_every_kind_of_value(tmp_path):
+    rows = [
+        ['a&b "c"\r\n', True, datetime(2024, 2, 1, 14, 30), -3, 1e-300, "x"],
+        [" _x0041_\x01李 ", False, datetime(1960, 1, 1, 0, 0, 1), 10**14, 0.1 + 0.2, "y"],
+    ]
+    table = pl.DataFrame([*rows, [None] * 5 + ["x"]], ["row", "A", "time", "n", "p", "level"], orient="row")
+    for height in (3, 0):
+        write_xlsx(table.cast({"level": pl.Categorical}).head(height), path := tmp_path / "table.xlsx")
+        sheet = CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False)
+        assert sheet.to_python() == [table.columns, *rows, [""] * 5 + ["x"]][: height + 1]
 
 
 @pytest.mark.parametrize("column", [pl.repeat(1, 1_048_576), pl.lit("x" * 40_000)])
