@@ -1,7 +1,7 @@
 """R's .rds and .RData files: statnet networks, data frames and matrices. They are parsed as data; nothing is run."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -51,6 +51,8 @@ def read_r_data(file: File, reading: Reading) -> list[Part]:
 def _parsed(file: File, reading: Reading) -> RObject:
     import rdata.parser
 
+    from blockfit.network.reading.formats.r_parser import parse_r_data
+
     def bounded(name: bytes) -> Any:
         """R stores 1:n as its length, which could be any."""
 
@@ -63,8 +65,7 @@ def _parsed(file: File, reading: Reading) -> RObject:
     sequences = {name: bounded(name) for name in (b"compact_intseq", b"compact_realseq")}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        constructors = {**rdata.parser.DEFAULT_ALTREP_MAP, **sequences}
-        return rdata.parser.parse_data(file.data, altrep_constructor_dict=constructors).object
+        return parse_r_data(file.data, {**rdata.parser.DEFAULT_ALTREP_MAP, **sequences})
 
 
 def _tagged(pairs: RObject) -> Iterator[tuple[str, RObject]]:
@@ -79,7 +80,18 @@ def _text(characters: RObject) -> str | None:
 
 
 def _attribute(value: RObject, name: str) -> list[Any]:
-    return next((_vector(found) for tag, found in _tagged(value.attributes) if tag == name), [])
+    return _attribute_in(value.attributes, name)
+
+
+def _attribute_in(attributes: RObject, name: str) -> list[Any]:
+    return next((_vector(found) for tag, found in _tagged(attributes) if tag == name), [])
+
+
+def _once_each(convert: Callable[[RObject], Any], values: list[RObject]) -> list[Any]:
+    """The parser gives the same object for the same bytes."""
+    distinct = {id(value): value for value in values}
+    converted = {key: convert(value) for key, value in distinct.items()}
+    return [converted[id(value)] for value in values]
 
 
 def _vector(value: RObject) -> list[Any]:
@@ -126,16 +138,21 @@ def _network(origin: str, value: RObject, reading: Reading) -> Graph:
         raise InputError(f"{origin}: the network is bipartite: {TWO_MODE}.")
     if settings.get("hyper") or "networkDynamic" in _attribute(value, "class"):
         raise InputError(f"{origin}: hypergraphs and networkDynamic objects are not read. Save a list of networks.")
-    attributes = columns_of(origin, [_record(node) for node in _vector(fields["val"])], reading)
+    attributes = columns_of(origin, _once_each(_record, _vector(fields["val"])), reading)
     attributes.pop("na", None)
     naming = naming_attribute(origin, attributes, ["vertex.names"], reading)
     ids = column_of("id", attributes.pop(naming) if naming else range(1, int(settings["n"]) + 1))
 
     # A deleted tie leaves NULL in its place.
-    ties = [_fields(tie) for tie in _vector(fields["mel"]) if tie.value is not None]
-    ends = (np.array([tie[end].value[0] for tie in ties], np.uint32) - np.uint32(1) for end in ("outl", "inl"))
-    sources, targets = (ids[end] for end in ends)
-    values = columns_of(origin, [_record(tie["atl"]) for tie in ties], reading)
+    ties = [tie for tie in _vector(fields["mel"]) if tie.value is not None]
+    names = _once_each(lambda attributes: _attribute_in(attributes, "names"), [tie.attributes for tie in ties])
+    senders, receivers, records = (
+        [tie.value[own.index(name)] for tie, own in zip(ties, names, strict=True)] for name in ("outl", "inl", "atl")
+    )
+    sources, targets = (
+        ids[np.array([node.value[0] for node in end], np.uint32) - np.uint32(1)] for end in (senders, receivers)
+    )
+    values = columns_of(origin, _once_each(_record, records), reading)
     missing = pl.Series(values.pop("na", []), dtype=pl.Boolean)
     Table.of(origin, sources.to_frame(), unit="tie").refuse(
         missing, sources, f"a tie of {{}} is marked as missing. {MISSING_TIE}"
