@@ -52,6 +52,19 @@ def _matches(typing_context: Any, entries: Any, start: Any, value: Any) -> Any:
     return types.int64(entries, types.int64, types.int32), generate
 
 
+def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+    """`prefetch(array, index)`: start to bring an entry into the cache, for writing."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        entry = builder.gep(context.make_array(array)(context, builder, arguments[0]).data, [arguments[1]])
+        address, word = builder.bitcast(entry, ir.IntType(8).as_pointer()), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        builder.call(get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [address, *map(word, (1, 3, 1))])
+        return context.get_dummy_value()
+
+    return types.void(array, types.int64), generate
+
+
 def _load(context: Any, builder: Any, array_type: Any, array: Any, indices: Any, vector: Any) -> Any:
     first = get_item_pointer(
         context, builder, array_type, context.make_array(array_type)(context, builder, array), indices
@@ -62,6 +75,7 @@ def _load(context: Any, builder: Any, array_type: Any, array: Any, indices: Any,
 popcount: Any = intrinsic(_popcount)
 common_bits: Any = intrinsic(_common_bits)
 matches: Any = intrinsic(_matches)
+prefetch: Any = intrinsic(_prefetch)
 
 
 @inlined

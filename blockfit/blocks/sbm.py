@@ -10,7 +10,7 @@ from scipy.special import betaincinv, gammaincinv, xlog1py, xlogy
 
 from blockfit.arrays import Floats, Ints
 from blockfit.blocks.recovery import BlockModel
-from blockfit.blocks.recovery.chunks import chunks
+from blockfit.chunks import chunks
 from blockfit.errors import InputError
 from blockfit.network.network import Network
 from blockfit.progress import Progress

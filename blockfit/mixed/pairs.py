@@ -4,7 +4,7 @@ import numpy as np
 
 from blockfit.arrays import Floats, Ints
 from blockfit.bits import dot
-from blockfit.blocks.recovery.chunks import chunks
+from blockfit.chunks import chunks
 from blockfit.compiled import lean_kernel
 from blockfit.network.network import simple_ties
 from blockfit.progress import Progress

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from blockfit.arrays import Floats, Ints
-from blockfit.blocks.recovery.chunks import chunks
+from blockfit.chunks import chunks
 from blockfit.mixed.rows import means_of
 from blockfit.progress import Progress
 from blockfit.schema import Schema

@@ -7,9 +7,9 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from blockfit.arrays import Flags, Floats, Ints
-from blockfit.blocks.recovery.chunks import chunks
 from blockfit.blocks.recovery.labels import renumber
 from blockfit.blocks.recovery.starts.graph import Graph, contract, graph_of_nodes
+from blockfit.chunks import chunks
 from blockfit.compiled import inlined, lean_kernel
 from blockfit.nulls.expected import Expectation, Factors
 from blockfit.nulls.spaces import Multigraph

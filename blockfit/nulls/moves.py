@@ -9,8 +9,9 @@ leaves these weights stationary, so the moves may come in any order that does no
 from typing import NamedTuple
 
 from blockfit.arrays import Bits, Ints
+from blockfit.bits import prefetch
 from blockfit.compiled import inlined, lean_kernel
-from blockfit.nulls.tally import Tally, add, count, expect, pair_key, prefetch, remove
+from blockfit.nulls.tally import Tally, add, count, expect, pair_key, remove
 from blockfit.rng import below, uniform
 
 SWAPS_AT_ONCE = 32

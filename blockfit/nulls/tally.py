@@ -1,14 +1,11 @@
 """How many ties each pair of nodes has: a hash table with linear probing, and no tombstones."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core.cgutils import get_or_insert_function
-from numba.extending import intrinsic
 
 from blockfit.arrays import Ints
+from blockfit.bits import prefetch
 from blockfit.compiled import inlined
 
 _SLOTS_A_TIE = 4
@@ -25,22 +22,6 @@ class Tally(NamedTuple):
 def empty_tally(n_ties: int, multi_edges: bool) -> Tally:
     bits = (_SLOTS_A_TIE * n_ties + 16).bit_length()
     return Tally(np.zeros(1 << bits, np.int64), np.zeros(multi_edges << bits, np.int32), 64 - bits)
-
-
-def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
-    """`prefetch(array, index)`: start to bring an entry into the cache, for writing."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        entry = builder.gep(context.make_array(array)(context, builder, arguments[0]).data, [arguments[1]])
-        address, word = builder.bitcast(entry, ir.IntType(8).as_pointer()), ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
-        builder.call(get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [address, *map(word, (1, 3, 1))])
-        return context.get_dummy_value()
-
-    return types.void(array, types.int64), generate
-
-
-prefetch: Any = intrinsic(_prefetch)
 
 
 @inlined

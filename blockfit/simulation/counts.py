@@ -7,7 +7,7 @@ import polars as pl
 from scipy import sparse
 
 from blockfit.arrays import Floats, NamedArrays
-from blockfit.blocks.recovery.chunks import chunks
+from blockfit.chunks import chunks
 from blockfit.ergm.sampler.draws import Draws
 from blockfit.mixed.pairs import draw_events
 from blockfit.mixed.rows import means_of

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from blockfit.arrays import Flags, Floats, Ints
-from blockfit.blocks.recovery.chunks import chunks
 from blockfit.blocks.recovery.layout import Layout, Nodes
 from blockfit.blocks.recovery.masses import KEY, Masses, find_row
 from blockfit.blocks.recovery.memberships import Memberships
 from blockfit.blocks.recovery.patterns import exactly
+from blockfit.chunks import chunks
 from blockfit.compiled import lean_kernel
 from blockfit.progress import Progress
 

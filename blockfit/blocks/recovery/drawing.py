@@ -10,8 +10,8 @@ import numpy as np
 
 from blockfit.arrays import Bits, Floats, Ints
 from blockfit.blocks.recovery.block_model import BlockModel
-from blockfit.blocks.recovery.chunks import STEPS_A_CALL
 from blockfit.blocks.recovery.patterns import match_groups, pair_patterns
+from blockfit.chunks import STEPS_A_CALL
 from blockfit.compiled import lean_kernel
 from blockfit.network.network import simple_ties
 from blockfit.progress import Progress

@@ -8,9 +8,9 @@ import numpy as np
 from scipy.special import xlogy
 
 from blockfit.arrays import Floats, Ints
-from blockfit.blocks.recovery.chunks import chunks
 from blockfit.blocks.recovery.options import RecoveryOptions
 from blockfit.blocks.recovery.patterns import match_groups, pair_patterns
+from blockfit.chunks import chunks
 from blockfit.compiled import lean_kernel
 from blockfit.network.network import Network
 from blockfit.progress import Progress

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from blockfit.arrays import Floats, Ints
-from blockfit.blocks.recovery.chunks import chunks
 from blockfit.blocks.recovery.layout import Layout, Nodes
 from blockfit.blocks.recovery.memberships import SLOTS, Memberships
+from blockfit.chunks import chunks
 from blockfit.compiled import inlined, lean_kernel
 from blockfit.progress import Progress
 from blockfit.rng import scramble

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from blockfit.arrays import Floats, Ints
-from blockfit.blocks.recovery.chunks import chunks
 from blockfit.blocks.recovery.counts import Counts
 from blockfit.blocks.recovery.layout import Layout, Nodes
 from blockfit.blocks.recovery.masses import Masses, deposit, find_row
@@ -13,6 +12,7 @@ from blockfit.blocks.recovery.memberships import SLOTS, Memberships
 from blockfit.blocks.recovery.patterns import increments
 from blockfit.blocks.recovery.rates import pair_costs
 from blockfit.blocks.recovery.shares import log_shares
+from blockfit.chunks import chunks
 from blockfit.compiled import inlined, lean_kernel
 from blockfit.progress import Progress
 

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 
 from blockfit.arrays import Bits, Ints
+from blockfit.bits import prefetch
 from blockfit.compiled import lean_kernel
-from blockfit.nulls.tally import prefetch
 
 LOOK_AHEAD = 24
 

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import xlogy
 
 from blockfit.arrays import Floats, Ints
-from blockfit.blocks.recovery.chunks import chunks
 from blockfit.blocks.recovery.starts.graph import Graph, contract
+from blockfit.chunks import chunks
 from blockfit.compiled import inlined, lean_kernel
 from blockfit.progress import Progress
 

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from blockfit.arrays import Floats, Ints
-from blockfit.blocks.recovery.chunks import chunks
 from blockfit.blocks.recovery.labels import group_sums
+from blockfit.chunks import chunks
 from blockfit.compiled import lean_kernel
 from blockfit.progress import Progress
 

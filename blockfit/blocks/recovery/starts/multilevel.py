@@ -3,9 +3,9 @@
 import numpy as np
 
 from blockfit.arrays import Flags, Floats, Ints
-from blockfit.blocks.recovery.chunks import chunks
 from blockfit.blocks.recovery.labels import group_sums, renumber
 from blockfit.blocks.recovery.starts.graph import Graph, contract
+from blockfit.chunks import chunks
 from blockfit.compiled import lean_kernel
 from blockfit.progress import Progress
 

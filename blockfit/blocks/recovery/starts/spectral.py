@@ -10,8 +10,8 @@ import numpy as np
 from scipy import linalg, sparse
 
 from blockfit.arrays import Floats, Ints
-from blockfit.blocks.recovery.chunks import chunks
 from blockfit.blocks.recovery.starts.graph import Graph
+from blockfit.chunks import chunks
 from blockfit.compiled import lean_kernel
 from blockfit.progress import Progress
 

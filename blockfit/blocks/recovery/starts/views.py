@@ -5,10 +5,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from blockfit.arrays import Ints
-from blockfit.blocks.recovery.chunks import chunks
 from blockfit.blocks.recovery.layout import Layout, list_ties
 from blockfit.blocks.recovery.patterns import exactly
 from blockfit.blocks.recovery.starts.graph import Graph, graph_of_nodes
+from blockfit.chunks import chunks
 from blockfit.progress import Progress
 
 LINKS_A_TIE = 2

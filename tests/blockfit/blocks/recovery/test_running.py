@@ -47,7 +47,7 @@ def test_threads_and_chunks_change_nothing(structure, monkeypatch):
     monkeypatch.setenv("BLOCKFIT_THREADS", "1")
     expected = recover(WEAK, 10, COVARIATES, structure=structure, max_iterations=5)
     monkeypatch.setenv("BLOCKFIT_THREADS", "3")
-    monkeypatch.setattr("blockfit.blocks.recovery.chunks.STEPS_A_CALL", 3000)
+    monkeypatch.setattr("blockfit.chunks.STEPS_A_CALL", 3000)
     assert_same(recover(WEAK, 10, COVARIATES, structure=structure, max_iterations=5), expected)
 
 
