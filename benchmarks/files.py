@@ -103,12 +103,6 @@ def growth(folder):
         print(f"| {name} | {times[0]:.3f} s | {times[1]:.3f} s | {times[1] / times[0]:.1f}x |", flush=True)
 
 
-def adjacency(network):
-    return scipy.sparse.csr_array(
-        (np.ones(network.n_edges, int), (network.sources, network.targets)), (network.n_nodes,) * 2
-    )
-
-
 def binary(write):
     """Some writers would add a suffix to a path."""
 
@@ -153,7 +147,7 @@ WRITERS = {
     "CSV": lambda network, path: edge_table(network).write_csv(path),
     "gzipped CSV": lambda network, path: path.write_bytes(gzip.compress(edge_table(network).write_csv().encode(), 1)),
     "aligned text": lambda network, path: path.write_text(edge_table(network).write_csv().replace(",", "   ")),
-    "matrix": lambda network, path: np.savetxt(path, adjacency(network).toarray(), "%d", ","),
+    "matrix": lambda network, path: np.savetxt(path, network.adjacency().toarray(), "%d", ","),
     "nominations": nominations,
     "xlsx": lambda network, path: write_xlsx(edge_table(network), path),
     "Parquet": lambda network, path: edge_table(network).write_parquet(path),
@@ -162,8 +156,8 @@ WRITERS = {
     "GML": gml,
     "Pajek": pajek,
     "UCINET DL": ucinet,
-    "Matrix Market": binary(lambda network, file: scipy.io.mmwrite(file, adjacency(network))),
-    "npz": binary(lambda network, file: scipy.sparse.save_npz(file, adjacency(network))),
+    "Matrix Market": binary(lambda network, file: scipy.io.mmwrite(file, network.adjacency())),
+    "npz": binary(lambda network, file: scipy.sparse.save_npz(file, network.adjacency())),
     "statnet": statnet,
 }
 

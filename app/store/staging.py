@@ -4,7 +4,7 @@ import operator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, Generic, Literal, TypeVar
+from typing import Generic, TypeVar
 
 import polars as pl
 from pydantic import Field
@@ -12,12 +12,11 @@ from pydantic import Field
 from app.store.network_files import content_hash, read_network, write_network
 from blockfit.network.network import Network
 from blockfit.network.reading import ImportReport, ReadLimits, ReadOptions, TableOptions, add_files, read_files
+from blockfit.network.reading.options import AttributeType, type_of
 from blockfit.schema import Schema
 from blockfit.threads import parallel_map
 
 DescriptionT = TypeVar("DescriptionT", bound=Schema)
-AttributeType = Literal["text", "integer", "number", "boolean"]
-_TYPES: dict[Any, AttributeType] = {pl.String: "text", pl.Int64: "integer", pl.Float64: "number", pl.Boolean: "boolean"}
 
 
 class Attribute(Schema):
@@ -62,7 +61,7 @@ def stage(network: Network, report: ImportReport | None, scratch: Path) -> Stage
     attributes = [
         Attribute(
             name=name,
-            type=_TYPES[type(values.dtype)],
+            type=type_of(values),
             n_levels=values.drop_nulls().n_unique(),
             n_missing=values.null_count(),
         )

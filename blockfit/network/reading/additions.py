@@ -9,8 +9,8 @@ from blockfit.network.network import Network
 from blockfit.network.reading.nodes import attributes_of, check_type_choices, node_table, one_row_a_node
 from blockfit.network.reading.numbering import places_of
 from blockfit.network.reading.options import Reading
-from blockfit.network.reading.pairs import ENDS, pair_covariates
-from blockfit.network.reading.table import Table, shown
+from blockfit.network.reading.pairs import pair_covariates
+from blockfit.network.reading.table import ENDS, Table, shown
 
 
 def with_node_table(network: Network, table: Table, reading: Reading) -> Network:

@@ -16,7 +16,7 @@ from blockfit.network.reading.nodes import (
 )
 from blockfit.network.reading.numbering import distinct_ids, node_numbers, number_ids, places_of
 from blockfit.network.reading.options import Reading, counted
-from blockfit.network.reading.table import Graph, Table
+from blockfit.network.reading.table import ENDS, Graph, Table, lower_end_first
 from blockfit.network.reading.values import MISSING, SPREADSHEET_ERRORS
 
 SOURCE, TARGET = pl.col("source"), pl.col("target")
@@ -57,11 +57,7 @@ def assemble(graphs: list[Graph], tables: list[Table], reading: Reading) -> Netw
         reading.note(origin, "there are no ties.")
     if not loops and not repeats and records.width == 2:
         return Network(ids, sources, targets, directed, attributes)
-    if not directed:
-        records = records.with_columns(
-            source=pl.min_horizontal(SOURCE, TARGET), target=pl.max_horizontal(SOURCE, TARGET)
-        )
-    return Network(ids, sources, targets, directed, attributes, records)
+    return Network(ids, sources, targets, directed, attributes, records if directed else lower_end_first(records))
 
 
 def _direction(graphs: list[Graph], reading: Reading) -> bool:
@@ -79,7 +75,7 @@ def _nodes_and_ends(
 ) -> tuple[pl.Series, dict[str, pl.Series], list[tuple[Ints, Ints]]]:
     """The ids, the attributes, and each graph's sources and targets as nodes' numbers."""
     if not tables and all(graph.nodes is None for graph in graphs):
-        ids, ends = number_ids([graph.ties[end] for graph in graphs for end in ("source", "target")])
+        ids, ends = number_ids([graph.ties[end] for graph in graphs for end in ENDS])
         return ids, {}, list(zip(ends[::2], ends[1::2], strict=True))
     ids, attributes, listed_in = _listed_nodes(graphs, tables, reading)
     return ids, attributes, [node_numbers(graph.ties, ids, listed_in) for graph in graphs]
@@ -91,7 +87,7 @@ def _listed_nodes(
     """The ids, the attributes, and the name of the list that every tie's ends must be in."""
     own = [one_row_a_node(graph.nodes, reading) for graph in graphs if graph.nodes is not None]
     own_ids = [listed.cells.to_series().alias("id") for listed in own]
-    ends = [graph.ties[end] for graph in graphs if graph.nodes is None for end in ("source", "target")]
+    ends = [graph.ties[end] for graph in graphs if graph.nodes is None for end in ENDS]
     if tables:
         sample = pl.concat([ids.head(50_000).cast(pl.String).alias("id") for ids in own_ids + ends])
         *earlier, table = (one_row_a_node(node_table(table, sample, reading), reading) for table in tables)
@@ -166,17 +162,17 @@ def _records(graph: Graph, sources: Ints, targets: Ints, directed: bool, reading
             report.zero_weights += zeros
             reading.note(ties.origin, f"left out {counted(zeros, 'row')} with a weight of 0.")
 
-    both_ways = pl.col("undirected") if "undirected" in records else pl.lit(graph.directed is False)
-    undirected = records.filter(both_ways).drop("undirected", strict=False) if directed else records.clear()
+    both_ways = records["undirected"] if "undirected" in records else pl.lit(graph.directed is False)
+    records = records.drop("undirected", strict=False)
     if not directed:
-        return _unmirrored(records.drop("undirected", strict=False), ties.origin, reading)
-    if not len(undirected):
-        return records.drop("undirected", strict=False)
+        return _unmirrored(records, ties.origin, reading)
+    if not len(undirected := records.filter(both_ways)):
+        return records
     undirected = _unmirrored(undirected, ties.origin, reading)
     reverse = undirected.filter(SOURCE != TARGET).with_columns(**SWAPPED)
     report.reverse_edges_added += len(reverse)
     reading.note(ties.origin, f"read {counted(len(reverse), 'undirected tie')} as going both ways.")
-    return pl.concat([records.filter(~both_ways).drop("undirected", strict=False), undirected, reverse])
+    return pl.concat([records.filter(~both_ways), undirected, reverse])
 
 
 def _unmirrored(records: pl.DataFrame, origin: str, reading: Reading) -> pl.DataFrame:

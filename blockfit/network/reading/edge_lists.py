@@ -11,7 +11,7 @@ from blockfit.network.reading.headers import refuse_unnamed_cells
 from blockfit.network.reading.matrices import MISSING_TIE, refuse_missing_codes
 from blockfit.network.reading.options import Reading
 from blockfit.network.reading.table import Graph, Table, shown
-from blockfit.network.reading.values import MISSING, aligned_ids, as_ids, looks_numeric, numbers_in
+from blockfit.network.reading.values import MISSING, aligned_ids, as_ids, looks_numeric, numbers_in, truth_values
 
 
 def edge_list(table: Table, reading: Reading) -> Graph:
@@ -27,9 +27,7 @@ def edge_list(table: Table, reading: Reading) -> Graph:
     kind = table.find(["type"])
     if kind and len(table) and table[kind].dtype == pl.String:
         # Gephi's column says which ties are directed.
-        undirected = (
-            table[kind].str.to_lowercase().replace_strict({"directed": False, "undirected": True}, default=None)
-        )
+        undirected = truth_values(table[kind], {"directed": False, "undirected": True})
         if not undirected.has_nulls():
             ties, directed = ties.holding(ties.cells.with_columns(undirected=undirected)), not undirected.all()
             columns["type"] = kind

@@ -13,7 +13,7 @@ from blockfit.network.reading.options import Reading
 from blockfit.network.reading.table import Row, Table, key, shown
 from blockfit.network.reading.values import MISSING, NO_ANSWER, as_ids, looks_numeric
 
-ENDS = [
+USUAL_ENDS = [
     ("source", "target"),
     ("from", "to"),
     ("src", "dst"),
@@ -57,7 +57,7 @@ def usual_ends(row: Row) -> tuple[str, str] | None:
     """The cells that name a tie's two ends, such as `source` and `target`, or `from_id` and `to_id`."""
     names = {key(cell): cell for cell in reversed(row) if cell}
     for suffix in ("", "id", "node", "nodeid", "name"):
-        for source, target in ENDS:
+        for source, target in USUAL_ENDS:
             if source + suffix in names and target + suffix in names:
                 return names[source + suffix], names[target + suffix]
     return None

@@ -7,11 +7,9 @@ from blockfit.network.reading.headers import is_unnamed, refuse_unnamed_cells, w
 from blockfit.network.reading.numbering import are_distinct
 from blockfit.network.reading.options import AttributeType, Reading, counted
 from blockfit.network.reading.table import Row, Table, key, shown
-from blockfit.network.reading.values import MISSING, SPREADSHEET_ERRORS, aligned_ids, numbers_in
+from blockfit.network.reading.values import MISSING, SPREADSHEET_ERRORS, TRUTH, aligned_ids, numbers_in, truth_values
 
 ID_NAMES = ["id", "nodeid", "node", "vertexid", "vertex", "vertexnames", "name", "nodename", "label", "actor", "ego"]
-TRUTH = {"true": True, "false": False}
-WIDER_TRUTH = TRUTH | {"t": True, "f": False, "yes": True, "no": False, "1": True, "0": False}
 
 
 def node_table(table: Table, known_ids: pl.Series, reading: Reading) -> Table:
@@ -121,7 +119,7 @@ def _typed(table: Table, cells: pl.Series, wanted: AttributeType | None, reading
         inferred = _inferred(table, present, reading)
         return _text(table, text, reading) if inferred is None else inferred
     if wanted == "boolean":
-        values = present.str.to_lowercase().replace_strict(WIDER_TRUTH, default=None, return_dtype=pl.Boolean)
+        values = truth_values(present)
     else:
         values = numbers_in(table, present, reading)
         values = values.cast(pl.Float64) if wanted == "number" else values.set(values != values.floor(), None)
@@ -139,7 +137,7 @@ def _inferred(table: Table, present: pl.Series, reading: Reading) -> pl.Series |
     if not present.count():
         return None
     if present.drop_nulls()[0].lower() in TRUTH:
-        truth = present.str.to_lowercase().replace_strict(TRUTH, default=None, return_dtype=pl.Boolean)
+        truth = truth_values(present, TRUTH)
         return truth if truth.count() == present.count() else None
     # Codes such as 007, and numbers too long to hold exactly, would merge if they were read as numbers.
     if not present.head(1000).str.contains(r"\d").any() and present.head(1000).count():

@@ -4,12 +4,19 @@ import json
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
+import polars as pl
 from pydantic import Field, TypeAdapter, field_validator
 
 from blockfit.errors import InputError
 from blockfit.schema import Schema
 
 AttributeType = Literal["text", "integer", "number", "boolean"]
+DTYPES: dict[AttributeType, type[pl.DataType]] = {
+    "text": pl.String,
+    "integer": pl.Int64,
+    "number": pl.Float64,
+    "boolean": pl.Boolean,
+}
 
 
 class TextOptions(Schema):
@@ -166,6 +173,10 @@ class Reading:
         ):
             if count > limit:
                 raise _past_limit(origin, limit, what)
+
+
+def type_of(values: pl.Series) -> AttributeType:
+    return next(name for name, dtype in DTYPES.items() if values.dtype == dtype)
 
 
 def counted(count: int, noun: str) -> str:

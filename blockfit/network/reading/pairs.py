@@ -13,10 +13,8 @@ from blockfit.network.reading.headers import is_unnamed, refuse_unnamed_cells, w
 from blockfit.network.reading.matrices import matrix_in
 from blockfit.network.reading.numbering import node_numbers
 from blockfit.network.reading.options import Reading, counted
-from blockfit.network.reading.table import Table
+from blockfit.network.reading.table import ENDS, Table, lower_end_first
 from blockfit.network.reading.values import looks_numeric, required_numbers
-
-ENDS = ["source", "target"]
 
 
 def pair_covariates(table: Table, network: Network, reading: Reading) -> pl.DataFrame:
@@ -25,7 +23,7 @@ def pair_covariates(table: Table, network: Network, reading: Reading) -> pl.Data
     sources, targets = node_numbers(table, network.ids, "the network")
     pairs = table.cells.with_columns(source=sources, target=targets)
     if not network.directed:
-        pairs = pairs.with_columns(source=pl.min_horizontal(ENDS), target=pl.max_horizontal(ENDS))
+        pairs = lower_end_first(pairs)
     loops = pairs["source"] == pairs["target"]
     first = pairs.select(pl.struct(pl.all()).is_first_distinct()).to_series()
     table.refuse(

@@ -21,7 +21,7 @@ from blockfit.network.reading.layouts import graph_in
 from blockfit.network.reading.nodes import ID_NAMES
 from blockfit.network.reading.nominations import names_alters
 from blockfit.network.reading.options import Reading
-from blockfit.network.reading.table import Graph, Part, Table, key, selected, shown
+from blockfit.network.reading.table import ENDS, Graph, Part, Table, key, selected, shown
 
 Source = Any
 """A path, a data frame, an igraph or NetworkX graph, or a NumPy or SciPy matrix."""
@@ -75,26 +75,25 @@ def _parts(source: Source, frame_name: str, reading: Reading) -> tuple[str, list
         if MANIFEST in (files := {file.name: file for file in source}):
             return origin, [Part(origin, read_bundle(origin, files, reading))]
         return origin, [part for file in _data_files(origin, source, reading) for part in parts_of(file, reading)]
+    return frame_name, [Part(frame_name, _content_of(source, frame_name, reading))]
+
+
+def _content_of(source: Source, frame_name: str, reading: Reading) -> Graph | Table:
+    """An object in memory is known by its library's name, so that none has to be imported."""
     libraries = {kind.__module__.partition(".")[0] for kind in type(source).__mro__}
-    content: Graph | Table
     if "igraph" in libraries:
-        content = from_igraph(source, reading)
-    elif "networkx" in libraries:
-        content = from_networkx(source, reading)
-    elif isinstance(source, np.ndarray) and source.ndim == 2 and _holds_rows(source, reading):
-        content = typed_table(
-            "the array", pl.DataFrame(dict(zip(("source", "target", "weight"), source.T, strict=False))), reading
-        )
-    elif libraries & {"numpy", "scipy"}:
-        content = from_matrix("the matrix", source, reading)
-    elif isinstance(source, pl.DataFrame | pl.LazyFrame) or ("pandas" in libraries and source.ndim == 2):
+        return from_igraph(source, reading)
+    if "networkx" in libraries:
+        return from_networkx(source, reading)
+    if isinstance(source, np.ndarray) and source.ndim == 2 and _holds_rows(source, reading):
+        return typed_table("the array", pl.DataFrame(dict(zip([*ENDS, "weight"], source.T, strict=False))), reading)
+    if libraries & {"numpy", "scipy"}:
+        return from_matrix("the matrix", source, reading)
+    if isinstance(source, pl.DataFrame | pl.LazyFrame) or ("pandas" in libraries and source.ndim == 2):
         with parsing(frame_name, "a table"):
-            content = typed_table(
-                frame_name, from_pandas(source) if "pandas" in libraries else source.lazy().collect(), reading
-            )
-    else:
-        raise InputError(f"Cannot read a {type(source).__name__}. Give a path, a data frame, a graph or a matrix.")
-    return frame_name, [Part(frame_name, content)]
+            cells = from_pandas(source) if "pandas" in libraries else source.lazy().collect()
+            return typed_table(frame_name, cells, reading)
+    raise InputError(f"Cannot read a {type(source).__name__}. Give a path, a data frame, a graph or a matrix.")
 
 
 def _holds_rows(array: np.ndarray, reading: Reading) -> bool:

@@ -13,6 +13,7 @@ from blockfit.network.reading.options import Reading, counted
 Choice = TypeVar("Choice")
 Row = Sequence[str | None]
 TOP_ROWS = 30
+ENDS = ["source", "target"]
 
 
 @dataclass(frozen=True)
@@ -142,6 +143,11 @@ def tidied(table: Table, reading: Reading) -> Table:
         reading.note(table.origin, f"removed outer spaces or joined accents to letters in {counted(changed, 'cell')}.")
     after = after.select(pl.all().replace("", None))
     return table.holding(table.cells.with_columns(after.get_columns()))
+
+
+def lower_end_first(pairs: pl.DataFrame) -> pl.DataFrame:
+    """The one form of an undirected pair."""
+    return pairs.with_columns(source=pl.min_horizontal(ENDS), target=pl.max_horizontal(ENDS))
 
 
 def without_empty_rows(table: Table, reading: Reading) -> Table:

@@ -12,6 +12,8 @@ MISSING = {"NA", "N/A", "n/a", "na", "NaN", "nan", "<NA>", "NULL", "null", "None
 """What stands for a missing value among numbers."""
 NO_ANSWER = r"^(0|-\d+|9{2,}|[78]{3,}|9{2,}[78])$"
 """A survey's usual codes for a missing answer."""
+TRUTH = {"true": True, "false": False}
+WIDER_TRUTH = TRUTH | {"t": True, "f": False, "yes": True, "no": False, "1": True, "0": False}
 
 
 def _spelling(decimal: str, thousands: str) -> str:
@@ -39,6 +41,11 @@ def numbers_in(table: Table, cells: pl.Series, reading: Reading) -> pl.Series:
         return pl.Series(cells.name, dtype=pl.Float64).extend_constant(None, len(cells))
     numbers = cells.cast(pl.Float64)
     return numbers.set(~numbers.is_finite().fill_null(True), None)
+
+
+def truth_values(text: pl.Series, spellings: dict[str, bool] = WIDER_TRUTH) -> pl.Series:
+    """Null for whatever is none."""
+    return text.str.to_lowercase().replace_strict(spellings, default=None, return_dtype=pl.Boolean)
 
 
 def required_numbers(table: Table, cells: pl.Series, what: str, remedy: str, reading: Reading) -> pl.Series:

@@ -13,7 +13,8 @@ import polars as pl
 from blockfit.errors import InputError, suggestion
 from blockfit.export.spreadsheets import escaped
 from blockfit.network.network import Network
-from blockfit.network.reading.formats.bundle import DTYPES, MANIFEST, Manifest
+from blockfit.network.reading.formats.bundle import MANIFEST, Manifest
+from blockfit.network.reading.options import type_of
 from blockfit.network.writing.graphml import write_graphml
 from blockfit.network.writing.pajek import write_net, write_partition
 from blockfit.network.writing.tables import edge_table, free_name, node_table, with_ids
@@ -59,8 +60,7 @@ def write_network(
 
 
 def _write_bundle(network: Network, format: str, blocks: pl.Series | None, file: IO[bytes]) -> None:
-    kinds = {dtype: kind for kind, dtype in DTYPES.items()}
-    types = {name: kinds[type(values.dtype)] for name, values in network.attributes.items()}
+    types = {name: type_of(values) for name, values in network.attributes.items()}
     tables = {"nodes": node_table(network)} | ({} if format == "pajek" else {"edges": edge_table(network)})
     if network.pairs is not None:
         tables["pairs"] = with_ids(network.pairs, network.ids)

@@ -9,17 +9,11 @@ from blockfit.network.reading.files import File, parsing, utf8
 from blockfit.network.reading.formats.graphs import listed_graph
 from blockfit.network.reading.formats.pajek import read_pajek
 from blockfit.network.reading.formats.tables import read_parquet, typed_table
-from blockfit.network.reading.options import AttributeType, Reading
+from blockfit.network.reading.options import DTYPES, AttributeType, Reading
 from blockfit.network.reading.table import Graph, Table
 from blockfit.schema import Schema
 
 MANIFEST = "blockfit.json"
-DTYPES: dict[AttributeType, type[pl.DataType]] = {
-    "text": pl.String,
-    "integer": pl.Int64,
-    "number": pl.Float64,
-    "boolean": pl.Boolean,
-}
 
 
 class Manifest(Schema):

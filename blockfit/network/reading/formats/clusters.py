@@ -7,8 +7,8 @@ import polars as pl
 
 from blockfit.network.network import Network
 from blockfit.network.reading.files import File, utf8
-from blockfit.network.reading.formats.delimited import lines_of
-from blockfit.network.reading.formats.pajek import read_partition, word_at, word_rows
+from blockfit.network.reading.formats.pajek import read_partition
+from blockfit.network.reading.formats.words import lines_of, word_at, word_rows
 from blockfit.network.reading.matrices import numbered
 from blockfit.network.reading.nodes import one_row_a_node
 from blockfit.network.reading.numbering import places_of

@@ -10,6 +10,7 @@ import polars as pl
 from blockfit.errors import InputError
 from blockfit.network.reading.ends import names_ends
 from blockfit.network.reading.files import File
+from blockfit.network.reading.formats.words import WORD, lines_of, words
 from blockfit.network.reading.numbering import count_digits
 from blockfit.network.reading.options import Reading
 from blockfit.network.reading.table import Table, tidied, without_empty_rows
@@ -20,7 +21,6 @@ COMMENT = r"(?:[#%]+(?: [^\n]*)?|```\w*)"
 PREAMBLE = re.compile(rf'(?:#[^\n]*\n(?=# ))?(?:(?:{COMMENT}|"?sep=."?|[ \t]*)\n)*+'.encode())
 QUOTED_CELL = re.compile(r'(?<![^\n,;\t|])"(?:[^"]|"")*+"')
 NUMBER = r"-?\d+(?:[.,]\d+)?"
-WORD = r'"(?:[^"]|"")*"|\{[^{}]*\}|\S+'
 SAMPLE_BYTES, SAMPLE_LINES = 1 << 18, 200
 MAX_COLUMNS = 50_000
 
@@ -70,23 +70,13 @@ def read_delimited(file: File, reading: Reading) -> Table:
     return without_empty_rows(table, reading)
 
 
-def words(lines: pl.Series) -> pl.Series:
-    """Each line's list of words, where quotes hold a word together."""
-    unquoted = pl.element().str.replace(r'^"(.*)"$', "$1").str.replace_all('""', '"', literal=True)
-    return lines.str.extract_all(WORD).list.eval(unquoted)
-
-
-def spread(origin: str, lists: pl.Series, reading: Reading) -> pl.DataFrame:
+def _spread(origin: str, lists: pl.Series, reading: Reading) -> pl.DataFrame:
     """Lists of any lengths as the rows of a table."""
     width = max(lists.list.len().to_numpy().max(initial=0), 1)
     _check_cells(origin, len(lists), width, reading)
     return lists.to_frame().select(
         pl.first().list.get(index, null_on_oob=True).alias(str(index + 1)) for index in range(width)
     )
-
-
-def lines_of(data: bytes) -> pl.Series:
-    return pl.read_lines(data).to_series() if data else pl.Series(dtype=pl.String)
 
 
 def _fields(line: str, separator: str) -> list[str]:
@@ -155,14 +145,14 @@ def _integers(
 
 def _split(origin: str, data: bytes, separator: str, width: int, first_row: int, reading: Reading) -> pl.DataFrame:
     if separator == " " and (data.startswith(b" ") or any(odd in data for odd in (b"\t", b"  ", b"\n ", b'"', b"{"))):
-        return spread(origin, words(lines_of(data)), reading)
+        return _spread(origin, words(lines_of(data)), reading)
     if b'"' not in data or f'{separator} "'.encode() not in data:
         try:
             schema = {str(number + 1): pl.String for number in range(width)}
             return pl.read_csv(data, has_header=False, separator=separator, schema=schema, missing_columns="insert")
         except pl.exceptions.PolarsError:
             pass
-    return spread(origin, _irregular_rows(origin, data, separator, first_row), reading)
+    return _spread(origin, _irregular_rows(origin, data, separator, first_row), reading)
 
 
 def _irregular_rows(origin: str, data: bytes, separator: str, first_row: int) -> pl.Series:

@@ -14,11 +14,10 @@ from blockfit.network.reading.edge_lists import measure_columns, note_unused, ti
 from blockfit.network.reading.files import File, parsing
 from blockfit.network.reading.formats.tables import column_of, typed_table
 from blockfit.network.reading.options import Reading
-from blockfit.network.reading.table import Graph, shown
+from blockfit.network.reading.table import ENDS, Graph, shown
 from blockfit.network.reading.values import as_ids
 
 Columns = Mapping[str, Sequence[Any] | pl.Series]
-ENDS = ("source", "target")
 
 
 def listed_graph(origin: str, nodes: Columns, ties: Columns, directed: bool | None, reading: Reading) -> Graph:
@@ -28,7 +27,7 @@ def listed_graph(origin: str, nodes: Columns, ties: Columns, directed: bool | No
         for columns, unit in ((nodes, "node"), (ties, "tie"))
     )
     node_table = node_table.holding(node_table.cells.with_columns(as_ids(node_table, node_table.cells.to_series())))
-    measures = measure_columns(table, list(ENDS), reading)
+    measures = measure_columns(table, ENDS, reading)
     if "weight" in measures and table[weight := measures["weight"]].has_nulls():
         reading.note(origin, f"ties without a {shown(weight)} ({table[weight].null_count():,}) have the weight 1.")
         table = table.holding(table.cells.with_columns(table[weight].fill_null(pl.lit(1).cast(table[weight].dtype))))

@@ -5,15 +5,14 @@ igraph takes a file with both arcs and edges as undirected, and fails on one wit
 
 import itertools
 import re
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from blockfit.network.reading.files import File
-from blockfit.network.reading.formats.delimited import lines_of, words
 from blockfit.network.reading.formats.graphs import naming_attribute, with_characters
+from blockfit.network.reading.formats.words import exploded, lines_of, node_indices, word_at, word_rows
 from blockfit.network.reading.matrices import TWO_MODE, Matrix, graph_of, numbered
 from blockfit.network.reading.options import Reading
 from blockfit.network.reading.table import Graph, Table, selected, tidied
@@ -49,7 +48,7 @@ def read_pajek(file: File, reading: Reading) -> Graph:
             names[number] = " ".join(name) or names.get(number, number[1:])
             relations.setdefault(number, []).append(section)
         elif section.kind == "vertices" and before.kind in ("partition", "vector"):
-            values = section_values(section, len(ids), reading).alias(" ".join(before.arguments) or before.kind)
+            values = _section_values(section, len(ids), reading).alias(" ".join(before.arguments) or before.kind)
             nodes = nodes.holding(nodes.cells.with_columns(values.alias("id_") if values.name == "id" else values))
         elif section is not vertices and section.kind not in ("network", "partition", "vector"):
             raise section.heading.error(f"this *{section.kind[:40]} section is not read. Save one network alone.", 0)
@@ -67,39 +66,13 @@ def read_pajek(file: File, reading: Reading) -> Graph:
 
 def read_partition(file: File, n_nodes: int, reading: Reading) -> pl.Series:
     """A .clu file: each vertex's cluster, in the order of the vertices."""
-    return section_values(_sections(file)[-1], n_nodes, reading)
+    return _section_values(_sections(file)[-1], n_nodes, reading)
 
 
-def section_values(section: Section, n_nodes: int, reading: Reading) -> pl.Series:
+def _section_values(section: Section, n_nodes: int, reading: Reading) -> pl.Series:
     if len(section.body) != n_nodes:
         raise section.heading.error(f"{len(section.body):,} values follow, for {n_nodes:,} nodes. Give each one.", 0)
     return required_numbers(section.body, section.body["words"].list.join(" "), "value", "Correct it.", reading)
-
-
-def word_rows(origin: str, lines: pl.Series, first_row: int = 1) -> Table:
-    """The lines that are neither empty nor comments."""
-    return Table.of(origin, words(lines).to_frame("words"), first_row).filter(lines.str.contains(r"^\s*[^\s%#]"))
-
-
-def node_indices(table: Table, numbers: pl.Series, n_nodes: int) -> pl.Series:
-    """Nodes' numbers from 1, as indices."""
-    indices = numbers.cast(pl.Int64, strict=False)
-    valid = indices.is_between(1, n_nodes).fill_null(False)
-    table.refuse(
-        ~valid, numbers, f"{{}} is no node's number from 1 to {n_nodes:,}. Correct it, or the number of nodes."
-    )
-    return indices - 1
-
-
-def word_at(table: Table, index: int) -> pl.Series:
-    return table["words"].list.get(index, null_on_oob=True)
-
-
-def exploded(table: Table, skip: int = 0) -> Table:
-    """A row for each word past the first `skip`, with its row's first word."""
-    cells = pl.DataFrame({"first": word_at(table, 0), "word": table["words"].list.slice(skip), "row": table.rows})
-    cells = cells.filter(pl.col("word").list.len() > 0).explode("word")
-    return replace(table, cells=cells, rows=cells["row"])
 
 
 def _sections(file: File) -> list[Section]:

@@ -8,8 +8,7 @@ import polars as pl
 
 from blockfit.errors import InputError
 from blockfit.network.reading.files import File
-from blockfit.network.reading.formats.delimited import lines_of
-from blockfit.network.reading.formats.pajek import exploded, node_indices, word_at
+from blockfit.network.reading.formats.words import exploded, lines_of, node_indices, word_at
 from blockfit.network.reading.matrices import MISSING_TIE, TWO_MODE, Matrix, check_square, graph_of, numbered
 from blockfit.network.reading.options import Reading
 from blockfit.network.reading.table import Graph, Table, selected, shown, tidied

@@ -15,9 +15,9 @@ from blockfit.errors import InputError
 from blockfit.network.reading.files import File, parsing
 from blockfit.network.reading.formats.bundle import read_own_csv
 from blockfit.network.reading.formats.graphs import listed_graph, naming_attribute, with_ends, with_ids
-from blockfit.network.reading.nodes import WIDER_TRUTH
 from blockfit.network.reading.options import Reading
 from blockfit.network.reading.table import Graph, Table, shown
+from blockfit.network.reading.values import truth_values
 
 MAX_DEPTH = 50
 TYPES = {"int": pl.Int64, "integer": pl.Int64, "long": pl.Int64, "float": pl.Float64, "double": pl.Float64}
@@ -46,9 +46,7 @@ def read_xml(file: File, reading: Reading) -> Graph:
     directed = {"directed": True, "undirected": False}.get(document.edge_default)
     graph = listed_graph(file.name, with_ids(ids, attributes), ties, directed, reading)
 
-    own = pl.Series(document.directions, dtype=pl.String).replace_strict(
-        WIDER_TRUTH, default=None, return_dtype=pl.Boolean
-    )
+    own = truth_values(pl.Series(document.directions, dtype=pl.String))
     if own.count() and (directed is not None or not own.has_nulls()):
         own = own.fill_null(bool(directed))
         graph = replace(
@@ -145,7 +143,7 @@ class _GraphML:
     def typed(self, text: pl.Series, declared: str, kind: str) -> pl.Series:
         bare = text.str.strip_chars().replace("", None)
         if declared == "boolean":
-            values = bare.str.to_lowercase().replace_strict(WIDER_TRUTH, default=None, return_dtype=pl.Boolean)
+            values = truth_values(bare)
         elif declared in TYPES:
             values = bare.cast(TYPES[declared], strict=False)
         else:
