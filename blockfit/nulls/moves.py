@@ -14,7 +14,7 @@ from blockfit.compiled import inlined, lean_kernel
 from blockfit.nulls.tally import Tally, add, count, expect, pair_key, remove
 from blockfit.rng import below, uniform
 
-SWAPS_AT_ONCE = 32
+SWAPS_AT_ONCE, _LAG = 32, 12
 NEXT_TIE, SWAPS_TRIED, SWAPS_MADE, TRIANGLES_MADE, WINDOWS_KEPT = range(5)
 
 
@@ -87,25 +87,26 @@ def try_swaps(state: State, n_swaps: int, first_tie: int) -> None:
     """Each swap exchanges a stub of one tie with a random stub. One that is refused still counts as a step.
 
     The ties take turns from `first_tie` on, which leaves none out; if that is negative they are drawn at random.
-    Swaps are drawn in batches so that all that they will read is on its way to the cache together.
+    Each is drawn two lags before its turn, so that its stubs and then its pairs are on their way to the cache.
     """
-    stubs, picks, directed = state.stubs, state.picks, state.rules.directed
-    made = 0
-    for done in range(0, n_swaps, SWAPS_AT_ONCE):
-        batch = min(SWAPS_AT_ONCE, n_swaps - done)
-        for swap in range(batch):
-            tie = first_tie + done + swap if first_tie >= 0 else below(state.random, len(stubs) // 2)
-            drawn = below(state.random, 2 * len(stubs))
-            picks[2 * swap], picks[2 * swap + 1] = 2 * tie | drawn & 1 | directed, drawn >> 1 | directed
+    stubs, picks, directed, lag = state.stubs, state.picks, state.rules.directed, min(_LAG, n_swaps)
+    made, ring = 0, 2 * SWAPS_AT_ONCE - 1
+    for swap in range(n_swaps + 2 * lag):
+        if swap < n_swaps:
+            tie = first_tie + swap if first_tie >= 0 else below(state.random, len(stubs) // 2)
+            drawn, pick = below(state.random, 2 * len(stubs)), 2 * swap & ring
+            picks[pick], picks[pick + 1] = 2 * tie | drawn & 1 | directed, drawn >> 1 | directed
             prefetch(stubs, drawn >> 1)
-        for swap in range(batch if state.rules.tallied else 0):
-            a, b, c, d = _corners(stubs, picks[2 * swap], picks[2 * swap + 1])
+        if state.rules.tallied and lag <= swap < n_swaps + lag:
+            pick = 2 * (swap - lag) & ring
+            a, b, c, d = _corners(stubs, picks[pick], picks[pick + 1])
             expect(state.tally, pair_key(a, d, directed))
             expect(state.tally, pair_key(c, b, directed))
             expect(state.tally, pair_key(a, b, directed))
             expect(state.tally, pair_key(c, d, directed))
-        for swap in range(batch):
-            made += _try_swap(state, picks[2 * swap], picks[2 * swap + 1])
+        if swap >= 2 * lag:
+            pick = 2 * (swap - 2 * lag) & ring
+            made += _try_swap(state, picks[pick], picks[pick + 1])
     state.counters[SWAPS_TRIED] += n_swaps
     state.counters[SWAPS_MADE] += made
 

@@ -1,27 +1,31 @@
-"""How many ties each pair of nodes has: a hash table with linear probing, and no tombstones."""
+"""How many ties each pair of nodes has: a hash table whose buckets are cache lines, searched without branching."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from blockfit.arrays import Ints
-from blockfit.bits import prefetch
+from blockfit.bits import ENTRIES_AT_ONCE, lowest_bit, matches, prefetch
 from blockfit.compiled import inlined
 
-_SLOTS_A_TIE = 4
+_LINE_BYTES = 64
+_PASSED = ENTRIES_AT_ONCE - 1
 
 
 class Tally(NamedTuple):
-    """`keys` (int64) has a power of two of slots, with 0 in the free ones. `counts` is empty if none can exceed 1."""
+    """A bucket is 16 `entries` (int32): for each of `width` pairs the first node plus 1, or else 0; then their second
+    nodes; then, if `counted`, their ties. Its last entry counts the pairs that found it full and lie further on."""
 
-    keys: Ints
-    counts: Ints
-    shift: int
+    entries: Ints
+    width: int
+    counted: bool
 
 
 def empty_tally(n_ties: int, multi_edges: bool) -> Tally:
-    bits = (_SLOTS_A_TIE * n_ties + 16).bit_length()
-    return Tally(np.zeros(1 << bits, np.int64), np.zeros(multi_edges << bits, np.int32), 64 - bits)
+    width, pairs_a_bucket = (5, 1.8) if multi_edges else (7, 2.8)  # so that 1 bucket in 100 overflows
+    size = (int(n_ties / pairs_a_bucket) + 64) * ENTRIES_AT_ONCE
+    entries = np.zeros(size + ENTRIES_AT_ONCE, np.int32)
+    return Tally(entries[-entries.ctypes.data % _LINE_BYTES // entries.itemsize :][:size], width, multi_edges)
 
 
 @inlined
@@ -31,61 +35,79 @@ def pair_key(source: int, target: int, directed: bool) -> int:
 
 
 @inlined
-def _home(tally: Tally, key: int) -> np.uint64:
-    return np.uint64(key) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(tally.shift & 63)
+def _home(tally: Tally, key: int) -> int:
+    mixed = np.uint64(key) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)
+    return np.int64(mixed * np.uint64(len(tally.entries) >> 4) >> np.uint64(32)) * ENTRIES_AT_ONCE
 
 
 @inlined
-def _after(tally: Tally, slot: np.uint64) -> np.uint64:
-    return (slot + np.uint64(1)) & np.uint64(len(tally.keys) - 1)
+def _after(tally: Tally, bucket: int) -> int:
+    return (bucket + ENTRIES_AT_ONCE) % len(tally.entries)
 
 
 @inlined
-def _find(tally: Tally, key: int) -> np.uint64:
-    """The key's slot, or the free one that it would take."""
-    slot = _home(tally, key)
-    while tally.keys[slot] != key and tally.keys[slot] != 0:
-        slot = _after(tally, slot)
-    return slot
+def _slots_with(tally: Tally, bucket: int, first: int) -> int:
+    return matches(tally.entries, bucket, np.int32(first)) & (1 << (tally.width & 7)) - 1
+
+
+@inlined
+def _find(tally: Tally, key: int) -> tuple[int, int]:
+    """The last bucket searched, and a bit for the pair's slot in it; 0 if it has no ties."""
+    bucket = _home(tally, key)
+    while True:
+        seconds = matches(tally.entries, bucket, np.int32(key)) >> (tally.width & 7)
+        found = _slots_with(tally, bucket, key >> 32) & seconds
+        if (found != 0) | (tally.entries[np.uint64(bucket + _PASSED)] == 0):
+            return bucket, found
+        bucket = _after(tally, bucket)
+
+
+@inlined
+def _entry(tally: Tally, bucket: int, slots: int, field: int) -> np.uint64:
+    """Of the first of these slots: field 0 is its first node, 1 its second, and 2 its ties."""
+    return np.uint64(bucket + lowest_bit(np.uint64(slots)) + field * tally.width)
 
 
 @inlined
 def expect(tally: Tally, key: int) -> None:
     """Say that a pair will soon be looked up."""
-    slot = np.int64(_home(tally, key))
-    prefetch(tally.keys, slot)
-    if len(tally.counts):
-        prefetch(tally.counts, slot)
+    prefetch(tally.entries, _home(tally, key))
 
 
 @inlined
 def count(tally: Tally, key: int) -> int:
-    slot = _find(tally, key)
-    return tally.counts[slot] if len(tally.counts) else int(tally.keys[slot] != 0)
+    bucket, found = _find(tally, key)
+    return tally.entries[_entry(tally, bucket, found, 2)] if tally.counted and found else int(found != 0)
 
 
 @inlined
 def add(tally: Tally, key: int) -> None:
-    slot = _find(tally, key)
-    tally.keys[slot] = key
-    if len(tally.counts):
-        tally.counts[slot] += 1
+    """Unless ties are counted, the pair must have none."""
+    if tally.counted:
+        bucket, found = _find(tally, key)
+        if found:
+            tally.entries[_entry(tally, bucket, found, 2)] += 1
+            return
+    bucket = _home(tally, key)
+    while not _slots_with(tally, bucket, 0):
+        tally.entries[bucket + _PASSED] += 1
+        bucket = _after(tally, bucket)
+    free = _slots_with(tally, bucket, 0)
+    tally.entries[_entry(tally, bucket, free, 0)] = key >> 32
+    tally.entries[_entry(tally, bucket, free, 1)] = key & 0xFFFFFFFF
+    if tally.counted:
+        tally.entries[_entry(tally, bucket, free, 2)] = 1
 
 
 @inlined
 def remove(tally: Tally, key: int) -> None:
-    """Take away one tie. If it was the pair's last, later keys move back to close the gap."""
-    gap = _find(tally, key)
-    if len(tally.counts):
-        tally.counts[gap] -= 1
-        if tally.counts[gap]:
-            return
-    slot, mask = _after(tally, gap), np.uint64(len(tally.keys) - 1)
-    while tally.keys[slot] != 0:
-        if (slot - _home(tally, tally.keys[slot])) & mask >= (slot - gap) & mask:
-            tally.keys[gap] = tally.keys[slot]
-            if len(tally.counts):
-                tally.counts[gap], tally.counts[slot] = tally.counts[slot], 0
-            gap = slot
-        slot = _after(tally, slot)
-    tally.keys[gap] = 0
+    """Take away one of the pair's ties."""
+    bucket, found = _find(tally, key)
+    if tally.counted and tally.entries[_entry(tally, bucket, found, 2)] > 1:
+        tally.entries[_entry(tally, bucket, found, 2)] -= 1
+        return
+    tally.entries[_entry(tally, bucket, found, 0)] = 0
+    passed = _home(tally, key)
+    while passed != bucket:
+        tally.entries[passed + _PASSED] -= 1
+        passed = _after(tally, passed)
