@@ -182,7 +182,7 @@ def _unmirrored(records: pl.DataFrame, origin: str, reading: Reading) -> pl.Data
     if not n_upward or n_upward != np.count_nonzero(sources > targets):
         return records
     upward, downward = records.filter(SOURCE < TARGET), records.filter(SOURCE > TARGET).with_columns(**SWAPPED)
-    if not upward.sort(pl.all()).equals(downward.sort(pl.all())):
+    if not upward.hash_rows().sort().equals(downward.hash_rows().sort()):
         return records
     reading.report.mirrored_edges += n_upward
     reading.note(origin, f"every tie is given in both directions, so the two rows of each ({n_upward:,}) were merged.")

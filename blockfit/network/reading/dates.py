@@ -28,13 +28,7 @@ def times_in(table: Table, cells: pl.Series, reading: Reading) -> pl.Series:
         return cells.cast(TIME)
     if cells.dtype != pl.String or numbers_in(table, cells.head(1), reading).count():
         return numbers_in(table, cells, reading)
-    text = (
-        cells.str.replace(r"^(?i:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ", "")
-        .str.replace(r"^(\d{4})[-/](\d\d?)$", "$1-$2-01")
-        .str.replace(r"^(\w+?)(?:st|nd|rd|th)?[-/., ]+(\w+?)(?:st|nd|rd|th)?[-/., ]+(\d+)(?:[T, ]+|$)", "$1-$2-$3 ")
-        .str.replace(r" ?(Z|UTC|GMT)$", "+00:00")
-        .str.strip_chars_end()
-    )
+    text = _respelt(cells)
     clear = _dates(text, CLEAR_DAYS)
     if not clear.has_nulls():
         return clear
@@ -51,13 +45,32 @@ def times_in(table: Table, cells: pl.Series, reading: Reading) -> pl.Series:
     return readings[order]
 
 
+def _respelt(cells: pl.Series) -> pl.Series:
+    """Without weekdays, with dashes within the date, a space before the time of day, and the zone in numbers."""
+    text = cells.str.replace(r" ?(?:Z|UTC|GMT)$", "+00:00")
+    if text.str.contains(r"^\d{4}-\d\d-\d\d(?:[T ]\d|$)").all():
+        return text.str.replace("T", " ", literal=True)
+    return (
+        text.str.replace(r"^(?i:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ", "")
+        .str.replace(r"^(\d{4})[-/](\d\d?)$", "$1-$2-01")
+        .str.replace(r"^(\w+?)(?:st|nd|rd|th)?[-/., ]+(\w+?)(?:st|nd|rd|th)?[-/., ]+(\d+)(?:[T, ]+|$)", "$1-$2-$3 ")
+        .str.strip_chars_end()
+    )
+
+
 def _dates(text: pl.Series, days: dict[str, list[str]]) -> pl.Series:
     dates = pl.Series(text.name, dtype=TIME).extend_constant(None, len(text))
     for pattern, spellings in days.items():
         pending = text.str.contains(pattern).arg_true()
-        for day, clock in itertools.product(spellings, CLOCKS):
+        first = text[pending[:1]]
+        formats = [day + clock for day, clock in itertools.product(spellings, CLOCKS) if len(pending)]
+        # The first row's format is probably that of all.
+        for format in sorted(formats, key=lambda format: _parsed(first, format).has_nulls()):
             if len(pending):
-                parsed = text[pending].str.to_datetime(day + clock, time_unit="us", strict=False).cast(TIME)
-                dates.scatter(pending, parsed)
+                dates.scatter(pending, parsed := _parsed(text[pending], format))
                 pending = pending.filter(parsed.is_null())
     return dates
+
+
+def _parsed(text: pl.Series, format: str) -> pl.Series:
+    return text.str.to_datetime(format, time_unit="us", strict=False).cast(TIME)

@@ -221,7 +221,7 @@ def _starts_with_names(table: Table, option: str, n_ids: int) -> bool:
 def _others_recur(rows: pl.DataFrame, n_ids: int) -> bool:
     """Whether each of many rows shares a value with another, so that a row of values found nowhere else is no data."""
     columns = rows.get_columns()[:n_ids] if n_ids > 1 else rows.get_columns()[1:]
-    shared = pl.concat([column.alias("cell") for column in columns]).is_duplicated().to_numpy()
+    shared = pl.concat([column.alias("cell") for column in columns]).hash().is_duplicated().to_numpy()
     return len(rows) >= 4 * n_ids and shared.reshape(len(columns), -1).any(axis=0).mean() > 0.99
 
 

@@ -13,6 +13,8 @@ from blockfit.network.reading.options import Reading, counted
 Choice = TypeVar("Choice")
 Row = Sequence[str | None]
 TOP_ROWS = 30
+MAY_JOIN = r"[^\x00-\u02FF]"
+"""Text without these letters has its accents in one form."""
 ENDS = ["source", "target"]
 
 
@@ -137,12 +139,19 @@ def shown(value: object) -> str:
 
 def tidied(table: Table, reading: Reading) -> Table:
     """Text without spaces around it, with accents in one form, and null where nothing is left."""
-    before = table.cells.select(pl.selectors.string())
-    after = before.select(pl.all().str.strip_chars().str.normalize("NFC"))
-    if changed := sum(int((old != new).sum()) for old, new in zip(before, after, strict=True)):
+    columns, changed = [], 0
+    for before in table.cells.select(pl.selectors.string()):
+        if (
+            before.str.contains(r"^(\s|$)").any()
+            or before.str.contains(r"\s$").any()
+            or before.str.contains(MAY_JOIN).any()
+        ):
+            after = before.str.strip_chars().str.normalize("NFC")
+            changed += int((before != after).sum())
+            columns.append(after.replace("", None))
+    if changed:
         reading.note(table.origin, f"removed outer spaces or joined accents to letters in {counted(changed, 'cell')}.")
-    after = after.select(pl.all().replace("", None))
-    return table.holding(table.cells.with_columns(after.get_columns()))
+    return table.holding(table.cells.with_columns(columns))
 
 
 def lower_end_first(pairs: pl.DataFrame) -> pl.DataFrame:
