@@ -1,4 +1,4 @@
-"""How fast files are read: `python -m benchmarks.files [upload] [growth]`."""
+"""How fast files are read and written: `python -m benchmarks.files [upload] [growth] [downloads]`."""
 
 import argparse
 import gzip
@@ -11,6 +11,7 @@ import time
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import igraph
@@ -21,8 +22,8 @@ import scipy.io
 import scipy.sparse
 
 from app.store.staging import stage_files
-from blockfit import Network, edge_table, read_network, write_network
-from blockfit.export.spreadsheets import write_xlsx
+from blockfit import Network, edge_table, node_table, read_network, write_network
+from blockfit.export.spreadsheets import escaped, write_xlsx
 from blockfit.network.reading import ReadLimits, ReadOptions
 from tests.harness import Service
 
@@ -72,8 +73,8 @@ def peak_memory(service, work):
     return peak
 
 
-def seconds(work, repeats, pause=2.0):
-    """The median. The pause lets the service replace the process that has just read a large file."""
+def seconds(work, repeats, pause=1.0):
+    """The median. In the pause, the memory of the run before is given back."""
     times = []
     for _ in range(repeats):
         time.sleep(pause)
@@ -101,6 +102,24 @@ def growth(folder):
                 seconds(lambda path=path: read_network(path, directed=True), 1 if name == "statnet" else 3, pause=0)
             )
         print(f"| {name} | {times[0]:.3f} s | {times[1]:.3f} s | {times[1] / times[0]:.1f}x |", flush=True)
+
+
+def downloads(folder):
+    """A job's table of a million rows, and the large network."""
+    generator = np.random.default_rng(1)
+    blocks = generator.integers(0, 5000, N_NODES)
+    network = Network.from_ties(N_NODES, *generator.integers(0, N_NODES, (2, N_TIES)), directed=False, block=blocks)
+    table = node_table(network).with_columns(probability=generator.random(N_NODES))
+    writers = {
+        "table, csv": lambda: escaped(table).write_csv(folder / "table.csv"),
+        "table, json": lambda: table.write_json(folder / "table.json"),
+        "table, xlsx": lambda: write_xlsx(table, folder / "table.xlsx"),
+    }
+    for name in ("csv.zip", "parquet.zip", "pajek.zip", "graphml"):
+        writers[f"network, {name}"] = partial(write_network, network, folder / f"network.{name}")
+    print("| download | written in |\n|---|---|")
+    for name, write in writers.items():
+        print(f"| {name} | {seconds(write, 3, pause=0):.2f} s |", flush=True)
 
 
 def binary(write):
@@ -162,12 +181,12 @@ WRITERS = {
 }
 
 if __name__ == "__main__":
-    parts = {"upload": upload, "growth": growth}
+    parts = {"upload": upload, "growth": growth, "downloads": downloads}
     parser = argparse.ArgumentParser(prog="python -m benchmarks.files", description=__doc__)
-    parser.add_argument("parts", nargs="*", help="upload or growth; by default both")
+    parser.add_argument("parts", nargs="*", help="upload, growth or downloads; by default all")
     chosen = parser.parse_args().parts or list(parts)
     if not parts.keys() >= set(chosen):
-        parser.error("the parts are upload and growth")
+        parser.error("the parts are upload, growth and downloads")
     with tempfile.TemporaryDirectory() as scratch:
         for part in chosen:
             parts[part](Path(scratch))

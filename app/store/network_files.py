@@ -49,7 +49,7 @@ def read_network(folder: Path) -> Network:
 def content_hash(network: Network) -> str:
     """A hash of the values alone, which does not depend on how they were read or are laid out in memory."""
     digest = hashlib.sha256(json.dumps([network.directed, network.n_nodes, network.n_edges]).encode())
-    for ends in (network.sources, network.targets) if network.records is None else ():  # records imply them
+    for ends in (network.sources, network.targets):
         digest.update(np.ascontiguousarray(ends, "<i4").data)
     columns = [("ids", "", network.ids), *(("nodes", *attribute) for attribute in network.attributes.items())]
     for part, table in (("records", network.records), ("pairs", network.pairs)):

@@ -1,8 +1,7 @@
 """Writing a new network's files, in whichever process made it. Nothing here needs the database."""
 
-import operator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -14,7 +13,6 @@ from blockfit.network.network import Network
 from blockfit.network.reading import ImportReport, ReadLimits, ReadOptions, TableOptions, add_files, read_files
 from blockfit.network.reading.options import AttributeType, type_of
 from blockfit.schema import Schema
-from blockfit.threads import parallel_map
 
 DescriptionT = TypeVar("DescriptionT", bound=Schema)
 
@@ -57,7 +55,9 @@ def stage(network: Network, report: ImportReport | None, scratch: Path) -> Stage
 
     folder = scratch / "staged"
     folder.mkdir()
-    digest, _ = parallel_map(operator.call, [partial(content_hash, network), partial(write_network, network, folder)])
+    with ThreadPoolExecutor(1) as beside:
+        digest = beside.submit(content_hash, network)
+        write_network(network, folder)
     attributes = [
         Attribute(
             name=name,
@@ -76,7 +76,7 @@ def stage(network: Network, report: ImportReport | None, scratch: Path) -> Stage
         pair_covariates=further_columns(network.pairs),
         import_report=report,
     )
-    return Staged(folder, digest, description)
+    return Staged(folder, digest.result(), description)
 
 
 def stage_files(

@@ -1,4 +1,6 @@
-"""Numbering millions of texts by a hash table, ten times as fast as Polars' categories."""
+"""Numbering millions of texts by a hash table, many times as fast as Polars' categories."""
+
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -16,8 +18,8 @@ def hashed_codes(text: pl.Series) -> tuple[pl.Series, Ints]:
     A slot holds a text's hash, and then half of a second hash beside its code. With these 96 bits, the chance that any
     two of 20 million texts are taken for one is below 1e-14.
     """
-    codes, first_rows = np.empty(len(text), np.int32), np.empty(len(text), np.uint32)
-    size = 1 << (3 * text.approx_n_unique() // 2 + 1000).bit_length()
+    codes, first_rows = np.empty(len(text), np.int32), np.empty(len(text), np.int64)
+    size = 1 << (3 * cast(int, text.approx_n_unique()) // 2 + 1000).bit_length()
     while True:
         slots, start, count = np.zeros((size, 2), np.uint64), 0, 0
         for chunk in text.get_chunks():

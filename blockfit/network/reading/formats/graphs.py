@@ -34,7 +34,7 @@ def listed_graph(origin: str, nodes: Columns, ties: Columns, directed: bool | No
     for role, column in measures.items():
         reading.note(origin, f"the ties' {shown(column)} is their {role}.")
     note_unused(table, [*ENDS, *measures.values()], reading)
-    return Graph(ties_from(table, *ENDS, measures, reading), node_table, directed)
+    return Graph(ties_from(table, "source", "target", measures, reading), node_table, directed)
 
 
 def columns_of(origin: str, records: Sequence[Mapping[Any, Any]], reading: Reading) -> dict[str, list[Any]]:
