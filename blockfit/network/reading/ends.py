@@ -140,7 +140,8 @@ def _could_be_alters(top: list[pl.Series], egos: pl.Series) -> bool:
     named = third.filter(third.is_in(egos.cast(pl.String).implode()) | third.is_in(second.implode()))
     answered = third.filter(~third.is_in(list(MISSING)) & ~third.str.contains(NO_ANSWER))
     repeats = ((third == first) | (third == second)).filter(third.is_in(answered.implode())).sum()
-    if 2 * len(named) <= len(answered) or not len(answered) or 20 * repeats > len(first):
+    enough = len(answered) if len(first) < 10 else len(answered) / 2
+    if not 0 < enough <= len(named) or 20 * repeats > len(first):
         return False
     numbers, middle = answered.cast(pl.Float64, strict=False), first.cast(pl.Float64, strict=False).median()
     return middle is None or numbers.has_nulls() or 5 * (numbers >= middle).sum() >= len(numbers)

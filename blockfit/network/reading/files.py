@@ -98,10 +98,22 @@ def _unpacked(file: File, reading: Reading, depth: int) -> list[File]:
         else:
             archive = zipfile.ZipFile(io.BytesIO(file.data))
             members = _members(file.name, archive, reading)
+            _check_directory(archive, file.data)
             if DOCUMENT_PARTS & set(archive.namelist()):
+                if damaged := archive.testzip():  # calamine does not finish every part, and so misses its checksum
+                    raise zipfile.BadZipFile(f"its part {damaged} is damaged")
                 return [file]
             inner = [File(PurePosixPath(one.filename).name, archive.open(one).read(one.file_size)) for one in members]
     return [found for one in inner for found in _unpacked(one, reading, depth + 1)]
+
+
+def _check_directory(archive: zipfile.ZipFile, data: bytes) -> None:
+    """A damaged directory could hide a file or a sheet: zipfile checks neither its length nor, unasked, its names."""
+    stated = int.from_bytes(data[data.rfind(b"PK\x05\x06") :][10:12], "little")
+    if stated not in (len(archive.infolist()), 0xFFFF):
+        raise zipfile.BadZipFile("its list of files is damaged")
+    for member in archive.infolist():
+        archive.open(member).close()
 
 
 def _members(origin: str, archive: zipfile.ZipFile, reading: Reading) -> list[zipfile.ZipInfo]:

@@ -92,7 +92,7 @@ ARCHIVES = {
     "xlsx": lambda: workbook(Sheet1=ROWS),
     "ods": lambda: ods(Sheet1=ROWS),
     "npz": npz,
-    "zip": lambda: zipped({"edges.csv": EDGES}),
+    "zip": lambda: zipped({"wave1.csv": EDGES, "wave2.csv": EDGES}),
 }
 
 

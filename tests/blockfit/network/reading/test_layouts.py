@@ -40,7 +40,9 @@ def test_a_symmetric_matrix_is_undirected(text):
     assert read(text, directed=True)[0].n_edges == 4
 
 
-@pytest.mark.parametrize("text", ["1 2 1\n2 3 1\n3 1 1\n", "0 1 1\n1 2 1\n2 0 1\n", "1,2,1\n2,1,2\n1,3,1\n"])
+@pytest.mark.parametrize(
+    "text", ["1 2 1\n2 3 1\n3 1 1\n", "0 1 1\n1 2 1\n2 0 1\n", "1,2,1\n2,1,2\n1,3,1\n", "1 2 5\n2 3 1\n3 4 2\n"]
+)
 def test_a_short_edge_list_is_no_matrix(text):
     network, report = read(text, directed=True)
     assert network.n_edges == 3
