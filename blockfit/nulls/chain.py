@@ -1,17 +1,16 @@
 """One chain over a space, run in calls that are short enough to be canceled between."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
 from blockfit.arrays import Bits, Ints
 from blockfit.compiled import lean_kernel
-from blockfit.nulls.components import count_components, try_windows
 from blockfit.nulls.hubs import Hubs, find_hubs, redraw_hubs
 from blockfit.nulls.moves import (
     NEXT_TIE,
     SWAPS_AT_ONCE,
-    WINDOWS_KEPT,
     Rules,
     State,
     match_stubs,
@@ -24,8 +23,8 @@ from blockfit.nulls.spaces import Multigraph, Space
 from blockfit.nulls.tally import empty_tally
 
 SWAPS_A_CALL = 1 << 20
-_TIES_CHECKED_A_SWAP = 8  # counting the components among so many ties takes as long as a swap
-_LEAST_WINDOW, _TRIAL_WINDOWS = 4, 32
+Tick = Callable[[float], None]
+Branches = Callable[[Bits, Tick], "Chain"]
 
 
 def triangle_circles(graph: Multigraph, space: Space) -> tuple[Ints, Ints]:
@@ -53,16 +52,10 @@ def triangle_circles(graph: Multigraph, space: Space) -> tuple[Ints, Ints]:
 
 
 class Chain:
-    """`window` is 0, or else the mean number of swaps between counts of the components, whose number is then kept.
+    """`tick` is called between kernels with the number of swaps just tried."""
 
-    `tick` is called between kernels with the number of swaps just tried.
-    """
-
-    def __init__(
-        self, graph: Multigraph, space: Space, window: int, random: Bits, tick: Callable[[float], None]
-    ) -> None:
-        self.window, self._start, self._tick = window, graph, tick
-        self._matches = space.by_stub_matching and not window
+    def __init__(self, graph: Multigraph, space: Space, random: Bits, tick: Tick) -> None:
+        self._start, self._space, self._tick = graph, space, tick
         self.hubs = find_hubs(graph, space)
         by_degree, circles = triangle_circles(graph, space)
         vertex_labels = space.labels == "vertex" and not space.simple
@@ -80,13 +73,14 @@ class Chain:
         for first in range(0, graph.n_ties * tallied, SWAPS_A_CALL):
             tick(0)
             tally_ties(self.state, first, min(first + SWAPS_A_CALL, graph.n_ties))
-        if window:
-            self._saved, self._parents = self.state.stubs.copy(), np.empty(graph.n_nodes, np.int32)
-            self._components = count_components(self._saved, self._parents)
 
     @property
     def graph(self) -> Multigraph:
-        return Multigraph(self._start.n_nodes, self.state.stubs.reshape(-1, 2).copy(), self._start.directed)
+        return self._start.rewired(self.state.stubs.reshape(-1, 2).copy())
+
+    def branches(self) -> Branches:
+        """A function that starts chains like this one from its present graph. It does not keep this one in memory."""
+        return partial(Chain, self.graph, self._space)
 
     def advance(self, n_swaps: int) -> None:
         most = self._swaps_a_call()
@@ -103,36 +97,25 @@ class Chain:
             self._run(min(spacing, most), batch)
             yield batch.reshape(-1, n_ties, 2)
 
-    def tune_window(self) -> None:
-        """Choose the window that keeps most swaps for its cost. Samples must be drawn with a fixed one."""
-        gains, self.window = {}, _LEAST_WINDOW
-        while True:
-            before = self.state.counters[WINDOWS_KEPT]
-            self.advance(_TRIAL_WINDOWS * self.window)
-            kept = (self.state.counters[WINDOWS_KEPT] - before) / _TRIAL_WINDOWS
-            gains[self.window] = kept / self.cost_of_swap()
-            if kept < 0.2 or 4 * self.window > self._start.n_ties:
-                break
-            self.window *= 2
-        self.window = max(gains, key=gains.__getitem__)
+    def tune(self) -> None:
+        """Fit the moves to the graph as it now is. This chain has nothing to fit."""
 
     def cost_of_swap(self) -> float:
-        """With its share of counting the components, in plain swaps."""
-        size = self._start.n_ties + self._start.n_nodes
-        return 1 + size / _TIES_CHECKED_A_SWAP / self.window if self.window else 1
+        """In plain swaps."""
+        return 1
 
     def _swaps_a_call(self) -> int:
-        return max(int(SWAPS_A_CALL / self.cost_of_swap()), self.window)
+        return SWAPS_A_CALL
 
     def _run(self, n_swaps: int, samples: Ints) -> None:
-        if self._matches:
+        self._move(n_swaps, samples)
+        self._tick(max(n_swaps, 1) * len(samples))
+
+    def _move(self, n_swaps: int, samples: Ints) -> None:
+        if self._space.by_stub_matching:
             match_stubs(self.state, samples)
-        elif self.window:
-            n_windows = -(-n_swaps // self.window)
-            try_windows(self.state, n_windows, self.window, self._components, self._saved, self._parents, samples)
         else:
             _sweep(self.state, self.hubs, n_swaps, samples)
-        self._tick(max(n_swaps, 1) * len(samples))
 
 
 @lean_kernel

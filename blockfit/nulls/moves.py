@@ -15,7 +15,7 @@ from blockfit.nulls.tally import Tally, add, count, expect, pair_key, remove
 from blockfit.rng import below, uniform
 
 SWAPS_AT_ONCE, _LAG = 32, 12
-NEXT_TIE, SWAPS_TRIED, SWAPS_MADE, TRIANGLES_MADE, WINDOWS_KEPT = range(5)
+NEXT_TIE, SWAPS_TRIED, SWAPS_MADE, TRIANGLES_MADE = range(4)
 
 
 class Rules(NamedTuple):
@@ -99,29 +99,29 @@ def try_swaps(state: State, n_swaps: int, first_tie: int) -> None:
             prefetch(stubs, drawn >> 1)
         if state.rules.tallied and lag <= swap < n_swaps + lag:
             pick = 2 * (swap - lag) & ring
-            a, b, c, d = _corners(stubs, picks[pick], picks[pick + 1])
+            a, b, c, d = corners(stubs, picks[pick], picks[pick + 1])
             expect(state.tally, pair_key(a, d, directed))
             expect(state.tally, pair_key(c, b, directed))
             expect(state.tally, pair_key(a, b, directed))
             expect(state.tally, pair_key(c, d, directed))
         if swap >= 2 * lag:
             pick = 2 * (swap - 2 * lag) & ring
-            made += _try_swap(state, picks[pick], picks[pick + 1])
+            made += try_swap(state, picks[pick], picks[pick + 1])
     state.counters[SWAPS_TRIED] += n_swaps
     state.counters[SWAPS_MADE] += made
 
 
 @inlined
-def _corners(stubs: Ints, one: int, other: int) -> tuple[int, int, int, int]:
+def corners(stubs: Ints, one: int, other: int) -> tuple[int, int, int, int]:
     last = 0x7FFFFFFF  # tells the compiler that no index is negative
     return stubs[(one ^ 1) & last], stubs[one & last], stubs[(other ^ 1) & last], stubs[other & last]
 
 
 @inlined
-def _try_swap(state: State, one: int, other: int) -> bool:
+def try_swap(state: State, one: int, other: int) -> bool:
     """Turn ab and cd into ad and cb, if the graph would change and stay in the space."""
     rules, tally = state.rules, state.tally
-    a, b, c, d = _corners(state.stubs, one, other)
+    a, b, c, d = corners(state.stubs, one, other)
     if a == c or b == d or one ^ 1 == other or (not rules.loops and (a == d or c == b)):
         return False
     if rules.tallied:

@@ -7,21 +7,23 @@ slowest to change.
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from blockfit.arrays import Floats
+from blockfit.arrays import Bits, Floats
 from blockfit.errors import BlockfitError
-from blockfit.nulls.chain import Chain
+from blockfit.nulls.chain import Branches, Chain, Tick
+from blockfit.nulls.components.chain import KeepingChain, Tuning
 from blockfit.nulls.moves import SWAPS_TRIED
 from blockfit.nulls.spaces import Multigraph, Space
-from blockfit.nulls.sums import sketches
+from blockfit.nulls.sums import sketcher
 from blockfit.progress import Progress
 from blockfit.rng import stream
 
 RESIDUAL_CORRELATION = 0.02  # what is left between one sample and the next
 _MEASURABLE_CORRELATION = 0.15
-_LEAST_SPACING = 128
+_LEAST_SPACING, _SETTLING_SWEEPS = 128, 16
 _STUCK_AFTER, _MOST_WORK = 4e6, 1e10  # in plain swaps
 
 
@@ -29,11 +31,19 @@ _STUCK_AFTER, _MOST_WORK = 4e6, 1e10  # in plain swaps
 class Pilot:
     """Where the trial run ended, and what it found. It is `stuck` if the graph never changed."""
 
-    graph: Multigraph
-    spacing: int
-    window: int
-    swaps: int
+    branches: Branches
+    spacing: int = 0
+    swaps: int = 0
     stuck: bool = False
+
+
+def without_pilot(graph: Multigraph, space: Space, keep_components: bool, seed: int, progress: Progress) -> Pilot:
+    """For chains whose spacing is known."""
+    if not keep_components:
+        return Pilot(partial(Chain, graph, space))
+    chain = KeepingChain(graph, space, stream(seed), lambda _: progress.check(), Tuning())
+    chain.tune()
+    return Pilot(chain.branches())
 
 
 def run_pilot(graph: Multigraph, space: Space, keep_components: bool, seed: int, progress: Progress) -> Pilot:
@@ -41,35 +51,69 @@ def run_pilot(graph: Multigraph, space: Space, keep_components: bool, seed: int,
         progress.report("measuring the chain's memory", 0, swaps_between_looks=stride)
 
     n_ties, stride = graph.n_ties, max(graph.n_ties, 16)
-    if space.multi_edges and space.labels == "vertex" and not keep_components:
-        # Heavy multi-edges take long to wear down under vertex labels, and no time under stub labels.
-        loosened = Chain(graph, space.model_copy(update={"labels": "stub"}), 0, stream(seed, "loosen"), tick)
-        next(loosened.samples(1, 4 * stride))
-        graph = loosened.graph
-    chain = Chain(graph, space, int(keep_components), stream(seed, "pilot"), tick)
-    out, into = (degrees.astype(float) for degrees in graph.degrees)
-    work = 0.0
+    budget, random = _Budget(space, max(_MOST_WORK, 1000 * n_ties)), stream(seed, "pilot")
+    if keep_components:
+        chain: Chain = _settled(KeepingChain(graph, space, random, tick, Tuning()), stride, budget)
+    elif space.multi_edges and space.labels == "vertex":
+        chain = Chain(_loosened(graph, space, stream(seed, "loosen"), tick), space, random, tick)
+    else:
+        chain = Chain(graph, space, random, tick)
+    sketch = sketcher(graph)
     while True:
-        if keep_components:
-            chain.tune_window()
         looks = int(np.clip(2**22 / n_ties / chain.cost_of_swap(), 16, 256))
-        work += 1.25 * looks * stride * chain.cost_of_swap()
-        if work > max(_MOST_WORK, 1000 * n_ties):
-            raise BlockfitError(
-                f"The chain over {space} is too slow for its spacing to be measured. Nearly complete graphs do this, "
-                "as does `keep_components` on a large network with many leaves or small components. Choose another "
-                "space, or set both `spacing` and `burn_in`."
-            )
+        budget.spend(1.25 * looks * stride * chain.cost_of_swap())
         chain.advance(looks // 4 * stride)
         batches, n_buckets = chain.samples(looks + 1, stride), 1024 if looks < 64 else 128
-        series = np.concatenate([sketches(batch, graph.directed, out, into, n_buckets) for batch in batches])
+        series = np.concatenate([sketch(batch, n_buckets) for batch in batches])
         varies = np.ptp(series, axis=0).max(axis=1) > 1e-12 * np.abs(series).max(axis=(0, 2))
         tried = int(chain.state.counters[SWAPS_TRIED])
-        if not varies.any() and work > _STUCK_AFTER:
-            return Pilot(graph, n_ties, chain.window, tried, stuck=True)
+        if not varies.any() and budget.spent > _STUCK_AFTER:
+            return Pilot(chain.branches(), n_ties, tried, stuck=True)
         if varies.any() and (memory := _memory(series[:, varies])):
-            return Pilot(chain.graph, max(math.ceil(memory * stride), n_ties, _LEAST_SPACING), chain.window, tried)
+            return Pilot(chain.branches(), max(math.ceil(memory * stride), n_ties, _LEAST_SPACING), tried)
         stride *= 2
+        chain.tune()
+
+
+@dataclass
+class _Budget:
+    """In plain swaps."""
+
+    space: Space
+    most: float
+    spent: float = 0
+
+    def spend(self, work: float) -> None:
+        self.spent += work
+        if self.spent > self.most:
+            raise BlockfitError(
+                f"The chain over {self.space} is too slow for its spacing to be measured. Nearly complete graphs do "
+                "this, as does `keep_components` with several large components or with hardly any cycles. Choose "
+                "another space, or set both `spacing` and `burn_in`."
+            )
+
+
+def _loosened(graph: Multigraph, space: Space, random: Bits, tick: Tick) -> Multigraph:
+    """Heavy multi-edges take long to wear down under vertex labels, and no time under stub labels."""
+    chain = Chain(graph, space.model_copy(update={"labels": "stub"}), random, tick)
+    next(chain.samples(1, 4 * max(graph.n_ties, 16)))
+    return chain.graph
+
+
+def _settled(chain: KeepingChain, sweep: int, budget: _Budget) -> KeepingChain:
+    """Real small components are denser than typical ones, and wear down long after the rest is shuffled. So the chain
+    runs on, ever longer, until the stubs outside the largest component stop drifting one way."""
+    outside, drift, n_swaps = chain.smaller_components().sum(), 0, _SETTLING_SWEEPS * sweep
+    chain.tune()
+    while outside:
+        budget.spend(n_swaps * chain.cost_of_swap())
+        chain.advance(n_swaps)
+        chain.tune()
+        change = chain.smaller_components().sum() - outside
+        if change == 0 or change * drift < 0:
+            break
+        outside, drift, n_swaps = outside + change, change, 2 * n_swaps
+    return chain
 
 
 def _memory(series: Floats) -> float | None:

@@ -11,9 +11,8 @@ from pydantic import Field
 
 from blockfit.arrays import Floats, Ints, NamedArrays
 from blockfit.ergm.sampler.mixing import effective_size, r_hat
-from blockfit.nulls.chain import Chain
 from blockfit.nulls.moves import SWAPS_MADE, SWAPS_TRIED, TRIANGLES_MADE
-from blockfit.nulls.pilot import Pilot, run_pilot
+from blockfit.nulls.pilot import Pilot, run_pilot, without_pilot
 from blockfit.nulls.spaces import Multigraph, Space
 from blockfit.nulls.sums import end_scores, product_sums
 from blockfit.progress import Meter, Progress
@@ -115,21 +114,16 @@ def sample_space(
 ) -> Sampled:
     """`summarise` is given each chain's batches of samples as they are drawn, and no sample is kept."""
     seed = derive_seed(seed, str(space))
-    if exact := space.by_stub_matching and not options.keep_components:
-        pilot = Pilot(graph, 0, 0, 0)
-    elif options.spacing is None or options.burn_in is None:
-        pilot = run_pilot(graph, space, options.keep_components, seed, progress)
-    else:
-        tuned = Chain(graph, space, 1, stream(seed), lambda _: progress.check()) if options.keep_components else None
-        if tuned:
-            tuned.tune_window()
-        pilot = Pilot(graph, 0, tuned.window if tuned else 0, 0)
+    exact = space.by_stub_matching and not options.keep_components
+    begin = run_pilot if not exact and None in (options.spacing, options.burn_in) else without_pilot
+    pilot = begin(graph, space, options.keep_components, seed, progress)
 
     needed = pilot.spacing
     for attempt in range(_MOST_ATTEMPTS):
         spacing = options.spacing or needed
         burn_in = _BURN_IN_SPACINGS * needed if options.burn_in is None else options.burn_in
-        plan = _Plan(pilot, space, *((0, 0) if exact else (burn_in, spacing)), derive_seed(seed, attempt))
+        lengths = (0, 0) if exact else (burn_in, spacing)
+        plan = _Plan(graph, space, pilot, options.keep_components, *lengths, derive_seed(seed, attempt))
         sampled = plan.run(n_samples, summarise, progress)
         effective = sampled.mixing.effective_sample_size
         if exact or options.spacing or effective is None or not clearly_correlated(effective, n_samples):
@@ -150,27 +144,29 @@ def sample_space(
 
 @dataclass(frozen=True)
 class _Plan:
-    pilot: Pilot
+    graph: Multigraph
     space: Space
+    pilot: Pilot
+    relabels: bool
     burn_in: int
     spacing: int
     seed: int
 
     def run(self, n_samples: int, summarise: Summarise, progress: Progress) -> Sampled:
-        graph, n_chains = self.pilot.graph, chain_count(n_samples)
+        graph, n_chains = self.graph, chain_count(n_samples)
         sizes = [len(range(number, n_samples, n_chains)) for number in range(n_chains)]
         meter = Meter(progress, f"sampling {self.space}", n_chains * self.burn_in + n_samples * max(self.spacing, 1))
         arbitrary = np.random.default_rng(self.seed).standard_normal(graph.n_nodes)
         scores = end_scores(graph, *graph.degrees), end_scores(graph, arbitrary, arbitrary)
 
         def run_chain(number: int) -> NamedArrays:
-            chain = Chain(graph, self.space, self.pilot.window, stream(self.seed, number), meter.advance)
+            chain = self.pilot.branches(stream(self.seed, number), meter.advance)
             chain.advance(self.burn_in)
             watched, random = [], np.random.default_rng(derive_seed(self.seed, "labels", number))
 
             def batches() -> Iterator[Ints]:
                 for drawn in chain.samples(sizes[number], self.spacing):
-                    batch = relabelled(drawn, graph, random) if chain.window else drawn
+                    batch = relabelled(drawn, graph, random) if self.relabels else drawn
                     watched.append([product_sums(batch, *ends) for ends in scores])
                     yield batch
 

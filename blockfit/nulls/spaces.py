@@ -84,6 +84,12 @@ class Multigraph:
         out, into = (np.bincount(ends, self.counts, self.n_nodes).astype(np.int64) for ends in self.pairs.T)
         return (out, into) if self.directed else (out + into, out + into)
 
+    def rewired(self, ties: Ints) -> "Multigraph":
+        """Another graph with these degrees, which need not be counted again."""
+        graph = Multigraph(self.n_nodes, ties, self.directed)
+        vars(graph)["degrees"] = self.degrees
+        return graph
+
 
 def graph_in_space(network: Network, space: Space, weights: Weights, simplify: bool) -> tuple[Multigraph, list[str]]:
     """The network with its loops and multi-edges, and what the user should know of how it was read."""

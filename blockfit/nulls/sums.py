@@ -1,5 +1,7 @@
 """Sums over the ties of each of a batch of samples, which is an array of samples by ties by their two ends."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from blockfit.arrays import Floats, Ints
@@ -36,16 +38,22 @@ def match_counts(samples: Ints, codes: Ints) -> Floats:
     return totals
 
 
-def sketches(samples: Ints, directed: bool, out: Floats, into: Floats, n_buckets: int) -> Floats:
-    """Random projections, by sample, family and bucket. `n_buckets` is a power of two.
+def sketcher(graph: Multigraph) -> Callable[[Ints, int], Floats]:
+    """A function of samples and of a power of two of buckets: random projections, by sample, family and bucket.
 
     Each pair has a random bucket and a random mark, of mean 0. Its ties add the mark there in the first family, and
     the mark times their ends' degrees in the second. In the third, each node adds its partners' log degrees to its
     bucket, times its own degree.
     """
-    totals = np.zeros((len(samples), 3, n_buckets))
-    _add_sketches(samples, directed, out, into, np.log1p(out), np.log1p(into), totals)
-    return totals
+    sending, receiving = (np.column_stack([ends, np.log1p(ends)]).astype(np.float32) for ends in graph.degrees)
+    receiving = receiving if graph.directed else sending
+
+    def sketch(samples: Ints, n_buckets: int) -> Floats:
+        totals = np.zeros((len(samples), 3, n_buckets))
+        _add_sketches(samples, graph.directed, sending, receiving, totals)
+        return totals
+
+    return sketch
 
 
 @lean_kernel
@@ -75,9 +83,8 @@ def _add_matches(samples: Ints, codes: Ints, totals: Floats) -> None:
 
 
 @lean_kernel
-def _add_sketches(
-    samples: Ints, directed: bool, out: Floats, into: Floats, log_out: Floats, log_into: Floats, totals: Floats
-) -> None:
+def _add_sketches(samples: Ints, directed: bool, sending: np.ndarray, receiving: np.ndarray, totals: Floats) -> None:
+    """The rows of `sending` and `receiving` have a node's degree and its logarithm."""
     last = totals.shape[2] - 1
     for sample in range(len(samples)):
         for tie in range(samples.shape[1]):
@@ -86,6 +93,7 @@ def _add_sketches(
             bucket = bits >> np.uint64(32) & np.uint64(last)
             mark = np.int64(bits & np.uint64(0xFFFF)) - 0x7FFF - 0.5
             totals[sample, 0, bucket] += mark
-            totals[sample, 1, bucket] += mark * out[source] * into[target]
-            totals[sample, 2, source & last] += out[source] * log_into[target]
-            totals[sample, 2, target & last] += into[target] * log_out[source]
+            out, into = sending[np.uint32(source)], receiving[np.uint32(target)]
+            totals[sample, 1, bucket] += mark * out[0] * into[0]
+            totals[sample, 2, source & last] += np.float64(out[0]) * into[1]
+            totals[sample, 2, target & last] += np.float64(into[0]) * out[1]

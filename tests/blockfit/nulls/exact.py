@@ -13,6 +13,7 @@ from scipy import stats
 
 from blockfit import Network, Progress
 from blockfit.nulls.chain import Chain
+from blockfit.nulls.components.chain import KeepingChain
 from blockfit.nulls.sampling import SwapOptions, sample_space
 from blockfit.nulls.sequences import DegreeSequence
 from blockfit.nulls.spaces import Multigraph, Space
@@ -94,18 +95,22 @@ def tallied(samples, directed):
     return Counter({tuple(divmod(key, 16) for key in row): count for row, count in rows.items()})
 
 
-def sampled(start, space, n_samples, **options):
+def drawn(start, space, n_samples, **options):
     """By the whole procedure, with automatic spacing."""
 
     def keep(batches):
         return {"ties": np.concatenate(list(batches))}
 
-    drawn = sample_space(start, space, SwapOptions(**options), n_samples, keep, 1, Progress())
-    return tallied(drawn.joined("ties"), start.directed)
+    return sample_space(start, space, SwapOptions(**options), n_samples, keep, 1, Progress()).joined("ties")
 
 
-def chain_from(start, space, window=0):
-    return Chain(start, space, window, stream(1), lambda _: None)
+def sampled(start, space, n_samples, **options):
+    return tallied(drawn(start, space, n_samples, **options), start.directed)
+
+
+def chain_from(start, space, tuning=None):
+    parts = start, space, stream(1), lambda _: None
+    return KeepingChain(*parts, tuning) if tuning else Chain(*parts)
 
 
 def walked(chain, n_samples, spacing):

@@ -2,10 +2,13 @@
 
 import itertools
 
+import networkx as nx
 import numpy as np
 import pytest
 
 from blockfit import Progress
+from blockfit.nulls.components.chain import Tuning
+from blockfit.nulls.components.fragments import Guard
 from blockfit.nulls.hubs import redraw_hubs
 from blockfit.nulls.sampling import relabelled
 from tests.blockfit.nulls import exact
@@ -51,8 +54,28 @@ def test_the_component_keeping_chain_is_sampled_as_enumerated(degrees, graph, sp
     truth = chances(degrees, space, exact.count_components(graph, degrees))
     seen = exact.sampled(multigraph(graph, degrees), space, 2500, keep_components=True)
     assert p_value(seen, truth) > UNLIKELY
-    windows_alone = chain_from(multigraph(graph, degrees), space, window=4)
-    assert p_value(walked(windows_alone, 1000, 800), truth) > UNLIKELY
+    # Without the shuffling of nodes; plain, and with guards that see only some of the components.
+    for tuning in (Tuning(), Tuning(6, Guard(4, 1, 0.7, 0.4)), Tuning(12, Guard(6, 2, 1.0, 0.3))):
+        windows_alone = chain_from(multigraph(graph, degrees), space, tuning)
+        assert p_value(walked(windows_alone, 1000, 800), truth) > UNLIKELY
+
+
+@pytest.mark.parametrize("space", [SIMPLE, exact.STUB_MULTI, exact.VERTEX_ANY], ids=str)
+def test_guarded_swaps_trade_cycles_for_pairs_of_leaves_as_enumerated(space):
+    degrees, graph = ((3, 2, 2, 2, 1, 1, 1),), [(1, 2), (2, 3), (1, 3), (0, 4), (0, 5), (0, 6)]
+    chain = chain_from(multigraph(graph, degrees), space, Tuning(30, Guard(6, 1, 2.0, 0.5)))
+    assert p_value(walked(chain, 10_000, 400), chances(degrees, space, 2)) > UNLIKELY
+
+
+def test_cliques_that_stand_apart_give_way_to_the_far_likelier_pairs_of_leaves():
+    random = np.random.default_rng(1)
+    ring = [(node, (node + step) % 600) for node in range(600) for step in (1, 2, 3)]
+    leaves = [(leaf, random.integers(600)) for leaf in range(600, 900)]
+    cliques = [pair for first in range(900, 1000, 5) for pair in itertools.combinations(range(first, first + 5), 2)]
+    start = exact.Multigraph(1000, np.array(ring + leaves + cliques, np.int32), False)
+    for ties in exact.drawn(start, SIMPLE, 4, keep_components=True):
+        sizes = [len(nodes) for nodes in nx.connected_components(nx.Graph(ties.tolist()))]
+        assert (len(sizes), sizes.count(2)) == (21, 20)
 
 
 @pytest.mark.parametrize("space", [exact.VERTEX_MULTI, exact.VERTEX_LOOPY, exact.VERTEX_ANY], ids=str)
@@ -106,7 +129,7 @@ def reaches_every_graph(degrees, space, keep_components, most_graphs):
     for graph in graphs if len(graphs) <= most_graphs else []:
         groups.setdefault(keep_components and exact.count_components(graph, degrees), set()).add(graph)
     for group in groups.values():
-        chain, seen = chain_from(multigraph(min(group), degrees), space, 4 * keep_components), set()
+        chain, seen = chain_from(multigraph(min(group), degrees), space, keep_components and Tuning()), set()
         for _ in range(2000):
             samples = np.concatenate(list(chain.samples(10 * len(group), 16)))
             samples = relabelled(samples, chain.graph, random) if keep_components else samples

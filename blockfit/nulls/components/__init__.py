@@ -1,0 +1,1 @@
+"""The chain that keeps the number of components (weak ones, if directed)."""
