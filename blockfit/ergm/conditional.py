@@ -5,10 +5,9 @@ from functools import cache
 import numpy as np
 
 from blockfit.arrays import Floats, Ints
-from blockfit.ergm.counts import COLUMN, workspace
+from blockfit.ergm.counts import COLUMN, workspace, write_changes
 from blockfit.ergm.features import log_odds
 from blockfit.ergm.local import LocalModel
-from blockfit.ergm.pseudolikelihood.pairs import write_changes
 from blockfit.progress import Progress
 
 

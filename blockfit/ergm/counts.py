@@ -106,6 +106,15 @@ def change(graph: Graph, counts: Counts, count: int, i: int, j: int, tied: int, 
     return total
 
 
+@lean_kernel
+def write_changes(graph: Graph, counts: Counts, pairs: Ints, changes: Floats, scratch: Ints) -> None:
+    """Each pair's (a row's) change in each count."""
+    for pair in range(len(pairs)):
+        i, j = pairs[pair, 0] + 0, pairs[pair, 1] + 0
+        for count in range(len(counts.about)):
+            changes[pair, count] = change(graph, counts, count, i, j, holds(graph, i, j) + 0, scratch, UNLISTED)
+
+
 @inlined
 def _step(weights: Floats, k: int) -> float:
     return weights[np.uint64(k + 1)] - weights[np.uint64(k)]

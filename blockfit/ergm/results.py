@@ -18,6 +18,7 @@ from blockfit.errors import listing
 INFORMATION = "the inverse of the Fisher information"
 JACKKNIFE = "a jackknife over blocks, with t quantiles"
 GODAMBE = "Godambe's sandwich, from networks simulated at the estimate"
+OBSERVED_GODAMBE = "Godambe's sandwich, from the observed ties that interact"
 UNAVAILABLE = "none: simulation from the estimate degenerates"
 _NO_ERROR = "No standard error: it rests on one block, and simulation from the fit was not possible or not asked for."
 

@@ -3,12 +3,14 @@
 import numpy as np
 
 from blockfit.ergm.estimation.problem import Problem
+from blockfit.ergm.pseudolikelihood.interactions import observed_godambe
 from blockfit.ergm.pseudolikelihood.sandwich import Errors, godambe, jackknife
-from blockfit.ergm.results import GODAMBE, JACKKNIFE, UNAVAILABLE, Fitted
+from blockfit.ergm.results import GODAMBE, JACKKNIFE, OBSERVED_GODAMBE, UNAVAILABLE, Fitted
 from blockfit.ergm.sampler.degeneracy import DegeneracyError
 from blockfit.rng import derive_seed
 
 ENOUGH_BLOCKS = 10
+ENOUGH_FREEDOM = 100
 
 
 def by_pseudolikelihood(problem: Problem) -> Fitted:
@@ -27,12 +29,15 @@ def _robust_errors(problem: Problem) -> tuple[Errors, str]:
     local, mple, options, progress = problem.local, problem.mple, problem.options, problem.progress
     specific = np.bincount(local.statistic_of)[local.statistic_of] > 1
     by_blocks = jackknife(problem.design, mple, specific, progress)
-    reported = [column for column in np.flatnonzero(mple.free) if column not in mple.notes]
-    blocks = by_blocks.degrees_of_freedom[reported] + 1
+    blocks = by_blocks.degrees_of_freedom[mple.reported] + 1
     has_errors = (blocks > 1).any()
-    if options.std_errors == "godambe" or (options.std_errors == "auto" and (blocks < ENOUGH_BLOCKS).any()):
+    seed, wanting = derive_seed(problem.seed, "godambe"), options.std_errors == "auto" and (blocks < ENOUGH_BLOCKS).any()
+    if wanting:
+        observed = observed_godambe(local, problem.design, mple, seed, progress)
+        if (observed.degrees_of_freedom[mple.reported] >= ENOUGH_FREEDOM).all():
+            return observed, OBSERVED_GODAMBE
+    if wanting or options.std_errors == "godambe":
         try:
-            seed = derive_seed(problem.seed, "godambe")
             return godambe(local, problem.design, mple, options.error_draws, seed, progress), GODAMBE
         except DegeneracyError as error:
             fallback = "the jackknife's are given" if has_errors else "there are none"

@@ -12,7 +12,7 @@ import numpy as np
 
 from blockfit.arrays import Bits, Floats, Ints
 from blockfit.compiled import inlined, lean_kernel
-from blockfit.ergm.counts import COLUMN, UNLISTED, Counts, change, workspace
+from blockfit.ergm.counts import COLUMN, UNLISTED, Counts, change, workspace, write_changes
 from blockfit.ergm.features import Features
 from blockfit.ergm.graph import Graph, build_graph, degree, holds, neighbour, pair_count, row_of
 from blockfit.ergm.pseudolikelihood.census import count_all_pairs
@@ -159,14 +159,6 @@ def _tally_random_pairs(features: Features, trials: int, state: Bits, tally: Tal
     for _ in range(trials):
         draft_features(tally, features, below(state, n_nodes), below(state, n_nodes))
         commit(tally, 1.0, 0.0, 0.0)
-
-
-@lean_kernel
-def write_changes(graph: Graph, counts: Counts, pairs: Ints, changes: Floats, scratch: Ints) -> None:
-    for pair in range(len(pairs)):
-        i, j = pairs[pair, 0] + 0, pairs[pair, 1] + 0
-        for count in range(len(counts.about)):
-            changes[pair, count] = change(graph, counts, count, i, j, holds(graph, i, j) + 0, scratch, UNLISTED)
 
 
 @inlined

@@ -37,6 +37,11 @@ class Estimate:
     log_likelihood: float = 0.0
     notes: dict[int, str] = field(default_factory=dict)
 
+    @property
+    def reported(self) -> list[int]:
+        """The coefficients that need a standard error."""
+        return [column for column in np.flatnonzero(self.free).tolist() if column not in self.notes]
+
 
 def regress(rows: Rows, names: list[str], start: Floats, free: Flags, progress: Progress) -> Estimate:
     """Fit the free coefficients; the others keep their values in `start`."""

@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+from scipy.special import expit, softmax
+
+import blockfit
+from blockfit import Network, Progress
+from blockfit.ergm.local import localize
+from blockfit.ergm.model import build_model
+from blockfit.ergm.pseudolikelihood import interactions
+from blockfit.ergm.pseudolikelihood.regression import Estimate
+from tests.blockfit.ergm import dense
+from tests.blockfit.ergm.dense import column
+
+GWESP = 'gwesp(0.7, fixed=TRUE, type="OTP")'
+
+
+@pytest.mark.parametrize(
+    ("n_nodes", "directed", "terms", "coefficients"),
+    [
+        (5, False, ["edges", 'nodecov("x")', GWESP, "gwdegree(0.4, fixed=TRUE)"], [-1, 0.3, 0.6, -0.5]),
+        (5, False, ["edges", "cycle(4)", "triangle"], [0.2, -0.4, 0.5]),
+        (4, True, ["edges", "mutual", GWESP, 'gwdsp(0.7, fixed=TRUE, type="OSP")'], [-1, 1.2, 0.5, -0.3]),
+    ],
+)
+def test_the_mean_over_all_graphs_is_the_variance_of_the_score(n_nodes, directed, terms, coefficients):
+    nodes = dense.random_network(n_nodes, 0.5, directed, 1)
+    graphs, theta = list(dense.all_graphs(n_nodes, directed)), np.array(coefficients)
+    statistics = np.array(list(map(dense.statistics_of(nodes, terms), graphs)))
+    # Graphs come in binary order, so a bit of a graph's number is one pair's tie.
+    numbers, bits = np.arange(len(graphs))[:, None], 1 << np.arange(len(dense.pairs_of(n_nodes, directed)))
+    changes = statistics[numbers | bits] - statistics[numbers & ~bits]
+    chances, weights = expit(changes @ theta), softmax(statistics @ theta)
+    scores = (changes * ((numbers & bits > 0) - chances)[..., None]).sum(axis=1)
+    hessians = (changes**2 * (chances * (1 - chances))[..., None]).sum(axis=1)
+
+    free = np.ones(len(theta), bool)
+    estimate = Estimate(theta, free, np.eye(len(theta)), 0 * theta, ~free)
+    model, added = build_model(nodes, " + ".join(terms)), []
+    for graph in graphs:
+        network = Network.from_ties(n_nodes, *np.nonzero(graph), directed=directed)
+        local = localize(type(model)(network, model.statistics, model.roles))
+        added.append(interactions._added_variances(local, estimate, 1, 1, Progress()).sum(axis=0))
+    assert weights @ (hessians + added) == pytest.approx(weights @ scores**2, rel=1e-9)
+
+
+def test_a_sample_of_ties_and_of_their_partners_gives_the_errors_that_simulation_does(monkeypatch):
+    monkeypatch.setattr(interactions, "_FIRST_SAMPLE", 2000)
+    formula = "edges + mutual + gwesp(0.2, fixed=TRUE)"
+    drawn = blockfit.simulate(n_nodes=600, directed=True, formula=formula, coefficients=[-4.3, 1.5, 0.3])
+    observed, simulated = (
+        blockfit.ergm(drawn.drawn_network(), formula, method="mple", std_errors=how) for how in ("auto", "godambe")
+    )
+    assert "observed ties" in observed.std_error_method
+    errors = column(observed.coefficients, "std_error")
+    assert errors == pytest.approx(column(simulated.coefficients, "std_error"), rel=0.15)
+    assert (errors[1:] > 1.2 * column(observed.coefficients[1:], "naive_std_error")).all()
