@@ -94,7 +94,7 @@ def fit_between(
     names, ties = between.statistics.names, between.ties
     spans = itertools.pairwise([0, *cuts, between.network.n_nodes])
     parts = [_rows(between, ties, *span, derive_seed(seed, "between", span[0]), progress) for span in spans]
-    rows = stack(parts) if cuts else parts[0]
+    rows = stack(parts)
     estimate = regress(rows, names, np.append(fixed, 0)[between.statistic_of], ~between.offsets, progress)
 
     whole_part = None

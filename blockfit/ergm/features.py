@@ -50,6 +50,25 @@ class Features(NamedTuple):
     def variables_of(self, *kinds: Of) -> Ints:
         return np.unique(self.factors["variable"][np.isin(self.factors["kind"], kinds)])
 
+    def with_reverse(self) -> "Features":
+        """These features, and then each once more as it is for the pair's reverse."""
+        mirrored, kinds = self.factors.copy(), self.factors["kind"]
+        mirrored["kind"][kinds == Of.SOURCE_LEVEL] = Of.TARGET_LEVEL
+        mirrored["kind"][kinds == Of.TARGET_LEVEL] = Of.SOURCE_LEVEL
+        for one, other in (("first", "second"), ("second", "first")):
+            mirrored[one][kinds == Of.SUM] = self.factors[other][kinds == Of.SUM]
+        mirrored["first"][kinds == Of.PAIR] += self.pair_values.shape[1]
+        both_ways = [self.pair_keys, self.pair_keys << 32 | self.pair_keys >> 32]
+        keys = np.union1d(*both_ways)
+        values = np.zeros((len(keys), 2 * self.pair_values.shape[1]))
+        for half, listed in zip(np.hsplit(values, 2), both_ways, strict=True):
+            half[keys.searchsorted(listed)] = self.pair_values
+        factors, spans = (
+            np.concatenate([self.factors, mirrored]),
+            np.vstack([self.spans, self.spans[1:] + self.spans[-1]]),
+        )
+        return Features(self.node_values, factors, spans, np.tile(self.columns, 2), keys, values)
+
     def plus_sums(self, of_source: Floats, of_target: Floats, columns: Ints) -> "Features":
         """With a further feature `of_source[i, k] + of_target[j, k]` for each statistic `columns[k]`."""
         count, n_variables = len(columns), self.node_values.shape[1]

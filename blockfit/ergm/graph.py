@@ -15,7 +15,9 @@ from blockfit.ergm.statistics import IN, OUT
 
 GHOSTS = 2  # nodes without ties after the real ones, for asking what a tie to a stranger would change
 _FEW_WORDS = 16
-_WORDS_A_NEIGHBOUR = 4  # comparing so many words costs about as much as looking up one neighbour
+_WORDS_A_SEARCH = 12  # comparing so many words costs about as much as searching a list for one neighbour
+_WORDS_A_BIT = 8  # and so many, as much as testing one bit
+_MOST_WORDS = 1 << 23  # of a matrix that is larger than the lists
 _START, _DEGREE, _ROOM = 0, 1, 2
 _NO_TIES = np.empty((0, 2), np.int32)
 
@@ -42,9 +44,10 @@ def build_graph(n_nodes: int, ties: Ints, directed: bool, spare: int = 0, room_f
     """The graph of `ties` (int32, a row each). Its lists can take `room_for` in place, and `spare` more by moving."""
     size = n_nodes + GHOSTS
     words = -(-size // (64 * WORDS_AT_ONCE)) * WORDS_AT_ONCE
-    mean_degree = len(ties) * (1 if directed else 2) / size
-    has_matrix = words <= max(_FEW_WORDS, _WORDS_A_NEIGHBOUR * mean_degree)
     rows = size * (2 if directed else 1)
+    has_matrix = words <= _FEW_WORDS or (
+        rows * words <= max(_MOST_WORDS, 8 * len(ties)) and words <= _WORDS_A_SEARCH * _searches(ties, directed)
+    )
     graph = Graph(
         n_nodes,
         size if directed else 0,
@@ -54,6 +57,12 @@ def build_graph(n_nodes: int, ties: Ints, directed: bool, spare: int = 0, room_f
     )
     _fill(graph, np.ascontiguousarray(ties), np.ascontiguousarray(room_for))
     return graph
+
+
+def _searches(ties: Ints, directed: bool) -> float:
+    """The mean length of the shorter list at a tie's two ends."""
+    at_ends = np.bincount(ties.ravel())[ties]
+    return np.minimum(*at_ends.T).sum() / max(len(ties), 1) / (2 if directed else 1)
 
 
 def out_lists(graph: Graph) -> tuple[Ints, Ints]:
@@ -122,10 +131,19 @@ def _place(graph: Graph, row: int, node: int) -> int:
 
 
 @inlined
+def _by_words(graph: Graph, first: int, second: int) -> bool:
+    """Whether two rows are quicker compared by their bits than through the shorter list."""
+    words = graph.bits.shape[1]
+    return words > 0 and (
+        words <= _FEW_WORDS or words <= _WORDS_A_BIT * min(degree(graph, first), degree(graph, second))
+    )
+
+
+@inlined
 def count_common(graph: Graph, first: int, second: int) -> int:
     """How many neighbours two rows share."""
     total = 0
-    if graph.bits.shape[1]:
+    if _by_words(graph, first, second):
         for word in range(0, graph.bits.shape[1], WORDS_AT_ONCE):
             total += common_bits(graph.bits, first, second, word)
         return total
@@ -140,7 +158,7 @@ def count_common(graph: Graph, first: int, second: int) -> int:
 def list_common(graph: Graph, first: int, second: int, found: Ints) -> int:
     """Write the neighbours that two rows share into `found`, and return how many they are."""
     total = 0
-    if graph.bits.shape[1]:
+    if _by_words(graph, first, second):
         for words in range(0, graph.bits.shape[1], WORDS_AT_ONCE):
             for word in range(words, words + WORDS_AT_ONCE * (common_bits(graph.bits, first, second, words) > 0)):
                 both = graph.bits[np.uint64(first), np.uint64(word)] & graph.bits[np.uint64(second), np.uint64(word)]

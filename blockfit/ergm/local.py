@@ -12,6 +12,7 @@ from blockfit.ergm.counts import Counts, add_counts, pack_counts, workspace
 from blockfit.ergm.features import Features, add_features, pack_features
 from blockfit.ergm.graph import Graph, build_graph, pair_count
 from blockfit.ergm.model import Model
+from blockfit.ergm.pseudolikelihood.rows import Rows
 from blockfit.ergm.restriction import UNRESTRICTED, Restriction
 from blockfit.ergm.statistics import check_size
 from blockfit.network.levels import Levels
@@ -41,6 +42,12 @@ class Block:
     def own(self, coefficients: Floats) -> Floats:
         """The coefficient that each of the formula's statistics has in this block."""
         return coefficients[self.columns] * self.scales
+
+    def pooled(self, rows: Rows) -> Rows:
+        """Rows of the formula's statistics, as rows of the coefficients' statistics."""
+        if (self.columns == np.arange(len(self.columns))).all() and (self.scales == 1).all():
+            return rows
+        return Rows(self.columns.astype(np.int32)[rows.columns], rows.values * self.scales[rows.columns], rows.tallies)
 
 
 @dataclass(frozen=True, eq=False)

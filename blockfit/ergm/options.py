@@ -25,7 +25,8 @@ class FitOptions(Schema):
     offset_coefficients: list[float] = Field(default_factory=list, max_length=6000)
     """The fixed coefficient of each statistic inside `offset()`, in the formula's order."""
     std_errors: Literal["auto", "jackknife", "godambe"] = "auto"
-    """For `mple`. `auto` takes the jackknife over blocks where they are enough, and else Godambe's simulated errors."""
+    """For `mple`. `auto` takes the jackknife over blocks where they are enough, and else Godambe's errors: from
+    the observed ties if they are many, and else from simulated networks. `godambe` always simulates."""
     error_draws: int = Field(default=200, ge=20, le=10_000)
     """The networks simulated for Godambe's errors."""
     monte_carlo_tolerance: float = Field(default=0.03, ge=0.005, le=0.5)

@@ -60,7 +60,7 @@ def test_names_stay_text(user):
 def jobs_of(size):
     if size == "small":
         network = blockfit.example_network(directed=True)
-        mle = blockfit.ergm(network, "edges + mutual", log_likelihood=False, monte_carlo_tolerance=0.3)
+        mle = blockfit.ergm(network, "edges + mutual + odegree(3)", log_likelihood=False, monte_carlo_tolerance=0.3)
         exact = blockfit.hergm(blockfit.example_network(), "edges + triangle", blocks="table", method="exact")
         return [mle, exact, blockfit.gof(mle, n_simulations=4), blockfit.simulate(mle)]
     nodes = np.arange(3000)

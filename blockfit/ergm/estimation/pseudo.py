@@ -11,6 +11,7 @@ from blockfit.rng import derive_seed
 
 ENOUGH_BLOCKS = 10
 ENOUGH_FREEDOM = 100
+MANY_TIES = 2_000  # fewer are quickly simulated, which also shows whether the model is degenerate
 
 
 def by_pseudolikelihood(problem: Problem) -> Fitted:
@@ -31,8 +32,11 @@ def _robust_errors(problem: Problem) -> tuple[Errors, str]:
     by_blocks = jackknife(problem.design, mple, specific, progress)
     blocks = by_blocks.degrees_of_freedom[mple.reported] + 1
     has_errors = (blocks > 1).any()
-    seed, wanting = derive_seed(problem.seed, "godambe"), options.std_errors == "auto" and (blocks < ENOUGH_BLOCKS).any()
-    if wanting:
+    seed, wanting = (
+        derive_seed(problem.seed, "godambe"),
+        options.std_errors == "auto" and (blocks < ENOUGH_BLOCKS).any(),
+    )
+    if wanting and local.n_free[1] >= MANY_TIES:
         observed = observed_godambe(local, problem.design, mple, seed, progress)
         if (observed.degrees_of_freedom[mple.reported] >= ENOUGH_FREEDOM).all():
             return observed, OBSERVED_GODAMBE

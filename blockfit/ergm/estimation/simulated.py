@@ -8,6 +8,7 @@ import polars as pl
 from blockfit.ergm.estimation.problem import Problem
 from blockfit.ergm.fit import Diagnostics, Fit
 from blockfit.ergm.likelihood.divergence import divergence_errors, fit_by_divergence
+from blockfit.ergm.likelihood.dyads import Dyads, fit_dyads, has_independent_dyads
 from blockfit.ergm.likelihood.monte_carlo import MonteCarloFit, fit_by_monte_carlo
 from blockfit.ergm.likelihood.path import log_likelihood
 from blockfit.ergm.likelihood.start import Start, find_start
@@ -20,6 +21,8 @@ from blockfit.rng import derive_seed
 def by_likelihood(problem: Problem) -> Fitted:
     local, rows, progress = problem.local, problem.design.rows, problem.progress
     start = find_start(local, rows, problem.mple, progress)
+    if has_independent_dyads(local) and (fitted := _by_dyads(problem, start)):
+        return fitted
     found = fit_by_monte_carlo(local, rows, start, problem.options.monte_carlo_tolerance, problem.seed, progress)
     estimate, noise = found.estimate, found.monte_carlo_errors
     method = f"{INFORMATION}, from the last sample, plus the Monte Carlo error"
@@ -44,6 +47,15 @@ def by_likelihood(problem: Problem) -> Fitted:
         _add_log_likelihood(fitted.summary, problem, start, found)
     else:
         fitted.summary.log_likelihood_note = "It was not asked for."
+    return fitted
+
+
+def _by_dyads(problem: Problem, start: Start) -> Fitted | None:
+    dyads = Dyads.of(problem.local, problem.seed, problem.progress)
+    if not (estimate := fit_dyads(dyads, start.guess, problem.progress)):
+        return None
+    fitted = problem.solved(estimate, INFORMATION, np.diag(estimate.covariance))
+    fitted.summary.set_log_likelihood(estimate.log_likelihood)
     return fitted
 
 

@@ -33,10 +33,8 @@ def build_design(local: LocalModel, seed: int, progress: Progress) -> Design:
 
     def rows_of(block: Block) -> Rows:
         meter.advance(local.pairs[block.index])
-        rows = block_rows(local, block, block.ties, stride, derive_seed(seed, "pairs", block.index), progress)
-        return Rows(
-            block.columns.astype(np.int32)[rows.columns], rows.values * block.scales[rows.columns], rows.tallies
-        )
+        its_seed = derive_seed(seed, "pairs", block.index)
+        return block.pooled(block_rows(local, block, block.ties, stride, its_seed, progress))
 
     parts = local.map(rows_of) or [empty_rows(0, 1)]
     return Design(stack(parts), np.cumsum([0, *(part.size for part in parts)]), stride)

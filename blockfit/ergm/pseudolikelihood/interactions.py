@@ -29,10 +29,11 @@ from blockfit.progress import Progress
 from blockfit.rng import below, derive_seed, stream
 from blockfit.threads import parallel_map
 
-_FIRST_SAMPLE = 40_000  # ties
-_AMPLE_FREEDOM = 1000
+_FIRST_SAMPLE = 8_000  # ties
+_AMPLE_FREEDOM = 400
 _GROUPS = 64
 _MOST_PARTNERS = 48  # of each kind, for one tie
+_FEW_NEAR = 32  # nodes, whose ties are all looked through
 _MOST_PIECES = 4
 _TIES_A_CALL = 256
 
@@ -53,25 +54,29 @@ class _Search(NamedTuple):
 def observed_godambe(local: LocalModel, design: Design, estimate: Estimate, seed: int, progress: Progress) -> Errors:
     """Where ties are many a sample of them stands for all, and grows until its noise is negligible."""
     independent = np.diag(likelihood_covariance(design.rows, estimate))
-    share = min(1.0, _FIRST_SAMPLE / local.n_free[1])
+    totals, done, share = np.zeros((_GROUPS, len(independent))), 0.0, min(1.0, _FIRST_SAMPLE / local.n_free[1])
     while True:
-        by_group = _added_variances(local, estimate, share, seed, progress)
+        totals += _added_variances(local, estimate, done, share, seed, progress)
+        by_group = totals / share
         variances = independent + by_group.sum(axis=0)
         # A triangle is seen from each of its three ties, so the groups are not independent.
         noise = 3 * _GROUPS * by_group.var(axis=0, ddof=1)
         freedom = np.where(variances > 0, 2 * variances**2 / (noise + 1e-9 * variances**2 + 1e-300), 0)
         if share == 1 or freedom[estimate.reported].min(initial=np.inf) >= _AMPLE_FREEDOM * (1 - share):
             return Errors(variances, freedom)
-        share = min(1.0, 4 * share)
+        done, share = share, min(1.0, 2 * share)
 
 
-def _added_variances(local: LocalModel, estimate: Estimate, share: float, seed: int, progress: Progress) -> Floats:
-    """What dependence adds to each estimate's variance, by groups of ties."""
+def _added_variances(
+    local: LocalModel, estimate: Estimate, low: float, high: float, seed: int, progress: Progress
+) -> Floats:
+    """What dependence adds to each estimate's variance, by groups, through the ties whose lots are in [low, high)."""
     random, units = np.random.default_rng(derive_seed(seed, "ties")), []
     for block in local.blocks:
         free = block.ties[len(block.restriction.held) :]
-        chosen = free[random.random(len(free)) < share]
-        pieces = np.array_split(chosen, min(len(chosen) // (16 * _TIES_A_CALL) + 1, _MOST_PIECES))
+        lots = random.random(len(free))
+        chosen = free[(low <= lots) & (lots < high)]
+        pieces = np.array_split(chosen, min(len(chosen) // (8 * _TIES_A_CALL) + 1, _MOST_PIECES))
         units += [(block, piece, number) for number, piece in enumerate(pieces) if len(piece)]
 
     def of_piece(unit: tuple[Block, Ints, int]) -> Floats:
@@ -86,7 +91,7 @@ def _added_variances(local: LocalModel, estimate: Estimate, share: float, seed: 
             counts,
             axes * block.scales[:, None],
             counts.reach,
-            stream(seed, block.index, number),
+            stream(seed, str(low), block.index, number),
         )
         totals, scratch, lists = np.zeros((_GROUPS, len(local.names))), workspace(graph), workspace(graph)
         groups = block.nodes[ties[:, 0]] % _GROUPS
@@ -96,7 +101,7 @@ def _added_variances(local: LocalModel, estimate: Estimate, share: float, seed: 
             _add_covariances(search, ties[some], groups[some], totals, scratch, lists)
         return totals
 
-    return sum(parallel_map(of_piece, units), np.zeros((_GROUPS, len(local.names)))) / share
+    return sum(parallel_map(of_piece, units), np.zeros((_GROUPS, len(local.names))))
 
 
 @kernel
@@ -175,10 +180,11 @@ def _list_partners(search: _Search, i: int, j: int, pairs: Ints, weights: Floats
 
     pairs[0, 0], pairs[0, 1], n_pairs = i, j, 1
     for kind in range(2 if search.reach > 1 else 1):
-        sources = near[: n_near if directed or kind else 2]
+        stride = 1 + kind * (n_near // _FEW_NEAR)
+        sources = near[below(search.random, stride) : n_near if directed or kind else 2 : stride]
         found = _sample_ties(search, i, j, sources, is_near, kind == 0, pairs[n_pairs : n_pairs + _MOST_PARTNERS])
         for _ in range(min(found, _MOST_PARTNERS)):
-            weights[n_pairs] = max(found / _MOST_PARTNERS, 1.0)
+            weights[n_pairs] = stride * max(found / _MOST_PARTNERS, 1.0)
             n_pairs += 1
     for node in near[:n_near]:
         is_near[node] = 0

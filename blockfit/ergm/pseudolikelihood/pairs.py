@@ -16,7 +16,7 @@ from blockfit.ergm.counts import COLUMN, UNLISTED, Counts, change, workspace, wr
 from blockfit.ergm.features import Features
 from blockfit.ergm.graph import Graph, build_graph, degree, holds, neighbour, pair_count, row_of
 from blockfit.ergm.pseudolikelihood.census import count_all_pairs
-from blockfit.ergm.pseudolikelihood.rows import Rows, Tally, commit, draft, draft_features, merge, new_tally
+from blockfit.ergm.pseudolikelihood.rows import Rows, Tally, commit, draft, draft_features, merge, new_tally, stack
 from blockfit.ergm.restriction import UNRESTRICTED, Restriction
 from blockfit.ergm.statistics import Of
 from blockfit.progress import Progress
@@ -28,7 +28,7 @@ MOST_VISITS = 2e9
 MOST_ROWS = 20_000_000
 LEAST_SAMPLE = 4_000_000
 _WORTHWHILE = 0.5  # the most work, for each pair, that counting by pattern may take
-_VISITS_A_CALL = 1 << 19
+_VISITS_A_CALL = 1 << 15  # so that their table stays in the cache
 _LISTED_ONLY, _NO_OTHERS, _ALL_OTHERS = -1, 0, 1
 
 
@@ -92,11 +92,13 @@ class PairCounter:
         elif near.sum() > 2 * pairs / stride:
             scope, near = scope._replace(reach=1), self._near_bound(1, listed)
         others = np.full(n_nodes, n_nodes) if directed else np.arange(n_nodes, 0, -1)
-        return merge(self._visit_in_turns(scope._replace(stride=stride), self.features, near + others // stride + 1))
+        parts = self._visit_in_turns(scope._replace(stride=stride), self.features, near + others // stride + 1)
+        mostly_distinct = sum(part.size for part in parts) > pairs / stride / 2
+        return stack(parts) if mostly_distinct else merge(parts)
 
     def _visit_in_turns(self, scope: Scope, background: Features, most_rows: Floats) -> list[Rows]:
         before = np.concatenate([[0], np.cumsum(most_rows + 1)]).astype(np.int64)
-        starts = np.flatnonzero(np.diff(before[:-1] // _VISITS_A_CALL, prepend=-1))
+        starts = np.flatnonzero(np.diff(before[:-1] // max(_VISITS_A_CALL, len(most_rows) // 2), prepend=-1))
         spans = zip(starts.tolist(), [*starts[1:].tolist(), len(most_rows)], strict=True)
         return parallel_map(
             lambda span: self._visit(scope, background, *span, before[span[1]] - before[span[0]]), spans

@@ -38,7 +38,9 @@ class Tally(NamedTuple):
     slots: Ints
 
     def finish(self) -> Rows:
-        return stack([self.rows.select(slice(self.slots[-1]))])
+        """A copy of the rows in use, unless they fill most of the table."""
+        used = self.rows.select(slice(self.slots[-1]))
+        return used if 2 * used.size > self.rows.size else Rows(*map(np.copy, used))
 
 
 def empty_rows(size: int, width: int) -> Rows:
@@ -50,7 +52,7 @@ def new_tally(most_rows: int, width: int) -> Tally:
 
 
 def stack(parts: Sequence[Rows]) -> Rows:
-    return Rows(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
+    return parts[0] if len(parts) == 1 else Rows(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
 
 
 def merge(parts: Sequence[Rows]) -> Rows:

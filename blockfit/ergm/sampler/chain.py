@@ -13,7 +13,7 @@ from blockfit.ergm.local import Block, LocalModel, largest_degree
 from blockfit.ergm.sampler.degeneracy import Guard
 from blockfit.ergm.sampler.mixing import autocorrelation_time
 from blockfit.ergm.sampler.proposals import build_proposals
-from blockfit.ergm.sampler.steps import ACCEPTED, CLOCK, FINGERPRINT, N_TIES, TIE_COUNT, Walk, record
+from blockfit.ergm.sampler.steps import ACCEPTED, CLOCK, FINGERPRINT, N_TIES, REMOVING, TIE_COUNT, Walk, record
 from blockfit.progress import Progress
 from blockfit.rng import stream
 
@@ -93,6 +93,7 @@ class Chain:
 
     def _start(self, ties: Ints, seed: int) -> None:
         self._random, self._counters, self.moves = stream(seed), np.zeros(16, np.int64), 0
+        self._counters[REMOVING] = self._random[0] % 2
         self._make_room(ties)
 
     def _make_room(self, ties: Ints, home: Ints = _NO_HOME) -> None:

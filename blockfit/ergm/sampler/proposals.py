@@ -132,8 +132,9 @@ def _pair_up(cells: np.ndarray, order: Ints, n_light: int) -> None:
 
 
 @inlined
-def propose(graph: Graph, ties: Ints, n_ties: int, proposals: Proposals, kind: float, state: Bits) -> tuple[int, int]:
-    """A pair to tie, by the move that `kind` in [0, 1) selects. It may be a loop or tied already."""
+def propose(graph: Graph, ties: Ints, n_ties: int, proposals: Proposals, state: Bits) -> tuple[int, int]:
+    """A pair to tie, by a move of a random kind. It may be a loop or tied already."""
+    kind = uniform(state)
     if kind >= 1 - proposals.moves.listed_share:
         if len(proposals.listed) == 0:
             return 0, 0

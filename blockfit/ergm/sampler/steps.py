@@ -1,4 +1,8 @@
-"""The Metropolis-Hastings kernel."""
+"""The Metropolis-Hastings kernel.
+
+The chain is lifted: it goes on adding ties, or removing them, until a move is refused, and then turns round. That keeps
+the model's distribution, and crosses it faster than a coin tossed before each move.
+"""
 
 import math
 from typing import NamedTuple
@@ -14,7 +18,7 @@ from blockfit.ergm.sampler.proposals import Proposals, cell_of, chance_of, propo
 from blockfit.ergm.statistics import IN
 from blockfit.rng import below, scramble, uniform
 
-N_TIES, CLOCK, ACCEPTED = range(3)
+N_TIES, CLOCK, ACCEPTED, REMOVING = range(4)
 TIE_COUNT, FINGERPRINT = -2, -1
 
 
@@ -37,18 +41,17 @@ def advance(walk: Walk, stop: int) -> bool:
     """Move until the clock reads `stop`. Returns False early if an array must grow before the next move."""
     graph, ties, counters, energy, proposals, random, scratch, n_held = walk
     n_ties, largest_degree = counters[N_TIES], energy.weights.shape[1] - 4
-    clock, has_room = counters[CLOCK], True
+    clock, upcoming, has_room = counters[CLOCK], counters[REMOVING], True
     while clock < stop and has_room:
         clock += 1
-        kind = 2 * uniform(random)
-        tied, place = int(kind >= 1), n_ties
+        tied, upcoming, place = upcoming, 1 - upcoming, n_ties
         if tied:
             if n_ties == n_held:
                 continue
             place = n_held + below(random, n_ties - n_held)
             i, j = ties[place, 0] + 0, ties[place, 1] + 0
         else:
-            i, j = propose(graph, ties, n_ties, proposals, kind, random)
+            i, j = propose(graph, ties, n_ties, proposals, random)
             if i == j or holds(graph, i, j):
                 continue
 
@@ -62,6 +65,7 @@ def advance(walk: Walk, stop: int) -> bool:
             continue
 
         counters[ACCEPTED] += 1
+        upcoming = tied
         if tied:
             remove_tie(graph, i, j)
             n_ties -= 1
@@ -75,7 +79,7 @@ def advance(walk: Walk, stop: int) -> bool:
                 and free_space(graph) >= 4 * largest_degree + 8
                 and max(_ties_at(graph, i), _ties_at(graph, j)) < largest_degree
             )
-    counters[N_TIES], counters[CLOCK] = n_ties, clock
+    counters[N_TIES], counters[CLOCK], counters[REMOVING] = n_ties, clock, upcoming
     return has_room
 
 
@@ -125,4 +129,5 @@ def _go_home(walk: Walk, home: Ints) -> None:
     for tie in range(len(home)):
         add_tie(walk.graph, home[tie, 0] + 0, home[tie, 1] + 0)
         walk.ties[tie, 0], walk.ties[tie, 1] = home[tie, 0], home[tie, 1]
-    walk.counters[N_TIES] = len(home)
+    # With a fresh direction, a run from home is a reversible step.
+    walk.counters[N_TIES], walk.counters[REMOVING] = len(home), below(walk.random, 2)

@@ -22,6 +22,7 @@ from tests.blockfit.ergm.test_sampler import chi_square_p
 
 GWESP = 'gwesp(0.7, fixed=TRUE, type="OTP")'
 SEPARABLE, UNSEPARATED = f"Form(~edges + {GWESP}) + Persist(~edges + twopath)", "edges + mutual + stability + delrecip"
+DYADIC = "Form(~edges + mutual) + Persist(~edges + mutual)"
 
 
 def statistics_of(network, formula):
@@ -29,7 +30,8 @@ def statistics_of(network, formula):
     if formula == UNSEPARATED:
         own, off = dense.statistics_of(network, ["edges", "mutual"]), ~np.eye(network.n_nodes, dtype=bool)
         return lambda a, b: np.append(own(b), [(a == b)[off].sum(), (b * a.T).sum()])
-    form, persist = dense.statistics_of(network, ["edges", GWESP]), dense.statistics_of(network, ["edges", "twopath"])
+    terms = ("mutual", "mutual") if formula == DYADIC else (GWESP, "twopath")
+    form, persist = (dense.statistics_of(network, ["edges", term]) for term in terms)
     return lambda a, b: np.append(form(a | b), persist(a & b))
 
 
@@ -55,7 +57,9 @@ def test_draws_and_predictions_have_the_exact_transition_probabilities(directed,
     )
 
 
-@pytest.mark.parametrize(("directed", "n_nodes", "formula"), [(False, 5, SEPARABLE), (True, 3, UNSEPARATED)])
+@pytest.mark.parametrize(
+    ("directed", "n_nodes", "formula"), [(False, 5, SEPARABLE), (True, 3, UNSEPARATED), (True, 4, DYADIC)]
+)
 def test_the_mle_and_the_mple_equal_their_exact_values(directed, n_nodes, formula):
     nodes, waves = dense.random_network(n_nodes, 0.5, directed, 1), noisy_waves(n_nodes, directed, 9, 2, 0.5, 0.7)
     waves = [wave for wave in waves if wave.any()]
@@ -64,8 +68,11 @@ def test_the_mle_and_the_mple_equal_their_exact_values(directed, n_nodes, formul
     excess = [np.array([statistics(a, graph) for graph in graphs]) - statistics(a, b) for a, b in steps]
     best = optimize.minimize(lambda values: sum(logsumexp(each @ values) for each in excess), np.zeros(4))
     fit = blockfit.tergm(with_waves(nodes, waves), formula, monte_carlo_tolerance=0.05)
-    assert (abs(column(fit.coefficients) - best.x) < 4 * column(fit.coefficients, "monte_carlo_error")).all()
-    assert fit.log_likelihood == pytest.approx(-best.fun, abs=4 * fit.log_likelihood_error)
+    noise = column(fit.coefficients, "monte_carlo_error") if formula == SEPARABLE else 1e-4
+    assert (abs(column(fit.coefficients) - best.x) < 4 * noise).all()
+    assert fit.log_likelihood == pytest.approx(-best.fun, abs=4 * fit.log_likelihood_error + 1e-6)
+    if formula == DYADIC:
+        return
 
     later = [with_waves(nodes, [b]) for _, b in steps]
     rows = [dense.change_statistics(b, lambda m, a=a: statistics(a, m)) for b, (a, _) in zip(later, steps, strict=True)]

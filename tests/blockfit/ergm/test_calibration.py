@@ -10,6 +10,8 @@ pytestmark = pytest.mark.validation
 
 UNDIRECTED = 'edges + nodematch("group") + gwesp(0.5, fixed=TRUE)', [-3.2, 0.6, 0.55]
 DIRECTED = 'edges + nodematch("group") + mutual + gwesp(0.5, fixed=TRUE)', [-3.2, 0.6, 1.2, 0.3]
+SPARSE = UNDIRECTED[0] + " + gwdegree(0.8, fixed=TRUE)", [-5.6, 0.6, 1.0, -0.5]
+SPARSE_DIRECTED = DIRECTED[0], [-5.2, 0.6, 2.5, 0.5]
 BETWEEN = [-6.0, 0.5]
 
 
@@ -18,7 +20,7 @@ def fits(sizes, model, n_networks, **options):
     formula, coefficients = model
     team = np.repeat(np.arange(len(sizes)), sizes)
     attributes = {"team": team.tolist(), "group": np.random.default_rng(1).integers(3, size=len(team)).tolist()}
-    nodes = {"n_nodes": len(team), "attributes": attributes, "directed": model is DIRECTED, "blocks": "team"}
+    nodes = {"n_nodes": len(team), "attributes": attributes, "directed": "mutual" in formula, "blocks": "team"}
     drawn = blockfit.simulate(
         **nodes, formula=formula, coefficients=coefficients, between_coefficients=BETWEEN, n_simulations=n_networks
     )
@@ -44,9 +46,11 @@ def coverage(found, truth):
     [
         (np.arange(50) % 25 + 20, UNDIRECTED, "jackknife"),
         (np.arange(16) + 25, DIRECTED, "jackknife"),
-        ([50, 60, 70, 80], UNDIRECTED, "Godambe"),
+        ([50, 60, 70, 80], UNDIRECTED, "simulated"),
+        ([700, 30], SPARSE, "observed ties"),
+        ([300, 400], SPARSE_DIRECTED, "observed ties"),
     ],
-    ids=["50 blocks", "16 directed blocks", "4 blocks"],
+    ids=["50 blocks", "16 directed blocks", "4 blocks", "1 large block and 1 small", "2 large directed blocks"],
 )
 def test_default_intervals_cover_92_to_98_percent(sizes, model, errors):
     found, truth = fits(sizes, model, 1000)

@@ -39,12 +39,13 @@ def test_the_mean_over_all_graphs_is_the_variance_of_the_score(n_nodes, directed
     for graph in graphs:
         network = Network.from_ties(n_nodes, *np.nonzero(graph), directed=directed)
         local = localize(type(model)(network, model.statistics, model.roles))
-        added.append(interactions._added_variances(local, estimate, 1, 1, Progress()).sum(axis=0))
+        added.append(interactions._added_variances(local, estimate, 0, 1, 1, Progress()).sum(axis=0))
     assert weights @ (hessians + added) == pytest.approx(weights @ scores**2, rel=1e-9)
 
 
 def test_a_sample_of_ties_and_of_their_partners_gives_the_errors_that_simulation_does(monkeypatch):
-    monkeypatch.setattr(interactions, "_FIRST_SAMPLE", 2000)
+    monkeypatch.setattr(interactions, "_FIRST_SAMPLE", 1000)
+    monkeypatch.setattr(interactions, "_AMPLE_FREEDOM", 2000)
     formula = "edges + mutual + gwesp(0.2, fixed=TRUE)"
     drawn = blockfit.simulate(n_nodes=600, directed=True, formula=formula, coefficients=[-4.3, 1.5, 0.3])
     observed, simulated = (

@@ -1,5 +1,6 @@
 import math
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -123,8 +124,32 @@ def test_the_p1_model_equals_its_exact_multinomial_likelihood():
 
     best = optimize.minimize(minus_log_likelihood, np.zeros(20))
     fit = blockfit.ergm(network, "edges + mutual + sender + receiver")
-    assert (abs(column(fit.coefficients) - best.x) < 4.5 * column(fit.coefficients, "monte_carlo_error")).all()
-    assert fit.log_likelihood == pytest.approx(-best.fun, abs=0.1)
+    assert column(fit.coefficients) == pytest.approx(best.x, abs=1e-3)
+    assert fit.log_likelihood == pytest.approx(-best.fun)
+
+
+@pytest.mark.parametrize("n_nodes", [30, 400], ids=["pairs visited", "pairs counted"])
+def test_independent_dyads_have_the_likelihood_of_their_four_states(n_nodes):
+    network = dense.random_network(n_nodes, 8 / n_nodes, True, 5)
+    network = replace(network, pairs=network.pairs[:: n_nodes // 10])
+    g, x = (network.attributes[name].to_numpy() for name in "gx")
+    w, matrix, (i, j) = np.zeros((n_nodes, n_nodes)), dense.adjacency(network), np.triu_indices(n_nodes, 1)
+    w[network.pairs["source"], network.pairs["target"]] = network.pairs["w"]
+
+    def arc(i, j):
+        return np.c_[np.ones(len(i)), g[j] == "b", g[j] == "c", x[i], w[i, j], 0 * i]
+
+    one_way = np.eye(6)[5]
+    states = np.array([0 * arc(i, j), arc(i, j) + one_way, arc(j, i) + one_way, arc(i, j) + arc(j, i)])
+    states -= states[matrix[i, j] + 2 * matrix[j, i], np.arange(len(i))]
+    fit = blockfit.ergm(network, 'edges + nodeifactor("g") + nodeocov("x") + edgecov("w") + asymmetric')
+    energies = states @ column(fit.coefficients)
+    chances = softmax(energies, axis=0)[..., None]
+    means = (chances * states).sum(axis=0)
+    information = np.einsum("sdi,sdj->ij", chances * (states - means), states - means)
+    assert means.sum(axis=0) == pytest.approx(0, abs=1e-3)
+    assert fit.log_likelihood == pytest.approx(-logsumexp(energies, axis=0).sum())
+    assert column(fit.coefficients, "std_error") == pytest.approx(np.sqrt(np.diag(np.linalg.inv(information))))
 
 
 def test_a_degenerate_model_ends_with_the_term_and_a_remedy():
@@ -183,4 +208,4 @@ def test_no_mutual_tie_leaves_edges_the_mle_of_three_dyad_states():
     edges, mutual = blockfit.ergm(network, "edges + mutual").coefficients
     assert "minus infinity" in mutual.note
     exact = np.log(network.n_edges / 2 / (780 - network.n_edges))
-    assert edges.estimate == pytest.approx(exact, abs=4 * edges.monte_carlo_error)
+    assert edges.estimate == pytest.approx(exact)

@@ -73,7 +73,7 @@ def test_a_graph_of_lists_stays_true_as_it_grows_and_shrinks(directed, monkeypat
     network = dense.random_network(700, 0.0005, directed, 1)
     with_matrix = chain_of(network, model).sample(60, 20_000)[10:]
     monkeypatch.setattr(graph, "_FEW_WORDS", 0)
-    monkeypatch.setattr(graph, "_WORDS_A_NEIGHBOUR", 0)
+    monkeypatch.setattr(graph, "_WORDS_A_SEARCH", 0)
     chain = chain_of(network, model, seed=2)
     with_lists = chain.sample(60, 20_000)[10:]
     assert chain._walk.graph.bits.size == 0

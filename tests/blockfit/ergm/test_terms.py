@@ -66,7 +66,7 @@ def test_lists_and_pattern_counts_equal_visiting_every_pair(directed, monkeypatc
             expected = tallied(network, formula), blockfit.statistics(network, formula)
         with monkeypatch.context() as patched:
             patched.setattr(graph, "_FEW_WORDS", 0)
-            patched.setattr(graph, "_WORDS_A_NEIGHBOUR", 0)
+            patched.setattr(graph, "_WORDS_A_SEARCH", 0)
             assert (tallied(network, formula), blockfit.statistics(network, formula)) == expected, term
     assert len(counted_by_pattern) == len(terms)
     assert all(rows is not None for rows in counted_by_pattern)
@@ -94,6 +94,6 @@ def test_long_lists_give_what_the_matrix_gives(directed, monkeypatch):
     formula = "triangle + gwesp(0.5, TRUE) + gwdsp(0.5, TRUE)"
     expected = tallied(network, formula)
     monkeypatch.setattr(graph, "_FEW_WORDS", 0)
-    monkeypatch.setattr(graph, "_WORDS_A_NEIGHBOUR", 0)
+    monkeypatch.setattr(graph, "_WORDS_A_SEARCH", 0)
     assert np.bincount(network.sources).max() > 64
     assert tallied(network, formula) == expected
