@@ -9,7 +9,7 @@ run: $(VENV)/installed
 
 test: $(VENV)/installed-dev
 	$(BIN)/blockfit compile
-	$(BIN)/pytest --numprocesses 3 --dist loadfile
+	$(BIN)/pytest --numprocesses 3 --dist loadgroup
 
 validate: $(VENV)/installed-dev
 	$(BIN)/pytest -m validation

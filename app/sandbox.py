@@ -130,6 +130,7 @@ class _Process:
 
 
 def _fork_on_request(api: Connection) -> None:
+    yield_to_api()
     render(lambda: panel("", "", "")[0], "svg")  # so that no plot waits for Matplotlib to load
     with suppress(EOFError):
         while True:
@@ -138,7 +139,6 @@ def _fork_on_request(api: Connection) -> None:
 
 
 def _answer_calls(api: Connection) -> None:
-    yield_to_api()
     with suppress(EOFError, BrokenPipeError):
         api.send(psutil.Process().pid)
         while True:

@@ -14,6 +14,9 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if (mark := item.get_closest_marker("suite_on")) and item.callspec.params["deployment"] != mark.args[0]:
             item.add_marker(pytest.mark.validation)
+        # Tests of one service run in one process, so that it is started once.
+        shared = next((name for name in ("standing_lab", "service") if name in item.fixturenames), item.path.stem)
+        item.add_marker(pytest.mark.xdist_group(shared))
 
 
 @pytest.fixture(scope="session")

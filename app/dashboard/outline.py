@@ -93,8 +93,9 @@ def group_of(title: str, holder: BaseModel | dict[str, Any], about: str = "", sk
 
 
 def _table(title: str, items: list[BaseModel], about: str) -> Table:
-    """Columns of text come first, as they name the rows."""
-    names = sorted(type(items[0]).model_fields, key=lambda name: not isinstance(getattr(items[0], name), str))
+    """Columns of text come first, as they name the rows. Empty ones are left out."""
+    names = [name for name in type(items[0]).model_fields if any(getattr(item, name) is not None for item in items)]
+    names.sort(key=lambda name: not isinstance(getattr(items[0], name), str))
     return Table(title, list(map(in_words, names)), [[getattr(item, name) for name in names] for item in items], about)
 
 
