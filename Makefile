@@ -2,6 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
+unexport PYTHONDONTWRITEBYTECODE  # the tests start Python many times
+
 .PHONY: run test validate bench lint pin
 
 run: $(VENV)/installed

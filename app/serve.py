@@ -26,8 +26,6 @@ from app.store.accounts import install_first_token
 from app.store.setup import prepare
 from app.store.store import Store
 
-SHARED_MODULES = ("app.broker", "app.store.derived")  # imported before the forks, and so held in memory once
-
 
 def serve(store: Store, *, with_worker: bool) -> None:
     settings = store.settings
@@ -39,8 +37,7 @@ def serve(store: Store, *, with_worker: bool) -> None:
         prepare(store)
         token = install_first_token(store)
         store.database.engine.dispose()
-        for module in SHARED_MODULES:
-            import_module(module)
+        _load_what_is_shared()
         if with_worker:
             stack.callback(stop_process, start_process(_keep_a_worker, settings), settings.shutdown_seconds + 10)
         sandbox = stack.enter_context(closing(Sandbox(settings)))
@@ -56,6 +53,13 @@ def serve(store: Store, *, with_worker: bool) -> None:
 def run_worker() -> None:
     """By name, as nothing here imports the worker."""
     resolve_name("worker.celery_app:run_worker")()
+
+
+def _load_what_is_shared() -> None:
+    """What is loaded before the forks is held in memory once."""
+    for module in ("app.broker", "app.store.derived"):
+        import_module(module)
+    import_module("blockfit.network.reading.hashing").load_kernel()  # for uploads; it brings numba's compiler too
 
 
 def _exit_on_signals() -> None:

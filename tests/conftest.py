@@ -31,6 +31,15 @@ def service():
 def user(service):
     with service.client.new_user() as client:
         yield client
+        unshare(client)
+
+
+def unshare(client):
+    """What is shared with the lab would be in the lists of every later test."""
+    for collection in ("networks", "surveys", "jobs"):
+        for item in client.get(f"/v1/{collection}", params={"limit": 500}).json().get("items", []):
+            if item["shared"]:
+                client.patch(f"/v1/{collection}/{item['id']}", json={"shared": False})
 
 
 @pytest.fixture

@@ -30,6 +30,12 @@ def hashed_codes(text: pl.Series) -> tuple[pl.Series, Ints]:
         size *= 4
 
 
+def load_kernel() -> None:
+    """Without Polars, so that the process may still be forked."""
+    no_hashes = np.frombuffer(b"", np.uint64)  # read-only, as Polars gives them
+    _look_up(np.zeros((1, 2), np.uint64), no_hashes, no_hashes, 0, 0, np.empty(0, np.int32), np.empty(0, np.int64))
+
+
 @lean_kernel
 def _look_up(slots: Bits, hashes: Bits, checks: Bits, start: int, count: int, codes: Ints, first_rows: Ints) -> int:
     """Returns the new count of texts. It stops if the table is full."""

@@ -147,7 +147,7 @@ def test_a_survey_is_uploaded_and_analysed(page, user):
     choose_files(page, {"counts": ("counts.csv", counts), "groups": ("groups.csv", groups)})
     control(page, "population_size").fill("100000")
     press(page, "Read the files")
-    expect(page.get_by_text("Groups of unknown size: buskers.")).to_be_visible()
+    expect(page.get_by_text("Groups of unknown size: “buskers”.")).to_be_visible()
     follow(page, "Looks right: continue")
     follow(page, "Scale-up estimates")
     assert user.job(run(page))["spec"]["survey_id"] == user.json("/v1/surveys")["items"][0]["id"]

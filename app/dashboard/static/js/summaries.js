@@ -19,7 +19,8 @@ export function summary(data, typeCell = (attribute) => attribute.type) {
 }
 
 function surveySummary(survey) {
-  const hidden = survey.hidden_groups.length && h("p", `Groups of unknown size: ${survey.hidden_groups.join(", ")}.`);
+  const names = survey.hidden_groups.map((name) => `“${name}”`);
+  const hidden = names.length && h("p", `Groups of unknown size: ${names.join(", ")}.`);
   return [
     figures({
       Respondents: number(survey.n_respondents),
