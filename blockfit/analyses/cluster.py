@@ -27,9 +27,8 @@ from blockfit.blocks.recovery import (
     forecast_recovery,
     recover_blocks,
 )
-from blockfit.blocks.recovery.library import match_covariates
 from blockfit.blocks.recovery.limits import check_continuation
-from blockfit.ergm.model import Missing
+from blockfit.ergm.model import Missing, Model, build_model
 from blockfit.errors import InputError
 from blockfit.network.network import Network
 from blockfit.progress import Progress
@@ -117,10 +116,13 @@ class ClusterSpec(RecoverySpec):
     missing: Missing = "refuse"
     """What to do with nodes that lack an attribute of the formula."""
 
+    def model(self, inputs: Inputs) -> Model:
+        return build_model(self.network(inputs), "edges" if self.formula is None else self.formula, self.missing)
+
     def network_model(self, wanted: Wanted, inputs: Inputs) -> NetworkModel:
-        network, covariates, _ = match_covariates(self.network(inputs), self.formula, self.missing)
-        clustering = self.stored_clustering(wanted.fit_id, network, covariates, inputs)
-        return FittedBlockModel(network, clustering.blocks, wanted.scope, clustering.block_model)
+        model = self.model(inputs)
+        clustering = self.stored_clustering(wanted.fit_id, model.network, model.match_codes, inputs)
+        return FittedBlockModel(model.network, clustering.blocks, wanted.scope, clustering.block_model)
 
 
 class ClusterResult(Result):
@@ -128,14 +130,14 @@ class ClusterResult(Result):
 
 
 def check(spec: ClusterSpec, inputs: Inputs) -> Cost:
-    network, covariates, _ = match_covariates(spec.network(inputs), spec.formula, spec.missing)
-    return spec.recovery_cost(network, covariates, inputs)
+    model = spec.model(inputs)
+    return spec.recovery_cost(model.network, model.match_codes, inputs)
 
 
 def run(spec: ClusterSpec, inputs: Inputs, progress: Progress) -> Outcome[ClusterResult]:
-    network, covariates, warnings = match_covariates(spec.network(inputs), spec.formula, spec.missing)
-    clustering = spec.recover(network, covariates, inputs, progress)
-    result = ClusterResult(clustering=clustering.summary, warnings=warnings + clustering.warnings)
+    model = spec.model(inputs)
+    clustering = spec.recover(model.network, model.match_codes, inputs, progress)
+    result = ClusterResult(clustering=clustering.summary, warnings=model.warnings + clustering.warnings)
     return Outcome(result, clustering.tables(progress))
 
 

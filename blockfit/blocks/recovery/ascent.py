@@ -15,8 +15,8 @@ from blockfit.blocks.recovery.layout import Layout
 from blockfit.blocks.recovery.masses import Masses, gather_masses
 from blockfit.blocks.recovery.memberships import SLOTS, Memberships
 from blockfit.blocks.recovery.patterns import exactly
-from blockfit.blocks.recovery.rates import Rates, fit_rates
-from blockfit.blocks.recovery.shares import share_term
+from blockfit.blocks.recovery.rates import Rates, fit_rates, prior_ties
+from blockfit.blocks.recovery.shares import fit_shares
 from blockfit.blocks.recovery.sweep import sweep
 from blockfit.progress import Progress
 
@@ -65,9 +65,15 @@ class Ascent:
         return cls(int(saved["n_blocks"][0]), memberships, bool(saved["hard"][0]), rates, *history)
 
 
-def ascend(layout: Layout, ascent: Ascent, progress: Progress, after_iteration: Callable[[], None]) -> None:
-    """Run an ascent on to its end."""
-    options = layout.options
+def ascend(
+    layout: Layout,
+    ascent: Ascent,
+    progress: Progress,
+    after_iteration: Callable[[], None],
+    hopeless: Callable[[Ascent], bool] = lambda _: False,
+) -> None:
+    """Run an ascent on to its end, or until it is hopeless."""
+    options, prior = layout.options, prior_ties(layout)
 
     def count() -> tuple[Masses, Counts]:
         masses, counts = tally(layout, ascent.memberships, ascent.n_blocks, progress)
@@ -77,23 +83,16 @@ def ascend(layout: Layout, ascent: Ascent, progress: Progress, after_iteration: 
     masses, counts = count()
     blocks = ascent.blocks
     if ascent.rates is None:
-        ascent.rates, bound = fit_rates(layout, counts, None, progress)
+        ascent.rates, bound = fit_rates(layout, counts, None, progress, prior)
         ascent.bounds.append(bound)
         if options.trace_blocks:
             _trace(ascent, np.arange(len(blocks)), blocks)
-    while len(ascent.moved) < options.max_iterations and not ascent.converged(options.tolerance):
-        sweep(
-            layout,
-            ascent.memberships,
-            1 if ascent.hard else SLOTS,
-            masses,
-            counts,
-            ascent.rates.table(counts),
-            progress,
-        )
+    while not (len(ascent.moved) >= options.max_iterations or ascent.converged(options.tolerance) or hopeless(ascent)):
+        slots = 1 if ascent.hard else SLOTS
+        sweep(layout, ascent.memberships, slots, masses, counts, ascent.rates.table(counts), progress)
         del masses
         masses, counts = count()
-        ascent.rates, bound = fit_rates(layout, counts, ascent.rates, progress)
+        ascent.rates, bound = fit_rates(layout, counts, ascent.rates, progress, prior)
         only_rounding = math.isclose(bound, ascent.bounds[-1], rel_tol=1e-13, abs_tol=1e-11 * layout.ties.sum())
         ascent.bounds.append(ascent.bounds[-1] if only_rounding else bound)
         before, blocks = blocks, ascent.blocks
@@ -110,7 +109,7 @@ def washed_out(layout: Layout, ascent: Ascent, progress: Progress) -> bool:
     pooled = Counts(layout.ties[None], pairs[None], np.array([True]), np.array([float(layout.n_nodes)]), 0.0)
     _, blocks, weights = ascent.memberships.rows()
     entropy, sizes = -xlogy(weights, weights).sum(), group_sums(blocks, weights, ascent.n_blocks)
-    explained = ascent.bounds[-1] - entropy - share_term(sizes) - fit_rates(layout, pooled, None, progress)[1]
+    explained = ascent.bounds[-1] - entropy - fit_shares(sizes).bound - fit_rates(layout, pooled, None, progress)[1]
     return ascent.n_blocks > 1 and explained < 1 + entropy / 20
 
 

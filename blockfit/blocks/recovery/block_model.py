@@ -64,7 +64,7 @@ def fit_block_model(
     progress: Progress,
 ) -> BlockModel:
     codes: Sequence[Ints] = list(covariates.values())
-    layout = lay_out(network, codes, options, progress)
+    layout = lay_out(network, codes, options, progress, by_node=False)
     _, counts = tally(layout, Memberships.certain(blocks), n_blocks, progress)
     rates = tie_means(fit_rates(layout, counts, None, progress)[0].table(counts), layout)
     tied = counts.ties.sum(axis=1, keepdims=True) if options.covariate_effects == "shared" else counts.ties

@@ -36,7 +36,7 @@ class ClusteringSummary(Schema):
     hard_memberships: bool = False
     """Whether each node was held in one block, because free membership probabilities washed out."""
     restart_bounds: list[float] = Field(default_factory=list)
-    """The last lower bound of each start that was fitted."""
+    """The last lower bound of each start, also of those that were given up."""
     n_isolates: int
     structure: Structure
     degree_corrected: bool

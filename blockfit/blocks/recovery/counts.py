@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from blockfit.arrays import Flags, Floats, Ints
-from blockfit.blocks.recovery.layout import Layout, Nodes
+from blockfit.blocks.recovery.layout import Layout, Nodes, Ties
 from blockfit.blocks.recovery.masses import KEY, Masses, find_row
 from blockfit.blocks.recovery.memberships import Memberships
 from blockfit.blocks.recovery.patterns import exactly
@@ -35,8 +35,9 @@ def count_cells(layout: Layout, memberships: Memberships, masses: Masses, progre
     n_blocks = masses.n_blocks
     shape: tuple[int, ...] = (n_blocks, n_blocks if layout.general else 1, layout.n_patterns)
     ties, pairs, block_sizes, entropy = np.zeros(shape), np.zeros(shape), np.zeros(n_blocks), np.zeros(1)
+    for first, last in chunks(len(layout.tie_list.sources), layout.steps(1), progress):
+        _count_ties(first, last, layout.tie_list, memberships, layout.general, ties)
     for first, last in chunks(layout.n_nodes, layout.steps(1), progress):
-        _count_ties(first, last, layout.nodes, memberships, layout.general, ties)
         _count_nodes(first, last, layout.nodes, memberships, layout.general, pairs, block_sizes, entropy)
     subsets = np.repeat(np.arange(layout.n_patterns, dtype=np.int16), layout.group_counts)
     for first, last in chunks(len(masses.table), len(masses.table) * shape[1], progress):
@@ -55,23 +56,20 @@ def count_cells(layout: Layout, memberships: Memberships, masses: Masses, progre
 
 
 @lean_kernel
-def _count_ties(first: int, last: int, nodes: Nodes, memberships: Memberships, general: bool, ties: Floats) -> None:
+def _count_ties(first: int, last: int, tie_list: Ties, memberships: Memberships, general: bool, ties: Floats) -> None:
     """ties[k, l, pattern] += P(source in k) P(target in l). Unless general, only k = l is kept, at [k, 0]."""
-    for node in range(first, last):
-        for tie in range(nodes.starts[node], nodes.starts[node + 1]):
-            other, pattern = nodes.neighbours[tie], nodes.kinds[tie]
-            if pattern >= ties.shape[2] or (other < node and not nodes.directed):
-                continue
-            sure = memberships.sure[other]
-            for other_slot in range(1 if sure >= 0 else memberships.counts[other]):
-                other_block = sure if sure >= 0 else memberships.blocks[other, other_slot]
-                other_weight = 1.0 if sure >= 0 else memberships.weights[other, other_slot]
-                for slot in range(memberships.counts[node]):
-                    block, weight = memberships.blocks[node, slot], memberships.weights[node, slot] * other_weight
-                    if general:
-                        ties[block, other_block, pattern] += weight
-                    else:
-                        ties[block, 0, pattern] += weight * (block == other_block)
+    for tie in range(np.uint64(first), np.uint64(last)):
+        source, target = np.uint32(tie_list.sources[tie]), np.uint32(tie_list.targets[tie])
+        block, other_block, pattern = memberships.sure[source], memberships.sure[target], tie_list.patterns[tie]
+        if block >= 0 and other_block >= 0:
+            ties[block, other_block * general, pattern] += general | (block == other_block)
+            continue
+        for slot in range(memberships.counts[source]):
+            block, weight = memberships.blocks[source, slot], memberships.weights[source, slot]
+            for other_slot in range(memberships.counts[target]):
+                other_block = memberships.blocks[target, other_slot]
+                if general or block == other_block:
+                    ties[block, other_block * general, pattern] += weight * memberships.weights[target, other_slot]
 
 
 @lean_kernel

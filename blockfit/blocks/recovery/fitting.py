@@ -11,10 +11,10 @@ from scipy.special import xlogy
 
 from blockfit.arrays import Ints, NamedArrays
 from blockfit.blocks.recovery.ascent import Ascent, ascend, washed_out
-from blockfit.blocks.recovery.labels import group_sums
 from blockfit.blocks.recovery.layout import Layout
 from blockfit.blocks.recovery.memberships import Memberships
-from blockfit.blocks.recovery.shares import share_term
+from blockfit.blocks.recovery.rates import log_prior, prior_ties
+from blockfit.blocks.recovery.shares import fit_shares
 from blockfit.blocks.recovery.starts.merging import Description
 from blockfit.blocks.recovery.starts.start import RECIPES, Start
 from blockfit.network.network import Network
@@ -23,6 +23,7 @@ from blockfit.rng import derive_seed
 
 STAGE = "recovering blocks"
 KEPT_FITS = 4
+HOPEFUL_ITERATIONS = 10  # a fit is given up if so many more like its last would leave it behind an earlier one
 
 
 class Fit(NamedTuple):
@@ -69,9 +70,11 @@ class Fitter:
             def blocks() -> Ints:
                 return openings[piece](Start(self.network, self.layout, self.n_blocks, recipe, random, self.progress))
 
-            return self._fit(index, lambda: Ascent(int(blocks().max()) + 1, Memberships.certain(blocks()))).pack()
+            ascent = self._fit(index, lambda: Ascent(int(blocks().max()) + 1, Memberships.certain(blocks())))
+            return ascent.pack() | {"merit": np.array([self._merit(ascent)]), "likeliest": ascent.blocks}
 
-        fits = [self._judged(packed) for packed in self.progress.share(f"starts-{n_done}", len(openings), fit_piece)]
+        pieces = self.progress.share(f"starts-{n_done}", len(openings), fit_piece)
+        fits = [Fit(float(packed["merit"][0]), packed["likeliest"], packed) for packed in pieces]
         self.bounds += [float(fit.packed["bounds"][-1]) for fit in fits]
         self.best = sorted(self.best + fits, key=lambda fit: -fit.merit)[:KEPT_FITS]
 
@@ -103,7 +106,7 @@ class Fitter:
             live = {"iteration": iteration, "lower_bound": ascent.bounds[-1], "nodes_moved": ascent.moved[-1]}
             self._report(index, 1 - 1 / (2 + iteration), **live)
 
-        ascend(self.layout, ascent, self.progress, after_iteration)
+        ascend(self.layout, ascent, self.progress, after_iteration, self._hopeless)
         return ascent
 
     def _report(self, index: int, done: float, **live: float) -> None:
@@ -113,12 +116,19 @@ class Fitter:
             self._fraction = max(self._fraction, sum(self._done.values()) / self._n_planned)
             self.progress.report(STAGE, self._fraction, start=index + 1, **live)
 
-    def _judged(self, packed: NamedArrays) -> Fit:
-        merit, blocks = float(packed["bounds"][-1]), packed["blocks"][np.cumsum(packed["counts"]) - packed["counts"]]
-        if self.n_blocks is None:
-            # The prior on the shares depends on their number, so it has no part in choosing that.
-            sizes = group_sums(packed["blocks"], packed["weights"], int(packed["n_blocks"][0]))
-            merit += xlogy(sizes, sizes / len(blocks)).sum() - share_term(sizes)
-            description = Description(len(blocks), self.network.n_edges, self.layout.general, self.network.directed)
-            merit -= description.cost(len(sizes))
-        return Fit(merit, blocks, packed)
+    def _hopeless(self, ascent: Ascent) -> bool:
+        """`best` holds only the fits of earlier rounds, so this does not depend on which thread is ahead."""
+        if not self.best or len(ascent.bounds) < 3:
+            return False
+        return self._merit(ascent) + HOPEFUL_ITERATIONS * (ascent.bounds[-1] - ascent.bounds[-2]) < self.best[0].merit
+
+    def _merit(self, ascent: Ascent) -> float:
+        """The priors depend on the number of blocks, so they have no part in choosing that."""
+        if self.n_blocks is not None:
+            return ascent.bounds[-1]
+        assert ascent.rates is not None
+        n_nodes, sizes = self.layout.n_nodes, ascent.memberships.sizes(ascent.n_blocks)
+        merit = ascent.bounds[-1] - log_prior(ascent.rates, prior_ties(self.layout))
+        merit += xlogy(sizes, sizes / n_nodes).sum() - fit_shares(sizes).bound
+        description = Description(n_nodes, self.network.n_edges, self.layout.general, self.network.directed)
+        return merit - description.cost(ascent.n_blocks)

@@ -2,18 +2,31 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from operator import call
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import xlogy
 
 from blockfit.arrays import Floats, Ints
+from blockfit.bits import prefetch
 from blockfit.blocks.recovery.options import RecoveryOptions
 from blockfit.blocks.recovery.patterns import match_groups, pair_patterns
 from blockfit.chunks import chunks
 from blockfit.compiled import lean_kernel
 from blockfit.network.network import Network
 from blockfit.progress import Progress
+from blockfit.threads import parallel_map
+
+LOOK_AHEAD = 12  # ties between asking for an entry of memory and using it
+
+
+class Ties(NamedTuple):
+    """Each tie once."""
+
+    sources: Ints
+    targets: Ints
+    patterns: Ints
 
 
 class Nodes(NamedTuple):
@@ -41,6 +54,7 @@ class Layout:
     """
 
     nodes: Nodes
+    tie_list: Ties
     options: RecoveryOptions
     group_counts: list[int]
     matched_counts: list[int]
@@ -62,62 +76,101 @@ class Layout:
 
     def steps(self, n_blocks: int) -> float:
         """The work in one pass over the nodes."""
-        visits = len(self.nodes.neighbours) + 4 * self.n_nodes * self.n_patterns
+        visits = 2 * len(self.tie_list.sources) + 4 * self.n_nodes * self.n_patterns
         return visits * (1 + n_blocks / 8 if self.general else 1)
 
 
-def lay_out(network: Network, covariates: Sequence[Ints], options: RecoveryOptions, progress: Progress) -> Layout:
+def lay_out(
+    network: Network, covariates: Sequence[Ints], options: RecoveryOptions, progress: Progress, by_node: bool = True
+) -> Layout:
+    """Only what moves nodes needs their ties listed `by_node`. Without that, every list is empty."""
     n_nodes, n_patterns = network.n_nodes, 1 << len(covariates)
-    patterns, ties = np.empty(network.n_edges, np.int16), np.zeros(n_patterns)
-    for first, last in chunks(network.n_edges, network.n_edges * len(covariates), progress):
-        patterns[first:last] = pair_patterns(covariates, network.sources[first:last], network.targets[first:last])
-        ties += np.bincount(patterns[first:last], minlength=n_patterns)
-    incoming = n_patterns * network.directed
-    starts, neighbours, kinds = list_ties(n_nodes, network.sources, network.targets, patterns, incoming, progress)
-    degrees = np.column_stack([np.diff(starts)] * 2)
-    if network.directed:
-        degrees[:, 0] = np.bincount(network.sources, minlength=n_nodes)
-        degrees[:, 1] -= degrees[:, 0]
+    tie_list = Ties(network.sources, network.targets, np.empty(network.n_edges, np.int16))
+    degrees = _degrees(n_nodes, tie_list, progress)
+    totals = degrees[:, 0] + degrees[:, 1]
+    if not network.directed:
+        degrees[:] = totals[:, None]
     activity = degrees.astype(np.float64) if options.degree_corrected else np.ones((n_nodes, 2))
 
+    def of_ties() -> tuple[Any, ...]:
+        ties = np.zeros(n_patterns)
+        for first, last in chunks(network.n_edges, network.n_edges * len(covariates), progress):
+            sources, targets, patterns = (column[first:last] for column in tie_list)
+            patterns[:] = pair_patterns(covariates, sources, targets)
+            ties += np.bincount(patterns, minlength=n_patterns)
+        listed = tie_list if by_node else Ties(*(column[:0] for column in tie_list))
+        return ties, _by_node(listed, totals * by_node, n_patterns * network.directed, progress)
+
+    def of_nodes() -> tuple[Any, ...]:
+        log_activity = float(xlogy(degrees, activity).sum()) / (1 if network.directed else 2)
+        return log_activity, *_match_totals(covariates, activity, progress)
+
+    (ties, lists), (log_activity, groups, pairs, group_counts, matched_counts) = parallel_map(call, [of_ties, of_nodes])
+    starts, neighbours, kinds = lists
+    nodes = Nodes(starts, neighbours, kinds, activity, groups, network.directed)
+    return Layout(nodes, tie_list, options, group_counts, matched_counts, ties, pairs, log_activity)
+
+
+def list_ties(n_nodes: int, ties: Ties, progress: Progress) -> tuple[Ints, Ints, Ints]:
+    """The `starts`, `neighbours` and `kinds` of `Nodes`, for undirected ties."""
+    return _by_node(ties, _degrees(n_nodes, ties, progress).sum(axis=1), 0, progress)
+
+
+def _match_totals(
+    covariates: Sequence[Ints], activity: Floats, progress: Progress
+) -> tuple[Ints, Floats, list[int], list[int]]:
+    """The `groups` of `Nodes`, and the `pairs`, `group_counts` and `matched_counts` of `Layout`."""
+    n_nodes, n_patterns = len(activity), 1 << len(covariates)
     groups, pairs = np.empty((n_nodes, n_patterns), np.int32), np.empty(n_patterns)
     group_counts: list[int] = []
     matched_counts = []
+    masses = [*activity.T.copy(), activity[:, 0] * activity[:, 1]]
     for subset, members in enumerate(match_groups(covariates, n_nodes, progress)):
-        sent, received, own = (
-            np.bincount(members + 1, mass, 1)[1:] for mass in (*activity.T, activity[:, 0] * activity[:, 1])
-        )
+        bins = members + np.int64(1)
+        sent, received, own = (np.bincount(bins, mass, 1)[1:] for mass in masses)
         pairs[subset] = np.sum(sent * received - own)
         groups[:, subset] = np.where(members < 0, -1, members + sum(group_counts))
         group_counts.append(len(sent))
-        matched_counts.append(int(np.count_nonzero(members >= 0)))
+        matched_counts.append(int(np.count_nonzero(bins)))
         progress.check()
-
-    log_activity = float(xlogy(degrees, activity).sum()) / (1 if network.directed else 2)
-    nodes = Nodes(starts, neighbours, kinds, activity, groups, network.directed)
-    return Layout(nodes, options, group_counts, matched_counts, ties, pairs, log_activity)
+    return groups, pairs, group_counts, matched_counts
 
 
-def list_ties(
-    n_nodes: int, sources: Ints, targets: Ints, patterns: Ints, incoming: int, progress: Progress
-) -> tuple[Ints, Ints, Ints]:
-    """The `starts`, `neighbours` and `kinds` of `Nodes`. A tie's kind at its target is its pattern plus `incoming`."""
-    starts = np.zeros(n_nodes + 1, np.int64)
-    np.cumsum(np.bincount(sources, minlength=n_nodes) + np.bincount(targets, minlength=n_nodes), out=starts[1:])
+def _degrees(n_nodes: int, ties: Ties, progress: Progress) -> Ints:
+    """Each node's ties as their source, and as their target."""
+    degrees = np.zeros((n_nodes, 2), np.int32)
+    for first, last in chunks(len(ties.sources), len(ties.sources), progress):
+        _count_ends(first, last, ties, degrees)
+    return degrees
+
+
+def _by_node(ties: Ties, degrees: Ints, incoming: int, progress: Progress) -> tuple[Ints, Ints, Ints]:
+    """A tie's kind at its target is its pattern plus `incoming`."""
+    starts = np.zeros(len(degrees) + 1, np.int64)
+    np.cumsum(degrees, out=starts[1:])
     ends, neighbours, kinds = starts[:-1].copy(), np.empty(starts[-1], np.int32), np.empty(starts[-1], np.int16)
-    for first, last in chunks(len(sources), 2 * len(sources), progress):
-        _append_ties(sources[first:last], targets[first:last], patterns[first:last], incoming, ends, neighbours, kinds)
+    for first, last in chunks(len(ties.sources), 2 * len(ties.sources), progress):
+        _append_ties(first, last, ties, incoming, ends, neighbours, kinds)
     return starts, neighbours, kinds
 
 
 @lean_kernel
-def _append_ties(
-    sources: Ints, targets: Ints, patterns: Ints, incoming: int, ends: Ints, neighbours: Ints, kinds: Ints
-) -> None:
+def _count_ends(first: int, last: int, ties: Ties, degrees: Ints) -> None:
+    for tie in range(first, last):
+        degrees[ties.sources[tie], 0] += 1
+        degrees[ties.targets[tie], 1] += 1
+
+
+@lean_kernel
+def _append_ties(first: int, last: int, ties: Ties, incoming: int, ends: Ints, neighbours: Ints, kinds: Ints) -> None:
     """Append each tie to the lists of both its nodes, which end at `ends`."""
-    for tie in range(len(sources)):
-        source, target = sources[tie], targets[tie]
-        neighbours[ends[source]], kinds[ends[source]] = target, patterns[tie]
-        neighbours[ends[target]], kinds[ends[target]] = source, patterns[tie] + incoming
+    for tie in range(first, last):
+        prefetch(ends, ties.targets[min(tie + 2 * LOOK_AHEAD, last - 1)])
+        soon = ends[ties.targets[min(tie + LOOK_AHEAD, last - 1)]]
+        prefetch(neighbours, soon)
+        prefetch(kinds, soon)
+        source, target, pattern = ties.sources[tie], ties.targets[tie], ties.patterns[tie]
+        neighbours[ends[source]], kinds[ends[source]] = target, pattern
+        neighbours[ends[target]], kinds[ends[target]] = source, pattern + incoming
         ends[source] += 1
         ends[target] += 1

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from blockfit.arrays import Floats, Ints
+from blockfit.bits import prefetch
 from blockfit.blocks.recovery.layout import Layout, Nodes
 from blockfit.blocks.recovery.memberships import SLOTS, Memberships
 from blockfit.chunks import chunks
@@ -50,14 +51,18 @@ def gather_masses(layout: Layout, memberships: Memberships, n_blocks: int, progr
 def find_row(masses: Masses, group: int, block: int) -> int:
     """The row of a group and a block, or else the empty row where it would go."""
     key = group * masses.n_blocks + block
+    row = _home(masses, key)
+    while key >= masses.n_direct and masses.table[row, KEY] != 0 and masses.table[row, KEY] != key + 1:
+        row = row + 1 if row + 1 < len(masses.table) else masses.n_direct
+    return row
+
+
+@inlined
+def _home(masses: Masses, key: int) -> int:
     if key < masses.n_direct:
         return key
-    end = len(masses.table)
     hashed = int(np.int64(scramble(np.uint64(key)) >> np.uint64(33)))
-    row = masses.n_direct + (hashed * (end - masses.n_direct) >> 31)
-    while masses.table[row, KEY] != 0 and masses.table[row, KEY] != key + 1:
-        row = row + 1 if row + 1 < end else masses.n_direct
-    return row
+    return masses.n_direct + (hashed * (len(masses.table) - masses.n_direct) >> 31)
 
 
 @inlined
@@ -80,4 +85,8 @@ def deposit(node: int, sign: float, nodes: Nodes, memberships: Memberships, mass
 @lean_kernel
 def _deposit_all(first: int, last: int, nodes: Nodes, memberships: Memberships, masses: Masses) -> None:
     for node in range(first, last):
+        soon = min(node + 4, last - 1)
+        for subset in range(1, nodes.groups.shape[1]):
+            key = max(nodes.groups[soon, subset], 0) * masses.n_blocks + memberships.blocks[soon, 0]
+            prefetch(masses.table, masses.table.shape[1] * _home(masses, key))
         deposit(node, 1.0, nodes, memberships, masses)

@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from blockfit.arrays import Floats, Ints
+from blockfit.blocks.recovery.labels import group_sums
 
 SLOTS = 8
 
@@ -38,6 +39,9 @@ class Memberships(NamedTuple):
         """What `from_rows` takes."""
         used = self.used()
         return self.counts.copy(), self.blocks[used], self.weights[used]
+
+    def sizes(self, n_blocks: int) -> Floats:
+        return group_sums(*self.rows()[1:], n_blocks)
 
     def used(self) -> tuple[Ints, Ints]:
         nodes = np.repeat(np.arange(len(self.counts)), self.counts)

@@ -12,8 +12,8 @@ from blockfit.progress import Progress
 def pair_patterns(covariates: Sequence[Ints], sources: Ints, targets: Ints) -> Ints:
     patterns = np.zeros(len(sources), np.int16)
     for bit, codes in enumerate(covariates):
-        at_source = codes[sources]
-        patterns |= ((at_source == codes[targets]) & (at_source >= 0)).astype(np.int16) << bit
+        at_source = codes.take(sources)
+        patterns |= ((at_source == codes.take(targets)) & (at_source >= 0)).astype(np.int16) << bit
     return patterns
 
 

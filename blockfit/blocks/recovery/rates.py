@@ -1,14 +1,15 @@
 """The rates that maximise the lower bound given the memberships, and that bound."""
 
+import math
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from blockfit.arrays import Floats
+from blockfit.arrays import Flags, Floats
 from blockfit.blocks.recovery.counts import Counts
 from blockfit.blocks.recovery.layout import Layout
-from blockfit.blocks.recovery.shares import share_term
+from blockfit.blocks.recovery.shares import fit_shares
 from blockfit.progress import Progress
 
 # The limits keep logarithms finite. The least rate is relative to the network's density, however low that is.
@@ -16,6 +17,7 @@ LEAST_RELATIVE_RATE = 1e-6
 GREATEST_RATE = 1e9
 GREATEST_EFFECT = 1e4
 MOST_ROUNDS = 100
+PRIOR_TIES = 4.0
 
 
 class Rates(NamedTuple):
@@ -46,7 +48,27 @@ def pair_costs(rates: Floats, layout: Layout) -> Floats:
     return rates if layout.options.degree_corrected else np.log1p(rates)
 
 
-def fit_rates(layout: Layout, counts: Counts, previous: Rates | None, progress: Progress) -> tuple[Rates, float]:
+def prior_ties(layout: Layout) -> float:
+    """The ties that a gamma prior adds to each cell between blocks, at those cells' mean rate.
+
+    Most such cells hold a handful of ties. Left free, their rates follow chance, and the blocks follow them.
+    """
+    if not (layout.general and layout.options.degree_corrected):
+        return 0.0
+    return PRIOR_TIES / (1 if layout.nodes.directed else 2)
+
+
+def log_prior(rates: Rates, prior: float) -> float:
+    """Less its peak, and with the mean rate that suits it best."""
+    if not prior or len(rates.base) == 1:
+        return 0.0
+    between = np.delete(rates.base, np.s_[:: math.isqrt(len(rates.base)) + 1], axis=0)
+    return prior * float(np.log(between / between.mean(axis=0)).sum())
+
+
+def fit_rates(
+    layout: Layout, counts: Counts, previous: Rates | None, progress: Progress, prior: float = 0.0
+) -> tuple[Rates, float]:
     """Iterative proportional fitting from the previous rates. No step of it lowers the bound, which is returned too."""
     corrected, shared = layout.options.degree_corrected, layout.options.covariate_effects == "shared"
     n_covariates = layout.n_patterns.bit_length() - 1 if shared else 0
@@ -75,14 +97,31 @@ def fit_rates(layout: Layout, counts: Counts, previous: Rates | None, progress: 
     seen = counts.ties[None] if corrected else np.stack([counts.ties, counts.pairs - counts.ties])
     by_matches = [partial(by_match, covariate) for covariate in range(n_covariates)]
     cell_totals, match_totals = by_cell(seen), [margin(seen) for margin in by_matches]
-    for _ in range(MOST_ROUNDS if n_covariates else 1):
-        misfit = _rescale(rates.base, cell_totals, by_cell(fitted()), LEAST_RELATIVE_RATE * density, GREATEST_RATE)
+    least, shrunk = LEAST_RELATIVE_RATE * density, prior > 0 and len(counts.ties) > 1
+    for _ in range(MOST_ROUNDS if n_covariates or shrunk else 1):
+        totals = cell_totals, by_cell(fitted())
+        if shrunk:
+            totals = _with_prior(rates.base, ~counts.within, *totals, prior, least)
+        misfit = _rescale(rates.base, *totals, least, GREATEST_RATE)
         for covariate, margin in enumerate(by_matches):
             effects = rates.effects[:, covariate]
             misfit += _rescale(effects, match_totals[covariate], margin(fitted()), 1 / GREATEST_EFFECT, GREATEST_EFFECT)
         if misfit <= 1e-9 * layout.ties.sum():
             break
-    return rates, _lower_bound(layout, counts, rates.table(counts))
+    return rates, _lower_bound(layout, counts, rates.table(counts)) + log_prior(rates, prior)
+
+
+def _with_prior(
+    base: Floats, between: Flags, seen: Floats, fitted: Floats, prior: float, least: float
+) -> tuple[Floats, Floats]:
+    """The seen and fitted ties with the prior's. It would drag on the rates' common level, so that is fitted first."""
+    shares = between / between.sum()
+    level = shares @ base
+    refitted = level.copy()
+    _rescale(refitted, shares @ seen, shares @ fitted, least, GREATEST_RATE)
+    added, scale = prior * between[:, None], np.where(between[:, None], refitted / level, 1)
+    base *= scale
+    return seen + added, fitted * scale + added * base / refitted
 
 
 def _rescale(factors: Floats, seen: Floats, fitted: Floats, least: float, most: float) -> float:
@@ -101,4 +140,4 @@ def _rescale(factors: Floats, seen: Floats, fitted: Floats, least: float, most: 
 
 def _lower_bound(layout: Layout, counts: Counts, rates: Floats) -> float:
     likelihood = np.sum(counts.ties * np.log(rates) - counts.pairs * pair_costs(rates, layout)) + layout.log_activity
-    return float(likelihood + share_term(counts.block_sizes) + counts.entropy)
+    return float(likelihood + fit_shares(counts.block_sizes).bound + counts.entropy)

@@ -11,7 +11,7 @@ from blockfit.blocks.recovery.fitting import Fitter
 from blockfit.blocks.recovery.limits import FEW_BLOCKS
 from blockfit.blocks.recovery.starts.start import Start
 
-AGREEMENT = 0.95  # the adjusted Rand index at which two fits agree, if their merits are close too
+AGREEMENT = 0.95  # the adjusted Rand index at which two fits agree
 CLOSE_MERITS = 1e-4
 MOST_AT_ONCE = 16
 MOST_ROUNDS = 6
@@ -41,13 +41,17 @@ def _starts_wanted(fitter: Fitter) -> int:
         # Local moves can agree in missing a few blocks, and the next two starts are spectral.
         n_found = fitter.best[0].n_found
         doubtful = n_found <= FEW_BLOCKS and (fitter.layout.general or n_found != fitter.n_blocks)
-        return 2 if doubtful or not _settled(fitter) else 0
+        return 2 if doubtful or not _agreed(fitter) else 0
     return 4 if n_done == 4 and fitter.network.n_edges <= SMALL_NETWORK_TIES and not _settled(fitter) else 0
 
 
+def _agreed(fitter: Fitter) -> bool:
+    """Whether the two best fits differ in a few blocks at most, which crossing them will settle."""
+    return adjusted_rand(fitter.best[0].blocks, fitter.best[1].blocks) >= AGREEMENT
+
+
 def _settled(fitter: Fitter) -> bool:
-    first, second = fitter.best[:2]
-    return _close(first.merit, second.merit) and adjusted_rand(first.blocks, second.blocks) >= AGREEMENT
+    return _close(fitter.best[0].merit, fitter.best[1].merit) and _agreed(fitter)
 
 
 def _close(merit: float, lower: float) -> bool:

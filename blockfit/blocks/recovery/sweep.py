@@ -5,13 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from blockfit.arrays import Floats, Ints
+from blockfit.bits import dot, prefetch
 from blockfit.blocks.recovery.counts import Counts
-from blockfit.blocks.recovery.layout import Layout, Nodes
+from blockfit.blocks.recovery.layout import LOOK_AHEAD, Layout, Nodes
 from blockfit.blocks.recovery.masses import Masses, deposit, find_row
 from blockfit.blocks.recovery.memberships import SLOTS, Memberships
 from blockfit.blocks.recovery.patterns import increments
 from blockfit.blocks.recovery.rates import pair_costs
-from blockfit.blocks.recovery.shares import log_shares
+from blockfit.blocks.recovery.shares import fit_shares
 from blockfit.chunks import chunks
 from blockfit.compiled import inlined, lean_kernel
 from blockfit.progress import Progress
@@ -35,13 +36,20 @@ class Terms(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """`tie_gains` and `is_listed` are by block, and zero between nodes. `scores` are those of the `finalists`."""
+    """`tie_gains` and `is_listed` are by block, and zero between nodes. `scores` are those of the `finalists`.
+
+    Under the general structure, `met` lists the kinds and blocks of a node's ties, and `met_weights` sums them.
+    `masses` are those of one match group, by block.
+    """
 
     tie_gains: Floats
     is_listed: Ints
     listed: Ints
     finalists: Ints
     scores: Floats
+    met: Ints
+    met_weights: Floats
+    masses: Floats
 
 
 def sweep(
@@ -57,7 +65,9 @@ def sweep(
     n_blocks = masses.n_blocks
     terms = _terms(layout, counts, rates, masses)
     by_block = (np.zeros(n_blocks), np.zeros(n_blocks, np.int8), np.zeros(n_blocks + 1, np.int32))
-    scratch = Scratch(*by_block, np.zeros(2 * SLOTS + 1, np.int32), np.zeros(2 * SLOTS + 1))
+    n_met = len(terms.gains) * n_blocks * layout.general + 1
+    finalists = np.zeros(2 * SLOTS + 1, np.int32), np.zeros(2 * SLOTS + 1)
+    scratch = Scratch(*by_block, *finalists, np.zeros(n_met, np.int32), np.zeros(n_met), np.zeros(n_blocks))
     for first, last in chunks(layout.n_nodes, 2 * layout.steps(n_blocks), progress):
         _sweep(first, last, layout.nodes, memberships, slots, masses, terms, scratch)
 
@@ -80,7 +90,7 @@ def _terms(layout: Layout, counts: Counts, rates: Floats, masses: Masses) -> Ter
         usual = (mean_costs[:-1] - mean_costs[-1]) * activity[::-1]
     usual[sides:] = 0
     gains = gains.reshape(-1, *gains.shape[2:])
-    return Terms(gains.copy(), costs.copy(), usual.copy(), log_shares(counts.block_sizes), layout.general)
+    return Terms(gains.copy(), costs.copy(), usual.copy(), fit_shares(counts.block_sizes).logs, layout.general)
 
 
 @lean_kernel
@@ -103,13 +113,15 @@ def _sweep(
             deposit(node, -1.0, nodes, memberships, masses)
             for place in range(n_finalists):
                 block = scratch.finalists[place]
-                cost = _cost(node, block, nodes, masses, terms)
-                scratch.scores[place] = terms.log_shares[block] + scratch.tie_gains[block] - cost
+                scratch.scores[place] = terms.log_shares[block] + scratch.tie_gains[block]
+            for subset in range(nodes.groups.shape[1]):
+                if nodes.groups[node, subset] >= 0:
+                    _charge_pairs(node, subset, n_finalists, nodes, masses, terms, scratch)
             _update(node, n_finalists, memberships, slots, scratch)
             deposit(node, 1.0, nodes, memberships, masses)
         for place in range(n_listed):
-            scratch.tie_gains[scratch.listed[place]] = 0
-            scratch.is_listed[scratch.listed[place]] = 0
+            listed = np.uint32(scratch.listed[place])
+            scratch.tie_gains[listed], scratch.is_listed[listed] = 0, 0
 
 
 @inlined
@@ -120,20 +132,29 @@ def _gather_ties(node: int, nodes: Nodes, memberships: Memberships, terms: Terms
         for block in range(n_blocks):
             scratch.listed[block], scratch.is_listed[block] = block, 1
         n_listed = n_blocks
-    for tie in range(nodes.starts[node], nodes.starts[node + 1]):
-        other, kind = nodes.neighbours[tie], nodes.kinds[tie]
+    n_met, last_tie = 0, len(nodes.neighbours) - 1
+    for tie in range(np.uint64(nodes.starts[node]), np.uint64(nodes.starts[node + 1])):
+        prefetch(memberships.sure, nodes.neighbours[np.uint64(min(np.int64(tie) + 2 * LOOK_AHEAD, last_tie))])
+        other, kind = np.uint32(nodes.neighbours[tie]), np.uint16(nodes.kinds[tie])
         sure = memberships.sure[other]
         for slot in range(1 if sure >= 0 else memberships.counts[other]):
-            other_block = sure if sure >= 0 else memberships.blocks[other, slot]
+            other_block = np.uint32(sure if sure >= 0 else memberships.blocks[other, slot])
             weight = 1.0 if sure >= 0 else memberships.weights[other, slot]
             if terms.general:
-                for block in range(n_blocks):
-                    scratch.tie_gains[block] += weight * terms.gains[kind, other_block, block]
+                scratch.met[n_met] = key = np.uint32(kind * n_blocks + other_block)
+                n_met += scratch.met_weights[key] == 0
+                scratch.met_weights[key] += weight
             else:
                 scratch.tie_gains[other_block] += weight * terms.gains[kind, other_block, 0]
-                scratch.listed[n_listed] = other_block
+                scratch.listed[np.uint32(n_listed)] = other_block
                 n_listed += 1 - scratch.is_listed[other_block]
                 scratch.is_listed[other_block] = 1
+    for place in range(n_met):
+        key = np.uint32(scratch.met[place])
+        weight, gains = scratch.met_weights[key], terms.gains[key // np.uint32(n_blocks), key % np.uint32(n_blocks)]
+        for block in range(n_blocks):
+            scratch.tie_gains[block] += weight * gains[block]
+        scratch.met_weights[key] = 0
     return n_listed
 
 
@@ -149,7 +170,7 @@ def _choose_finalists(
     leeway = NEGLIGIBLE + 0.25 * (nodes.starts[node + 1] - nodes.starts[node])
     least = _rough_score(node, memberships.blocks[node, 0], nodes, terms, scratch) - leeway
     for candidate in range(n_listed):
-        block = scratch.listed[candidate]
+        block = np.uint32(scratch.listed[candidate])
         score = _rough_score(node, block, nodes, terms, scratch)
         if score > least and scratch.is_listed[block]:
             _insert(block, score, n_own, n_finalists, scratch)
@@ -174,20 +195,25 @@ def _insert(block: int, score: float, first: int, last: int, scratch: Scratch) -
 
 
 @inlined
-def _cost(node: int, block: int, nodes: Nodes, masses: Masses, terms: Terms) -> float:
-    """The cost of all the pairs that a node would have in a block."""
-    cost = 0.0
-    for subset in range(nodes.groups.shape[1]):
-        group = nodes.groups[node, subset]
-        if group < 0:
-            continue
-        for column in range(terms.costs.shape[3]):
-            row = find_row(masses, group, column if terms.general else block)
-            for side in range(len(terms.costs)):
-                cost += (
-                    nodes.activity[node, side] * terms.costs[side, subset, block, column] * masses.table[row, 1 - side]
-                )
-    return cost
+def _charge_pairs(
+    node: int, subset: int, n_finalists: int, nodes: Nodes, masses: Masses, terms: Terms, scratch: Scratch
+) -> None:
+    """Take from each finalist's score the cost of the pairs that the node would have in one of its match groups."""
+    group, sides = nodes.groups[node, subset], len(terms.costs)
+    if not terms.general:
+        for place in range(n_finalists):
+            block = scratch.finalists[place]
+            row = find_row(masses, group, block)
+            for side in range(sides):
+                pairs = nodes.activity[node, side] * masses.table[row, 1 - side]
+                scratch.scores[place] -= pairs * terms.costs[side, subset, block, 0]
+        return
+    for side in range(sides):
+        for block in range(masses.n_blocks):
+            scratch.masses[block] = masses.table[find_row(masses, group, block), 1 - side]
+        for place in range(n_finalists):
+            costs = terms.costs[side, subset, scratch.finalists[place]]
+            scratch.scores[place] -= nodes.activity[node, side] * dot(costs, scratch.masses)
 
 
 @inlined

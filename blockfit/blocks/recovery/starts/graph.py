@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from blockfit.arrays import Floats, Ints
+from blockfit.arrays import Floats, Ints, Singles
+from blockfit.bits import prefetch
 from blockfit.blocks.recovery.labels import group_sums
 from blockfit.chunks import chunks
 from blockfit.compiled import lean_kernel
@@ -20,7 +20,7 @@ class Graph(NamedTuple):
 
     starts: Ints
     neighbours: Ints
-    weights: NDArray[np.float32]
+    weights: Singles
     volumes: Floats
     inside: Floats
     sizes: Floats
@@ -34,7 +34,7 @@ class Graph(NamedTuple):
         return np.repeat(np.arange(self.n_vertices, dtype=np.int32), np.diff(self.starts))
 
 
-def graph_of_nodes(starts: Ints, neighbours: Ints, weights: NDArray[np.float32]) -> Graph:
+def graph_of_nodes(starts: Ints, neighbours: Ints, weights: Singles) -> Graph:
     n_nodes = len(starts) - 1
     volumes = np.zeros(n_nodes)
     _sum_weights(starts, weights, volumes)
@@ -58,7 +58,7 @@ def contract(graph: Graph, labels: Ints, n_groups: int, progress: Progress) -> G
 
 
 @lean_kernel
-def _sum_weights(starts: Ints, weights: NDArray[np.float32], volumes: Floats) -> None:
+def _sum_weights(starts: Ints, weights: Singles, volumes: Floats) -> None:
     for vertex in range(len(volumes)):
         for link in range(starts[vertex], starts[vertex + 1]):
             volumes[vertex] += weights[link]
@@ -70,12 +70,18 @@ def _contract(
 ) -> int:
     """Add the links of some `members`, which are in order of group. `totals` holds the open group's weights."""
     for place in range(first, last):
+        # Members lie anywhere in memory, and each of these reads needs the one before it.
+        prefetch(graph.starts, members[min(place + 8, len(members) - 1)])
+        later = graph.starts[members[min(place + 4, len(members) - 1)]]
+        for ahead in (later, later + 16):
+            prefetch(graph.neighbours, ahead)
+            prefetch(graph.weights, ahead)
         vertex = members[place]
         group = labels[vertex]
         totals[group] += 1e-300  # never listed as its own neighbour
-        for link in range(graph.starts[vertex], graph.starts[vertex + 1]):
-            other = labels[graph.neighbours[link]]
-            coarse.neighbours[n_links] = other
+        for link in range(np.uint64(graph.starts[vertex]), np.uint64(graph.starts[vertex + 1])):
+            other = np.uint32(labels[np.uint32(graph.neighbours[link])])
+            coarse.neighbours[np.uint64(n_links)] = other
             n_links += totals[other] == 0
             totals[other] += graph.weights[link]
         if place + 1 == len(members) or labels[members[place + 1]] != group:

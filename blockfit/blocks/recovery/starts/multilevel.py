@@ -1,16 +1,19 @@
 """Groups of high modularity, by local moves on ever coarser graphs (Louvain) and again on the way back."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from blockfit.arrays import Flags, Floats, Ints
+from blockfit.arrays import Flags, Ints, Singles
+from blockfit.bits import prefetch
 from blockfit.blocks.recovery.labels import group_sums, renumber
+from blockfit.blocks.recovery.layout import LOOK_AHEAD
 from blockfit.blocks.recovery.starts.graph import Graph, contract
 from blockfit.chunks import chunks
 from blockfit.compiled import lean_kernel
 from blockfit.progress import Progress
 
 MOST_PASSES = 30
-SETTLED = 0.01  # passes end when no greater share of the vertices moves
+SETTLED = 0.05  # passes end when no greater share of the vertices moves
 
 
 def multilevel_groups(graph: Graph, resolution: float, random: np.random.Generator, progress: Progress) -> Ints:
@@ -29,13 +32,14 @@ def move_vertices(
 ) -> None:
     """Move vertices, in place, to the neighbouring group that raises modularity most."""
     n_vertices = graph.n_vertices
-    group_volumes = group_sums(labels, graph.volumes)
+    volumes = group_sums(labels, graph.volumes)
+    groups = np.column_stack([np.zeros(len(volumes), np.float32), volumes.astype(np.float32)]).ravel()
     order, waiting = _local_shuffle(n_vertices, random), np.ones(n_vertices, np.bool_)
-    totals, listed = np.zeros(len(group_volumes)), np.empty(len(group_volumes) + 1, np.int32)
+    listed = np.empty(len(volumes) + 1, np.uint32)
     penalty = resolution / max(float(graph.volumes.sum()), 1e-9)
     for _ in range(MOST_PASSES):
         moved = sum(
-            _move(order[first:last], graph, penalty, labels, group_volumes, waiting, totals, listed)
+            _move(order[first:last], graph, penalty, labels, groups, waiting, listed)
             for first, last in chunks(n_vertices, 2 * len(graph.neighbours), progress)
         )
         if moved <= SETTLED * n_vertices:
@@ -55,38 +59,41 @@ def _move(
     graph: Graph,
     penalty: float,
     labels: Ints,
-    group_volumes: Floats,
+    groups: Singles,
     waiting: Flags,
-    totals: Floats,
-    listed: Ints,
+    listed: NDArray[np.uint32],
 ) -> int:
-    """A vertex's score for a group is the weight of its links there, less penalty * its volume * the group's."""
-    moved = 0
+    """A vertex's score for a group is the weight of its links there, less penalty * its volume * the group's.
+
+    `groups` holds that weight and that volume side by side, so that one read from memory brings both.
+    """
+    moved, neighbours, last_link = 0, graph.neighbours, len(graph.neighbours) - 1
     for vertex in order:
         if not waiting[vertex]:
             continue
         waiting[vertex] = False
-        n_listed = 0
-        for link in range(graph.starts[vertex], graph.starts[vertex + 1]):
-            group = labels[graph.neighbours[link]]
-            listed[n_listed] = group
-            n_listed += totals[group] == 0
-            totals[group] += graph.weights[link]
-        own = best = labels[vertex]
+        links, n_listed = range(np.uint64(graph.starts[vertex]), np.uint64(graph.starts[vertex + 1])), 0
+        for link in links:
+            prefetch(labels, neighbours[np.uint64(min(np.int64(link) + 2 * LOOK_AHEAD, last_link))])
+            prefetch(groups, 2 * labels[np.uint32(neighbours[np.uint64(min(np.int64(link) + LOOK_AHEAD, last_link))])])
+            at = np.uint32(2 * labels[np.uint32(neighbours[link])])
+            listed[np.uint32(n_listed)] = at
+            n_listed += groups[at] == 0
+            groups[at] += graph.weights[link]
+        own = best = np.uint32(2 * labels[vertex])
         volume = graph.volumes[vertex]
-        group_volumes[own] -= volume
-        best_score = totals[own] - penalty * volume * group_volumes[own] + 1e-9
+        best_score = groups[own] - penalty * volume * (groups[own + 1] - volume) + 1e-9
         for place in range(n_listed):
-            group = listed[place]
-            if totals[group] > best_score:
-                score = totals[group] - penalty * volume * group_volumes[group]
-                if score > best_score:
-                    best, best_score = group, score
-            totals[group] = 0
-        group_volumes[best] += volume
+            at = listed[place]
+            score = groups[at] - penalty * volume * groups[at + 1]
+            best, best_score = (at if score > best_score else best), max(score, best_score)
+            groups[at] = 0
         if best != own:
-            labels[vertex] = best
+            groups[own + 1] -= volume
+            groups[best + 1] += volume
+            labels[vertex] = label = best // 2
             moved += 1
-            for link in range(graph.starts[vertex], graph.starts[vertex + 1]):
-                waiting[graph.neighbours[link]] |= labels[graph.neighbours[link]] != best
+            for link in links:
+                other = np.uint32(neighbours[link])
+                waiting[other] |= labels[other] != label
     return moved

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg, sparse
 
-from blockfit.arrays import Floats, Ints
+from blockfit.arrays import Floats, Ints, Singles
+from blockfit.bits import prefetch
 from blockfit.blocks.recovery.starts.graph import Graph
 from blockfit.chunks import chunks
 from blockfit.compiled import lean_kernel
@@ -57,36 +58,39 @@ def _leading_pairs(
 ) -> tuple[Floats, Floats]:
     """Subspace iteration with a Chebyshev filter that damps the eigenvalues from `low` to `high`."""
 
-    def multiply(vectors: Floats, shift: float, factor: float, less: Floats) -> Floats:
+    def multiply(vectors: Singles, shift: float, factor: float, less: Singles) -> Singles:
         for first, last in chunks(len(vectors), len(graph.neighbours) * (1 + vectors.shape[1] / 4), progress):
             _multiply(first, last, graph, scales, vectors, shift, factor, less)
         return less
 
     centre, radius = (high + low) / 2, (high - low) / 2
-    vectors = random.standard_normal((graph.n_vertices, min(n_vectors + SPARE_VECTORS, graph.n_vertices)))
+    vectors = random.standard_normal((graph.n_vertices, min(n_vectors + SPARE_VECTORS, graph.n_vertices)), np.float32)
     for _ in range(ROUNDS):
         before = np.zeros_like(vectors)
         for degree in range(FILTER_DEGREE):
             before, vectors = vectors, multiply(vectors, centre, (2 if degree else 1) / radius, before)
         vectors = np.ascontiguousarray(linalg.lu(vectors, permute_l=True, overwrite_a=True, check_finite=False)[0])
     progress.check()
-    images = multiply(vectors, 0.0, 1.0, np.zeros_like(vectors))
-    values, rotation = linalg.eigh(vectors.T @ images, vectors.T @ vectors)
-    return values, vectors @ rotation
+    images, basis = multiply(vectors, 0.0, 1.0, np.zeros_like(vectors)), vectors.astype(np.float64)
+    values, rotation = linalg.eigh(basis.T @ images, basis.T @ basis)
+    return values, basis @ rotation
 
 
 @lean_kernel
 def _multiply(
-    first: int, last: int, graph: Graph, scales: Floats, vectors: Floats, shift: float, factor: float, less: Floats
+    first: int, last: int, graph: Graph, scales: Floats, vectors: Singles, shift: float, factor: float, less: Singles
 ) -> None:
     """Overwrite rows of `less` with factor * (M - shift) vectors - less, where M is the scaled weights."""
     for vertex in range(first, last):
-        row = less[vertex]
+        row, own, shifted = less[vertex], vectors[vertex], np.float32(factor * shift)
         for column in range(len(row)):
-            row[column] = -row[column] - factor * shift * vectors[vertex, column]
+            row[column] = -row[column] - shifted * own[column]
         for link in range(graph.starts[vertex], graph.starts[vertex + 1]):
+            soon = graph.neighbours[min(link + 4, len(graph.neighbours) - 1)] * len(row)
+            for column in range(0, len(row), 16):
+                prefetch(vectors, soon + column)
             other = graph.neighbours[link]
-            weight, added = factor * scales[vertex] * graph.weights[link] * scales[other], vectors[other]
+            weight, added = np.float32(factor * scales[vertex] * graph.weights[link] * scales[other]), vectors[other]
             for column in range(len(row)):
                 row[column] += weight * added[column]
 
@@ -100,10 +104,10 @@ def k_means(points: Floats, n_centres: int, random: np.random.Generator, progres
         progress.check()
         centre[:] = sample[random.choice(len(sample), p=distances / distances.sum())]
         distances = np.clip(1 - sample @ centre, 1e-12, distances)
-    labels = np.zeros(len(points), np.int32)
+    labels, singles = np.zeros(len(points), np.int32), points.astype(np.float32)
     for _ in range(K_MEANS_STEPS):
         for first, last in chunks(len(points), len(points) * n_centres, progress):
-            labels[first:last] = (points[first:last] @ centres.T).argmax(axis=1)
+            labels[first:last] = (singles[first:last] @ centres.T.astype(np.float32)).argmax(axis=1)
         members = sparse.csr_array((np.ones(len(points)), (labels, np.arange(len(points)))), (n_centres, len(points)))
         centres = _on_sphere(members @ points)
     return labels

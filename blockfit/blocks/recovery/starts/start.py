@@ -8,7 +8,7 @@ import numpy as np
 
 from blockfit.arrays import Ints
 from blockfit.blocks.recovery.ascent import Ascent, ascend
-from blockfit.blocks.recovery.labels import renumber, split_by
+from blockfit.blocks.recovery.labels import group_sums, renumber, split_by
 from blockfit.blocks.recovery.layout import Layout
 from blockfit.blocks.recovery.limits import FEW_BLOCKS, MOST_EIGENVECTOR_VALUES, most_general_blocks, tries_spectral
 from blockfit.blocks.recovery.memberships import Memberships
@@ -25,6 +25,8 @@ from blockfit.network.network import Network
 from blockfit.progress import Progress
 
 MOST_RESOLUTIONS = 5
+GIANT_RESOLUTION = 0.6
+GIANT_SHARE = 1 / 8
 
 
 class Recipe(NamedTuple):
@@ -32,20 +34,22 @@ class Recipe(NamedTuple):
 
     `fineness` scales the resolution. `discount` and `shared_neighbours` choose the graph. Where eigenvectors may help,
     a `narrow` start takes one for each block, and a `wide` one takes any in doubt too, and sweeps before it merges.
+    A `giant` start joins the groups that may be pieces of one giant block.
     """
 
     fineness: float
     discount: float
     shared_neighbours: bool = False
     spectral: Literal["narrow", "wide"] | None = None
+    giant: bool = False
 
 
 RECIPES = (
     Recipe(1, 0),
     Recipe(2, 1, shared_neighbours=True),
-    Recipe(4, 0, spectral="narrow"),
+    Recipe(4, 0, spectral="narrow", giant=True),
     Recipe(1.5, 1, spectral="wide"),
-    Recipe(3, 0.5),
+    Recipe(3, 0.5, giant=True),
     Recipe(1, 0.5, shared_neighbours=True),
     Recipe(2, 0.5, spectral="wide"),
     Recipe(0.5, 0),
@@ -142,6 +146,8 @@ class Start:
         groups, n_groups = renumber(groups)
         if n_blocks is not None and n_groups < n_blocks:
             groups = self._enough_groups(links_within(self.graph, groups, self.progress), n_blocks)
+        if self.recipe.giant:
+            groups = self._with_giant(groups, n_blocks or 1)
         if not self.layout.general:
             return self._merge_assortative(groups, n_blocks).labels
         most = most_general_blocks(self.layout.n_patterns) if n_blocks is None else 2 * n_blocks + 100
@@ -149,6 +155,22 @@ class Start:
             groups = self._merge_assortative(groups, most).labels
         counted = GeneralGroups.of(self.network, groups, self.layout.options.degree_corrected, self.progress)
         return merge(counted, n_blocks, self._description(general=True)).labels[groups]
+
+    def _with_giant(self, groups: Ints, least_groups: int) -> Ints:
+        """A resolution that parts small blocks shatters a giant, which one this low gathers up again.
+
+        If that would leave too few groups, the pieces that keep most to themselves stay out.
+        """
+        graph = contract(self.graph, groups, int(groups.max()) + 1, self.progress)
+        coarse = multilevel_groups(graph, GIANT_RESOLUTION, self.random, self.progress)
+        sizes = group_sums(coarse, graph.sizes)
+        if sizes.max() < GIANT_SHARE * len(groups) or graph.n_vertices <= FEW_BLOCKS:
+            return groups
+        pieces = np.flatnonzero(coarse == sizes.argmax())
+        pieces = pieces[np.argsort(graph.inside[pieces] / np.maximum(graph.volumes[pieces], 1e-9), kind="stable")]
+        joined = np.arange(graph.n_vertices)
+        joined[pieces[: graph.n_vertices - least_groups + 1]] = pieces[0]
+        return renumber(joined)[0][groups]
 
     def _merge_assortative(self, groups: Ints, n_blocks: int | None) -> Merged[AssortativeGroups]:
         """The best of merging these groups, and of merging the coarser ones that lower resolutions make of them.

@@ -2,10 +2,9 @@
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
 
-from blockfit.arrays import Ints
-from blockfit.blocks.recovery.layout import Layout, list_ties
+from blockfit.arrays import Ints, Singles
+from blockfit.blocks.recovery.layout import Layout, Ties, list_ties
 from blockfit.blocks.recovery.patterns import exactly
 from blockfit.blocks.recovery.starts.graph import Graph, graph_of_nodes
 from blockfit.chunks import chunks
@@ -17,21 +16,18 @@ LINKS_A_TIE = 2
 def tie_graph(layout: Layout, discount: float) -> Graph:
     """The ties, whatever their direction. Each weighs its pattern's relative rate to the power of -`discount`."""
     nodes = layout.nodes
-    return graph_of_nodes(nodes.starts, nodes.neighbours, _kind_weights(layout, discount)[nodes.kinds])
+    weights = _kind_weights(layout, discount)[nodes.kinds] if discount else np.ones(len(nodes.kinds), np.float32)
+    return graph_of_nodes(nodes.starts, nodes.neighbours, weights)
 
 
 def sender_receiver_graph(layout: Layout, discount: float, progress: Progress) -> Graph:
     """Directed ties, weighed as in `tie_graph`, from vertex i to vertex n + j."""
-    nodes, n_nodes = layout.nodes, layout.n_nodes
-    out = nodes.kinds < layout.n_patterns
-    senders = np.repeat(np.arange(n_nodes, dtype=np.int32), np.diff(nodes.starts))[out]
-    starts, neighbours, kinds = list_ties(
-        2 * n_nodes, senders, nodes.neighbours[out] + n_nodes, nodes.kinds[out], 0, progress
-    )
+    ties = layout.tie_list._replace(targets=layout.tie_list.targets + layout.n_nodes)
+    starts, neighbours, kinds = list_ties(2 * layout.n_nodes, ties, progress)
     return graph_of_nodes(starts, neighbours, _kind_weights(layout, discount)[kinds])
 
 
-def _kind_weights(layout: Layout, discount: float) -> NDArray[np.float32]:
+def _kind_weights(layout: Layout, discount: float) -> Singles:
     expected = np.maximum(exactly(layout.pairs), 0) * layout.ties.sum() / layout.pairs[0]
     return np.tile(np.clip((expected + 5) / (layout.ties + 5), 0.01, 2) ** discount, 2).astype(np.float32)
 
@@ -63,5 +59,5 @@ def links_within(graph: Graph, labels: Ints, progress: Progress) -> Graph:
 
 
 def _graph_of_links(n_nodes: int, firsts: Ints, seconds: Ints, progress: Progress) -> Graph:
-    starts, neighbours, _ = list_ties(n_nodes, firsts, seconds, np.zeros(len(firsts), np.int16), 0, progress)
+    starts, neighbours, _ = list_ties(n_nodes, Ties(firsts, seconds, np.zeros(len(firsts), np.int16)), progress)
     return graph_of_nodes(starts, neighbours, np.ones(len(neighbours), np.float32))

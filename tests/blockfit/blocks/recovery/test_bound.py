@@ -12,8 +12,8 @@ from blockfit.blocks.recovery import RecoveryOptions
 from blockfit.blocks.recovery.ascent import Ascent, ascend, tally
 from blockfit.blocks.recovery.layout import lay_out
 from blockfit.blocks.recovery.memberships import SLOTS, Memberships
-from blockfit.blocks.recovery.rates import fit_rates
-from blockfit.blocks.recovery.shares import prior_nodes
+from blockfit.blocks.recovery.rates import fit_rates, prior_ties
+from blockfit.blocks.recovery.shares import GIANT_COST, fit_shares, prior_nodes
 from blockfit.blocks.recovery.sweep import sweep
 from tests.blockfit.blocks.recovery.networks import from_chances
 
@@ -68,16 +68,23 @@ class Dense:
             values = np.log(np.where(tied, rates, 1) / (1 + rates))
         return values * (1 - np.eye(len(tied)))[..., None, None] / (1 if self.directed else 2)
 
-    def bound(self, rates):
+    def bound(self, rates, rate_prior=0):
         weights = self.weights()
         ties = np.einsum("ik,jl,ijkl->", weights, weights, self.log_likelihoods(rates))
-        shares, prior = self.shares()
-        log_prior = prior * np.log(shares * self.n_blocks).sum()
-        return ties + xlogy(weights, shares).sum() + log_prior - xlogy(weights, weights).sum()
+        shares, log_prior = self.shares()
+        return ties + rate_prior + xlogy(weights, shares).sum() + log_prior - xlogy(weights, weights).sum()
 
     def shares(self):
+        """With their log prior: the best of those with no giant, and with each block as one."""
+        sizes = self.weights().sum(axis=0)
         prior = prior_nodes(len(self.tied), self.n_blocks)
-        return (self.weights().sum(axis=0) + prior) / (len(self.tied) + prior * self.n_blocks), prior
+        alike = (sizes + prior) / (sizes + prior).sum()
+        choices = [(alike, prior * np.log(alike * self.n_blocks).sum())]
+        for giant in np.eye(self.n_blocks, dtype=bool):
+            share, others = max(sizes[giant].item() / sizes.sum(), 1e-12), alike / alike[~giant].sum()
+            log_prior = prior * np.log(others[~giant] * (self.n_blocks - 1)).sum() - GIANT_COST * sizes.sum()
+            choices.append((np.where(giant, share, (1 - share) * others), log_prior))
+        return max(choices, key=lambda choice: sizes @ np.log(choice[0]) + choice[1])
 
     def fit(self):
         masses, counts = tally(self.layout, self.memberships, self.n_blocks, Progress())
@@ -95,8 +102,12 @@ def test_the_bound_is_the_dense_one_and_never_falls(structure, corrected, direct
     assert bound == pytest.approx(dense.bound(rates), rel=1e-10)
     ascent = Ascent(dense.n_blocks, dense.memberships)
     ascend(dense.layout, ascent, Progress(), lambda: None)
-    assert ascent.bounds[-1] == pytest.approx(dense.bound(ascent.rates.table(dense.fit()[1])), rel=1e-8)
-    assert ascent.bounds[-1] > bound
+    _, counts, _, _ = dense.fit()
+    between = ascent.rates.base[~counts.within]
+    relative = between / between.mean(axis=0)
+    rate_prior = prior_ties(dense.layout) * (np.log(relative) - relative + 1).sum()
+    assert ascent.bounds[-1] == pytest.approx(dense.bound(ascent.rates.table(counts), rate_prior), rel=1e-8)
+    assert ascent.bounds[-1] > ascent.bounds[0]
     assert (np.diff(ascent.bounds) >= 0).all()
 
 
@@ -122,3 +133,23 @@ def test_the_rates_maximise_the_bound(corrected):
         return -dense.bound(np.exp(logs[:4, None] + np.outer(logs[[4, 4, 4, 5]], [0, 1])))
 
     assert bound == pytest.approx(-minimize(loss, np.array([-3.0] * 4 + [0, 0])).fun, abs=1e-4)
+
+
+def test_the_general_rates_maximise_the_bound_with_their_prior():
+    dense = Dense(24, 3, True, 0, structure="general")
+    _, counts, *_ = dense.fit()
+
+    def loss(logs):
+        relative = np.exp(logs[:9][~counts.within] - logs[9])
+        return -dense.bound(np.exp(logs[:9, None]), 4 * (np.log(relative) - relative + 1).sum())
+
+    _, bound = fit_rates(dense.layout, counts, None, Progress(), prior=4)
+    assert bound == pytest.approx(-minimize(loss, np.full(10, -5.0)).fun, abs=1e-4)
+
+
+@pytest.mark.parametrize(("largest", "stands_outside"), [(30, False), (200, False), (3000, True)])
+def test_only_a_giant_stands_outside_the_prior_on_shares(largest, stands_outside):
+    sizes = np.array([10.0] * 200 + [largest])
+    shares, prior = np.exp(fit_shares(sizes).logs), prior_nodes(sizes.sum(), len(sizes))
+    expected = largest / sizes.sum() if stands_outside else (largest + prior) / (sizes + prior).sum()
+    assert (shares[-1], shares.sum()) == pytest.approx((expected, 1))

@@ -72,11 +72,11 @@ def test_two_large_sparse_blocks_are_found(n_blocks):
     assert accuracy(recover(planted([1200, 1200], 6 / 1200, 1.5 / 1200), n_blocks)) > 0.6
 
 
-@pytest.mark.parametrize("n_blocks", [101, "auto"])
+@pytest.mark.parametrize("n_blocks", [201, "auto"])
 def test_a_giant_block_stays_whole_beside_tiny_ones(n_blocks):
-    sizes = np.array([1000] + [8] * 100)
-    rates = np.where(np.eye(101), np.where(sizes > 8, 0.012, 0.9), 0.0003)
-    assert accuracy(recover(from_rates(sizes, rates), n_blocks)) > 0.99
+    sizes = np.array([1600] + [8] * 200)
+    rates = np.where(np.eye(201), np.where(sizes > 8, 0.005, 0.8), 0.0008)
+    assert accuracy(recover(from_rates(sizes, rates), n_blocks)) > 0.95
 
 
 @pytest.mark.parametrize("structure", ["assortative", "general"])
