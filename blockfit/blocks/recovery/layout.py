@@ -13,7 +13,7 @@ from blockfit.bits import prefetch
 from blockfit.blocks.recovery.options import RecoveryOptions
 from blockfit.blocks.recovery.patterns import match_groups, pair_patterns
 from blockfit.chunks import chunks
-from blockfit.compiled import lean_kernel
+from blockfit.compiled import inlined, lean_kernel
 from blockfit.network.network import Network
 from blockfit.progress import Progress
 from blockfit.threads import parallel_map
@@ -114,6 +114,12 @@ def lay_out(
 def list_ties(n_nodes: int, ties: Ties, progress: Progress) -> tuple[Ints, Ints, Ints]:
     """The `starts`, `neighbours` and `kinds` of `Nodes`, for undirected ties."""
     return _by_node(ties, _degrees(n_nodes, ties, progress).sum(axis=1), 0, progress)
+
+
+@inlined
+def neighbour_ahead(neighbours: Ints, link: int, distance: int) -> np.uint32:
+    """Unsigned, as indices are throughout the hottest loops: numba then need not test for a negative one."""
+    return np.uint32(neighbours[np.uint64(min(int(np.int64(link)) + distance, len(neighbours) - 1))])
 
 
 def _match_totals(

@@ -3,11 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from blockfit.arrays import Floats, Ints
 from blockfit.bits import dot, prefetch
 from blockfit.blocks.recovery.counts import Counts
-from blockfit.blocks.recovery.layout import LOOK_AHEAD, Layout, Nodes
+from blockfit.blocks.recovery.layout import LOOK_AHEAD, Layout, Nodes, neighbour_ahead
 from blockfit.blocks.recovery.masses import Masses, deposit, find_row
 from blockfit.blocks.recovery.memberships import SLOTS, Memberships
 from blockfit.blocks.recovery.patterns import increments
@@ -44,7 +45,7 @@ class Scratch(NamedTuple):
 
     tie_gains: Floats
     is_listed: Ints
-    listed: Ints
+    listed: NDArray[np.uint32]
     finalists: Ints
     scores: Floats
     met: Ints
@@ -64,7 +65,7 @@ def sweep(
     """Each node keeps up to `slots` blocks."""
     n_blocks = masses.n_blocks
     terms = _terms(layout, counts, rates, masses)
-    by_block = (np.zeros(n_blocks), np.zeros(n_blocks, np.int8), np.zeros(n_blocks + 1, np.int32))
+    by_block = (np.zeros(n_blocks), np.zeros(n_blocks, np.int8), np.zeros(n_blocks + 1, np.uint32))
     n_met = len(terms.gains) * n_blocks * layout.general + 1
     finalists = np.zeros(2 * SLOTS + 1, np.int32), np.zeros(2 * SLOTS + 1)
     scratch = Scratch(*by_block, *finalists, np.zeros(n_met, np.int32), np.zeros(n_met), np.zeros(n_blocks))
@@ -120,8 +121,8 @@ def _sweep(
             _update(node, n_finalists, memberships, slots, scratch)
             deposit(node, 1.0, nodes, memberships, masses)
         for place in range(n_listed):
-            listed = np.uint32(scratch.listed[place])
-            scratch.tie_gains[listed], scratch.is_listed[listed] = 0, 0
+            scratch.tie_gains[scratch.listed[place]] = 0
+            scratch.is_listed[scratch.listed[place]] = 0
 
 
 @inlined
@@ -132,9 +133,9 @@ def _gather_ties(node: int, nodes: Nodes, memberships: Memberships, terms: Terms
         for block in range(n_blocks):
             scratch.listed[block], scratch.is_listed[block] = block, 1
         n_listed = n_blocks
-    n_met, last_tie = 0, len(nodes.neighbours) - 1
+    n_met = 0
     for tie in range(np.uint64(nodes.starts[node]), np.uint64(nodes.starts[node + 1])):
-        prefetch(memberships.sure, nodes.neighbours[np.uint64(min(np.int64(tie) + 2 * LOOK_AHEAD, last_tie))])
+        prefetch(memberships.sure, neighbour_ahead(nodes.neighbours, tie, 2 * LOOK_AHEAD))
         other, kind = np.uint32(nodes.neighbours[tie]), np.uint16(nodes.kinds[tie])
         sure = memberships.sure[other]
         for slot in range(1 if sure >= 0 else memberships.counts[other]):
@@ -170,7 +171,7 @@ def _choose_finalists(
     leeway = NEGLIGIBLE + 0.25 * (nodes.starts[node + 1] - nodes.starts[node])
     least = _rough_score(node, memberships.blocks[node, 0], nodes, terms, scratch) - leeway
     for candidate in range(n_listed):
-        block = np.uint32(scratch.listed[candidate])
+        block = scratch.listed[candidate]
         score = _rough_score(node, block, nodes, terms, scratch)
         if score > least and scratch.is_listed[block]:
             _insert(block, score, n_own, n_finalists, scratch)

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from blockfit.arrays import Flags, Ints, Singles
 from blockfit.bits import prefetch
 from blockfit.blocks.recovery.labels import group_sums, renumber
-from blockfit.blocks.recovery.layout import LOOK_AHEAD
+from blockfit.blocks.recovery.layout import LOOK_AHEAD, neighbour_ahead
 from blockfit.blocks.recovery.starts.graph import Graph, contract
 from blockfit.chunks import chunks
 from blockfit.compiled import lean_kernel
@@ -67,15 +67,15 @@ def _move(
 
     `groups` holds that weight and that volume side by side, so that one read from memory brings both.
     """
-    moved, neighbours, last_link = 0, graph.neighbours, len(graph.neighbours) - 1
+    moved, neighbours = 0, graph.neighbours
     for vertex in order:
         if not waiting[vertex]:
             continue
         waiting[vertex] = False
         links, n_listed = range(np.uint64(graph.starts[vertex]), np.uint64(graph.starts[vertex + 1])), 0
         for link in links:
-            prefetch(labels, neighbours[np.uint64(min(np.int64(link) + 2 * LOOK_AHEAD, last_link))])
-            prefetch(groups, 2 * labels[np.uint32(neighbours[np.uint64(min(np.int64(link) + LOOK_AHEAD, last_link))])])
+            prefetch(labels, neighbour_ahead(neighbours, link, 2 * LOOK_AHEAD))
+            prefetch(groups, 2 * labels[neighbour_ahead(neighbours, link, LOOK_AHEAD)])
             at = np.uint32(2 * labels[np.uint32(neighbours[link])])
             listed[np.uint32(n_listed)] = at
             n_listed += groups[at] == 0

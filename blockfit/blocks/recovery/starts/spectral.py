@@ -11,6 +11,7 @@ from scipy import linalg, sparse
 
 from blockfit.arrays import Floats, Ints, Singles
 from blockfit.bits import prefetch
+from blockfit.blocks.recovery.layout import neighbour_ahead
 from blockfit.blocks.recovery.starts.graph import Graph
 from blockfit.chunks import chunks
 from blockfit.compiled import lean_kernel
@@ -86,7 +87,7 @@ def _multiply(
         for column in range(len(row)):
             row[column] = -row[column] - shifted * own[column]
         for link in range(graph.starts[vertex], graph.starts[vertex + 1]):
-            soon = graph.neighbours[min(link + 4, len(graph.neighbours) - 1)] * len(row)
+            soon = int(neighbour_ahead(graph.neighbours, link, 4)) * len(row)
             for column in range(0, len(row), 16):
                 prefetch(vectors, soon + column)
             other = graph.neighbours[link]
