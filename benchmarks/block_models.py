@@ -29,6 +29,13 @@ PEERS = {
     "sklearn": ("scikit-learn", "PEERS_PYTHON", "pip install scikit-learn"),
 }
 SMALL = Data(SHARED / "data" / "flomarriage")  # for a service whose networks are generated later
+KNOWN_GROUPS = {
+    "football": ("group", False),
+    "polblogs": ("group", False),
+    "eu_core": ("group", False),
+    "state_twitter": ("state", True),
+}
+SEEDS = range(1, 10)
 SVINET = {"lfr_overlap": (5.4, "F1 0.946"), "planted": (11, "ARI 0.15")}
 
 
@@ -54,11 +61,18 @@ def beside_svinet(ours, data):
 
 
 def adjacency(data):
-    return blockfit.read_network(data.folder / "edges.csv", data.folder / "nodes.csv", directed=False).adjacency()
+    files = data.folder / "edges.csv", data.folder / "nodes.csv"
+    return blockfit.read_network(*files, directed=data.directed).adjacency()
 
 
 def by_ari(truth):
-    return lambda blocks: f"ARI {ari(blocks, truth):.3f}"
+    """Judges one partition, or several by their median."""
+
+    def judge(partitions):
+        scores = [ari(blocks, truth) for blocks in np.atleast_2d(partitions)]
+        return f"ARI {np.median(scores):.3f}" + f" ({min(scores):.3f} to {max(scores):.3f})" * (len(scores) > 1)
+
+    return judge
 
 
 def found_blocks(ours, run):
@@ -87,6 +101,23 @@ def planted_blocks(scratch):
 
     theirs = beside(run, "graspologic", matrix, agreement, scratch, blocks=truth.tolist())
     yield "SBM from known blocks, planted 5,000", figures(run), *theirs
+
+
+def known_groups(scratch):
+    """Both sides are given the true number of groups. Times are for all seeds together."""
+    for name, (attribute, directed) in KNOWN_GROUPS.items():
+        data = Data(SHARED / "data" / name, directed)
+        values, truth = np.unique_inverse(data.attribute(attribute))
+        with serving(data) as ours:
+            for structure in ("assortative", "general"):
+                spec = {"structure": structure, "n_blocks": len(values)}
+                runs = [ours.run("cluster", network_id=ours.network_id, seed=seed, **spec) for seed in SEEDS]
+                together, judge = Run(sum(run.seconds for run in runs), None), by_ari(truth)
+                yield (
+                    f"{structure} blocks, {name}, median of {len(SEEDS)} seeds",
+                    f"{figures(together)}, {judge([found_blocks(ours, run) for run in runs])}",
+                    *beside(together, "graph_tool", adjacency(data), judge, scratch, n_seeds=len(SEEDS), **spec),
+                )
 
 
 def best_match_f1(*covers):
@@ -181,6 +212,7 @@ def counts_or_ties(scratch):
 
 ROWS = {
     "blocks-5000": planted_blocks,
+    "recovery": known_groups,
     "mmsb": mixed_membership,
     "counts-or-ties": counts_or_ties,
     "counts-100000": partial(counts, 100_000, 1_000),

@@ -14,14 +14,21 @@ from scipy import sparse
 MEMORY_CAP = 16 << 30
 
 
-def graph_tool(matrix, structure):
+def graph_tool(matrix, structure, n_blocks=None, n_seeds=1):
+    """The blocks under each seed."""
     import graph_tool.all as tool
 
-    tool.seed_rng(1)
-    graph = tool.Graph(matrix.shape[0], directed=False)
-    graph.add_edge_list(np.column_stack(sparse.triu(matrix).nonzero()))
+    directed = structure == "general" and (matrix != matrix.T).nnz > 0
+    graph = tool.Graph(matrix.shape[0], directed=directed)
+    graph.add_edge_list(np.column_stack((matrix if directed else sparse.triu(matrix + matrix.T)).nonzero()))
     state = {"assortative": tool.PPBlockState, "general": tool.BlockState}[structure]
-    return lambda: tool.minimize_blockmodel_dl(graph, state=state).get_blocks().a
+    limits = {"B_min": n_blocks, "B_max": n_blocks} if n_blocks else {}
+
+    def fit(seed):
+        tool.seed_rng(seed)
+        return tool.minimize_blockmodel_dl(graph, state=state, multilevel_mcmc_args=limits).get_blocks().a.copy()
+
+    return lambda: np.array([fit(seed) for seed in range(1, n_seeds + 1)])
 
 
 def graspologic(matrix, blocks):

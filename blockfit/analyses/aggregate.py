@@ -35,12 +35,12 @@ class Aggregation(StaticSpec):
     sample: float = Field(default=1, gt=0, le=1)
     """With `network_id`: the share of nodes, drawn at random, whose ties are counted."""
 
-    def aggregated(self, groups: str, inputs: Inputs) -> tuple[Survey, list[str]]:
+    def aggregated(self, groups: str, inputs: Inputs, progress: Progress) -> tuple[Survey, list[str]]:
         network = self.network(inputs)
         warnings = network.simplification_warnings()
         if lacking := network.attribute(groups).null_count():
             warnings.append(f"Ties into the nodes without a value of '{groups}' ({lacking:,}) are not counted.")
-        return aggregate(network, groups, self.sample, self.seed), warnings
+        return aggregate(network, groups, self.sample, self.seed, progress), warnings
 
     def aggregated_extent(self, groups: str, inputs: Inputs) -> Extent:
         network = self.network(inputs)
@@ -58,11 +58,11 @@ class SurveySpec(Aggregation):
     groups: Common[OptionalAttribute] = None
     """With `network_id`: the node attribute whose values are the groups."""
 
-    def survey(self, inputs: Inputs) -> tuple[Survey, list[str]]:
+    def survey(self, inputs: Inputs, progress: Progress) -> tuple[Survey, list[str]]:
         """With warnings of what it leaves out."""
         if self.survey_id is not None:
             return inputs.survey(self.survey_id), []
-        return self.aggregated(self._groups(), inputs)
+        return self.aggregated(self._groups(), inputs, progress)
 
     def extent(self, inputs: Inputs) -> Extent:
         """Checks the source of the counts, without making them."""
@@ -101,7 +101,7 @@ def check(spec: AggregateSpec, inputs: Inputs) -> Cost:
 
 
 def run(spec: AggregateSpec, inputs: Inputs, progress: Progress) -> Outcome[AggregateResult]:
-    survey, warnings = spec.aggregated(spec.groups, inputs)
+    survey, warnings = spec.aggregated(spec.groups, inputs, progress)
     progress.report("tables", 0)
     result = AggregateResult(
         n_respondents=len(survey.ids),

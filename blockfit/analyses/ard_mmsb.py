@@ -59,7 +59,7 @@ class ArdSpec(ArdOptions, SurveySpec):
         return Cost(memory, n_draws * (5e-8 * weights + 2e-7 * extent.n_counts), n_draws)
 
     def goodness(self, fit_id: str, n_draws: int, seed: int, inputs: Inputs, progress: Progress) -> Goodness:
-        fit, survey = inputs.job(fit_id), self.survey(inputs)[0].of_known_groups()
+        fit, survey = inputs.job(fit_id), self.survey(inputs, progress)[0].of_known_groups()
         assert isinstance(fit.result, ArdResult)
         nodes, width = fit.tables["blocks"], self.n_communities
         posteriors = stored_means(fit.tables, width) * nodes["evidence"].to_numpy()[:, None]
@@ -87,7 +87,7 @@ def check(spec: ArdSpec, inputs: Inputs) -> Cost:
 
 def run(spec: ArdSpec, inputs: Inputs, progress: Progress) -> Outcome[ArdResult]:
     progress.report("counts", 0)
-    whole, warnings = spec.survey(inputs)
+    whole, warnings = spec.survey(inputs, progress)
     survey = whole.of_known_groups()
     if not survey.counts.nnz:
         raise InputError("No respondent has a tie into a group, so there is nothing to estimate.")

@@ -60,7 +60,7 @@ def run(spec: DynamicMmsbSpec, inputs: Inputs, progress: Progress) -> Outcome[Dy
     model, weights = climb.model, []
     for number in range(len(panel)):
         progress.report("memberships", number / len(panel))
-        weights.append(model.memberships(number))
+        weights.append(model.memberships(number, progress))
     memberships, largest = np.array(weights), np.argmax(weights, axis=2)
 
     wave, node, community = np.indices(memberships.shape).reshape(3, -1)

@@ -62,7 +62,7 @@ def check(spec: MmsbSpec, inputs: Inputs) -> Cost:
     memory, seconds = forecast_recovery(network, width, spec.recovery(), {})
     weights = network.n_nodes * width
     return Cost(
-        max(memory, 110 * weights + 120 * network.n_edges), seconds + 1e-6 * weights + 1e-7 * network.n_edges * width
+        max(memory, 60 * weights + 120 * network.n_edges), seconds + 1e-6 * weights + 1e-7 * network.n_edges * width
     )
 
 

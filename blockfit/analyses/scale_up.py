@@ -61,23 +61,23 @@ class ScaleUpResult(Result):
 
 
 def check(spec: ScaleUpSpec, inputs: Inputs) -> Cost:
-    n_rows, n_groups, _, memory = spec.extent(inputs)
+    n_rows, n_groups, n_counts, memory = spec.extent(inputs)
+    n_classes = 1
     if n_rows < 2:
         raise InputError("The bootstrap needs at least two respondents.")
     if spec.survey_id is not None:
         survey = inputs.survey(spec.survey_id)
+        n_counts, n_classes = n_counts + survey.missing.nnz, min(n_rows, 1 + survey.missing.nnz)
         if (population := spec.population_size or survey.population_size) is None:
             raise InputError("The survey was uploaded without `population_size`. Give it in the job.")
         if population < np.nanmax(survey.sizes):
             raise InputError(f"`population_size` is {population:,}, which is less than the size of the largest group.")
-    cells = n_rows * n_groups
-    return Cost(
-        memory + 100 * cells + 40 * spec.n_resamples * n_groups, spec.n_resamples * (2e-8 * n_rows + 2e-10 * cells)
-    )
+    memory += 100 * n_counts + 400 * n_rows + 40 * (spec.n_resamples + n_classes) * n_groups
+    return Cost(memory, spec.n_resamples * (1e-8 * n_rows + 1e-9 * (n_counts + n_classes * n_groups)))
 
 
 def run(spec: ScaleUpSpec, inputs: Inputs, progress: Progress) -> Outcome[ScaleUpResult]:
-    survey, warnings = spec.survey(inputs)
+    survey, warnings = spec.survey(inputs, progress)
     population = spec.population_size or survey.population_size
     assert population is not None
     found = scale_up(survey, population, spec.top_code, spec.n_resamples, spec.seed, progress)

@@ -25,6 +25,8 @@ from blockfit.threads import parallel_map
 
 FIRST_SPREAD = 3.0  # the standard deviation of a position at the first wave
 _LEG = 25
+_PAIRS_OF_DRAWS = 100
+_POSITIONS_A_PIECE = 1000
 _SLOWINGS = 3
 _LEAST_SAMPLE = 1000
 _MOST_LOG_ODDS = 25.0
@@ -40,10 +42,20 @@ class Drifting(Dynamics):
     rates: Floats
     drift: float
 
-    def memberships(self, wave: int, steps: int = 0) -> Floats:
-        """The mean memberships at a wave, or so many steps on."""
-        random = np.random.default_rng(wave)
-        return sum((self._drawn(wave, steps, random) for _ in range(200)), np.zeros(self.means.shape[1:])) / 200
+    def memberships(self, wave: int, progress: Progress, steps: int = 0) -> Floats:
+        """The mean memberships at a wave, or so many steps on, from pairs of opposite draws."""
+        means, spreads = self.means[wave], np.sqrt(self.spreads[wave] ** 2 + steps * self.drift**2)
+
+        def of_nodes(first: int) -> Floats:
+            progress.check()
+            # With the communities first, the softmax runs along long rows.
+            centres, scales = (values[first : first + size].T[:, None] for values in (means, spreads))
+            random = np.random.default_rng(derive_seed(wave, first))
+            noise = scales * random.standard_normal((len(centres), _PAIRS_OF_DRAWS, centres.shape[2]))
+            return (softmax(centres + noise, axis=0) + softmax(centres - noise, axis=0)).mean(axis=1).T / 2
+
+        size = max(1, _POSITIONS_A_PIECE // means.shape[1])
+        return np.vstack(parallel_map(of_nodes, range(0, len(means), size)))
 
     def step(self, wave: int, ties: Ints, run: Run) -> list[Ints]:
         return [after for _, after in self._walks(wave, 1, run)]
@@ -52,14 +64,9 @@ class Drifting(Dynamics):
         return self._walks(len(self.panel) - 1, steps, run)
 
     def predictor(self, progress: Progress) -> Predictor:
-        memberships = self.memberships(len(self.panel) - 1, steps=1)
+        memberships = self.memberships(len(self.panel) - 1, progress, steps=1)
         sending = memberships @ self.rates
         return lambda sources, targets: pair_rates(sending, memberships, sources, targets, progress)
-
-    def _drawn(self, wave: int, steps: int, random: np.random.Generator) -> Floats:
-        return softmax(
-            random.normal(self.means[wave], np.sqrt(self.spreads[wave] ** 2 + steps * self.drift**2)), axis=1
-        )
 
     def _walks(self, wave: int, steps: int, run: Run) -> list[tuple[Ints, Ints]]:
         staying = self.panel.staying(wave)
@@ -94,15 +101,13 @@ def fit_drifting(
     """Start from `blocks`, and take Adam's steps, shorter each time that the bound stops rising."""
     start = np.eye(n_communities)[blocks]
     means = np.tile(3 * (start - start.mean(axis=1, keepdims=True)), (len(panel), 1, 1))
-    parameters = [means, np.full(means.shape, np.log(drift / 2)), logit(_first_rates(panel, start))]
+    parameters = [means, np.full(means.shape, np.log(drift / 2)), logit(_first_rates(panel, start)).copy()]
     firsts, seconds = ([np.zeros(array.shape) for array in parameters] for _ in range(2))
     bounds, legs, slowings = [], [-np.inf], 0
     for step in range(1, most_steps + 1):
         bound, gradients = bound_and_gradients(panel, parameters, drift, derive_seed(seed, step), progress)
         for array, gradient, first, second in zip(parameters, gradients, firsts, seconds, strict=True):
-            first += 0.2 * (gradient - first)
-            second += 0.02 * (gradient**2 - second)
-            array += 0.15 * 0.4**slowings * first / (1 - 0.8**step) / (np.sqrt(second / (1 - 0.98**step)) + 1e-9)
+            _adam(array.ravel(), gradient.ravel(), first.ravel(), second.ravel(), 0.15 * 0.4**slowings, step)
         np.clip(parameters[2], -_MOST_LOG_ODDS, _MOST_LOG_ODDS, out=parameters[2])
         bounds.append(bound)
         if step % _LEG == 0 or step == most_steps:
@@ -118,9 +123,20 @@ def fit_drifting(
     return Climb(model, legs[1:], slowings > _SLOWINGS)
 
 
+@lean_kernel
+def _adam(values: Floats, gradients: Floats, firsts: Floats, seconds: Floats, length: float, step: int) -> None:
+    """`firsts` and `seconds` are running means of the gradients and of their squares."""
+    scale, unbiased = length / (1 - 0.8**step), 1 / (1 - 0.98**step)
+    for entry in range(len(values)):
+        firsts[entry] += 0.2 * (gradients[entry] - firsts[entry])
+        seconds[entry] += 0.02 * (gradients[entry] ** 2 - seconds[entry])
+        values[entry] += scale * firsts[entry] / (np.sqrt(seconds[entry] * unbiased) + 1e-9)
+
+
 def _first_rates(panel: Panel, memberships: Floats) -> Floats:
     ties = np.concatenate([panel.ties(wave) for wave in range(len(panel))])
-    counts, sizes = memberships[ties[:, 0]].T @ memberships[ties[:, 1]], panel.present @ memberships
+    counts, sizes = np.zeros((memberships.shape[1],) * 2), panel.present @ memberships
+    np.add.at(counts, tuple(memberships.argmax(axis=1)[ties].T), 1)
     counts = counts if panel.directed else counts + counts.T
     return ((counts + 0.1) / (sizes.T @ sizes + 1)).clip(max=0.9)
 
@@ -136,21 +152,23 @@ def bound_and_gradients(
         progress.check()
         random = np.random.default_rng(derive_seed(seed, wave))
         noise = spreads[wave] * random.standard_normal(means.shape[1:])
-        memberships = softmax(means[wave] + noise, axis=1) * panel.present[wave][:, None]
+        memberships = (softmax((means[wave] + noise).T.copy(), axis=0) * panel.present[wave]).T.copy()
         value, by_memberships, by_rates = _log_likelihood(panel, wave, memberships, rates, random)
-        by_positions = memberships * (by_memberships - (memberships * by_memberships).sum(axis=1, keepdims=True))
+        by_positions = memberships * (by_memberships - np.einsum("ik,ik->i", memberships, by_memberships)[:, None])
         return value, by_positions, by_positions * noise, by_rates
 
     small = means[0].size < 20_000  # threads would only wait for each other
     waves = list(map(of_wave, range(len(panel)))) if small else parallel_map(of_wave, range(len(panel)))
     values, by_means, by_spreads, by_rates = (np.array(each) for each in zip(*waves, strict=True))
 
+    progress.check()
     precisions = np.array([FIRST_SPREAD**-2] + [drift**-2] * (len(panel) - 1))[:, None, None]
     held = precisions + np.append(precisions[1:], 0)[:, None, None]
     moves = np.diff(means, axis=0, prepend=0)
     pulls = precisions * moves
     prior = (log_spreads + 0.5 + 0.5 * (np.log(precisions) - pulls * moves - held * spreads**2)).sum()
     by_means += np.diff(pulls, axis=0, append=0)
+    progress.check()
     by_odds = by_rates.sum(axis=0) if panel.directed else (by_rates + by_rates.transpose(0, 2, 1)).sum(axis=0) / 2
     return values.sum() + prior, [by_means, by_spreads + 1 - held * spreads**2, by_odds * rates * (1 - rates)]
 
@@ -161,8 +179,8 @@ def _log_likelihood(
     """Of one wave, with its gradients by the memberships and by the rates."""
     network, nodes = panel.waves[wave], np.flatnonzero(panel.present[wave]).astype(np.int32)
     sending, share = memberships @ rates, 1.0 if panel.directed else 0.5
-    by_sending = -share * (memberships.sum(axis=0) - memberships)
-    by_receiving = -share * (sending.sum(axis=0) - sending)
+    by_sending = -share * (np.einsum("ik->k", memberships) - memberships)
+    by_receiving = -share * (np.einsum("ik->k", sending) - sending)
     value = (sending * by_sending).sum()
     value += _add_pairs(sending, memberships, network.sources, network.targets, 0.0, by_sending, by_receiving)
     if len(nodes) > 1:

@@ -4,9 +4,10 @@ Ties enter the bound as Poisson counts with that mean. The estimating equations 
 all of a node's non-ties sum in closed form, so that none need be sampled.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import partial
+from functools import partial, reduce
+from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -59,84 +60,135 @@ class MmsbFit:
 
 
 class Inference:
-    """`weights` are exp E[log pi], and `means` E[pi]. A directed tie into i from j is in column n + j of row i."""
+    """`weights` are exp E[log pi]. A directed tie into i from j is in column n + j of row i.
+
+    Whatever visits every node goes a run of nodes at a time: that stays in the cache, and can be shared and canceled.
+    """
 
     def __init__(self, network: Network, blocks: Ints, options: MmsbOptions, progress: Progress) -> None:
         self._general, self._progress = options.structure == "general", progress
         n_nodes, width = network.n_nodes, options.n_communities
         self._priors, self._prior_of = np.full((1, width), options.concentration / width), np.zeros(n_nodes, np.int32)
-        self.see(network)
-        certain = sparse.csr_array((np.ones(n_nodes), (np.arange(n_nodes), blocks)), (n_nodes, width))
-        ties = network.adjacency()
-        self.posteriors = self._priors + self._opening(ties + ties.T if network.directed else ties, certain)
-        self.means = means_of(self.posteriors)
-        self.weights = self.means.copy()
-        between = (certain.T @ ties @ certain).toarray()
-        self.matrix = self._rates(between + between.mean() / width, certain.toarray())
-        self._momentum = Momentum()
+        size = max(_WEIGHTS_A_PIECE // width, 4 * width)
+        self._runs = [slice(first, min(first + size, n_nodes)) for first in range(0, n_nodes, size)]
+        self.posteriors, self.weights = np.empty((n_nodes, width)), np.empty((n_nodes, width))
         self._loadings = np.empty((n_nodes * (1 + network.directed), width))
-
-    def _opening(self, ties: sparse.csr_array, certain: sparse.csr_array) -> Floats:
-        """Ties count for the blocks in which such partners are usual, and for the node's own.
-
-        One partner in a block is likelier a stray tie than a membership, and a full count would lock that in.
-        """
-        partners, degrees = (ties @ certain).toarray(), ties.sum(axis=1)[:, None]
-        own = certain.toarray()
-        if not self._general:
-            return np.maximum(partners - _STRAY, 0) + own * (degrees > 0)
-        usual = certain.T @ partners / np.maximum(certain.sum(axis=0), 1)[:, None] + 1e-9
-        return (partners @ (usual / usual.sum(axis=0)).T + own * degrees) / 2
+        self._momentum = Momentum()
+        self.see(network)
+        self._sizes: Floats = self._open(blocks)
+        cells = blocks[network.sources].astype(np.int64) * width + blocks[network.targets]
+        ties, sizes = np.bincount(cells, minlength=width**2).reshape(width, -1), np.bincount(blocks, minlength=width)
+        ties = ties if network.directed else ties + ties.T
+        self.matrix = self._rates(ties + ties.mean() / width, np.outer(sizes, sizes) - np.diag(sizes.astype(float)))
 
     def see(self, network: Network) -> None:
         self._network, ties = network, network.adjacency()
+        self._progress.check()
         self._counts = Counts.of(sparse.hstack([ties, ties.T.tocsr()], "csr") if network.directed else ties)
+        self._sent_from = np.searchsorted(network.sources, np.arange(network.n_nodes + 1, dtype=np.int32))
 
     def sweep(self, random: np.random.Generator) -> float:
         """Update each minibatch of nodes given the rest, and then B. Returns the lower bound."""
         n_nodes, width = self.posteriors.shape
         problem = Problem(self._counts, self._loadings, self._priors, self._prior_of)
         self.matrix = np.minimum(self.matrix * self._momentum.push, 1)
-        self._load(np.arange(n_nodes))
+        self._each(self._load, self._runs)
         divergence = 0.0
         for batch in np.array_split(random.permutation(n_nodes), min(_MINIBATCHES, n_nodes)):
             pieces = np.array_split(np.sort(batch), min(len(batch), -(-len(batch) * width // _WEIGHTS_A_PIECE)))
-            divergence += sum(parallel_map(partial(self._refine, problem, self.means.sum(axis=0)), pieces))
-            parallel_map(self._load, pieces)
-        self._fit_matrix()
-        self._momentum.update(self.matrix, bound := self._expected_likelihood() - divergence)
+            divergences, changes = zip(*self._each(partial(self._refine, problem), pieces), strict=True)
+            divergence, self._sizes = divergence + sum(divergences), self._sizes + sum(changes)
+            self._each(self._load, pieces)
+        ties, pairs = self.matrix * self._summed(self._tie_slopes), self._summed(self._pairs)
+        self.matrix = self._rates(ties if self._network.directed else ties + ties.T, pairs)
+        likelihood = self._summed(lambda run: np.log(self._tie_rates(run)).sum())
+        bound = float(likelihood - (self.matrix * pairs).sum() / (2 - self._network.directed) - divergence)
+        self._momentum.update(self.matrix, bound)
         return bound
 
     def chances(self, sources: Ints, targets: Ints) -> Floats:
-        return pair_rates(self._times(self.means, self.matrix), self.means, sources, targets, self._progress)
+        def of_pairs(first: int) -> Floats:
+            sending, receiving = (means_of(self.posteriors[end[first : first + size]]) for end in (sources, targets))
+            return np.einsum("ik,ik->i", self._times(sending, self.matrix), receiving)
 
-    def _refine(self, problem: Problem, total: Floats, nodes: Ints) -> float:
-        """Returns the nodes' divergence from their prior."""
-        matrix = self.matrix + self.matrix.T if self._network.directed else self.matrix
-        costs = self._times(total - self.means[nodes], matrix)
-        refined = refine_rows(problem, nodes, costs, self.posteriors, _STEPS, self._progress)
-        self.weights[nodes], self.means[nodes] = refined.weights, means_of(self.posteriors[nodes])
-        return float(refined.divergences.sum())
+        size = self._runs[0].stop
+        return np.concatenate(self._each(of_pairs, range(0, len(sources), size)))
 
-    def _load(self, nodes: Ints) -> None:
-        self._loadings[nodes] = self._times(self.weights[nodes], self.matrix.T)
+    def _each(self, function: Callable[[Any], Any], pieces: Iterable[Any]) -> list[Any]:
+        def checked(piece: Any) -> Any:
+            self._progress.check()
+            return function(piece)
+
+        return parallel_map(checked, pieces)
+
+    def _summed(self, function: Callable[[slice], Floats]) -> Floats:
+        return reduce(np.add, self._each(function, self._runs))
+
+    def _open(self, blocks: Ints) -> Floats:
+        """Ties count for the blocks in which such partners are usual, and for the node's own. Returns the sizes.
+
+        One partner in a block is likelier a stray tie than a membership, and a full count would lock that in.
+        """
+        (n_nodes, width), (starts, columns, ones) = self.posteriors.shape, self._counts
+        certain = sparse.csr_array((np.ones(n_nodes), blocks, np.arange(n_nodes + 1)), (n_nodes, width))
+        partners = sparse.csr_array((ones, blocks[columns % n_nodes], starts), (n_nodes, width))
+        degrees, sizes = np.diff(starts)[:, None], np.bincount(blocks, minlength=width)
+        self._progress.check()
+        usual = (certain.T @ partners).toarray() / np.maximum(sizes, 1)[:, None] + 1e-9
+        shares = (usual / usual.sum(axis=0)).T
+
+        def open_run(run: slice) -> Floats:
+            own = certain[run].toarray()
+            if self._general:
+                counts = (partners[run] @ shares + own * degrees[run]) / 2
+            else:
+                counts = np.maximum(partners[run].toarray() - _STRAY, 0) + own * (degrees[run] > 0)
+            self.posteriors[run] = self._priors + counts
+            self.weights[run] = means_of(self.posteriors[run])
+            return self.weights[run].sum(axis=0)
+
+        return self._summed(open_run)
+
+    def _refine(self, problem: Problem, nodes: Ints) -> tuple[float, Floats]:
+        """Returns the nodes' divergence from their prior, and the change in the communities' sizes."""
+        before = means_of(self.posteriors[nodes])
+        costs = self._times(self._sizes - before, self.matrix)
         if self._network.directed:
-            self._loadings[len(self.weights) + nodes] = self._times(self.weights[nodes], self.matrix)
+            costs += self._times(self._sizes - before, self.matrix.T)
+        refined = refine_rows(problem, nodes, costs, self.posteriors, _STEPS, self._progress)
+        self.weights[nodes] = refined.weights
+        return float(refined.divergences.sum()), np.einsum("ik->k", means_of(self.posteriors[nodes]) - before)
+
+    def _load(self, nodes: Ints | slice) -> None:
+        weights = self.weights[nodes]
+        self._loadings[: len(self.weights)][nodes] = self._times(weights, self.matrix.T)
+        if self._network.directed:
+            self._loadings[len(self.weights) :][nodes] = self._times(weights, self.matrix)
 
     def _times(self, rows: Floats, matrix: Floats) -> Floats:
         if self._general or len(matrix) == 1:
             return rows @ matrix
-        return rows * (matrix.diagonal() - matrix[0, 1]) + matrix[0, 1] * np.einsum("ik->i", rows)[:, None]
+        product = rows * (matrix.diagonal() - matrix[0, 1])
+        product += matrix[0, 1] * np.einsum("ik->i", rows)[:, None]
+        return product
 
-    def _tie_rates(self) -> Floats:
-        sent, network = self._times(self.weights, self.matrix), self._network
-        return pair_rates(sent, self.weights, network.sources, network.targets, self._progress)
+    def _tie_rates(self, run: slice) -> Floats:
+        """Of the ties whose sources are in a run."""
+        network, ties = self._network, slice(self._sent_from[run.start], self._sent_from[run.stop])
+        sent = self._times(self.weights[run], self.matrix)
+        return pair_rates(sent, self.weights, network.sources[ties] - run.start, network.targets[ties], self._progress)
 
-    def _fit_matrix(self) -> None:
-        network, weights = self._network, self.weights
-        inverses = sparse.csr_array((1 / self._tie_rates(), (network.sources, network.targets)), (len(weights),) * 2)
-        ties = self.matrix * self._crossed(weights, inverses @ weights)
-        self.matrix = self._rates(ties if network.directed else ties + ties.T, self.means)
+    def _tie_slopes(self, run: slice) -> Floats:
+        """The gradient, by B, of the sum of the logarithms of a run's tie rates."""
+        starts = self._sent_from[run.start : run.stop + 1]
+        entries = 1 / self._tie_rates(run), self._network.targets[starts[0] : starts[-1]], starts - starts[0]
+        inverses = sparse.csr_array(entries, (len(starts) - 1, len(self.weights)))
+        return self._crossed(self.weights[run], inverses @ self.weights)
+
+    def _pairs(self, run: slice) -> Floats:
+        """The expected ordered pairs of nodes that start in a run, by both communities."""
+        means = means_of(self.posteriors[run])
+        return self._crossed(means, self._sizes - means)
 
     def _crossed(self, left: Floats, right: Floats) -> Floats:
         """left' right. If assortative, its entries off the diagonal are replaced by their mean."""
@@ -146,21 +198,12 @@ class Inference:
         others = max(np.einsum("ik->i", left) @ np.einsum("ik->i", right) - diagonal.sum(), 0) / (width * (width - 1))
         return np.where(np.eye(width, dtype=bool), diagonal, others)
 
-    def _pairs(self, means: Floats) -> Floats:
-        """The expected ordered pairs of nodes, by both communities."""
-        return self._crossed(means, means.sum(axis=0) - means)
-
-    def _rates(self, ties: Floats, means: Floats) -> Floats:
+    def _rates(self, ties: Floats, pairs: Floats) -> Floats:
         """B from ties over ordered pairs."""
-        pairs = self._pairs(means)
         if not self._general and len(ties) > 1:
             between = ~np.eye(len(ties), dtype=bool)
-            ties = np.where(between, ties[between].mean(), ties)
+            ties, pairs = (np.where(between, cells[between].mean(), cells) for cells in (ties, pairs))
         return np.clip(ties / np.maximum(pairs, 1e-9), _LEAST_RELATIVE_RATE * min(ties.sum() / pairs.sum(), 1), 1)
-
-    def _expected_likelihood(self) -> float:
-        expected = (self.matrix * self._pairs(self.means)).sum() / (2 - self._network.directed)
-        return float(np.log(self._tie_rates()).sum() - expected)
 
 
 def fit_mmsb(network: Network, options: MmsbOptions, seed: int, progress: Progress) -> MmsbFit:

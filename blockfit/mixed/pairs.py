@@ -3,7 +3,7 @@
 import numpy as np
 
 from blockfit.arrays import Floats, Ints
-from blockfit.bits import dot
+from blockfit.bits import dot, prefetch
 from blockfit.chunks import chunks
 from blockfit.compiled import lean_kernel
 from blockfit.network.network import simple_ties
@@ -24,6 +24,9 @@ def pair_rates(left: Floats, right: Floats, sources: Ints, targets: Ints, progre
 @lean_kernel
 def _write_rates(left: Floats, right: Floats, sources: Ints, targets: Ints, rates: Floats) -> None:
     for pair in range(len(rates)):
+        soon = targets[min(pair + 4, len(rates) - 1)] * right.shape[1]
+        for entry in range(0, right.shape[1], 8):
+            prefetch(right, soon + entry)
         rates[pair] = dot(left[sources[pair]], right[targets[pair]])
 
 

@@ -15,7 +15,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
-from scipy.special import gammaln
+from scipy.special import gammaln, zeta
 
 from blockfit.arrays import Floats, Ints
 from blockfit.bits import dot
@@ -27,6 +27,10 @@ _FACTOR, _TRIGAMMA, _DIVERGENCE = range(3)
 _SHIFT = 5
 _SHORTENINGS = 4
 _TINY = 1e-200
+_SMALL = 0.05
+_LEAST_LOG = -60.0  # most weights among many communities are below this, and need no exponential
+_LEAST = math.exp(_LEAST_LOG)
+_EULER, (_ZETA2, _ZETA3, _ZETA4, _ZETA5, _ZETA6, _ZETA7) = float(np.euler_gamma), zeta(np.arange(2, 8)).tolist()
 _WORK_A_CALL = 100_000_000
 
 
@@ -151,8 +155,9 @@ def _evaluate(problem: Problem, row: int, posterior: Floats, cost: Floats, scrat
     bound, product = math.log(divisor) - log_gamma, 1.0
     for k in range(width):
         log_gamma, divisor, digamma, scratch[_TRIGAMMAS, k] = _gammas(posterior[k])
-        weights[k], expected[k] = math.exp(max(digamma - digamma_total, -200.0)), 0.0
-        bound += log_gamma + (prior[k] - posterior[k]) * (digamma - digamma_total)
+        log_weight = digamma - digamma_total
+        weights[k], expected[k] = math.exp(log_weight) if log_weight > _LEAST_LOG else _LEAST, 0.0
+        bound += log_gamma + (prior[k] - posterior[k]) * log_weight
         product *= divisor
         if not 1e-150 < product < 1e150:  # one logarithm serves many factors
             bound, product = bound - math.log(product), 1.0
@@ -201,7 +206,16 @@ def _propose(prior: Floats, posterior: Floats, cost: Floats, scratch: Floats) ->
 
 @inlined
 def _gammas(x: float) -> tuple[float, float, float, float]:
-    """log(Gamma(x) * divisor), that divisor, digamma(x) and trigamma(x), by Stirling's series at x + 5."""
+    """log(Gamma(x) * divisor), that divisor, digamma(x) and trigamma(x), by Stirling's series at x + 5.
+
+    Most of a row's parameters are small if the communities are many. Taylor's series at 1 needs no logarithm for those.
+    """
+    if x < _SMALL:
+        inverse = 1 / x
+        log_gamma = x * (_ZETA2 / 2 - x * (_ZETA3 / 3 - x * (_ZETA4 / 4 - x * (_ZETA5 / 5 - x * (_ZETA6 / 6)))))
+        digamma = x * (_ZETA2 - x * (_ZETA3 - x * (_ZETA4 - x * (_ZETA5 - x * (_ZETA6 - x * _ZETA7)))))
+        trigamma = _ZETA2 - x * (2 * _ZETA3 - x * (3 * _ZETA4 - x * (4 * _ZETA5)))
+        return x * (log_gamma - _EULER), x, digamma - _EULER - inverse, trigamma + inverse * inverse
     divisor, slope, bend = x, 1.0, 0.0
     for shift in range(1, _SHIFT):
         divisor, slope, bend = divisor * (x + shift), slope * (x + shift) + divisor, bend * (x + shift) + 2 * slope

@@ -8,9 +8,11 @@ import polars as pl
 from scipy import sparse
 
 from blockfit.arrays import Flags, Floats, Ints
+from blockfit.chunks import chunks
 from blockfit.errors import InputError
 from blockfit.network.levels import levels_of
 from blockfit.network.network import Network
+from blockfit.progress import Progress
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,20 +69,21 @@ def grouping(network: Network, attribute: str) -> pl.Series:
     return values
 
 
-def aggregate(network: Network, attribute: str, share: float, seed: int) -> Survey:
+def aggregate(network: Network, attribute: str, share: float, seed: int, progress: Progress | None = None) -> Survey:
     """The ties from a random share of the nodes into each group. Nodes without a value are in no group."""
     codes, labels = levels_of(grouping(network, attribute))
-    n_nodes, shape = network.n_nodes, (network.n_nodes, len(labels))
-    counts = sparse.csr_array(shape)
-    for senders, receivers in [(network.sources, network.targets), (network.targets, network.sources)][
-        : 2 - network.directed
-    ]:
-        groups = codes[receivers]
-        counts += sparse.csr_array((np.ones((groups >= 0).sum()), (senders[groups >= 0], groups[groups >= 0])), shape)
+    n_nodes, progress = network.n_nodes, progress or Progress()
     asked = np.arange(n_nodes)
     if share < 1:
         asked = np.sort(np.random.default_rng(seed).choice(n_nodes, max(1, round(share * n_nodes)), replace=False))
-        counts = counts[asked]
+    rows = np.full(n_nodes, -1, np.int32)
+    rows[asked] = np.arange(len(asked))
+    counts, ends = sparse.csr_array((len(asked), len(labels))), (network.sources, network.targets)
+    for senders, receivers in [ends] if network.directed else [ends, ends[::-1]]:
+        for first, last in chunks(network.n_edges, network.n_edges / 2, progress):
+            cells = rows[senders[first:last]], codes[receivers[first:last]]
+            kept = (cells[0] >= 0) & (cells[1] >= 0)
+            counts += sparse.csr_array((np.ones(kept.sum()), (cells[0][kept], cells[1][kept])), counts.shape)
     sizes, missing = np.bincount(codes + 1)[1:].astype(float), sparse.csr_array(counts.shape)
     ids, names = network.ids.gather(asked), pl.Series("group", labels)
     return Survey(ids, names, sizes, counts, missing, codes[asked], population_size=n_nodes)

@@ -54,6 +54,13 @@ def test_the_bound_is_right_and_rises_until_its_gradient_vanishes(width, shape):
 
 
 @pytest.mark.parametrize("seed", range(3))
+def test_the_bound_is_right_where_parameters_are_small(seed):
+    refine, model, posterior = case(seed, 13, 0.0)
+    posterior[3:] = np.geomspace(0.002, 0.06, 10)
+    assert refine(posterior, 0) == pytest.approx(slow_bound(posterior, *model), abs=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(3))
 def test_the_bound_lies_a_little_below_the_marginal_likelihood(seed):
     refine, (prior, counts, rates, _), posterior = case(seed, 2, 0.0)
 
