@@ -1,16 +1,19 @@
-"""Time Blockfit through HTTP beside its peers, and print a Markdown table."""
+"""Time Blockfit beside its peers and on its own, and print Markdown tables."""
 
 import argparse
+import itertools
 import sys
 import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks import block_models, change, nulls, peers
-from benchmarks.running import SHARED
+from benchmarks import block_models, change, everything, nulls, peers
+from benchmarks.running import SHARED, Row
 from blockfit.threads import thread_count
 
-ROWS = peers.ROWS | block_models.ROWS | nulls.ROWS | change.ROWS
+BESIDE_PEERS = peers.ROWS | block_models.ROWS | nulls.ROWS | change.ROWS
+ROWS = {name: Row(("work", "Blockfit", "peer", "ratio"), lines) for name, lines in BESIDE_PEERS.items()}
+ROWS |= everything.ROWS
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("rows", nargs="*", help=f"any of {', '.join(ROWS)}; by default all")
@@ -21,8 +24,9 @@ if not SHARED.exists():
     sys.exit("The benchmarks read their networks from a folder `shared` beside the checkout, and there is none.")
 
 print(f"{thread_count()} threads;", ", ".join(f"{name} {version(name)}" for name in ("ergmx", "numba", "numpy")))
-print("\n| work | Blockfit | peer (ergmx unless named) | ratio |\n|---|---|---|---|")
 with tempfile.TemporaryDirectory() as scratch:
-    for name in rows:
-        for cells in ROWS[name](Path(scratch)):
-            print("|", " | ".join(cells), "|", flush=True)
+    for header, chosen in itertools.groupby((ROWS[name] for name in rows), lambda row: row.header):
+        print("\n|", " | ".join(header), "|\n" + "|---" * len(header) + "|")
+        for row in chosen:
+            for cells in row.lines(Path(scratch)):
+                print("|", " | ".join(cells), "|", flush=True)

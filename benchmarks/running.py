@@ -7,8 +7,10 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -45,6 +47,49 @@ class Run:
     memory: float = 0.0
 
 
+@dataclass(frozen=True)
+class Row:
+    """What `make bench` knows by one name: `lines(scratch)` yields the cells of each line of a table."""
+
+    header: tuple[str, ...]
+    lines: Callable[[Path], Iterator[tuple[str, ...]]]
+
+
+def brief(seconds):
+    return f"{seconds:.2g}" if seconds < 10 else f"{seconds:.0f}"
+
+
+def timed(work, repeats=1, summary=statistics.median):
+    times = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        outcome = work()
+        times.append(time.perf_counter() - began)
+    return Run(summary(times), outcome)
+
+
+def watched(service, work):
+    """Also the peak memory of all the service's processes together, counting shared pages once."""
+    peak, done, processes = 0, threading.Event(), service.processes()
+
+    def watch():
+        nonlocal peak
+        while not done.is_set() or not peak:
+            began = time.perf_counter()
+            with suppress(psutil.NoSuchProcess):
+                peak = max(peak, sum(process.memory_full_info().pss for process in processes))
+            done.wait(10 * (time.perf_counter() - began))
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        run = timed(work)
+    finally:
+        done.set()
+        watcher.join()
+    return Run(run.seconds, run.outcome, peak)
+
+
 def ergmx(task, data, formula, **options):
     request = {"task": task, "folder": str(data.folder), "directed": data.directed, "formula": formula, **options}
     command = [sys.executable, "-m", "benchmarks.ergmx_peer", json.dumps(request)]
@@ -60,41 +105,24 @@ class Blockfit:
         self.network_id = self.client.upload(data.folder, directed=data.directed)["id"]
 
     def run(self, kind, repeats=1, **spec):
-        """The median time, and the last job's id and result."""
-        times = []
-        for _ in range(repeats):
-            began = time.perf_counter()
-            outcome = self.client.run(kind, **spec)
-            times.append(time.perf_counter() - began)
-        return Run(statistics.median(times), outcome)
+        """The outcome is the last job's id and result."""
+        return timed(partial(self.client.run, kind, **spec), repeats)
 
     def watched(self, kind, **spec):
-        """Also the peak memory of all the service's processes together, counting shared pages once."""
-        peak, done, processes = 0, threading.Event(), self.service.processes()
-
-        def watch():
-            nonlocal peak
-            while not done.is_set():
-                began = time.perf_counter()
-                with suppress(psutil.NoSuchProcess):
-                    peak = max(peak, sum(process.memory_full_info().pss for process in processes))
-                done.wait(5 * (time.perf_counter() - began))
-
-        watcher = threading.Thread(target=watch)
-        watcher.start()
-        try:
-            run = self.run(kind, **spec)
-        finally:
-            done.set()
-            watcher.join()
-        return Run(run.seconds, run.outcome, peak)
+        return watched(self.service, partial(self.client.run, kind, **spec))
 
     def table(self, job_id, name):
         return pl.read_parquet(io.BytesIO(self.client.get(f"/v1/jobs/{job_id}/tables/{name}?format=parquet").content))
 
 
 @contextmanager
-def serving(data, **settings):
+def serving_nothing(**settings):
     with Service(**settings) as service:
         service.serve()
+        yield service
+
+
+@contextmanager
+def serving(data, **settings):
+    with serving_nothing(**settings) as service:
         yield Blockfit(service, data)

@@ -47,8 +47,8 @@ def coverage(found, truth):
         (np.arange(50) % 25 + 20, UNDIRECTED, "jackknife"),
         (np.arange(16) + 25, DIRECTED, "jackknife"),
         ([50, 60, 70, 80], UNDIRECTED, "simulated"),
-        ([700, 30], SPARSE, "observed ties"),
-        ([300, 400], SPARSE_DIRECTED, "observed ties"),
+        ([1000, 30], SPARSE, "observed ties"),
+        ([350, 450], SPARSE_DIRECTED, "observed ties"),
     ],
     ids=["50 blocks", "16 directed blocks", "4 blocks", "1 large block and 1 small", "2 large directed blocks"],
 )
