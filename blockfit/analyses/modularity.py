@@ -18,7 +18,7 @@ from blockfit.plots.nulls import community_overlap, expected_ties
 from blockfit.progress import Meter, Progress
 from blockfit.rng import derive_seed
 from blockfit.schema import Common, OptionalAttribute, Schema
-from blockfit.threads import thread_count
+from blockfit.threads import parallel_map, thread_count
 
 
 class ModularitySpec(NetworkSpaceSpec):
@@ -117,7 +117,8 @@ def _maximise(spec: ModularitySpec, generic: Expectation, progress: Progress) ->
     found = [part["labels"] for part in progress.share("restarts", 2 * spec.restarts, restart)]
     own, usual = (search.ranked(found[kind::2]) for kind, search in enumerate(searches))
     # Each kind also climbs from the other's best, so that neither partition is ahead by the luck of the search.
-    candidates = [own[0], usual[0], searches[0].climb(spec.seed, usual[0]), searches[1].climb(spec.seed, own[0])]
+    starts = usual[0], own[0]
+    candidates = [own[0], usual[0], *parallel_map(lambda kind: searches[kind].climb(spec.seed, starts[kind]), (0, 1))]
     best = [by_size(search.ranked(candidates)[0]) for search in searches]
     return best[0], best[1], usual[1] if spec.restarts > 1 else None
 

@@ -52,11 +52,7 @@ def triad_census(n_nodes: int, ties: Ints, progress: Progress) -> list[int]:
     for ab in (1, 2, 3):
         census[_TYPE_OF[ab, 0, 0]] += int((n_nodes - degrees[lower] - degrees[upper])[state == ab].sum())
 
-    starts = np.concatenate([[0], np.cumsum(np.bincount(lower, minlength=n_nodes))])
-    triangles, marks = np.zeros((4, 4, 4), np.int64), np.zeros(n_nodes, np.int8)
-    for first in range(0, n_nodes, _NODES_A_CALL):
-        progress.check()
-        _add_triangles(starts, upper, state, first, min(first + _NODES_A_CALL, n_nodes), marks, triangles)
+    triangles = count_triangles(n_nodes, lower, upper, state, progress)
     for ab, ac, bc in itertools.product((1, 2, 3), repeat=3):
         count = int(triangles[ab, ac, bc])
         census[_TYPE_OF[ab, ac, bc]] += count
@@ -66,6 +62,19 @@ def triad_census(n_nodes: int, ties: Ints, progress: Progress) -> list[int]:
             census[_TYPE_OF[alone, 0, 0]] += count
     census[0] = math.comb(n_nodes, 3) - sum(census)
     return census
+
+
+def count_triangles(n_nodes: int, lower: Ints, upper: Ints, states: Ints, progress: Progress) -> Ints:
+    """By the `states` (int8, 1 to 3) of their pairs, which come in order of their node of lower degree.
+
+    Cells with a state of 0 count nothing of use.
+    """
+    starts = np.append(0, np.bincount(lower, minlength=n_nodes).cumsum())
+    triangles, marks = np.zeros((4, 4, 4), np.int64), np.zeros(n_nodes, np.int8)
+    for first in range(0, n_nodes, _NODES_A_CALL):
+        progress.check()
+        _add_triangles(starts, upper, states, first, min(first + _NODES_A_CALL, n_nodes), marks, triangles)
+    return triangles
 
 
 @lean_kernel

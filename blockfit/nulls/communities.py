@@ -4,13 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from blockfit.arrays import Flags, Floats, Ints
+from blockfit.bits import dot, prefetch
 from blockfit.blocks.recovery.labels import renumber
 from blockfit.blocks.recovery.starts.graph import Graph, contract, graph_of_nodes
+from blockfit.blocks.recovery.starts.multilevel import local_shuffle
 from blockfit.chunks import chunks
-from blockfit.compiled import inlined, lean_kernel
+from blockfit.compiled import lean_kernel
+from blockfit.nulls.components.counting import component_labels
 from blockfit.nulls.expected import Expectation, Factors
 from blockfit.nulls.spaces import Multigraph
 from blockfit.progress import Progress
@@ -40,49 +42,50 @@ class Search:
         best = np.arange(self._links.n_vertices, dtype=np.int32) if start is None else start
         score = self._expectation.modularity(best)
         for _ in range(_MOST_CYCLES):
-            labels = self._connected(self._cycle(self._links, self._factors, best.copy(), random))
+            labels = renumber(self._cycle(best.copy(), random))[0]
             gain = self._expectation.modularity(labels) - score
             if gain > 0:
                 best, score = labels, score + gain
             if gain < _SETTLED:
                 break
-        return best
+        return self._connected(best)
 
     def ranked(self, partitions: Sequence[Ints]) -> list[Ints]:
         return sorted(partitions, key=self._expectation.modularity, reverse=True)
 
-    def _cycle(self, graph: Graph, factors: Factors, labels: Ints, random: np.random.Generator) -> Ints:
+    def _cycle(self, labels: Ints, random: np.random.Generator) -> Ints:
         """Move vertices; then, as in the Leiden method, find parts inside each community and move those as wholes."""
-        self._move_all(graph, factors, labels, np.zeros_like(labels), random)
-        parts = np.arange(graph.n_vertices, dtype=np.int32)
-        self._move_all(graph, factors, parts, labels, random)
-        parts, n_parts = renumber(parts)
-        if n_parts == graph.n_vertices:
-            return labels
-        owners = np.empty(n_parts, np.int32)
-        owners[parts] = renumber(labels)[0]
-        summed = Factors(_group_vectors(parts, factors), factors.signs)
-        return self._cycle(contract(graph, parts, n_parts, self._progress), summed, owners, random)[parts]
+        graph, factors, vertex_of_node = self._links, self._factors, np.arange(len(labels), dtype=np.int32)
+        while True:
+            self._move_all(graph, factors, labels, np.zeros_like(labels), _MOST_PASSES, random)
+            parts = np.arange(graph.n_vertices, dtype=np.int32)
+            self._move_all(graph, factors, parts, labels, 1, random)
+            parts, n_parts = renumber(parts)
+            if n_parts == graph.n_vertices:
+                return labels[vertex_of_node]
+            owners = np.empty(n_parts, np.int32)
+            owners[parts] = renumber(labels)[0]
+            graph, labels = contract(graph, parts, n_parts, self._progress), owners
+            factors, vertex_of_node = Factors(_group_vectors(parts, factors), factors.signs), parts[vertex_of_node]
 
     def _move_all(
-        self, graph: Graph, factors: Factors, labels: Ints, fences: Ints, random: np.random.Generator
+        self, graph: Graph, factors: Factors, labels: Ints, fences: Ints, passes: int, random: np.random.Generator
     ) -> None:
         sums, waiting = _group_vectors(labels, factors), np.ones(graph.n_vertices, np.bool_)
-        weights = np.zeros(len(sums))
-        for _ in range(_MOST_PASSES):
-            order = random.permutation(np.flatnonzero(waiting))
+        weights, signed = np.split(np.zeros(sum(sums.shape)), [len(sums)])
+        order, listed = local_shuffle(graph.n_vertices, random), np.empty(len(sums) + 1, np.int32)
+        for _ in range(passes):
             for first, last in chunks(len(order), 4 * len(graph.neighbours), self._progress):
-                _move(order[first:last], graph, factors, labels, fences, sums, waiting, weights)
+                _move(order[first:last], graph, factors, labels, fences, sums, waiting, weights, listed, signed)
             if not waiting.any():
                 break
 
     def _connected(self, labels: Ints) -> Ints:
         """Each community in its connected pieces, which never lowers modularity."""
-        links = self._links
-        inside = labels[links.owners()] == labels[links.neighbours]
-        kept = sparse.csr_array((inside, links.neighbours, links.starts), (links.n_vertices,) * 2, copy=True)
-        kept.eliminate_zeros()
-        return connected_components(kept, connection="strong")[1].astype(np.int32)
+        ties = self._expectation.table.graph.ties
+        inside = ties[labels[ties[:, 0]] == labels[ties[:, 1]]]
+        self._progress.check()
+        return component_labels(len(labels), inside)
 
 
 def by_size(labels: Ints) -> Ints:
@@ -105,37 +108,41 @@ def _move(
     sums: Floats,
     waiting: Flags,
     weights: Floats,
+    listed: Ints,
+    signed: Floats,
 ) -> None:
     """Move each vertex to the neighbouring group to which it has most ties beyond those expected, within its fence.
 
-    `sums` holds each group's summed vectors, and `weights` is room for the vertex's ties to each group.
+    `sums` holds each group's summed vectors, and the rest is room: `weights` for the vertex's ties to the groups that
+    are `listed`, and `signed` for its vector times the signs.
     """
     for vertex in order:
-        links = range(graph.starts[vertex], graph.starts[vertex + 1])
+        if not waiting[vertex]:
+            continue
+        links, fence, n_listed = range(graph.starts[vertex], graph.starts[vertex + 1]), fences[vertex], 0
         for link in links:
-            weights[labels[graph.neighbours[link]]] += graph.weights[link]
+            neighbour = np.uint32(graph.neighbours[np.uint64(link)])
+            group, inside = np.uint32(labels[neighbour]), fences[neighbour] == fence
+            listed[np.uint32(n_listed)] = group
+            n_listed += inside & (weights[group] == 0)
+            weights[group] += graph.weights[np.uint64(link)] * inside
+            prefetch(sums, group * sums.shape[1])
         best = own = labels[vertex]
-        for axis in range(sums.shape[1]):
-            sums[own, axis] -= factors.vectors[vertex, axis]
-        most = weights[own] - _expected(factors, vertex, sums, own) + 1e-9
-        for link in links:
-            group = labels[graph.neighbours[link]]
-            if weights[group] > max(most, 0) and fences[graph.neighbours[link]] == fences[vertex]:
-                surplus = weights[group] - _expected(factors, vertex, sums, group)
-                if surplus > most:
-                    best, most = group, surplus
+        for axis in range(len(signed)):
+            signed[axis] = factors.signs[axis] * factors.vectors[vertex, axis]
+        most = weights[own] - dot(signed, sums[own]) + dot(signed, factors.vectors[vertex]) + 1e-9
+        for place in range(n_listed):
+            group = np.uint32(listed[place])
+            if weights[group] > most and group != own:
+                surplus = weights[group] - dot(signed, sums[group])
+                best, most = (group, surplus) if surplus > most else (best, most)
             weights[group] = 0
-        for axis in range(sums.shape[1]):
-            sums[best, axis] += factors.vectors[vertex, axis]
-        labels[vertex], waiting[vertex] = best, False
+        waiting[vertex] = False
         if best != own:
+            labels[vertex] = best
+            for axis in range(len(signed)):
+                sums[own, axis] -= factors.vectors[vertex, axis]
+                sums[best, axis] += factors.vectors[vertex, axis]
             for link in links:
-                waiting[graph.neighbours[link]] |= labels[graph.neighbours[link]] != best
-
-
-@inlined
-def _expected(factors: Factors, vertex: int, sums: Floats, group: int) -> float:
-    total = 0.0
-    for axis in range(sums.shape[1]):
-        total += factors.signs[axis] * factors.vectors[vertex, axis] * sums[group, axis]
-    return total
+                neighbour = np.uint32(graph.neighbours[np.uint64(link)])
+                waiting[neighbour] |= (labels[neighbour] != best) & (fences[neighbour] == fence)

@@ -7,11 +7,12 @@ import numpy as np
 import polars as pl
 
 from blockfit.arrays import Floats, Ints
-from blockfit.ergm.model import Model, build_model
+from blockfit.ergm.model import Model
 from blockfit.ergm.summary import tie_counter
 from blockfit.errors import InputError
 from blockfit.network.levels import levels_of
-from blockfit.network.network import Network, simple_ties
+from blockfit.network.network import simple_ties
+from blockfit.network.triads import count_triangles
 from blockfit.nulls.spaces import Multigraph
 from blockfit.nulls.sums import end_scores, match_counts, product_sums
 from blockfit.progress import Progress
@@ -54,26 +55,29 @@ def partition_modularity(graph: Multigraph, name: str, values: pl.Series) -> Mea
 
 def transitivity(graph: Multigraph) -> Measure:
     """The share of two-paths that are closed, in the simple undirected graph that underlies each sample."""
-    count = tie_counter(build_model(Network.from_ties(graph.n_nodes, [], [], directed=False), "triangle + kstar(2)"))
+    ranks = np.argsort(np.argsort(np.add(*graph.degrees), kind="stable")).astype(np.int32)
 
-    def of(samples: Ints, progress: Progress) -> Floats:
-        triangles, paths = np.array([count(_simple(ties, False), progress) for ties in samples]).T
-        return 3 * triangles.round() / paths.clip(1)
+    def of_sample(ties: Ints, progress: Progress) -> float:
+        lower, upper = simple_ties(*ranks.take(ties).T, directed=False)
+        triangles = count_triangles(graph.n_nodes, lower, upper, np.ones(len(lower), np.int8), progress)[1, 1, 1]
+        degrees = np.bincount(lower, minlength=graph.n_nodes) + np.bincount(upper, minlength=graph.n_nodes)
+        return 6 * triangles / max(degrees @ (degrees - 1), 1)
 
-    return Measure(["transitivity"], of)
+    return Measure(["transitivity"], _one_by_one(of_sample))
 
 
 def formula_statistics(model: Model) -> Measure:
     """For samples that are simple graphs."""
     count, directed = tie_counter(model), model.network.directed
-    return Measure(
-        model.statistics.names,
-        lambda samples, progress: np.array([count(_simple(ties, directed), progress) for ties in samples]),
-    )
+
+    def of_sample(ties: Ints, progress: Progress) -> Floats:
+        return count(np.column_stack(simple_ties(ties[:, 0], ties[:, 1], directed)), progress)
+
+    return Measure(model.statistics.names, _one_by_one(of_sample))
 
 
-def _simple(ties: Ints, directed: bool) -> Ints:
-    return np.column_stack(simple_ties(ties[:, 0], ties[:, 1], directed))
+def _one_by_one(of_sample: Callable[[Ints, Progress], Floats | float]) -> Callable[[Ints, Progress], Floats]:
+    return lambda samples, progress: np.array([of_sample(ties, progress) for ties in samples])
 
 
 def _correlation(name: str, graph: Multigraph, of_source: np.ndarray, of_target: np.ndarray) -> Measure:

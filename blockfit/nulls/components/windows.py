@@ -9,10 +9,9 @@ every one can be reached.
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from blockfit.arrays import Ints
 from blockfit.compiled import inlined, lean_kernel
+from blockfit.nulls.components.counting import join_components
 from blockfit.nulls.components.fragments import Guard, Index, fill_index, penalty, try_guarded_swaps
 from blockfit.nulls.hubs import Hubs, redraw_hubs
 from blockfit.nulls.moves import SWAPS_MADE, TRIANGLES_MADE, State, key_of_tie, record, try_swaps, try_triangle
@@ -36,31 +35,16 @@ class Keeper(NamedTuple):
 
 @lean_kernel
 def count_components(keeper: Keeper, stubs: Ints, most_stubs: int) -> tuple[int, int]:
-    """All components and the fragments, by union and find."""
+    """All components, and the fragments."""
     roots, volumes, starts = keeper.roots, keeper.volumes, keeper.stub_index.starts
     for node in range(len(roots)):
-        roots[node], volumes[node] = node, starts[node + 1] - starts[node]
-    for place in range(0, len(stubs), 2):
-        source, target = np.uint32(stubs[place]), np.uint32(stubs[place + 1])
-        if roots[source] != roots[target]:
-            one, other = _root(roots, source), _root(roots, target)
-            larger, smaller = (one, other) if volumes[one] >= volumes[other] else (other, one)
-            roots[smaller] = roots[source] = roots[target] = larger
-            joined = volumes[larger] + volumes[smaller] * (one != other)
-            volumes[smaller], volumes[larger] = 0, joined
+        volumes[node] = starts[node + 1] - starts[node]
+    join_components(stubs, roots, volumes)
     components = fragments = 0
     for node in range(len(roots)):
         components += roots[node] == node
         fragments += (volumes[node] > 0) & (volumes[node] <= most_stubs)
     return components, fragments
-
-
-@inlined
-def _root(roots: Ints, node: np.uint32) -> np.uint32:
-    root = np.uint32(roots[np.uint32(roots[node])])
-    while roots[root] != root:
-        root = np.uint32(roots[root])
-    return root
 
 
 @lean_kernel

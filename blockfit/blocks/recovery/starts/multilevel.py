@@ -34,7 +34,7 @@ def move_vertices(
     n_vertices = graph.n_vertices
     volumes = group_sums(labels, graph.volumes)
     groups = np.column_stack([np.zeros(len(volumes), np.float32), volumes.astype(np.float32)]).ravel()
-    order, waiting = _local_shuffle(n_vertices, random), np.ones(n_vertices, np.bool_)
+    order, waiting = local_shuffle(n_vertices, random), np.ones(n_vertices, np.bool_)
     listed = np.empty(len(volumes) + 1, np.uint32)
     penalty = resolution / max(float(graph.volumes.sum()), 1e-9)
     for _ in range(MOST_PASSES):
@@ -46,7 +46,7 @@ def move_vertices(
             break
 
 
-def _local_shuffle(count: int, random: np.random.Generator) -> Ints:
+def local_shuffle(count: int, random: np.random.Generator) -> Ints:
     """A random order that, if it is long, reads memory in runs."""
     run = 1 + count // 4096
     order = (random.permutation(-(-count // run))[:, None] * run + np.arange(run)).ravel()
