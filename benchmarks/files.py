@@ -10,14 +10,12 @@ import tempfile
 import time
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 import igraph
 import numpy as np
 import polars as pl
-import psutil
 import scipy.io
 import scipy.sparse
 
@@ -62,12 +60,11 @@ def _upload_figures(service, path):
 
 
 def peak_memory(service, work):
-    peak, processes = 0, service.processes()
+    peak = 0
     with ThreadPoolExecutor() as pool:
         running = pool.submit(work)
         while not running.done():
-            with suppress(psutil.NoSuchProcess):
-                peak = max(peak, sum(process.memory_info().rss for process in processes))
+            peak = max(peak, service.memory())
             time.sleep(0.005)
         running.result()
     return peak

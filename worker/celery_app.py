@@ -46,6 +46,7 @@ celery.conf.update(
 def _log_as_json(**_: Any) -> None:
     start_logging(settings)
     billiard.get_logger().propagate = True
+    billiard.get_logger().addFilter(lambda record: "exceeding memory limit" not in str(record.msg))  # it is routine
 
 
 @signals.worker_process_init.connect

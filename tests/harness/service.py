@@ -120,6 +120,14 @@ class Service:
                     found.append(process)
         return found
 
+    def memory(self):
+        """Of all its processes together, counting the pages that they share once."""
+        total = 0
+        for process in self.processes():
+            with suppress(psutil.NoSuchProcess):
+                total += process.memory_full_info().pss
+        return total
+
     def kill(self):
         while alive := self.processes():
             for process in alive:
