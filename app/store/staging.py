@@ -1,6 +1,5 @@
 """Writing a new network's files, in whichever process made it. Nothing here needs the database."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -55,9 +54,7 @@ def stage(network: Network, report: ImportReport | None, scratch: Path) -> Stage
 
     folder = scratch / "staged"
     folder.mkdir()
-    with ThreadPoolExecutor(1) as beside:
-        digest = beside.submit(content_hash, network)
-        write_network(network, folder)
+    write_network(network, folder)
     attributes = [
         Attribute(
             name=name,
@@ -76,7 +73,7 @@ def stage(network: Network, report: ImportReport | None, scratch: Path) -> Stage
         pair_covariates=further_columns(network.pairs),
         import_report=report,
     )
-    return Staged(folder, digest.result(), description)
+    return Staged(folder, content_hash(network), description)
 
 
 def stage_files(

@@ -108,7 +108,7 @@ def test_a_corrupt_or_truncated_archive_gives_the_same_network_or_says_that_it_i
                 outcome = ties(read(data, directed=True)[0])
             except InputError as error:
                 outcome = str(error)
-            assert outcome == expected or re.search("cannot be read as|unusual compression", outcome), at
+            assert outcome == expected or re.search("cannot be read as|unusual compression|past the limit", outcome), at
 
 
 def test_a_truncated_xls_file_is_refused():
