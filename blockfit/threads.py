@@ -2,8 +2,8 @@
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
 from typing import TypeVar
@@ -29,13 +29,47 @@ def one_blas_thread() -> AbstractContextManager[object]:
 
 
 def parallel_map(function: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answer]:
-    """`function` of each item. Nested maps share out the threads that the outer one leaves over."""
+    """`function` of each item, or the error of the first that fails.
+
+    The caller works through the items, and takes on a helper whenever a core is spare. So a map inside another gets the
+    cores that the outer one has finished with, as when one large block outlasts all the small ones.
+    """
     work = list(items)
-    available = getattr(_this_thread, "share", None) or thread_count()
-    threads = min(available, len(work))
-    if threads <= 1:
+    if len(work) < 2 or thread_count() < 2:
         return [function(item) for item in work]
-    with ThreadPoolExecutor(
-        threads, initializer=setattr, initargs=(_this_thread, "share", available // threads)
-    ) as pool:
-        return list(pool.map(function, work))
+    outer = getattr(_this_thread, "spare_cores", None)
+    spare_cores = outer or threading.Semaphore(thread_count() - 1)
+    waiting, helpers = deque(enumerate(work)), list[threading.Thread]()
+    answers, errors = dict[int, Answer](), dict[int, BaseException]()
+
+    def work_through() -> None:
+        """Ends by giving up its core."""
+        _this_thread.spare_cores = spare_cores
+        while (taken := _take(waiting)) is not None:
+            try:
+                if waiting and spare_cores.acquire(blocking=False):
+                    (helper := threading.Thread(target=work_through)).start()
+                    helpers.append(helper)
+                answers[taken[0]] = function(taken[1])
+            except BaseException as error:
+                errors[taken[0]] = error
+                waiting.clear()
+        spare_cores.release()
+
+    try:
+        work_through()
+        for helper in helpers:
+            helper.join()
+    finally:
+        _this_thread.spare_cores = outer
+    spare_cores.acquire()
+    if errors:
+        raise errors[min(errors)]
+    return [answers[place] for place in range(len(work))]
+
+
+def _take(waiting: deque[Item]) -> Item | None:
+    try:
+        return waiting.popleft()
+    except IndexError:
+        return None

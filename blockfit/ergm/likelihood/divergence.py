@@ -15,7 +15,7 @@ from blockfit.ergm.local import Block, LocalModel
 from blockfit.ergm.pseudolikelihood.regression import Estimate, linear
 from blockfit.ergm.pseudolikelihood.rows import Rows
 from blockfit.ergm.pseudolikelihood.sandwich import Errors
-from blockfit.ergm.sampler.chain import Chain
+from blockfit.ergm.sampler.chain import Sampler
 from blockfit.ergm.sampler.degeneracy import RESEMBLANCE
 from blockfit.ergm.sampler.draws import ChainOptions, Draw, draw_blocks
 from blockfit.ergm.sampler.steps import TIE_COUNT
@@ -79,9 +79,10 @@ def _short_runs(
     local: LocalModel, values: Floats, ties: list[Ints], moves_a_tie: float, runs: int, seed: int, progress: Progress
 ) -> Floats:
     """The statistics at the end of each run, by block. The observed ties set the length of the runs."""
+    sampler = Sampler(local, values, progress)
 
     def of_block(block: Block) -> Floats:
-        chain = Chain(local, block, values, ties[block.index], derive_seed(seed, block.index), progress)
+        chain = sampler.chain(block, ties[block.index], derive_seed(seed, block.index))
         return chain.sample(runs, int(moves_a_tie * max(len(block.ties), 8)) + 1, from_here=True)[:, :TIE_COUNT]
 
     return np.array(local.map(of_block))

@@ -8,7 +8,7 @@ import numpy as np
 
 from blockfit.arrays import Floats, Ints, NamedArrays
 from blockfit.ergm.local import LocalModel
-from blockfit.ergm.sampler.chain import Chain, memory_of
+from blockfit.ergm.sampler.chain import Sampler, memory_of
 from blockfit.ergm.sampler.degeneracy import MISFIT, check_drift
 from blockfit.ergm.sampler.draws import CHAINS, pack_ties, unpack_ties
 from blockfit.ergm.sampler.steps import TIE_COUNT
@@ -45,17 +45,11 @@ class Ensemble:
     ) -> tuple[Sample, Self]:
         """`draws` from each chain, and the ensemble afterwards, with its memories measured anew."""
         spacings = self.memories // _RECORDS_A_MEMORY + 1
-        latest: dict[int, Chain] = {}  # of the blocks in hand, whose next chains need not build the tables again
+        sampler = Sampler(local, coefficients, progress)
 
         def run(unit: tuple[int, int]) -> tuple[Floats, Ints, int, int]:
             index, number = unit
-            start, its_seed = self.ties[index * CHAINS + number], derive_seed(seed, *unit)
-            if earlier := latest.pop(index, None):
-                chain = earlier.another(start, its_seed)
-            else:
-                chain = Chain(local, local.blocks[index], coefficients, start, its_seed, progress)
-            if number < CHAINS - 1:
-                latest[index] = chain
+            chain = sampler.chain(local.blocks[index], self.ties[index * CHAINS + number], derive_seed(seed, *unit))
             chain.check_mixes(self.memories[index])
             records = chain.sample(burn_in * _DISCARDED + draws, int(spacings[index]))[-draws:]
             return records, chain.ties, chain.accepted, chain.moves

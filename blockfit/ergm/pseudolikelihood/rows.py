@@ -40,7 +40,11 @@ class Tally(NamedTuple):
     def finish(self) -> Rows:
         """A copy of the rows in use, unless they fill most of the table."""
         used = self.rows.select(slice(self.slots[-1]))
-        return used if 2 * used.size > self.rows.size else Rows(*map(np.copy, used))
+        return (
+            used
+            if 2 * used.size > self.rows.size
+            else Rows(used.columns.copy(), used.values.copy(), used.tallies.copy())
+        )
 
 
 def empty_rows(size: int, width: int) -> Rows:

@@ -1,47 +1,66 @@
 """One block's Markov chain."""
 
-import copy
 import time
-from typing import Self
+from typing import NamedTuple
 
 import numpy as np
 
 from blockfit.arrays import Floats, Ints
 from blockfit.ergm.counts import workspace
+from blockfit.ergm.features import Features
 from blockfit.ergm.graph import build_graph
 from blockfit.ergm.local import Block, LocalModel, largest_degree
 from blockfit.ergm.sampler.degeneracy import Guard
 from blockfit.ergm.sampler.mixing import autocorrelation_time
-from blockfit.ergm.sampler.proposals import build_proposals
+from blockfit.ergm.sampler.proposals import Proposals, build_proposals
 from blockfit.ergm.sampler.steps import ACCEPTED, CLOCK, FINGERPRINT, N_TIES, REMOVING, TIE_COUNT, Walk, record
 from blockfit.progress import Progress
 from blockfit.rng import stream
 
 MOST_MOVES_A_TIE = 1_000  # a chain that remembers its past for longer than this is hopping between modes
 _DRAWS_A_LEG = 16
+_MOST_KEPT_BYTES = 1 << 26
 _NO_HOME = np.empty((0, 0), np.int32)
+
+
+class Sampler:
+    """Starts chains of one model. A block's chains share their tables, as far as those fit in memory."""
+
+    def __init__(self, local: LocalModel, coefficients: Floats, progress: Progress) -> None:
+        self._local, self._coefficients, self._progress = local, coefficients, progress
+        self._kept: dict[int, _Tables] = {}
+        self._kept_bytes = 0
+
+    def chain(self, block: Block, ties: Ints, seed: int) -> "Chain":
+        tables = self._kept.get(block.index)
+        if tables is None:
+            local, own = self._local, block.own(self._coefficients)
+            features, guard = local.features.among(block.nodes), Guard(local, block, own, self._progress)
+            proposals = build_proposals(features, local.counts(0), own, local.directed, block.restriction)
+            tables = _Tables(features, proposals, guard, guard.most_ties())
+            if self._kept_bytes < _MOST_KEPT_BYTES:
+                self._kept[block.index] = tables
+                self._kept_bytes += proposals.cells.nbytes + 100 * len(block.nodes) + 5000
+        return Chain(tables, ties, seed)
+
+
+class _Tables(NamedTuple):
+    features: Features
+    proposals: Proposals
+    guard: Guard
+    most_ties: int
 
 
 class Chain:
     """Starts from the given ties, any held ones first. Its path does not depend on how it is cut into calls."""
 
-    def __init__(
-        self, local: LocalModel, block: Block, coefficients: Floats, ties: Ints, seed: int, progress: Progress
-    ) -> None:
-        self.local, self.block, self.progress = local, block, progress
-        self._own = block.own(coefficients)
-        self._features = local.features.among(block.nodes)
-        self._proposals = build_proposals(self._features, local.counts(0), self._own, local.directed, block.restriction)
-        self._guard = Guard(local, block, self._own, progress)
-        self._most_ties = self._guard.most_ties()
-        self._moves_a_call, self._n_held = 1 << 12, len(block.restriction.held)
-        self._start(ties, seed)
-
-    def another(self, ties: Ints, seed: int) -> Self:
-        """A new chain of the same model, which shares this one's tables."""
-        chain = copy.copy(self)
-        chain._start(ties, seed)
-        return chain
+    def __init__(self, tables: _Tables, ties: Ints, seed: int) -> None:
+        self._features, self._proposals, self._guard, self._most_ties = tables
+        self.local, self.block, self._own = self._guard.local, self._guard.block, self._guard.own
+        self._moves_a_call, self._n_held = 1 << 14, len(self.block.restriction.held)
+        self._random, self._counters, self.moves = stream(seed), np.zeros(16, np.int64), 0
+        self._counters[REMOVING] = self._random[0] % 2
+        self._make_room(ties)
 
     @property
     def ties(self) -> Ints:
@@ -57,7 +76,7 @@ class Chain:
         records = np.zeros((draws, len(self._own) + 2))
         self._counters[CLOCK] = 0
         while self._counters[CLOCK] < draws * spacing:
-            self.progress.check()
+            self._guard.progress.check()
             stop, began = min(self._counters[CLOCK] + self._moves_a_call, draws * spacing), time.perf_counter()
             if not record(self._walk, self._features, self._counts, home, spacing, stop, records, self._histogram):
                 self._guard.check(self.ties, self._most_ties)
@@ -90,11 +109,6 @@ class Chain:
     def check_mixes(self, memory_in_moves: int) -> None:
         if memory_in_moves > MOST_MOVES_A_TIE * max(self._counters[N_TIES], len(self.block.ties), 5000):
             raise self._guard.error(self.ties, "simulated networks drift or hop between modes and never settle")
-
-    def _start(self, ties: Ints, seed: int) -> None:
-        self._random, self._counters, self.moves = stream(seed), np.zeros(16, np.int64), 0
-        self._counters[REMOVING] = self._random[0] % 2
-        self._make_room(ties)
 
     def _make_room(self, ties: Ints, home: Ints = _NO_HOME) -> None:
         self._counts = self.local.counts(3 * max(largest_degree(ties), largest_degree(home)) // 2)

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from blockfit.arrays import Floats, Ints, NamedArrays
 from blockfit.ergm.local import Block, LocalModel
-from blockfit.ergm.sampler.chain import Chain
+from blockfit.ergm.sampler.chain import Sampler
 from blockfit.ergm.sampler.degeneracy import check_drift, metastability
 from blockfit.ergm.sampler.steps import TIE_COUNT
 from blockfit.progress import Meter, Progress
@@ -90,7 +90,8 @@ def draw_blocks(
     most_drift: float | None,
 ) -> Draws:
     """Call `use` on each of `n_draws` draws. See `check_drift` for `most_drift`."""
-    starts, spacings = _prepare(local, coefficients, options, seed, progress, most_drift)
+    sampler = Sampler(local, coefficients, progress)
+    starts, spacings = _prepare(local, sampler, options, seed, progress, most_drift)
     n_ties = max(sum(map(len, starts)), local.n_ties, 1)
     per_chain = max(1, min(math.ceil(n_draws / CHAINS), TIES_A_CHAIN // n_ties))
     width = len(local.model.statistics) + 2
@@ -100,8 +101,7 @@ def draw_blocks(
         indices = range(number * per_chain, min((number + 1) * per_chain, n_draws))
 
         def of_block(block: Block) -> list[tuple[Floats, Ints]]:
-            chain_seed = derive_seed(seed, "chain", number, block.index)
-            chain = Chain(local, block, coefficients, starts[block.index], chain_seed, progress)
+            chain = sampler.chain(block, starts[block.index], derive_seed(seed, "chain", number, block.index))
             if options.burn_in:
                 chain.sample(1, options.burn_in)
             meter.advance(len(indices) / len(local.blocks))
@@ -127,7 +127,7 @@ def draw_blocks(
 
 def _prepare(
     local: LocalModel,
-    coefficients: Floats,
+    sampler: Sampler,
     options: ChainOptions,
     seed: int,
     progress: Progress,
@@ -142,7 +142,7 @@ def _prepare(
 
     def settle(index: int) -> tuple[int, Ints]:
         meter.advance()
-        chain = Chain(local, local.blocks[index], coefficients, starts[index], derive_seed(seed, index), progress)
+        chain = sampler.chain(local.blocks[index], starts[index], derive_seed(seed, index))
         return chain.settle(most_drift if options.start == "observed" else None), chain.ties
 
     def settle_group(number: int) -> NamedArrays:

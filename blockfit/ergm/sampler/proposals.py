@@ -1,6 +1,6 @@
 """How a chain picks the tie to add, and the chance that it picks a given one.
 
-Half of all moves remove a tie picked evenly. The others add one: any pair, weighted by its dyad-independent odds; a
+A move removes a tie picked evenly, or adds one: any pair, weighted by its dyad-independent odds; a
 pair that closes a two-path; the reverse of a tie; a pair that matches on a covariate; or one that a table or a
 restriction lists. The nearer these chances are to the model's odds, the more moves are accepted.
 """

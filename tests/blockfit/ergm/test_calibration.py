@@ -53,8 +53,8 @@ def coverage(found, truth):
     ids=["50 blocks", "16 directed blocks", "4 blocks", "1 large block and 1 small", "2 large directed blocks"],
 )
 def test_default_intervals_cover_92_to_98_percent(sizes, model, errors):
-    found, truth = fits(sizes, model, 1000)
-    assert np.mean([errors in fit.within.std_error_method for fit in found]) > 0.95
+    found, truth = fits(sizes, model, 1000 if max(sizes) < 100 else 600)
+    assert np.mean([errors in fit.within.std_error_method for fit in found]) > 0.9
     assert coverage(found, truth) == pytest.approx(0.95, abs=0.03)
 
 

@@ -12,7 +12,7 @@ from blockfit.ergm import graph
 from blockfit.ergm.local import localize
 from blockfit.ergm.model import build_model
 from blockfit.ergm.sampler import proposals
-from blockfit.ergm.sampler.chain import Chain
+from blockfit.ergm.sampler.chain import Sampler
 from blockfit.ergm.sampler.degeneracy import DegeneracyError
 from blockfit.ergm.sampler.independent import IndependentTies
 from blockfit.ergm.sampler.mixing import effective_size, r_hat
@@ -34,7 +34,8 @@ MODELS = {
 
 def chain_of(network, model, seed=1):
     local = localize(build_model(network, " + ".join(model)))
-    return Chain(local, local.blocks[0], np.array(list(model.values())), local.blocks[0].ties, seed, Progress())
+    sampler = Sampler(local, np.array(list(model.values())), Progress())
+    return sampler.chain(local.blocks[0], local.blocks[0].ties, seed)
 
 
 def chi_square_p(seen, chances):
