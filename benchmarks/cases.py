@@ -44,6 +44,7 @@ def saom_formula(setting):
 
 
 CASES = {
+    "describe": on_network("describe"),
     "statistics": on_network("statistics", lambda s: {"formula": s.formula}),
     "cluster": on_network("cluster", lambda s: {"n_blocks": "auto"}),
     "hergm": on_network("hergm", lambda s: {"formula": s.formula, "n_blocks": s.n_blocks}),

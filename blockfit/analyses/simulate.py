@@ -15,6 +15,7 @@ from blockfit.analyses.base import (
     OptionalJobId,
     OptionalNetworkId,
     Outcome,
+    Plots,
     Result,
     StaticSpec,
 )
@@ -189,6 +190,13 @@ def drawn_network(job: FinishedJob, simulation: int, inputs: Inputs) -> Network:
     return replace(network, sources=sources, targets=targets, attributes=blocks | network.attributes, records=records)
 
 
+def plots(job: FinishedJob) -> Plots:
+    assert isinstance(job.result, SimulateResult)
+    if job.result.n_simulations < 2:
+        return {}
+    return {"trace": lambda _: traces(job.tables["statistics"], "simulation", "Statistic")}
+
+
 SIMULATE = Analysis(
     kind="simulate",
     title="Simulation",
@@ -203,6 +211,6 @@ SIMULATE = Analysis(
         {"kind": "simulate", "n_nodes": 30, "directed": True, "formula": "edges + mutual", "coefficients": [-2, 1.5]},
         {"kind": "simulate", "block_sizes": [10, 20], "block_matrix": [[0.5, 0.05], [0.05, 0.3]]},
     ],
-    plots=lambda job: {"trace": lambda _: traces(job.tables["statistics"], "simulation", "Statistic")},
+    plots=plots,
     drawn_network=drawn_network,
 )

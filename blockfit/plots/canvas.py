@@ -87,7 +87,7 @@ def whole_numbers(axis: Any) -> None:
 
 
 def plain_numbers(axis: Any) -> None:
-    """For a logarithmic axis, whose own labels would be mathematics."""
+    """For long numbers, and for a logarithmic axis, whose own labels would be mathematics."""
     axis.set_major_formatter(lambda value, _: f"{value:,.0f}" if 1 <= abs(value) < 1e7 else f"{value:.3g}")
     axis.set_minor_formatter("")
 

@@ -60,6 +60,8 @@ def _draw(axes: Axes, rows: list[Comparison], counts: bool) -> None:
         axes.set_yscale("symlog", linthresh=1, linscale=0.3)
         axes.set(ylabel=f"{axes.get_ylabel()} (log scale)", ylim=(-0.3, 3 * tallest[0]))
         plain_numbers(axes.yaxis)
+    elif counts and tallest[0] >= 1e4:
+        plain_numbers(axes.yaxis)
 
 
 def _place(axes: Axes, values: list[int | str]) -> np.ndarray:

@@ -95,12 +95,7 @@ def goodness_of_fit(
             comparisons["model_standardized"] = compare(values, 0 * scale, (counts[1:] - counts[0]) / scale, draws)
 
     mixing, warnings = describe_mixing(model.names, np.array([result["model"] for result in draws.results]), draws)
-    if "geodesic" in observed and len(shape.sources) < shape.n_nodes:
-        warnings.append(
-            f"Distances are estimated from {len(shape.sources)} randomly chosen source nodes, the same in the "
-            "observed network and in every draw, and scaled up to all pairs."
-        )
-    return Goodness(comparisons, verdict(misfits, n_draws), mixing, pl.concat(tables), warnings)
+    return Goodness(comparisons, verdict(misfits, n_draws), mixing, pl.concat(tables), warnings + shape.warnings)
 
 
 def verdict(misfits: list[str], n_draws: int) -> str:

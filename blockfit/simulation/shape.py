@@ -43,6 +43,15 @@ class Shape:
             sources = np.random.default_rng(derive_seed(seed, "sources")).choice(n_nodes, SOURCES_A_SEARCH, False)
         return cls(n_nodes, directed, families, sources[np.argsort(blocks[sources], kind="stable")], layers)
 
+    @property
+    def warnings(self) -> list[str]:
+        if "geodesic" not in self.families or len(self.sources) == self.n_nodes:
+            return []
+        return [
+            f"Distances are estimated from {len(self.sources)} randomly chosen source nodes, the same in every "
+            "network measured, and scaled up to all pairs."
+        ]
+
     def measure(self, ties: Ints, progress: Progress) -> NamedArrays:
         """Counts, at the places that `values_of` names, added up over the layers."""
         if self.layers == 1:

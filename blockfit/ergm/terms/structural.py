@@ -162,6 +162,12 @@ def concurrent(nodes: Nodes) -> Statistics:
     return counted(DEGREES, [("concurrent", lambda k: k >= 2)])
 
 
+@term("undirected")
+def concurrentties(nodes: Nodes) -> Statistics:
+    """Each node's ties beyond its first."""
+    return counted(DEGREES, [("concurrentties", lambda k: np.maximum(k - 1, 0))])
+
+
 @term("undirected", name="degree1.5", instead="idegree1.5 or odegree1.5")
 def degree_popularity(nodes: Nodes) -> Statistics:
     """The sum of the degrees to the power 1.5."""

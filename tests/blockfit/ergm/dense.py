@@ -106,6 +106,7 @@ def definitions(network):
             "triangle": lambda a: [np.trace(a @ a @ a) / 6],
             "cycle(4)": lambda a: [(np.trace(a @ a @ a @ a) - 2 * (a.sum(0) ** 2).sum() + a.sum()) / 8],
             "concurrent": lambda a: [(a.sum(0) > 1).sum()],
+            "concurrentties": lambda a: [(a.sum(0) - 1).clip(0).sum()],
             "sociality(nodes=2:3)": over_ties(ends(node == 1), ends(node == 2)),
             'nodemix("g", levels=1:2)': over_ties(ends(g == "a") * ends(g == "b"), same_g & (g == "b")),
         }

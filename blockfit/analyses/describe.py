@@ -1,0 +1,81 @@
+"""The kind `describe`: a first look at a network, by the measures that goodness of fit later compares."""
+
+from typing import Literal, get_args
+
+import numpy as np
+import polars as pl
+from scipy.sparse.csgraph import connected_components
+
+from blockfit.analyses.base import Analysis, Cost, Inputs, NetworkId, Outcome, Result, StaticSpec
+from blockfit.ergm.model import build_model
+from blockfit.ergm.summary import observed_statistics
+from blockfit.progress import Progress
+from blockfit.simulation.shape import Family, Shape, values_of
+
+
+class DescribeSpec(StaticSpec):
+    kind: Literal["describe"]
+    network_id: NetworkId
+
+
+class DescribeResult(Result):
+    isolates: int
+    components: int
+    """Whatever the ties' directions; an isolate is one."""
+    largest_component: int
+    transitivity: float | None
+    """The share of the paths i -> k -> j that a tie i -> j closes."""
+    reciprocity: float | None
+    """The share of directed ties that are returned."""
+    mean_distance: float | None
+    """Over the pairs that a path joins."""
+
+
+def check(spec: DescribeSpec, inputs: Inputs) -> Cost:
+    network = spec.network(inputs)
+    size = network.n_edges + network.n_nodes
+    return Cost(memory_bytes=200 * size, seconds=1e-6 * size)
+
+
+def run(spec: DescribeSpec, inputs: Inputs, progress: Progress) -> Outcome[DescribeResult]:
+    progress.report("counting", 0)
+    network = spec.network(inputs)
+    model = build_model(network, "isolates + twopath" + " + mutual" * network.directed)
+    counted, ties = observed_statistics(model, progress), np.column_stack([network.sources, network.targets])
+    one_block = np.zeros(network.n_nodes, np.int32)
+    shape = Shape.like(ties, network.directed, one_block, False, list(get_args(Family)), spec.seed)
+    counts = shape.measure(ties, progress)
+    sizes = np.bincount(connected_components(network.adjacency(), directed=False)[1])
+    partners, distances = counts["esp"], counts["geodesic"]
+    result = DescribeResult(
+        isolates=round(counted["isolates"]),
+        components=len(sizes),
+        largest_component=int(sizes.max()),
+        transitivity=_ratio(partners @ np.arange(len(partners)), counted["twopath"]),
+        reciprocity=_ratio(2 * counted["mutual"], network.n_edges) if network.directed else None,
+        mean_distance=_ratio(distances @ np.arange(len(distances)), distances[1:].sum()),
+        warnings=model.warnings + shape.warnings,
+    )
+    rows = [
+        (name, str(value), float(count))
+        for name, of_family in counts.items()
+        for value, count in zip(values_of(name, len(of_family)), of_family, strict=True)
+        if count
+    ]
+    return Outcome(result, {"distributions": pl.DataFrame(rows, ["statistic", "value", "count"], orient="row")})
+
+
+def _ratio(part: float, whole: float) -> float | None:
+    return float(part / whole) if whole else None
+
+
+DESCRIBE = Analysis(
+    kind="describe",
+    title="Description",
+    summary="Measure a network's components, clustering, degrees and distances.",
+    spec=DescribeSpec,
+    result=DescribeResult,
+    check=check,
+    run=run,
+    examples=[{"kind": "describe", "network_id": "example"}],
+)
