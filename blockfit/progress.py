@@ -52,7 +52,7 @@ class Meter:
 
 
 class Quiet(Progress):
-    """For work inside a shared piece: it stops with the job, but reports, keeps and shares nothing."""
+    """For a shared piece or work on the side: it stops with the job, but reports, keeps and shares nothing."""
 
     def __init__(self, progress: Progress) -> None:
         self._progress = progress

@@ -1,17 +1,19 @@
 """Run kernels side by side. Results come back in order, so none depends on the number of threads."""
 
+import operator
 import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
+Other = TypeVar("Other")
 
 _this_thread = threading.local()
 _thread_pools = cache(ThreadpoolController)
@@ -66,6 +68,11 @@ def parallel_map(function: Callable[[Item], Answer], items: Iterable[Item]) -> l
     if errors:
         raise errors[min(errors)]
     return [answers[place] for place in range(len(work))]
+
+
+def side_by_side(first: Callable[[], Answer], second: Callable[[], Other]) -> tuple[Answer, Other]:
+    answers: list[Any] = parallel_map(operator.call, [first, second])
+    return answers[0], answers[1]
 
 
 def _take(waiting: deque[Item]) -> Item | None:

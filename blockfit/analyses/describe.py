@@ -51,9 +51,9 @@ def run(spec: DescribeSpec, inputs: Inputs, progress: Progress) -> Outcome[Descr
         isolates=round(counted["isolates"]),
         components=len(sizes),
         largest_component=int(sizes.max()),
-        transitivity=_ratio(partners @ np.arange(len(partners)), counted["twopath"]),
+        transitivity=_ratio(np.dot(partners, range(len(partners))), counted["twopath"]),
         reciprocity=_ratio(2 * counted["mutual"], network.n_edges) if network.directed else None,
-        mean_distance=_ratio(distances @ np.arange(len(distances)), distances[1:].sum()),
+        mean_distance=_ratio(np.dot(distances, range(len(distances))), distances[1:].sum()),
         warnings=model.warnings + shape.warnings,
     )
     rows = [

@@ -14,7 +14,6 @@ from blockfit.ergm.fit import Fit, Method
 from blockfit.ergm.local import localize
 from blockfit.ergm.model import build_model
 from blockfit.ergm.options import FitOptions
-from blockfit.ergm.pseudolikelihood.design import build_design
 from blockfit.errors import InputError
 from blockfit.network.network import Network
 from blockfit.progress import Progress
@@ -59,10 +58,11 @@ def plots(job: FinishedJob) -> Plots:
 
 
 def warm_up() -> None:
-    """Fit a ring with enough pairs to have them counted by pattern."""
+    """Fit a ring that is large enough to have its pairs counted by pattern, and its errors taken from its ties."""
     nodes = np.arange(4500)
-    ring = localize(build_model(Network.from_ties(len(nodes), nodes, np.roll(nodes, 1), directed=True), "edges"))
-    build_design(ring, 1, Progress())
+    ends = np.r_[nodes, nodes[::2]], np.r_[np.roll(nodes, 1), nodes[1::2]]
+    ring = localize(build_model(Network.from_ties(len(nodes), *ends, directed=True), "edges + mutual"))
+    fit_local(ring, FitOptions(method="mple"), 1, Progress(), "")
 
 
 ERGM = Analysis(

@@ -16,13 +16,15 @@ from blockfit.ergm.estimation import check_fit, fit_local
 from blockfit.ergm.fit import Fit, Method
 from blockfit.ergm.local import BlockTerms, block_specific, localize
 from blockfit.ergm.options import FitOptions
+from blockfit.ergm.results import Fitted
 from blockfit.ergm.statistics import MAX_STATISTICS, check_size
 from blockfit.errors import InputError
 from blockfit.example import EXAMPLE_FORMULA
 from blockfit.network.levels import Levels
-from blockfit.progress import Progress
+from blockfit.progress import Progress, Quiet
 from blockfit.schema import Common
 from blockfit.simulation.models import FittedBlockModel, LocalErgm, NetworkModel
+from blockfit.threads import side_by_side
 
 
 class HergmSpec(FitOptions, BlocksSpec, FormulaSpec):
@@ -95,20 +97,24 @@ def run(spec: HergmSpec, inputs: Inputs, progress: Progress) -> Outcome[HergmRes
         model.network, model.match_codes, inputs, progress
     )
     membership = membership_of(clustering)
-    between = fit_between(
-        between_model(model, membership, spec.block_terms), spec.fixed_values(model), spec.seed, progress
-    )
-    within = fit_local(localize(model, membership, spec.block_terms), spec, spec.seed, progress, "within blocks")
 
+    def fit_inside() -> Fitted:
+        return fit_local(localize(model, membership, spec.block_terms), spec, spec.seed, progress, "within blocks")
+
+    def fit_the_rest() -> tuple[Fitted, dict[str, pl.DataFrame]]:
+        apart, quiet = between_model(model, membership, spec.block_terms), Quiet(progress)
+        return fit_between(apart, spec.fixed_values(model), spec.seed, quiet), clustering.tables(quiet)
+
+    within, the_rest = side_by_side(fit_inside, fit_the_rest)
+    between, tables = the_rest
     warnings = model.warnings + clustering.warnings + within.warnings + between.warnings
     result = HergmResult(
         clustering=clustering.summary, within=within.summary, between=between.summary, warnings=warnings
     )
     both = within.summary.joined(between.summary)
     result.log_likelihood, result.aic, result.bic = both.log_likelihood, both.aic, both.bic
-    progress.report("tables", 0)
     parameters = parameters_table(within=within, between=between)
-    return Outcome(result, clustering.tables(progress) | within.tables | {"parameters": parameters})
+    return Outcome(result, tables | within.tables | {"parameters": parameters})
 
 
 def plots(job: FinishedJob) -> Plots:

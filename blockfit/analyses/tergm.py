@@ -122,8 +122,6 @@ TERGM = Analysis(
             "kind": "tergm",
             "network_id": "example-panel",
             "formula": 'Form(~edges + mutual + nodematch("classroom")) + Persist(~edges)',
-            "monte_carlo_tolerance": 0.2,
-            "log_likelihood": False,
         },
         {"kind": "tergm", "network_id": "example-panel", "formula": "edges + stability + delrecip", "holdout": True},
     ],

@@ -17,7 +17,7 @@ from blockfit.ergm.graph import build_graph
 from blockfit.ergm.local import Block, LocalModel
 from blockfit.ergm.pseudolikelihood.pairs import PairCounter, sampling_stride
 from blockfit.ergm.pseudolikelihood.regression import Estimate, linear, moments
-from blockfit.ergm.pseudolikelihood.rows import PAIRS, SAMPLING, TIES, Rows, stack
+from blockfit.ergm.pseudolikelihood.rows import PAIRS, SAMPLING, TIES, Rows, empty_rows, stack
 from blockfit.ergm.restriction import Restriction, among
 from blockfit.ergm.statistics import Count, Histogram, Over
 from blockfit.progress import Progress
@@ -42,6 +42,7 @@ class Dyads:
     factors: Floats
     seen: Floats
     barred: Flags
+    sampling: Floats
 
     @classmethod
     def of(cls, local: LocalModel, seed: int, progress: Progress) -> Self:
@@ -57,18 +58,19 @@ class Dyads:
         parts, returned, lone = [], [], []
         for block, both in zip(local.blocks, local.map(of_block), strict=True):
             for kind, (columns, values, tallies) in enumerate(both):
-                of_counts = np.tile(counts.about[:, COLUMN], (len(tallies), 1))
-                rows = Rows(np.c_[columns[:, :-1], of_counts], np.c_[values[:, :-1], np.ones(of_counts.shape)], tallies)
+                rows = empty_rows(len(tallies), features.width + counts.width)._replace(tallies=tallies)
+                rows.columns[:] = np.c_[columns[:, :-1], np.tile(counts.about[:, COLUMN], (rows.size, 1))]
+                rows.values[:] = np.c_[values[:, :-1], np.ones((rows.size, counts.width))]
                 parts.append(block.pooled(rows))
                 returned.append(values[:, -1])
                 lone.append(np.full(len(tallies), kind == 1))
         rows, is_lone, (ties, reverses) = stack(parts), np.concatenate(lone), np.array(_STATES).T[..., None]
         agrees, share = reverses == np.concatenate(returned), np.where(is_lone, 1, 0.5)
-        rows.tallies[:, SAMPLING] *= share**2
         tied, untied = rows.tallies[:, TIES], rows.tallies[:, PAIRS] - rows.tallies[:, TIES]
         width = local.features.width
         factors = [[*[a] * width, *[b] * width, *counts.weights[:, a + b] - counts.weights[:, 0]] for a, b in _STATES]
-        return cls(rows, np.array(factors), share * agrees * np.where(ties, tied, untied), is_lone & ~agrees)
+        seen = share * agrees * np.where(ties, tied, untied)
+        return cls(rows, np.array(factors), seen, is_lone & ~agrees, share**2 * rows.tallies[:, SAMPLING])
 
     def evaluate(self, coefficients: Floats) -> tuple[float, Floats, Matrix, Matrix]:
         """The log-likelihood, its gradient, minus its Hessian, and the variance that sampling adds to the gradient."""
@@ -81,14 +83,14 @@ class Dyads:
             for factors, seen, chance in zip(self.factors, self.seen, chances, strict=True)
         ]
         gradient, hessian = (sum(rest, first) for first, *rest in zip(*by_state, strict=True))
-        sampling = moments(self._times(mean), np.zeros(self.rows.size), self.rows.tallies[:, SAMPLING].copy(), size)[1]
+        sampling = moments(self._times(mean), np.zeros(self.rows.size), self.sampling, size)[1]
         return float(self.seen[~self.barred] @ logs[~self.barred]), gradient, hessian, sampling
 
     def largest_move(self, step: Floats) -> float:
         return max(np.abs(linear(self._times(factors), step)).max(initial=0) for factors in self.factors)
 
     def _times(self, factors: Floats) -> Rows:
-        return self.rows._replace(values=self.rows.values * factors)
+        return self.rows._replace(values=np.multiply(self.rows.values, factors, order="C"))
 
 
 def fit_dyads(dyads: Dyads, guess: Estimate, progress: Progress) -> Estimate | None:

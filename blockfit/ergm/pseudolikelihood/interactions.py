@@ -89,7 +89,7 @@ def _added_variances(
             build_graph(len(block.nodes) * (len(held) > 0), held, local.directed),
             local.features.among(block.nodes),
             counts,
-            axes * block.scales[:, None],
+            np.ascontiguousarray(axes * block.scales[:, None]),
             counts.reach,
             stream(seed, str(low), block.index, number),
         )
