@@ -21,6 +21,7 @@ from worker.kernels import load_kernels
 
 UNDIRECTED = 'edges + nodematch("gender") + nodecov("age") + gwdegree(0.5, fixed=TRUE) + gwesp(0.25, fixed=TRUE)'
 DIRECTED = 'edges + nodematch("gender") + mutual + gwesp(0.25, fixed=TRUE)'
+DYADIC = {False: 'edges + absdiff("age")', True: 'N(~edges, ~log(n)) + nodeocov("age") + asymmetric'}
 
 
 class StoredExamples(ExampleInputs):
@@ -52,6 +53,7 @@ def further_formulas(inputs, directed):
         {"kind": "ergm", **on, "method": "mple"},
         {"kind": "hergm", **on, "blocks": "classroom", "block_intercepts": True},
         {"kind": "hergm", **on, "n_blocks": 12},
+        {"kind": "hergm", **on, "formula": DYADIC[directed], "blocks": "classroom", "method": "mle"},
         {"kind": "simulate", "fit_id": "hergm", "n_simulations": 2},
         {"kind": "gof", "fit_id": "hergm", "n_simulations": 4},
     ]:
