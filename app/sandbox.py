@@ -19,7 +19,6 @@ import psutil
 from app.errors import InvalidError, size_text
 from app.processes import START_METHOD, kill_tree, start_process, stop_process, yield_to_api
 from app.settings import Settings
-from blockfit.plots.canvas import panel, render
 
 Answer = TypeVar("Answer")
 
@@ -131,7 +130,6 @@ class _Process:
 
 def _fork_on_request(api: Connection) -> None:
     yield_to_api()
-    render(lambda: panel("", "", "")[0], "svg")  # so that no plot waits for Matplotlib to load
     with suppress(EOFError):
         while True:
             with Connection(recv_handle(api)) as connection:

@@ -8,14 +8,13 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-import psutil
 
 from tests.harness.service import ROOT, Service
 
@@ -70,14 +69,13 @@ def timed(work, repeats=1, summary=statistics.median):
 
 def watched(service, work):
     """Also the peak memory of all the service's processes together, counting shared pages once."""
-    peak, done, processes = 0, threading.Event(), service.processes()
+    peak, done = 0, threading.Event()
 
     def watch():
         nonlocal peak
         while not done.is_set() or not peak:
             began = time.perf_counter()
-            with suppress(psutil.NoSuchProcess):
-                peak = max(peak, sum(process.memory_full_info().pss for process in processes))
+            peak = max(peak, service.memory())
             done.wait(10 * (time.perf_counter() - began))
 
     watcher = threading.Thread(target=watch)
