@@ -11,7 +11,6 @@ import polars as pl
 
 from benchmarks.peers import figures
 from benchmarks.running import SHARED, Data, serving
-from blockfit.ergm.sampler.mixing import effective_size
 from blockfit.nulls.spaces import Space
 from tests.harness.service import ROOT
 
@@ -55,10 +54,22 @@ def swaps(scratch):
     yield beside(
         f"edge swaps, {what}", 100 * len(ties) / raw.seconds, rates, lambda rate: f"{rate / 1e6:.1f} million/s"
     )
-    if rate := peer("Curveball", ties_file):
-        rate = rate["rate"] * effective_size(np.array(rate["series"])[None, :, None])[0] / len(rate["series"])
+    rate = None
+    if looks := peer("Curveball", ties_file):
+        share, error = independent_share(np.array(looks["series"]))
+        rate, what = looks["rate"] * share, f"{what} (Curveball's within {error:.0%})"
     effective = spaced.outcome[1]["tests"][0]["statistics"][0]["effective_sample_size"]
-    yield beside(f"independent samples, {what}", effective / spaced.seconds, {"Curveball": rate}, "{:.0f}/s".format)
+    yield beside(f"independent samples, {what}", effective / spaced.seconds, {"Curveball": rate}, "{:.1f}/s".format)
+
+
+def independent_share(series):
+    """The share of a chain's looks that count as independent, and its relative standard error.
+
+    It supposes that the correlation at one lag decays geometrically. That is far steadier than summing all lags, and
+    any slower part that it misses would count against the peer.
+    """
+    correlation = np.corrcoef(series[1:], series[:-1])[0, 1]
+    return (1 - correlation) / (1 + correlation), 2 / np.sqrt(len(series) * (1 - correlation**2))
 
 
 def described(run, mixing):
@@ -79,6 +90,9 @@ def components(scratch):
     with serving(FACEBOOK) as ours:
         timed = null_test(ours, n_samples=19, keep_components=True)
     yield "19 connected samples, facebook_pages", described(*timed), "not run", ""
+    with serving(Data(SHARED / "data" / "geometers")) as ours:
+        timed = null_test(ours, n_samples=19, keep_components=True, simplify=True)
+    yield "19 samples with as many components, geometers", described(*timed), "not run", ""
 
 
 def million(scratch):

@@ -7,6 +7,7 @@ import time
 import numpy as np
 
 SWEEPS = 10
+BURN_IN_ROUNDS, ROUNDS_A_LOOK, LOOKS = 300, 2, 1000
 
 
 def timed(work):
@@ -47,16 +48,16 @@ def graph_tool_swaps(ties):
 
 
 def curveball(ties):
-    """Rounds a second, timed without reading any graph; and degree assortativity after each of many single rounds."""
-    import networkit
-
+    """Looks a second, timed over a long burn-in in which no graph is read; and degree assortativity at each look."""
     randomization, graph = networkit_graph(ties)
-    burn_in = randomization.GlobalCurveball(graph, 20, False, False)
-    rate, graph = 20 / timed(burn_in.run), burn_in.getGraph()
+    from networkit.correlation import Assortativity
+
+    burn_in = randomization.GlobalCurveball(graph, BURN_IN_ROUNDS, False, False)
+    rate, graph = BURN_IN_ROUNDS / ROUNDS_A_LOOK / timed(burn_in.run), burn_in.getGraph()
     degrees, series = np.bincount(ties.ravel()).astype(float).tolist(), []
-    for _ in range(200):
-        graph = randomization.GlobalCurveball(graph, 1, False, False).run().getGraph()
-        series.append(networkit.correlation.Assortativity(graph, degrees).run().getCoefficient())
+    for _ in range(LOOKS):
+        graph = randomization.GlobalCurveball(graph, ROUNDS_A_LOOK, False, False).run().getGraph()
+        series.append(Assortativity(graph, degrees).run().getCoefficient())
     return {"rate": rate, "series": series}
 
 

@@ -44,7 +44,7 @@ class SpaceSpec(SwapOptions, StaticSpec):
         sweeps = 10 if space.multi_edges and space.labels == "vertex" else 2
         swaps = (self.spacing or max(sweeps * n_ties, 128)) * (self.n_samples + _TRIAL_SWEEPS)
         swaps += chain_count(self.n_samples) * (self.burn_in or 0)
-        a_chain = (120 if space.multi_edges else 90) * n_ties + 40 * n_nodes
+        a_chain = ((70 if space.multi_edges else 55) + 40 * self.keep_components) * n_ties + 40 * n_nodes
         memory = 60 * (n_ties + n_nodes) + min(thread_count(), chain_count(self.n_samples)) * a_chain
         return Cost(memory, swaps * (1e-6 if self.keep_components else 5e-8), self.n_samples)
 

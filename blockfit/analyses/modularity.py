@@ -81,7 +81,7 @@ def run(spec: ModularitySpec, inputs: Inputs, progress: Progress) -> Outcome[Mod
         labels, usual, runner_up = _maximise(spec, generic, progress)
         tied = np.add(*graph.degrees) > 0
         standard = StandardCommunities(
-            **_score(usual, generic, sampled).model_dump(),
+            **_score(usual, generic, sampled, progress).model_dump(),
             adjusted_rand=adjusted_rand(labels[tied], usual[tied]),
             adjusted_rand_between_restarts=None if runner_up is None else adjusted_rand(usual[tied], runner_up[tied]),
         )
@@ -89,13 +89,14 @@ def run(spec: ModularitySpec, inputs: Inputs, progress: Progress) -> Outcome[Mod
     else:
         given = levels_of(network.attribute(spec.partition))
         labels, names, standard, columns = given.codes, pl.Series(given.labels), None, {}
+    progress.check()
     tables = {
         "communities": pl.DataFrame({"node": network.ids, "community": names.gather(labels), **columns}),
         "community_ties": _community_ties(labels, names, generic),
         "expected_ties": _expected_ties(generic),
     }
     result = ModularityResult(
-        communities=_score(labels, generic, sampled),
+        communities=_score(labels, generic, sampled, progress),
         standard=standard,
         mixing=sampled.mixing,
         warnings=warnings + notes + sampled.warnings,
@@ -107,7 +108,7 @@ def _maximise(spec: ModularitySpec, generic: Expectation, progress: Progress) ->
     """The best partitions for generic and for standard modularity, and the runner-up among the latter's restarts."""
     meter = Meter(progress, "searching for communities", 2 * spec.restarts)
     meter.advance(0)
-    links = linked(generic.table.graph)
+    links = linked(generic.table.graph, progress)
     searches = [Search(links, expectation, progress) for expectation in (generic, generic.table.standard())]
 
     def restart(number: int) -> dict[str, Ints]:
@@ -123,7 +124,8 @@ def _maximise(spec: ModularitySpec, generic: Expectation, progress: Progress) ->
     return best[0], best[1], usual[1] if spec.restarts > 1 else None
 
 
-def _score(labels: Ints, generic: Expectation, sampled: Sampled) -> Score:
+def _score(labels: Ints, generic: Expectation, sampled: Sampled, progress: Progress) -> Score:
+    progress.check()
     table = generic.table
     by_chain = [
         table.sampled(part["ties"], size).shares_within(labels).sum()
@@ -139,7 +141,7 @@ def _score(labels: Ints, generic: Expectation, sampled: Sampled) -> Score:
 
 def _community_ties(labels: Ints, names: pl.Series, generic: Expectation) -> pl.DataFrame:
     graph = generic.table.graph
-    sources, targets = labels[graph.ties.T]
+    sources, targets = labels.take(graph.ties).T
     columns = {
         "community": names,
         "nodes": np.bincount(labels),

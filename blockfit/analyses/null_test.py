@@ -100,8 +100,8 @@ def check(spec: NullTestSpec, inputs: Inputs) -> Cost:
     questions, _ = _questions(spec, inputs)
     costs = [spec.sampling_cost(each.graph.n_nodes, each.graph.n_ties, each.space) for each in questions]
     ties, n_statistics = [each.graph.n_ties for each in questions], len(questions[0].names)
-    counts = (spec.formula is not None) + ("transitivity" in spec.statistics)
-    memory = 8 * sum(ties) + 300 * bool(counts) * max(ties) + 64 * spec.n_samples * n_statistics * len(questions)
+    counts = (spec.formula is not None) + 0.25 * ("transitivity" in spec.statistics)  # in counts of a formula
+    memory = 8 * sum(ties) + 300 * min(counts, 1) * max(ties) + 64 * spec.n_samples * n_statistics * len(questions)
     seconds = spec.n_samples * sum(counts * (2e-4 + 3e-7 * each) + 2e-9 * n_statistics * each for each in ties)
     return Cost(
         memory + max(cost.memory_bytes for cost in costs), seconds + sum(cost.seconds for cost in costs), spec.n_samples

@@ -9,8 +9,8 @@ from blockfit.arrays import Bits, Ints
 from blockfit.compiled import lean_kernel
 from blockfit.nulls.hubs import Hubs, find_hubs, redraw_hubs
 from blockfit.nulls.moves import (
+    N_PICKS,
     NEXT_TIE,
-    SWAPS_AT_ONCE,
     Rules,
     State,
     match_stubs,
@@ -67,7 +67,7 @@ class Chain:
             by_degree,
             circles,
             np.zeros(16, np.int64),
-            np.zeros(2 * SWAPS_AT_ONCE, np.int64),
+            np.zeros(N_PICKS, np.int64),
             random,
         )
         for first in range(0, graph.n_ties * tallied, SWAPS_A_CALL):

@@ -8,6 +8,7 @@ from scipy import sparse
 from blockfit.arrays import Flags, Floats, Ints
 from blockfit.bits import dot, prefetch
 from blockfit.blocks.recovery.labels import renumber
+from blockfit.blocks.recovery.layout import LOOK_AHEAD, neighbour_ahead
 from blockfit.blocks.recovery.starts.graph import Graph, contract, graph_of_nodes
 from blockfit.blocks.recovery.starts.multilevel import local_shuffle
 from blockfit.chunks import chunks
@@ -21,10 +22,12 @@ _MOST_PASSES, _MOST_CYCLES = 30, 5
 _SETTLED = 1e-4  # cycles end when one gains less modularity
 
 
-def linked(graph: Multigraph) -> Graph:
+def linked(graph: Multigraph, progress: Progress) -> Graph:
     """Links weighted by the ties in both directions. Loops lie within any community, and are left out."""
     ties = graph.ties[graph.ties[:, 0] != graph.ties[:, 1]]
+    progress.check()
     one_way = sparse.csr_array((np.ones(len(ties), np.float32), tuple(ties.T)), (graph.n_nodes,) * 2)
+    progress.check()
     links = one_way + one_way.T
     return graph_of_nodes(links.indptr.astype(np.int64), links.indices.astype(np.int32), links.data)
 
@@ -34,16 +37,17 @@ class Search:
 
     def __init__(self, links: Graph, expectation: Expectation, progress: Progress) -> None:
         self._links, self._expectation, self._progress = links, expectation, progress
+        progress.check()
         self._factors = expectation.factors()
 
     def climb(self, seed: int, start: Ints | None = None) -> Ints:
         """A partition that is no worse than the start, which by default has each node alone."""
         random = np.random.default_rng(seed)
         best = np.arange(self._links.n_vertices, dtype=np.int32) if start is None else start
-        score = self._expectation.modularity(best)
+        score = self._modularity(best)
         for _ in range(_MOST_CYCLES):
             labels = renumber(self._cycle(best.copy(), random))[0]
-            gain = self._expectation.modularity(labels) - score
+            gain = self._modularity(labels) - score
             if gain > 0:
                 best, score = labels, score + gain
             if gain < _SETTLED:
@@ -51,7 +55,11 @@ class Search:
         return self._connected(best)
 
     def ranked(self, partitions: Sequence[Ints]) -> list[Ints]:
-        return sorted(partitions, key=self._expectation.modularity, reverse=True)
+        return sorted(partitions, key=self._modularity, reverse=True)
+
+    def _modularity(self, labels: Ints) -> float:
+        self._progress.check()
+        return self._expectation.modularity(labels)
 
     def _cycle(self, labels: Ints, random: np.random.Generator) -> Ints:
         """Move vertices; then, as in the Leiden method, find parts inside each community and move those as wholes."""
@@ -121,12 +129,17 @@ def _move(
             continue
         links, fence, n_listed = range(graph.starts[vertex], graph.starts[vertex + 1]), fences[vertex], 0
         for link in links:
+            ahead = neighbour_ahead(graph.neighbours, np.uint64(link), 2 * LOOK_AHEAD)
+            prefetch(labels, ahead)
+            prefetch(fences, ahead)
+            coming = labels[neighbour_ahead(graph.neighbours, np.uint64(link), LOOK_AHEAD)]
+            prefetch(weights, coming)
+            prefetch(sums, coming * sums.shape[1])
             neighbour = np.uint32(graph.neighbours[np.uint64(link)])
             group, inside = np.uint32(labels[neighbour]), fences[neighbour] == fence
             listed[np.uint32(n_listed)] = group
             n_listed += inside & (weights[group] == 0)
             weights[group] += graph.weights[np.uint64(link)] * inside
-            prefetch(sums, group * sums.shape[1])
         best = own = labels[vertex]
         for axis in range(len(signed)):
             signed[axis] = factors.signs[axis] * factors.vectors[vertex, axis]

@@ -11,7 +11,7 @@ from blockfit.arrays import Floats, Ints, NamedArrays
 from blockfit.nulls.spaces import Multigraph
 from blockfit.nulls.sums import add_class_ties, match_counts
 
-_MOST_RANK = 12
+_MOST_RANK, _LEAST_FACTOR = 12, 1e-3  # beside the first; smaller ones are mostly the samples' noise
 _CELLS_AT_ONCE = 1 << 22
 
 
@@ -81,7 +81,7 @@ class Expectation:
         table = self.table
         left_scale, right_scale = (np.sqrt(side.sizes / side.degrees.clip(1)) for side in (table.out, table.into))
         left, values, right = np.linalg.svd(left_scale[:, None] * self.rates * right_scale, full_matrices=False)
-        rank = int((values[:_MOST_RANK] > 1e-9 * values[0]).sum())
+        rank = int((values[:_MOST_RANK] > _LEAST_FACTOR * values[0]).sum())
         sending = left[:, :rank] * np.sqrt(values[:rank]) / left_scale[:, None]
         receiving = right[:rank].T * np.sqrt(values[:rank]) / right_scale[:, None]
         # uv' + vu' = ((u + v)(u + v)' - (u - v)(u - v)') / 2, and if undirected one of the two is nearly always 0.

@@ -14,7 +14,8 @@ from blockfit.compiled import inlined, lean_kernel
 from blockfit.nulls.tally import Tally, add, count, expect, pair_key, remove
 from blockfit.rng import below, uniform
 
-SWAPS_AT_ONCE, _LAG = 32, 12
+_LAG = 12
+N_PICKS = 64  # a power of two, with room for the two places of each swap in two lags
 NEXT_TIE, SWAPS_TRIED, SWAPS_MADE, TRIANGLES_MADE = range(4)
 
 
@@ -61,18 +62,22 @@ def put_tie(state: State, tie: int, source: int, target: int) -> None:
 @lean_kernel
 def tally_ties(state: State, first: int, last: int) -> None:
     for tie in range(first, last):
-        expect(state.tally, key_of_tie(state, min(tie + SWAPS_AT_ONCE, last - 1)))
+        expect(state.tally, key_of_tie(state, min(tie + 2 * _LAG, last - 1)))
         add(state.tally, key_of_tie(state, tie))
 
 
 @lean_kernel
 def match_stubs(state: State, samples: Ints) -> None:
     """Fill each row with the stubs in random order; if directed, the sources stay where they are."""
-    stubs, stride = state.stubs, 1 + state.rules.directed
+    stubs, picks, stride = state.stubs, state.picks, 1 + state.rules.directed
     for sample in range(len(samples)):
-        for place in range(len(stubs) - 1, 0, -stride):
-            other = place - stride * below(state.random, place // stride + 1)
-            stubs[place], stubs[other] = stubs[other], stubs[place]
+        for top in range(len(stubs) - 1, 0, -stride * len(picks)):
+            places = range(top, max(top - stride * len(picks), 0), -stride)
+            for pick, place in enumerate(places):
+                picks[pick] = place - stride * below(state.random, (place >> state.rules.directed) + 1)
+                prefetch(stubs, picks[pick])
+            for pick, place in enumerate(places):
+                stubs[place], stubs[picks[pick]] = stubs[picks[pick]], stubs[place]
         record(state, samples, sample)
 
 
@@ -90,7 +95,7 @@ def try_swaps(state: State, n_swaps: int, first_tie: int) -> None:
     Each is drawn two lags before its turn, so that its stubs and then its pairs are on their way to the cache.
     """
     stubs, picks, directed, lag = state.stubs, state.picks, state.rules.directed, min(_LAG, n_swaps)
-    made, ring = 0, 2 * SWAPS_AT_ONCE - 1
+    made, ring = 0, N_PICKS - 1
     for swap in range(n_swaps + 2 * lag):
         if swap < n_swaps:
             tie = first_tie + swap if first_tie >= 0 else below(state.random, len(stubs) // 2)

@@ -160,6 +160,7 @@ class _Plan:
         scores = end_scores(graph, *graph.degrees), end_scores(graph, arbitrary, arbitrary)
 
         def run_chain(number: int) -> NamedArrays:
+            progress.check()
             chain = self.pilot.branches(stream(self.seed, number), meter.advance)
             chain.advance(self.burn_in)
             watched, random = [], np.random.default_rng(derive_seed(self.seed, "labels", number))
@@ -168,6 +169,7 @@ class _Plan:
                 for drawn in chain.samples(sizes[number], self.spacing):
                     batch = relabelled(drawn, graph, random) if self.relabels else drawn
                     watched.append([product_sums(batch, *ends) for ends in scores])
+                    progress.check()
                     yield batch
 
             return summarise(batches()) | {"watched": np.hstack(watched).T, "counters": chain.state.counters}
