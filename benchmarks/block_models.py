@@ -49,7 +49,7 @@ def beside(ours, peer, matrix, judge, scratch, **options):
     sparse.save_npz(file := scratch / "peer.npz", sparse.csr_matrix(matrix), compressed=False)
     request = json.dumps({"peer": peer, "file": str(file), **options}).encode()
     answer = subprocess.run(
-        [python, ROOT / "benchmarks" / "block_peers.py"], input=request, check=True, stdout=subprocess.PIPE
+        [python, "-Wignore", ROOT / "benchmarks" / "block_peers.py"], input=request, check=True, stdout=subprocess.PIPE
     )
     theirs = Run(**json.loads(answer.stdout.splitlines()[-1]))
     return f"{name}: {figures(theirs)}, {judge(np.array(theirs.outcome))}", f"{theirs.seconds / ours.seconds:.1f}x"
@@ -105,13 +105,14 @@ def planted_blocks(scratch):
 
 def known_groups(scratch):
     """Both sides are given the true number of groups. Times are for all seeds together."""
-    for name, (attribute, directed) in KNOWN_GROUPS.items():
-        data = Data(SHARED / "data" / name, directed)
-        values, truth = np.unique_inverse(data.attribute(attribute))
-        with serving(data) as ours:
+    with serving(SMALL) as ours:
+        for name, (attribute, directed) in KNOWN_GROUPS.items():
+            data = Data(SHARED / "data" / name, directed)
+            values, truth = np.unique_inverse(data.attribute(attribute))
+            network_id = ours.client.upload(data.folder, directed=directed)["id"]
             for structure in ("assortative", "general"):
                 spec = {"structure": structure, "n_blocks": len(values)}
-                runs = [ours.run("cluster", network_id=ours.network_id, seed=seed, **spec) for seed in SEEDS]
+                runs = [ours.run("cluster", network_id=network_id, seed=seed, **spec) for seed in SEEDS]
                 together, judge = Run(sum(run.seconds for run in runs), None), by_ari(truth)
                 yield (
                     f"{structure} blocks, {name}, median of {len(SEEDS)} seeds",
