@@ -100,7 +100,15 @@ def _inverse(values: Ints, size: int) -> Ints:
 
 def _looked_up(table: Ints, columns: list[Ints]) -> list[Ints]:
     """An index past the table's end gives its last entry."""
-    return parallel_map(lambda indices: table.take(indices, mode="clip"), columns)
+
+    def look_up(indices: Ints) -> Ints:
+        # NumPy widens the indices first, which costs little while they fit in the cache.
+        found = np.empty(len(indices), np.int32)
+        for part in (slice(start, start + 65_536) for start in range(0, len(indices), 65_536)):
+            table.take(indices[part], out=found[part], mode="clip")
+        return found
+
+    return parallel_map(look_up, columns)
 
 
 def _is_compact(highest: int, count: int) -> bool:
