@@ -52,6 +52,7 @@ CASES = {
     "hergm, MLE": on_network(
         "hergm", lambda s: {"formula": s.formula, "blocks": s.blocks, "method": "mle"}, shrink=100
     ),
+    "ergm, edges": on_network("ergm", lambda s: {"formula": "edges"}),
     "ergm, independent": on_network("ergm", lambda s: {"formula": f"edges + {s.terms.removeprefix('mutual + ')}"}),
     "ergm, MPLE": on_network("ergm", lambda s: {"formula": s.formula, "method": "mple"}),
     "ergm, MLE": on_network("ergm", lambda s: {"formula": s.formula}, shrink=100),
@@ -59,12 +60,12 @@ CASES = {
     "sbm": on_network("sbm", lambda s: {"blocks": s.blocks}),
     "mmsb": on_network("mmsb", lambda s: {"n_communities": FEW}),
     "aggregate": on_network("aggregate", lambda s: {"groups": s.blocks}),
-    "ard_mmsb": on_network("ard_mmsb", lambda s: {"groups": s.blocks, "n_communities": FEW}),
+    "ard_mmsb": on_network("ard_mmsb", lambda s: {"groups": s.blocks, "n_communities": min(FEW, s.n_blocks)}),
     "scale_up": on_network("scale_up", lambda s: {"groups": s.blocks}),
     "simulate": Case("simulate", lambda s: {"fit_id": s.fit("hergm, known")}, shrink=5),
     "gof": Case("gof", lambda s: {"fit_id": s.fit("hergm, known"), "n_simulations": 20}, shrink=5),
     "predict": Case("predict", lambda s: {"fit_id": s.fit("hergm, known"), "nodes": list(map(str, range(1, 101)))}),
-    "compare": Case("compare", lambda s: {"fit_ids": [s.fit("er"), s.fit("ergm, independent")]}),
+    "compare": Case("compare", lambda s: {"fit_ids": [s.fit("ergm, edges"), s.fit("ergm, independent")]}),
     "null_sample": on_network("null_sample", lambda s: {"space": SIMPLE}),
     "null_test": on_network("null_test", lambda s: {"space": SIMPLE, "n_samples": 19}),
     "modularity": on_network("modularity", lambda s: {"space": SIMPLE, "n_samples": 20}),

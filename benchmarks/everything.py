@@ -44,15 +44,7 @@ class Bench:
         return setting
 
 
-def warm_library(scratch):
-    """A process loads its kernels on first use, which a warm service has behind it."""
-    bench = Bench(Library(), scratch)
-    for name, case in CASES.items():
-        bench.prepared(name, n_nodes=100 * case.shrink)()
-
-
 def kinds(scratch):
-    warm_library(scratch)
     with serving_nothing() as service:
         benches = [Bench(interface, scratch) for interface in every_interface(service)]
         for name, case in CASES.items():
@@ -91,7 +83,6 @@ def growth(scratch):
 
 
 def outputs(scratch):
-    warm_library(scratch)
     with serving_nothing() as service:
         benches, seen = [Bench(interface, scratch) for interface in every_interface(service)], set()
         http = benches[0].interface
@@ -133,7 +124,6 @@ def uploads(scratch):
 
 def threads(scratch):
     """In the library, which reads the number of threads at each call."""
-    warm_library(scratch)
     bench, most = Bench(Library(), scratch), thread_count()
     for name, n_nodes in LARGE.items():
         run, runs = bench.prepared(name, n_nodes=n_nodes), []

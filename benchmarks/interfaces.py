@@ -6,6 +6,7 @@ from functools import partial
 import blockfit
 from app.client import Client
 from blockfit.export.spreadsheets import write_xlsx
+from worker.kernels import load_kernels
 
 
 class Http:
@@ -49,6 +50,11 @@ class CommandLine:
 
 
 class Library:
+    """As warm as the service."""
+
+    def __init__(self):
+        load_kernels()
+
     def upload(self, edges, nodes, directed):
         return blockfit.read_network(edges, nodes, directed=directed)
 
