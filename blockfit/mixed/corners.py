@@ -18,9 +18,9 @@ _CENTRES_A_CORNER = 4
 
 def corner_of_rows(counts: sparse.csr_array, width: int, random: np.random.Generator, progress: Progress) -> Ints:
     totals, popularity = np.maximum(counts.sum(axis=1), 1), counts.sum(axis=0)
-    scaled = (
-        sparse.diags_array(totals**-0.5) @ counts @ sparse.diags_array((popularity + popularity.mean() / 4) ** -0.5)
-    )
+    scaled = counts.copy()
+    scaled.data *= np.repeat(totals**-0.5, np.diff(counts.indptr))
+    scaled.data *= ((popularity + popularity.mean() / 4) ** -0.5)[counts.indices]
     points = scaled @ _leading_vectors(scaled, width, random, progress) / np.sqrt(totals)[:, None]
     return _nearest_corners(points, width, random, progress)
 
@@ -28,14 +28,20 @@ def corner_of_rows(counts: sparse.csr_array, width: int, random: np.random.Gener
 def _leading_vectors(matrix: sparse.csr_array, count: int, random: np.random.Generator, progress: Progress) -> Floats:
     vectors = random.standard_normal((matrix.shape[1], min(count + _SPARE_VECTORS, matrix.shape[1])))
     for _ in range(_ROUNDS):
+        for factor in (matrix, matrix.T):
+            progress.check()
+            vectors = factor @ vectors
         progress.check()
-        vectors = linalg.qr(matrix.T @ (matrix @ vectors), mode="economic")[0]
+        vectors = linalg.qr(vectors, mode="economic", check_finite=False)[0]
+    progress.check()
     images = matrix @ vectors
+    progress.check()
     return vectors @ linalg.eigh(images.T @ images)[1][:, -count:]
 
 
 def _nearest_corners(points: Floats, width: int, random: np.random.Generator, progress: Progress) -> Ints:
     """Many small clusters average out the noise, and successive projection picks the corners among their centres."""
+    progress.check()
     directions = points / np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-300)
     clusters = k_means(directions, _CENTRES_A_CORNER * width, random, progress)
     sizes = np.bincount(clusters)

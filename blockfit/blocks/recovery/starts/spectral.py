@@ -41,6 +41,7 @@ def embed(
     excess = max(float(np.square(degrees).sum() / degrees.sum()) - 1, 1.1)
     scales, noise = np.sqrt(unit / (degrees + excess - 1)), excess**-0.5
     values, vectors = _leading_pairs(graph, scales, n_vectors, -1.0 if one_sided else -noise, noise, random, progress)
+    progress.check()
     strengths = values if one_sided else np.abs(values)
     leading = np.argsort(-strengths, kind="stable")[:n_vectors]
     heights = np.sqrt(np.maximum(strengths[leading] / noise - 1, 0.001))
@@ -70,6 +71,7 @@ def _leading_pairs(
         before = np.zeros_like(vectors)
         for degree in range(FILTER_DEGREE):
             before, vectors = vectors, multiply(vectors, centre, (2 if degree else 1) / radius, before)
+        progress.check()
         vectors = np.ascontiguousarray(linalg.lu(vectors, permute_l=True, overwrite_a=True, check_finite=False)[0])
     progress.check()
     images, basis = multiply(vectors, 0.0, 1.0, np.zeros_like(vectors)), vectors.astype(np.float64)
