@@ -9,10 +9,10 @@ import numpy as np
 from scipy.special import xlogy
 
 from blockfit.arrays import Ints, NamedArrays
-from blockfit.blocks.recovery.counts import Counts, count_cells
+from blockfit.blocks.recovery.counts import Counts, tally
 from blockfit.blocks.recovery.labels import group_sums
 from blockfit.blocks.recovery.layout import Layout
-from blockfit.blocks.recovery.masses import Masses, gather_masses
+from blockfit.blocks.recovery.masses import Masses
 from blockfit.blocks.recovery.memberships import SLOTS, Memberships
 from blockfit.blocks.recovery.patterns import exactly
 from blockfit.blocks.recovery.rates import Rates, fit_rates, prior_ties
@@ -111,11 +111,6 @@ def washed_out(layout: Layout, ascent: Ascent, progress: Progress) -> bool:
     entropy, sizes = -xlogy(weights, weights).sum(), group_sums(blocks, weights, ascent.n_blocks)
     explained = ascent.bounds[-1] - entropy - fit_shares(sizes).bound - fit_rates(layout, pooled, None, progress)[1]
     return ascent.n_blocks > 1 and explained < 1 + entropy / 20
-
-
-def tally(layout: Layout, memberships: Memberships, n_blocks: int, progress: Progress) -> tuple[Masses, Counts]:
-    masses = gather_masses(layout, memberships, n_blocks, progress)
-    return masses, count_cells(layout, memberships, masses, progress)
 
 
 def _trace(ascent: Ascent, nodes: Ints, blocks: Ints) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from blockfit.arrays import Floats, Ints
-from blockfit.blocks.recovery.ascent import tally
+from blockfit.blocks.recovery.counts import tally
 from blockfit.blocks.recovery.layout import lay_out
 from blockfit.blocks.recovery.memberships import Memberships
 from blockfit.blocks.recovery.options import RecoveryOptions

@@ -10,12 +10,15 @@ import numpy as np
 
 from blockfit.arrays import Flags, Floats, Ints
 from blockfit.blocks.recovery.layout import Layout, Nodes, Ties
-from blockfit.blocks.recovery.masses import KEY, Masses, find_row
+from blockfit.blocks.recovery.masses import KEY, Masses, find_row, gather_masses
 from blockfit.blocks.recovery.memberships import Memberships
 from blockfit.blocks.recovery.patterns import exactly
 from blockfit.chunks import chunks
 from blockfit.compiled import lean_kernel
 from blockfit.progress import Progress
+from blockfit.threads import side_by_side
+
+WORTH_A_THREAD = 500_000  # steps
 
 
 class Counts(NamedTuple):
@@ -31,17 +34,32 @@ class Counts(NamedTuple):
     entropy: float
 
 
-def count_cells(layout: Layout, memberships: Memberships, masses: Masses, progress: Progress) -> Counts:
-    n_blocks = masses.n_blocks
+def tally(layout: Layout, memberships: Memberships, n_blocks: int, progress: Progress) -> tuple[Masses, Counts]:
     shape: tuple[int, ...] = (n_blocks, n_blocks if layout.general else 1, layout.n_patterns)
     ties, pairs, block_sizes, entropy = np.zeros(shape), np.zeros(shape), np.zeros(n_blocks), np.zeros(1)
-    for first, last in chunks(len(layout.tie_list.sources), layout.steps(1), progress):
-        _count_ties(first, last, layout.tie_list, memberships, layout.general, ties)
-    for first, last in chunks(layout.n_nodes, layout.steps(1), progress):
-        _count_nodes(first, last, layout.nodes, memberships, layout.general, pairs, block_sizes, entropy)
+
+    def gather() -> Masses:
+        return gather_masses(layout, memberships, n_blocks, progress)
+
+    def count() -> None:
+        for first, last in chunks(len(layout.tie_list.sources), layout.steps(1), progress):
+            _count_ties(first, last, layout.tie_list, memberships, layout.general, ties)
+        for first, last in chunks(layout.n_nodes, layout.steps(1), progress):
+            _count_nodes(first, last, layout.nodes, memberships, layout.general, pairs, block_sizes, entropy)
+
+    if layout.steps(1) > WORTH_A_THREAD:
+        masses, _ = side_by_side(gather, count)
+    else:
+        masses = gather()
+        count()
     subsets = np.repeat(np.arange(layout.n_patterns, dtype=np.int16), layout.group_counts)
     for first, last in chunks(len(masses.table), len(masses.table) * shape[1], progress):
         _count_pairs(first, last, masses, subsets, layout.general, pairs)
+    return masses, _by_cell(layout, ties, pairs, block_sizes, float(entropy[0]))
+
+
+def _by_cell(layout: Layout, ties: Floats, pairs: Floats, block_sizes: Floats, entropy: float) -> Counts:
+    n_blocks = len(block_sizes)
     if layout.general:
         if not layout.nodes.directed:
             ties, pairs = ((cells + cells.transpose(1, 0, 2)) / 2 for cells in (ties, pairs))
@@ -52,7 +70,7 @@ def count_cells(layout: Layout, memberships: Memberships, masses: Masses, progre
         pairs = np.vstack([pairs[:, 0], layout.pairs - pairs.sum(axis=0)])
         within = np.arange(n_blocks + 1) < n_blocks
     pairs = exactly(pairs) / (1 if layout.nodes.directed else 2)
-    return Counts(ties, np.maximum(pairs, ties), within, block_sizes, float(entropy[0]))
+    return Counts(ties, np.maximum(pairs, ties), within, block_sizes, entropy)
 
 
 @lean_kernel

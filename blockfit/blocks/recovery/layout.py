@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from operator import call
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import xlogy
@@ -16,7 +15,7 @@ from blockfit.chunks import chunks
 from blockfit.compiled import inlined, lean_kernel
 from blockfit.network.network import Network
 from blockfit.progress import Progress
-from blockfit.threads import parallel_map
+from blockfit.threads import side_by_side
 
 LOOK_AHEAD = 12  # ties between asking for an entry of memory and using it
 
@@ -92,7 +91,7 @@ def lay_out(
         degrees[:] = totals[:, None]
     activity = degrees.astype(np.float64) if options.degree_corrected else np.ones((n_nodes, 2))
 
-    def of_ties() -> tuple[Any, ...]:
+    def of_ties() -> tuple[Floats, tuple[Ints, Ints, Ints]]:
         ties = np.zeros(n_patterns)
         for first, last in chunks(network.n_edges, network.n_edges * len(covariates), progress):
             sources, targets, patterns = (column[first:last] for column in tie_list)
@@ -101,13 +100,12 @@ def lay_out(
         listed = tie_list if by_node else Ties(*(column[:0] for column in tie_list))
         return ties, _by_node(listed, totals * by_node, n_patterns * network.directed, progress)
 
-    def of_nodes() -> tuple[Any, ...]:
+    def of_nodes() -> tuple[float, Ints, Floats, list[int], list[int]]:
         log_activity = float(xlogy(degrees, activity).sum()) / (1 if network.directed else 2)
         return log_activity, *_match_totals(covariates, activity, progress)
 
-    (ties, lists), (log_activity, groups, pairs, group_counts, matched_counts) = parallel_map(call, [of_ties, of_nodes])
-    starts, neighbours, kinds = lists
-    nodes = Nodes(starts, neighbours, kinds, activity, groups, network.directed)
+    (ties, lists), (log_activity, groups, pairs, group_counts, matched_counts) = side_by_side(of_ties, of_nodes)
+    nodes = Nodes(*lists, activity, groups, network.directed)
     return Layout(nodes, tie_list, options, group_counts, matched_counts, ties, pairs, log_activity)
 
 
@@ -117,7 +115,7 @@ def list_ties(n_nodes: int, ties: Ties, progress: Progress) -> tuple[Ints, Ints,
 
 
 @inlined
-def neighbour_ahead(neighbours: Ints, link: int, distance: int) -> np.uint32:
+def neighbour_ahead(neighbours: Ints, link: int | np.uint64, distance: int) -> np.uint32:
     """Unsigned, as indices are throughout the hottest loops: numba then need not test for a negative one."""
     return np.uint32(neighbours[np.uint64(min(int(np.int64(link)) + distance, len(neighbours) - 1))])
 

@@ -9,7 +9,8 @@ from scipy.special import softmax, xlogy
 
 from blockfit import Progress
 from blockfit.blocks.recovery import RecoveryOptions
-from blockfit.blocks.recovery.ascent import Ascent, ascend, tally
+from blockfit.blocks.recovery.ascent import Ascent, ascend
+from blockfit.blocks.recovery.counts import tally
 from blockfit.blocks.recovery.layout import lay_out
 from blockfit.blocks.recovery.memberships import SLOTS, Memberships
 from blockfit.blocks.recovery.rates import fit_rates, prior_ties

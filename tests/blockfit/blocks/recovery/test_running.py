@@ -48,6 +48,7 @@ def test_threads_and_chunks_change_nothing(structure, monkeypatch):
     expected = recover(WEAK, 10, COVARIATES, structure=structure, max_iterations=5)
     monkeypatch.setenv("BLOCKFIT_THREADS", "3")
     monkeypatch.setattr("blockfit.chunks.STEPS_A_CALL", 3000)
+    monkeypatch.setattr("blockfit.blocks.recovery.counts.WORTH_A_THREAD", 0)
     assert_same(recover(WEAK, 10, COVARIATES, structure=structure, max_iterations=5), expected)
 
 
