@@ -127,19 +127,20 @@ def _move(
     for vertex in order:
         if not waiting[vertex]:
             continue
-        links, fence, n_listed = range(graph.starts[vertex], graph.starts[vertex + 1]), fences[vertex], 0
+        links = range(np.uint64(graph.starts[vertex]), np.uint64(graph.starts[vertex + 1]))
+        fence, n_listed = fences[vertex], 0
         for link in links:
-            ahead = neighbour_ahead(graph.neighbours, np.uint64(link), 2 * LOOK_AHEAD)
+            ahead = neighbour_ahead(graph.neighbours, link, 2 * LOOK_AHEAD)
             prefetch(labels, ahead)
             prefetch(fences, ahead)
-            coming = labels[neighbour_ahead(graph.neighbours, np.uint64(link), LOOK_AHEAD)]
+            coming = labels[neighbour_ahead(graph.neighbours, link, LOOK_AHEAD)]
             prefetch(weights, coming)
             prefetch(sums, coming * sums.shape[1])
-            neighbour = np.uint32(graph.neighbours[np.uint64(link)])
+            neighbour = np.uint32(graph.neighbours[link])
             group, inside = np.uint32(labels[neighbour]), fences[neighbour] == fence
             listed[np.uint32(n_listed)] = group
             n_listed += inside & (weights[group] == 0)
-            weights[group] += graph.weights[np.uint64(link)] * inside
+            weights[group] += graph.weights[link] * inside
         best = own = labels[vertex]
         for axis in range(len(signed)):
             signed[axis] = factors.signs[axis] * factors.vectors[vertex, axis]
@@ -157,5 +158,5 @@ def _move(
                 sums[own, axis] -= factors.vectors[vertex, axis]
                 sums[best, axis] += factors.vectors[vertex, axis]
             for link in links:
-                neighbour = np.uint32(graph.neighbours[np.uint64(link)])
+                neighbour = np.uint32(graph.neighbours[link])
                 waiting[neighbour] |= (labels[neighbour] != best) & (fences[neighbour] == fence)

@@ -58,7 +58,7 @@ def transitivity(graph: Multigraph) -> Measure:
     ranks = np.argsort(np.argsort(np.add(*graph.degrees), kind="stable")).astype(np.int32)
 
     def of_sample(ties: Ints, progress: Progress) -> float:
-        lower, upper = simple_ties(*ranks.take(ties).T, directed=False)
+        lower, upper = simple_ties(ranks.take(ties[:, 0]), ranks.take(ties[:, 1]), directed=False)
         triangles = count_triangles(graph.n_nodes, lower, upper, np.ones(len(lower), np.int8), progress)[1, 1, 1]
         degrees = np.bincount(lower, minlength=graph.n_nodes) + np.bincount(upper, minlength=graph.n_nodes)
         return 6 * triangles / max(degrees @ (degrees - 1), 1)

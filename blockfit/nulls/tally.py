@@ -37,7 +37,7 @@ def pair_key(source: int, target: int, directed: bool) -> int:
 @inlined
 def _home(tally: Tally, key: int) -> int:
     mixed = np.uint64(key) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)
-    return np.int64(mixed * np.uint64(len(tally.entries) >> 4) >> np.uint64(32)) * ENTRIES_AT_ONCE
+    return (int(np.int64(mixed)) * (len(tally.entries) >> 4) >> 32) * ENTRIES_AT_ONCE
 
 
 @inlined
