@@ -9,6 +9,7 @@ import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from importlib import import_module
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle, send_handle
@@ -137,6 +138,7 @@ def _fork_on_request(api: Connection) -> None:
 
 
 def _answer_calls(api: Connection) -> None:
+    import_module("app.store.derived")  # a fork has it already; elsewhere it would count as growth
     with suppress(EOFError, BrokenPipeError):
         api.send(psutil.Process().pid)
         while True:

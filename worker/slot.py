@@ -1,6 +1,7 @@
 """A child of the pool. Woken by a message, it runs jobs until there is none that it may take."""
 
 import functools
+import gc
 import json
 import logging
 import os
@@ -57,6 +58,7 @@ class Slot:
     def work(self) -> None:
         while claimed := write_patiently(self._store, self._claim):
             self._attempt(*claimed)
+            gc.collect()  # cycles may hold large arrays. It is quick, as all that was imported is frozen
 
     def _claim(self, session: Session) -> tuple[Attempt, Job] | None:
         # This process holds nothing now, so any such row is of a claim whose answer was lost with the connection.
