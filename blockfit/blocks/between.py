@@ -13,10 +13,10 @@ from blockfit.ergm.features import Features, add_features, pack_features
 from blockfit.ergm.graph import build_graph, pair_count
 from blockfit.ergm.local import BlockTerms, block_specific
 from blockfit.ergm.model import Model
-from blockfit.ergm.pseudolikelihood.design import sampling_warnings
-from blockfit.ergm.pseudolikelihood.pairs import PairCounter, sampling_stride
+from blockfit.ergm.pseudolikelihood.pairs import PairCounter
 from blockfit.ergm.pseudolikelihood.regression import regress
 from blockfit.ergm.pseudolikelihood.rows import TIES, Rows, stack
+from blockfit.ergm.pseudolikelihood.shortcut import Shortcut
 from blockfit.ergm.restriction import Restriction
 from blockfit.ergm.results import Fitted, independent_fit, lost_terms_warnings
 from blockfit.ergm.statistics import Statistics, single
@@ -76,13 +76,16 @@ def between_model(model: Model, membership: Levels, block_terms: BlockTerms) -> 
     return BetweenModel(model.network, membership.codes, statistics, statistic_of, offsets, model.restriction)
 
 
-def _rows(between: BetweenModel, ties: Ints, start: int, stop: int, seed: int, progress: Progress) -> Rows:
+def _rows(
+    between: BetweenModel, ties: Ints, start: int, stop: int, shortcut: Shortcut, seed: int, progress: Progress
+) -> Rows:
     """Of the pairs among the nodes from `start` to `stop`."""
     n_nodes, directed, fixed = stop - start, between.network.directed, between.restriction.pairs
     ties, fixed = (pairs[(start <= pairs[:, 0]) & (pairs[:, 0] < stop)] - np.int32(start) for pairs in (ties, fixed))
     features, graph = between.features.among(np.arange(start, stop)), build_graph(n_nodes, ties, directed)
-    stride = sampling_stride(features, np.array([pair_count(n_nodes, directed)]), len(ties))
-    counter = PairCounter(graph, ties, features, pack_counts([], 0), stride, seed, progress, between.blocks[start:stop])
+    counter = PairCounter(
+        graph, ties, features, pack_counts([], 0), shortcut, seed, progress, between.blocks[start:stop]
+    )
     return counter.rows(between.restriction._replace(pairs=fixed))
 
 
@@ -92,9 +95,14 @@ def fit_between(
     """`fixed` holds the offsets' coefficients, by the formula's statistics. No pair spans one of the `cuts`."""
     progress.report("between blocks", 0)
     names, ties = between.statistics.names, between.ties
-    spans = itertools.pairwise([0, *cuts, between.network.n_nodes])
-    parts = [_rows(between, ties, *span, derive_seed(seed, "between", span[0]), progress) for span in spans]
-    rows = stack(parts)
+    network, bounds = between.network, [0, *cuts, between.network.n_nodes]
+    shortcut = Shortcut.of(between.features, network, pair_count(np.diff(bounds), network.directed), len(ties))
+    rows = stack(
+        [
+            _rows(between, ties, start, stop, shortcut, derive_seed(seed, "between", start), progress)
+            for start, stop in itertools.pairwise(bounds)
+        ]
+    )
     estimate = regress(rows, names, np.append(fixed, 0)[between.statistic_of], ~between.offsets, progress)
 
     whole_part = None
@@ -106,5 +114,5 @@ def fit_between(
         estimate.notes = dict.fromkeys(np.flatnonzero(~between.offsets).tolist(), whole_part)
     fitted = independent_fit(names, rows, estimate, between.offsets, "mle")
     lost = [whole_part] if whole_part else lost_terms_warnings(fitted.summary.coefficients, "between blocks")
-    fitted.warnings = lost + sampling_warnings(rows, "between blocks")
+    fitted.warnings = lost + shortcut.warnings(rows, "between blocks")
     return fitted

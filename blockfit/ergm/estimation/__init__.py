@@ -7,7 +7,6 @@ from blockfit.ergm.estimation.simulated import by_divergence, by_likelihood
 from blockfit.ergm.likelihood.enumeration import check_enumerable
 from blockfit.ergm.local import LocalModel
 from blockfit.ergm.options import FitOptions
-from blockfit.ergm.pseudolikelihood.design import sampling_warnings
 from blockfit.ergm.results import Fitted, independent_fit, lost_terms_warnings
 from blockfit.errors import InputError, suggestion
 from blockfit.progress import Progress
@@ -38,6 +37,6 @@ def fit_local(local: LocalModel, options: FitOptions, seed: int, progress: Progr
             fitted = _ESTIMATORS[options.method](problem)
         else:
             fitted = independent_fit(local.names, problem.design.rows, problem.mple, local.offsets, options.method)
-        fitted.warnings += sampling_warnings(problem.design.rows, where)
+        fitted.warnings += problem.design.shortcut.warnings(problem.design.rows, where)
     fitted.warnings += lost_terms_warnings(fitted.summary.coefficients, where)
     return fitted

@@ -15,9 +15,10 @@ from blockfit.ergm.algebra import Matrix, inverse, is_singular, solve
 from blockfit.ergm.counts import COLUMN, OVER, pack_counts
 from blockfit.ergm.graph import build_graph
 from blockfit.ergm.local import Block, LocalModel
-from blockfit.ergm.pseudolikelihood.pairs import PairCounter, sampling_stride
+from blockfit.ergm.pseudolikelihood.pairs import PairCounter
 from blockfit.ergm.pseudolikelihood.regression import Estimate, linear, moments
 from blockfit.ergm.pseudolikelihood.rows import PAIRS, SAMPLING, TIES, Rows, empty_rows, stack
+from blockfit.ergm.pseudolikelihood.shortcut import Shortcut
 from blockfit.ergm.restriction import Restriction, among
 from blockfit.ergm.statistics import Count, Histogram, Over
 from blockfit.progress import Progress
@@ -45,14 +46,13 @@ class Dyads:
     sampling: Floats
 
     @classmethod
-    def of(cls, local: LocalModel, seed: int, progress: Progress) -> Self:
+    def of(cls, local: LocalModel, shortcut: Shortcut, seed: int, progress: Progress) -> Self:
         features, counts = local.features.with_reverse(), local.counts(0)
-        stride = sampling_stride(features, local.pairs, local.n_ties)
 
         def of_block(block: Block) -> list[Rows]:
             graph, its_seed = build_graph(len(block.nodes), block.ties, True), derive_seed(seed, "dyads", block.index)
             its_features = features.among(block.nodes)
-            counter = PairCounter(graph, block.ties, its_features, _REVERSE_TIED, stride, its_seed, progress)
+            counter = PairCounter(graph, block.ties, its_features, _REVERSE_TIED, shortcut, its_seed, progress)
             return [counter.rows(restriction) for restriction in _by_reverse(block.restriction)]
 
         parts, returned, lone = [], [], []

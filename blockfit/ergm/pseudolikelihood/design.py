@@ -7,9 +7,10 @@ from scipy.special import expit
 
 from blockfit.arrays import Floats, Ints
 from blockfit.ergm.local import Block, LocalModel
-from blockfit.ergm.pseudolikelihood.pairs import PairCounter, sampling_stride
+from blockfit.ergm.pseudolikelihood.pairs import PairCounter
 from blockfit.ergm.pseudolikelihood.regression import Estimate, linear, moments
-from blockfit.ergm.pseudolikelihood.rows import PAIRS, SAMPLING, TIES, Rows, empty_rows, stack
+from blockfit.ergm.pseudolikelihood.rows import SAMPLING, Rows, empty_rows, stack
+from blockfit.ergm.pseudolikelihood.shortcut import Shortcut
 from blockfit.progress import Meter, Progress
 from blockfit.rng import derive_seed
 
@@ -20,30 +21,29 @@ class Design:
 
     rows: Rows
     starts: Ints
-    stride: int
+    shortcut: Shortcut
 
     def of_block(self, index: int) -> Rows:
         return self.rows.select(slice(self.starts[index], self.starts[index + 1]))
 
 
 def build_design(local: LocalModel, seed: int, progress: Progress) -> Design:
-    stride = sampling_stride(local.features, local.pairs, local.n_ties)
-
+    shortcut = Shortcut.of(local.features, local.model.network, local.pairs, local.n_ties)
     meter = Meter(progress, "change statistics", local.pairs.sum())
 
     def rows_of(block: Block) -> Rows:
         meter.advance(local.pairs[block.index])
         its_seed = derive_seed(seed, "pairs", block.index)
-        return block.pooled(block_rows(local, block, block.ties, stride, its_seed, progress))
+        return block.pooled(block_rows(local, block, block.ties, shortcut, its_seed, progress))
 
     parts = local.map(rows_of) or [empty_rows(0, 1)]
-    return Design(stack(parts), np.cumsum([0, *(part.size for part in parts)]), stride)
+    return Design(stack(parts), np.cumsum([0, *(part.size for part in parts)]), shortcut)
 
 
-def block_rows(local: LocalModel, block: Block, ties: Ints, stride: int, seed: int, progress: Progress) -> Rows:
+def block_rows(local: LocalModel, block: Block, ties: Ints, shortcut: Shortcut, seed: int, progress: Progress) -> Rows:
     """The rows of a block, were it to have these ties, under the formula's unscaled statistics."""
     graph, counts = local.graph(block, ties)
-    return PairCounter(graph, ties, local.features.among(block.nodes), counts, stride, seed, progress).rows(
+    return PairCounter(graph, ties, local.features.among(block.nodes), counts, shortcut, seed, progress).rows(
         block.restriction
     )
 
@@ -55,14 +55,3 @@ def likelihood_covariance(rows: Rows, estimate: Estimate) -> Floats:
     variances = rows.tallies[:, SAMPLING] * expit(linear(rows, estimate.values)) ** 2
     added = moments(rows, np.zeros(rows.size), variances, len(estimate.values))[1]
     return estimate.covariance + estimate.covariance @ (added @ estimate.covariance)
-
-
-def sampling_warnings(rows: Rows, where: str) -> list[str]:
-    pairs, ties, sampling = (rows.tallies[:, kind].sum() for kind in (PAIRS, TIES, SAMPLING))
-    if not sampling:
-        return []
-    return [
-        f"The pairs {where} are too many and too varied to count, so about 1 in {sampling / (pairs - ties) + 1:,.0f} "
-        "of those without a tie was sampled and weighted. The standard errors include that; any log-likelihood is "
-        "approximate. Rounding continuous attributes would let all pairs be counted."
-    ]

@@ -2,10 +2,11 @@
 
 A small or dense graph has all its pairs visited. In a large sparse one, only pairs that are near each other have
 change statistics of their own. Any other pair has a background row, which depends on its two nodes alone and can be
-counted by pattern. Where even patterns are too many, the pairs that are not near are sampled and weighted.
+counted by pattern. Where even patterns are too many, a `Shortcut` is taken.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from blockfit.ergm.features import Features
 from blockfit.ergm.graph import Graph, build_graph, degree, holds, neighbour, pair_count, row_of
 from blockfit.ergm.pseudolikelihood.census import count_all_pairs
 from blockfit.ergm.pseudolikelihood.rows import Rows, Tally, commit, draft, draft_features, merge, new_tally, stack
+from blockfit.ergm.pseudolikelihood.shortcut import Shortcut, stride_for
 from blockfit.ergm.restriction import UNRESTRICTED, Restriction
 from blockfit.ergm.statistics import Of
 from blockfit.progress import Progress
@@ -25,9 +27,8 @@ from blockfit.threads import parallel_map
 
 FEW_PAIRS = 100_000
 MOST_VISITS = 2e9
-MOST_ROWS = 20_000_000
-LEAST_SAMPLE = 4_000_000
 _WORTHWHILE = 0.5  # the most work, for each pair, that counting by pattern may take
+_CELLS_A_ROW = 8  # and the most for each row of the sample that it would save
 _VISITS_A_CALL = 1 << 15  # so that their table stays in the cache
 _LISTED_ONLY, _NO_OTHERS, _ALL_OTHERS = -1, 0, 1
 
@@ -46,13 +47,11 @@ class Scope(NamedTuple):
 
 @dataclass(frozen=True)
 class PairCounter:
-    """`stride` thins the pairs that cannot be counted by pattern; see `sampling_stride`."""
-
     graph: Graph
     ties: Ints
     features: Features
     counts: Counts
-    stride: int
+    shortcut: Shortcut
     seed: int
     progress: Progress
     apart: Ints | None = None
@@ -63,10 +62,14 @@ class PairCounter:
             return self._all_rows()
         n_nodes, fixed = self.graph.n_nodes, restriction.pairs
         scope = Scope(build_graph(n_nodes, fixed, self.graph.in_offset > 0), self._apart, 0, _LISTED_ONLY)
-        parts = self._visit_in_turns(scope, self.features, np.bincount(fixed[:, 0], minlength=n_nodes).astype(float))
+        parts = self._visit_in_turns(scope, self._features, np.bincount(fixed[:, 0], minlength=n_nodes).astype(float))
         if restriction.only:
             return merge(parts)
         return merge([self._all_rows(), *(part._replace(tallies=-part.tallies) for part in parts)])
+
+    @cached_property
+    def _features(self) -> Features:
+        return self.shortcut.rounded(self.features)
 
     @property
     def _apart(self) -> Ints:
@@ -75,16 +78,16 @@ class PairCounter:
     def _all_rows(self) -> Rows:
         n_nodes, directed, apart = self.graph.n_nodes, self.graph.in_offset > 0, self._apart
         pairs = pair_count(n_nodes, directed)
-        stride = max(self.stride, 1 if pairs <= MOST_VISITS else _stride_for(pairs, len(self.ties)))
+        stride = max(self.shortcut.stride, 1 if pairs <= MOST_VISITS else stride_for(pairs, len(self.ties)))
         if pairs <= FEW_PAIRS and stride == 1:
-            return self._visit(Scope(self.graph, apart, 0, _ALL_OTHERS), self.features, 0, n_nodes, pairs)
+            return self._visit(Scope(self.graph, apart, 0, _ALL_OTHERS), self._features, 0, n_nodes, pairs)
 
-        listed, reach = self.features.listed_pairs(directed), max(self.counts.reach, 1)
+        listed, reach = self._features.listed_pairs(directed), max(self.counts.reach, 1)
         scope = Scope(build_graph(n_nodes, listed, directed), apart, reach, _NO_OTHERS)
         near = self._near_bound(reach, listed)
-        if near.sum() < _WORTHWHILE * pairs or stride > 1:
+        if pairs > FEW_PAIRS and (near.sum() < _WORTHWHILE * pairs or stride > 1):
             background = self._background()
-            most_work = np.inf if stride > 1 else _WORTHWHILE * pairs
+            most_work = _CELLS_A_ROW * pairs / stride if stride > 1 else _WORTHWHILE * pairs
             if (everything := count_all_pairs(background, directed, self.apart, most_work, self.progress)) is not None:
                 return merge([everything, *self._visit_in_turns(scope, background, 3 * near)])
         if stride == 1:
@@ -92,7 +95,7 @@ class PairCounter:
         elif near.sum() > 2 * pairs / stride:
             scope, near = scope._replace(reach=1), self._near_bound(1, listed)
         others = np.full(n_nodes, n_nodes) if directed else np.arange(n_nodes, 0, -1)
-        parts = self._visit_in_turns(scope._replace(stride=stride), self.features, near + others // stride + 1)
+        parts = self._visit_in_turns(scope._replace(stride=stride), self._features, near + others // stride + 1)
         mostly_distinct = sum(part.size for part in parts) > pairs / stride / 2
         return stack(parts) if mostly_distinct else merge(parts)
 
@@ -106,10 +109,10 @@ class PairCounter:
 
     def _visit(self, scope: Scope, background: Features, start: int, stop: int, most_rows: int) -> Rows:
         self.progress.check()
-        tally = new_tally(most_rows, self.features.width + self.counts.width)
+        tally = new_tally(most_rows, self._features.width + self.counts.width)
         state, scratch, lists = stream(self.seed, start), workspace(self.graph), workspace(self.graph)
         _tally_pairs(
-            self.graph, self.features, self.counts, background, scope, start, stop, state, tally, scratch, lists
+            self.graph, self._features, self.counts, background, scope, start, stop, state, tally, scratch, lists
         )
         return tally.finish()
 
@@ -135,32 +138,9 @@ class PairCounter:
         for pairs, of_pairs in zip((to_ghost, to_ghost[:, ::-1].copy()), changes, strict=True):
             write_changes(self.graph, self.counts, pairs, of_pairs, workspace(self.graph))
         of_source, of_target = changes[:, :ghost] - changes[0, ghost] / 2
-        background = self.features.plus_sums(of_source, of_target, self.counts.about[:, COLUMN])
+        background = self._features.plus_sums(of_source, of_target, self.counts.about[:, COLUMN])
         background.node_values[:, background.variables_of(Of.PAIR)] = -1
         return background
-
-
-def sampling_stride(features: Features, pairs: Ints, n_ties: int) -> int:
-    """1 if the distinct rows of blocks with so many pairs fit in memory; else, one pair in how many to keep."""
-    if pairs.sum() <= MOST_ROWS:
-        return 1
-    trials = 100_000
-    tally = new_tally(trials, features.width)
-    _tally_random_pairs(features, trials, stream(0), tally)
-    distinct = tally.slots[-1] if tally.slots[-1] < trials / 2 else np.inf
-    return 1 if np.minimum(pairs, distinct).sum() <= MOST_ROWS else _stride_for(pairs.sum(), n_ties)
-
-
-def _stride_for(pairs: int, n_ties: int) -> int:
-    return max(1, int(pairs // max(LEAST_SAMPLE, 3 * n_ties)))
-
-
-@lean_kernel
-def _tally_random_pairs(features: Features, trials: int, state: Bits, tally: Tally) -> None:
-    n_nodes = len(features.node_values)
-    for _ in range(trials):
-        draft_features(tally, features, below(state, n_nodes), below(state, n_nodes))
-        commit(tally, 1.0, 0.0, 0.0)
 
 
 @inlined

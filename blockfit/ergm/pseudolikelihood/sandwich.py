@@ -75,7 +75,7 @@ def godambe(
     def scores(draw: Draw) -> NamedArrays:
         def of_block(block: Block) -> Floats:
             pairs_seed = derive_seed(seed, "pairs", draw.index, block.index)
-            rows = block_rows(local, block, draw.ties[block.index], design.stride, pairs_seed, progress)
+            rows = block_rows(local, block, draw.ties[block.index], design.shortcut, pairs_seed, progress)
             return evaluate(rows, block.own(estimate.values))[1]
 
         return {"scores": np.array(local.map(of_block))}

@@ -6,7 +6,7 @@ import pytest
 
 import blockfit
 from blockfit import Network
-from blockfit.ergm.pseudolikelihood import census, pairs
+from blockfit.ergm.pseudolikelihood import census, shortcut
 from tests.blockfit.ergm import dense
 from tests.blockfit.ergm.dense import column
 
@@ -109,8 +109,8 @@ def test_sampled_pairs_are_declared_and_their_noise_is_in_the_errors(monkeypatch
     network = replace(network, attributes={"x": pl.Series(np.random.default_rng(1).random(600))})
     exact = blockfit.ergm(network, 'edges + absdiff("x")')
     assert not exact.warnings
-    monkeypatch.setattr(pairs, "MOST_ROWS", 1000)
-    monkeypatch.setattr(pairs, "LEAST_SAMPLE", 1000)
+    monkeypatch.setattr(shortcut, "MOST_ROWS", 1000)
+    monkeypatch.setattr(shortcut, "LEAST_SAMPLE", 1000)
     monkeypatch.setattr(census, "MOST_CELLS", 1000)
     fits = [blockfit.ergm(network, 'edges + absdiff("x")', seed=seed) for seed in range(30)]
     assert "was sampled and weighted" in fits[0].warnings[0]
@@ -118,6 +118,22 @@ def test_sampled_pairs_are_declared_and_their_noise_is_in_the_errors(monkeypatch
     added = np.sqrt(column(fits[0].coefficients, "std_error") ** 2 - column(exact.coefficients, "std_error") ** 2)
     assert (abs(shifts.mean(axis=0)) < 0.6 * added).all()
     assert shifts.std(axis=0)[1] == pytest.approx(added[1], rel=0.4)
+
+
+@pytest.mark.parametrize("reach", [10, 0.2, 0.02], ids=["weak", "strong", "very strong"])
+def test_rounded_attributes_are_declared_and_move_no_estimate_by_a_hundredth_of_its_error(reach, monkeypatch):
+    random = np.random.default_rng(1)
+    x = random.lognormal(size=1500) if reach > 1 else random.random(1500)
+    tied = np.triu(random.random((1500, 1500)) < 0.02 * np.exp(-abs(x[:, None] - x) / reach))
+    network = Network.from_ties(1500, *np.nonzero(tied), directed=False, x=x)
+    exact = mple(network, 'edges + absdiff("x") + nodecov("x") + triangle')
+    monkeypatch.setattr(shortcut, "MOST_ROWS", 1000)
+    monkeypatch.setattr(shortcut, "LEAST_SAMPLE", 500_000)
+    fit = mple(network, 'edges + absdiff("x") + nodecov("x") + triangle')
+    (warning,) = (warning for warning in fit.warnings if "too varied" in warning)
+    assert "rounded to 1/64" in warning
+    shifts = column(fit.coefficients) - column(exact.coefficients)
+    assert (abs(shifts) < column(exact.coefficients, "naive_std_error") / 100).all()
 
 
 def test_godambe_errors_undo_the_double_counting_of_mutual():
