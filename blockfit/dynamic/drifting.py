@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import expit, logit, softmax
 
 from blockfit.arrays import Floats, Ints
-from blockfit.bits import dot
+from blockfit.bits import dot, prefetch
 from blockfit.compiled import lean_kernel
 from blockfit.dynamic.forecast import Dynamics, Run
 from blockfit.dynamic.panel import Panel
@@ -203,13 +203,19 @@ def _add_pairs(
     by_receiving: Floats,
 ) -> float:
     """With a weight, add that of log(1 - p) + p for each pair; without, the pairs are ties and add log(p / (1 - p))."""
-    total = 0.0
+    total, width = 0.0, sending.shape[1]
     for pair in range(len(sources)):
+        soon = min(pair + 6, len(sources) - 1)
+        for entry in (0, width - 1):
+            prefetch(sending, sources[soon] * width + entry)
+            prefetch(by_sending, sources[soon] * width + entry)
+            prefetch(receiving, targets[soon] * width + entry)
+            prefetch(by_receiving, targets[soon] * width + entry)
         i, j = np.uint32(sources[pair]), np.uint32(targets[pair])
         p = dot(sending[i], receiving[j])
         total += weight * (np.log1p(-p) + p) if weight else np.log(p / (1 - p))
         slope = -weight * p / (1 - p) if weight else 1 / (p * (1 - p))
-        for k in range(sending.shape[1]):
+        for k in range(width):
             by_sending[i, k] += slope * receiving[j, k]
             by_receiving[j, k] += slope * sending[i, k]
     return total
