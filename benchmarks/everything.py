@@ -8,12 +8,13 @@ import numpy as np
 
 from app.client import JobError, ServiceError
 from benchmarks.cases import CASES, Setting
-from benchmarks.files import WRITERS
-from benchmarks.interfaces import Http, Library, every_interface
+from benchmarks.formats import WRITERS
+from benchmarks.interfaces import CommandLine, Http, Library, every_interface
 from benchmarks.running import Row, brief, serving_nothing, timed, watched
 from benchmarks.shapes import PLAIN, REAL, SHAPES
 from blockfit import Network
 from blockfit.threads import thread_count
+from tests.harness import Service
 
 USUAL = 20_000  # nodes
 PATIENCE = 60  # seconds
@@ -122,6 +123,17 @@ def uploads(scratch):
             yield name, *map(brief, times), f"{times[-1] / times[0]:.0f}x"
 
 
+def starts(scratch):
+    with Service(cache_dir=scratch / "kernels") as service:
+        for what in ("the first start, which compiles", "a later start"):
+            service.kill()
+            yield what, brief(timed(service.serve).seconds)
+        for interface in every_interface(service):
+            (edges := scratch / "tie.csv").write_text("source,target\n1,2\n")
+            job = partial(interface.run, "statistics", network_id=interface.upload(edges, None, False), formula="edges")
+            yield f"a trivial job: {interface.name}", brief(timed(job, repeats=21).seconds)
+
+
 def threads(scratch):
     """In the library, which reads the number of threads at each call."""
     bench, most = Bench(Library(), scratch), thread_count()
@@ -139,12 +151,13 @@ def threads(scratch):
 OTHER_SHAPES = [*(name for name, shape in SHAPES.items() if shape is not PLAIN), *REAL]
 LARGE = {"hergm": 500_000, "cluster": 500_000, "ergm, MLE": 50_000, "gof": 50_000, "mmsb": 100_000}
 LARGE |= {"ard_mmsb": 100_000, "null_test": 200_000, "tergm": 200_000, "saom": 100_000}
-_INTERFACES = "HTTP", "command line", "library"
+_INTERFACES = Http.name, CommandLine.name, Library.name
 ROWS = {
     "kinds": Row(("job", "nodes", *_INTERFACES, "10x the nodes", "growth", "peak GB"), kinds),
     "shapes": Row(("job", *OTHER_SHAPES), shapes),
     "growth": Row(("shape", "usual", "10x", "growth", "added MB", "at 10x"), growth),
     "outputs": Row(("job", "files", *_INTERFACES, "slowest table", "slowest plot"), outputs),
     "uploads": Row(("format", *_INTERFACES, "10x the ties", "growth"), uploads),
+    "starts": Row(("what", "seconds"), starts),
     "threads": Row(("job", "nodes", "one thread", "gain", "same result"), threads),
 }

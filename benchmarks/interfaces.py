@@ -10,6 +10,8 @@ from worker.kernels import load_kernels
 
 
 class Http:
+    name = "HTTP"
+
     def __init__(self, service):
         self.client = Client(service.url, service.token)
 
@@ -27,6 +29,8 @@ class Http:
 
 class CommandLine:
     """Each call starts the command anew."""
+
+    name = "command line"
 
     def __init__(self, service):
         self.service = service
@@ -51,6 +55,8 @@ class CommandLine:
 
 class Library:
     """As warm as the service."""
+
+    name = "library"
 
     def __init__(self):
         load_kernels()

@@ -1,6 +1,6 @@
-"""The service under load: `python -m benchmarks.service [--postgresql] [overhead] [polling] [lists]`.
+"""The service under load: `python -m benchmarks.service [--postgresql] [polling] [lists]`.
 
-Each figure is a ratio within one run, but for the overhead of a trivial job.
+Each figure is a ratio within one run.
 """
 
 import argparse
@@ -25,17 +25,6 @@ CLIENTS = 200
 POLLING_SECONDS = 20
 STORED_JOBS = 100_000
 LARGE_NODES, LARGE_TIES = 1_000_000, 6_600_000
-
-
-def overhead(lab):
-    network = lab.client.upload()["id"]
-    median = median_ms(lambda: lab.client.run("statistics", network_id=network, formula="edges"), pause=0.05)
-    processes = lab.processes()
-    before = sum(sum(process.cpu_times()[:2]) for process in processes)
-    time.sleep(10)
-    idle = (sum(sum(process.cpu_times()[:2]) for process in processes) - before) / 10
-    print(f"A trivial job, from submission to result: {median:.1f} ms. Idle, the service uses {idle:.1%} of a core.")
-    return True
 
 
 def polling(lab):
@@ -95,13 +84,12 @@ def lists(lab):
     return all(many < 2 * few for few, many in zip(*timings, strict=True))
 
 
-def median_ms(action, pause=0.0):
+def median_ms(action):
     times = []
     for _ in range(41):
         began = time.perf_counter()
         action()
         times.append(time.perf_counter() - began)
-        time.sleep(pause)
     return 1000 * statistics.median(times)
 
 
@@ -178,7 +166,7 @@ def store_copies(lab, job_id, network_id, numbers):
 
 
 def main():
-    parts = {part.__name__: part for part in (overhead, polling, lists)}
+    parts = {part.__name__: part for part in (polling, lists)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--postgresql", action="store_true", help="on PostgreSQL and Redis, not the embedded default")

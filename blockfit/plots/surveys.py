@@ -47,7 +47,11 @@ def _histogram(values: pl.Series, title: str, what: str) -> Figure:
     """The top half percent would squeeze the rest, so it is counted in the label."""
     numbers = values.to_numpy()
     top = int(np.quantile(numbers, 0.995, method="higher")) + 1
-    bounds = np.arange(0, top + 1 + (width := -(-top // _MOST_BARS)), width) - 0.5
+    # Estimates are scaled counts, and bars that are no whole number of their steps wide would show false gaps.
+    steps = np.diff(np.unique(numbers.round(6)))
+    step = steps.min() if len(steps) else 1
+    width = step * max(1, np.ceil(top / _MOST_BARS / step))
+    bounds = np.arange(0, top + step + width, width) - step / 2
     beyond = int((numbers > bounds[-1]).sum())
     whole, axes = panel(title, what + (f" ({beyond:,} respondents lie beyond)" if beyond else ""), "Respondents")
     axes.stairs(np.histogram(numbers, bounds)[0], bounds, fill=True, facecolor=FILL, edgecolor=ACCENT, linewidth=1)

@@ -10,7 +10,7 @@ from blockfit.ergm.sampler.degeneracy import DegeneracyError
 from blockfit.rng import derive_seed
 
 ENOUGH_BLOCKS = 10
-ENOUGH_FREEDOM = 100
+ENOUGH_FREEDOM = 30
 MANY_TIES = 2_000  # fewer are quickly simulated, which also shows whether the model is degenerate
 
 

@@ -30,7 +30,7 @@ from blockfit.rng import below, derive_seed, stream
 from blockfit.threads import parallel_map
 
 _FIRST_SAMPLE = 8_000  # ties
-_AMPLE_FREEDOM = 400
+_AMPLE_FREEDOM = 200
 _GROUPS = 64
 _MOST_PARTNERS = 48  # of each kind, for one tie
 _FEW_NEAR = 32  # nodes, whose ties are all looked through
