@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from benchmarks.shapes import GWESP
 
 SIMPLE = {"loops": False, "multi_edges": False, "labels": "vertex"}
+SAOM = 'density + recip + transTrip + sameX("truth")'
 FEW = 10  # communities, for the models whose cost grows with nodes times communities
 
 
@@ -33,14 +34,11 @@ class Case:
     spec: Callable[[Setting], dict]
     shrink: int = 1
     n_waves: int = 1
+    directed: bool = False  # whatever the shape
 
 
 def on_network(kind, spec=lambda _: {}, **more):
     return Case(kind, lambda s: {"network_id": s.network_id, **spec(s)}, **more)
-
-
-def saom_formula(setting):
-    return "density + " + ("recip + transTrip" if setting.directed else "transTriads") + ' + sameX("truth")'
 
 
 CASES = {
@@ -67,7 +65,7 @@ CASES = {
     "predict": Case("predict", lambda s: {"fit_id": s.fit("hergm, known"), "nodes": list(map(str, range(1, 101)))}),
     "compare": Case("compare", lambda s: {"fit_ids": [s.fit("ergm, edges"), s.fit("ergm, independent")]}),
     "null_sample": on_network("null_sample", lambda s: {"space": SIMPLE}),
-    "null_test": on_network("null_test", lambda s: {"space": SIMPLE, "n_samples": 19}),
+    "null_test": on_network("null_test", lambda s: {"space": SIMPLE, "n_samples": 99}),
     "modularity": on_network("modularity", lambda s: {"space": SIMPLE, "n_samples": 20}),
     "waves": on_network("waves", n_waves=3),
     "tergm": on_network(
@@ -75,6 +73,6 @@ CASES = {
         lambda s: {"formula": f"Form(~{s.formula}) + Persist(~edges)", "blocks": s.blocks, "method": "mple"},
         n_waves=3,
     ),
-    "saom": on_network("saom", lambda s: {"formula": saom_formula(s)}, shrink=100, n_waves=2),
+    "saom": on_network("saom", lambda s: {"formula": SAOM}, shrink=100, n_waves=2, directed=True),
     "dynamic_mmsb": on_network("dynamic_mmsb", lambda s: {"n_communities": FEW}, shrink=5, n_waves=3),
 }

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
@@ -30,14 +31,15 @@ class Bench:
     def prepared(self, name, shape="plain", n_nodes=USUAL):
         """A function that runs the case."""
         case = CASES[name]
-        setting = self._setting(shape, 0 if shape in REAL else n_nodes // case.shrink, case.n_waves)
+        setting = self._setting(shape, 0 if shape in REAL else n_nodes // case.shrink, case.n_waves, case.directed)
         return partial(self.interface.run, case.kind, **case.spec(setting))
 
-    def _upload(self, shape, n_nodes, n_waves):
+    def _upload(self, shape, n_nodes, n_waves, directed):
         if shape in REAL:
             data, terms, blocks = REAL[shape], 'nodematch("group")', "group"
         else:
-            data = SHAPES[shape].data(self._scratch / f"{shape}-{n_nodes}-{n_waves}", n_nodes, n_waves)
+            wanted = replace(SHAPES[shape], directed=True) if directed else SHAPES[shape]
+            data = wanted.data(self._scratch / f"{shape}-{n_nodes}-{n_waves}-{directed}", n_nodes, n_waves)
             terms, blocks = SHAPES[shape].terms, "truth"
         network = self.interface.upload(data.folder / "edges.csv", data.folder / "nodes.csv", data.directed)
         fit = cache(lambda name: self.interface.run(CASES[name].kind, **CASES[name].spec(setting)))

@@ -93,7 +93,6 @@ def fit_between(
     between: BetweenModel, fixed: Floats, seed: int, progress: Progress, cuts: Sequence[int] = ()
 ) -> Fitted:
     """`fixed` holds the offsets' coefficients, by the formula's statistics. No pair spans one of the `cuts`."""
-    progress.report("between blocks", 0)
     names, ties = between.statistics.names, between.ties
     network, bounds = between.network, [0, *cuts, between.network.n_nodes]
     shortcut = Shortcut.of(between.features, network, pair_count(np.diff(bounds), network.directed), len(ties))

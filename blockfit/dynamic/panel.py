@@ -73,7 +73,7 @@ class Panel:
 
     def ties(self, wave: int, among: Flags | None = None) -> Ints:
         ties = np.column_stack([self.waves[wave].sources, self.waves[wave].targets])
-        return ties if among is None else ties[among[ties].all(axis=1)]
+        return ties if among is None or among.all() else ties[among[ties[:, 0]] & among[ties[:, 1]]]
 
     def transition(self, wave: int) -> tuple[Ints, Ints]:
         """The ties of a wave and of the next, among the nodes that are in both."""

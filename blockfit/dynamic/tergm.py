@@ -13,6 +13,7 @@ from blockfit.dynamic.transitions import FORM, Side, Transitions
 from blockfit.ergm.estimation import fit_local
 from blockfit.ergm.fit import Fit
 from blockfit.ergm.local import localize
+from blockfit.ergm.model import Model
 from blockfit.ergm.options import FitOptions
 from blockfit.ergm.restriction import among
 from blockfit.ergm.results import Fitted
@@ -22,6 +23,7 @@ from blockfit.network.levels import Levels
 from blockfit.progress import Named, Progress, Quiet
 from blockfit.rng import derive_seed
 from blockfit.simulation.models import LocalErgm, Predictor
+from blockfit.threads import side_by_side
 
 _TIES_IN_PREDICTIONS = 2_000_000
 
@@ -54,11 +56,18 @@ def fit_tergm(
     for part, its_options in options_by_part(transitions, options).items():
         model, named = transitions.bind(part, side, before, after), Named(progress, part)
         its_seed, where = derive_seed(seed, part), "within blocks" if blocks else "in the network"
-        within[part] = fit_local(localize(model, membership), its_options, its_seed, named, where)
+        inside = functools.partial(_fit_inside, model, membership, its_options, its_seed, named, where)
         if blocks:
             apart, fixed = between_model(model, membership, "none"), its_options.fixed_values(model)
-            between[part] = fit_between(apart, fixed, its_seed, named, side.cuts)
+            outside = functools.partial(fit_between, apart, fixed, its_seed, Quiet(progress), side.cuts)
+            within[part], between[part] = side_by_side(inside, outside)
+        else:
+            within[part] = inside()
     return TergmFit(_joined(within), _joined(between) if between else None)
+
+
+def _fit_inside(model: Model, blocks: Levels, options: FitOptions, seed: int, progress: Progress, where: str) -> Fitted:
+    return fit_local(localize(model, blocks), options, seed, progress, where)
 
 
 def _joined(parts: dict[str, Fitted]) -> Fitted:

@@ -16,7 +16,7 @@ from blockfit.arrays import Floats, Ints
 from blockfit.mixed.corners import corner_of_rows
 from blockfit.mixed.momentum import Momentum
 from blockfit.mixed.options import MixedOptions
-from blockfit.mixed.rows import Counts, Problem, means_of, refine_rows
+from blockfit.mixed.rows import Counts, Problem, Refined, means_of, refine_rows
 from blockfit.mixed.survey import Survey
 from blockfit.progress import Progress
 from blockfit.rng import derive_seed
@@ -30,6 +30,7 @@ _OPENING_STEPS = 12
 _ROW_STEPS = 10
 _GROUP_ROUNDS = 8
 _FIRST_GROUP_ROUNDS = 30
+_CELLS_A_PAIR_OF_PARTS = 3000  # of groups by communities; fewer are not worth a thread
 _OPENING_ROWS = 30_000
 _OPENING_ROWS_A_GROUP = 30
 _STRAY_SHARE = 0.1
@@ -146,17 +147,24 @@ class Inference:
         own = refined.bounds.sum() - xlogy(allocated, loadings).sum() + (exposed * rates).sum()
         return Tally(allocated, exposed, _sums_by(survey.own_groups[rows], means, len(allocated)), np.array(own))
 
+    def _refine_groups(self, problem: Problem, costs: Floats, groups: Ints) -> tuple[Refined, Floats]:
+        ties = np.zeros_like(self.fit.matrix)
+        return refine_rows(problem, groups, costs[groups], self.fit.group_posteriors, 2, self._progress, ties), ties
+
     def _fit_groups(self, total: Tally) -> float:
         """Each group is itself a row, with counts from the sending communities. Returns their part of the bound."""
         fit, sizes = self.fit, self._survey.sizes[:, None]
         groups, exposure = np.arange(len(sizes)), total.exposed * sizes
+        parts = np.array_split(groups, min(2 * (total.allocated.size // _CELLS_A_PAIR_OF_PARTS) or 1, len(groups), 8))
         priors, counts = self._flat + self._strengths * total.members, Counts.of(sparse.csr_array(total.allocated))
         if not self._separated:
             fit.group_posteriors[:] = priors + total.allocated
         for _ in range(_GROUP_ROUNDS if self._separated else _FIRST_GROUP_ROUNDS):
-            matrix, ties = fit.matrix, np.zeros_like(fit.matrix)
-            problem = Problem(counts, matrix, priors, groups.astype(np.int32))
-            refined = refine_rows(problem, groups, exposure @ matrix, fit.group_posteriors, 2, self._progress, ties)
+            problem = Problem(counts, fit.matrix, priors, groups.astype(np.int32))
+            by_part, allocations = zip(
+                *parallel_map(partial(self._refine_groups, problem, exposure @ fit.matrix), parts), strict=True
+            )
+            refined, ties = Refined(*map(np.concatenate, zip(*by_part, strict=True))), np.sum(allocations, axis=0)
             means = means_of(fit.group_posteriors)
             fit.matrix = (ties + self._prior_ties) / (exposure.T @ means + self._prior_pairs)
         self._separated = True

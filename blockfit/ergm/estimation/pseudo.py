@@ -28,8 +28,7 @@ def by_pseudolikelihood(problem: Problem) -> Fitted:
 
 def _robust_errors(problem: Problem) -> tuple[Errors, str]:
     local, mple, options, progress = problem.local, problem.mple, problem.options, problem.progress
-    specific = np.bincount(local.statistic_of)[local.statistic_of] > 1
-    by_blocks = jackknife(problem.design, mple, specific, progress)
+    by_blocks = jackknife(local, problem.design, mple, progress)
     blocks = by_blocks.degrees_of_freedom[mple.reported] + 1
     has_errors = (blocks > 1).any()
     seed, wanting = (

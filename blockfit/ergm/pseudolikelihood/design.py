@@ -23,9 +23,6 @@ class Design:
     starts: Ints
     shortcut: Shortcut
 
-    def of_block(self, index: int) -> Rows:
-        return self.rows.select(slice(self.starts[index], self.starts[index + 1]))
-
 
 def build_design(local: LocalModel, seed: int, progress: Progress) -> Design:
     shortcut = Shortcut.of(local.features, local.model.network, local.pairs, local.n_ties)

@@ -1,12 +1,13 @@
 """Weighted logistic regression on distinct rows, which finds collinear and separated terms and fits the rest."""
 
+import itertools
 import math
 from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import sparse
 
-from blockfit.arrays import Flags, Floats
+from blockfit.arrays import Flags, Floats, Ints
 from blockfit.compiled import lean_kernel
 from blockfit.ergm.algebra import Matrix, drop_aliased, inverse, solve
 from blockfit.ergm.pseudolikelihood.rows import PAIRS, TIES, Rows
@@ -137,6 +138,27 @@ def evaluate(rows: Rows, coefficients: Floats) -> tuple[float, Floats, Matrix]:
     return value, gradient, hessian
 
 
+def evaluate_blocks(
+    rows: Rows, starts: Ints, coefficients: Floats, places: Ints, progress: Progress
+) -> tuple[Floats, Floats]:
+    """The gradient and minus the Hessian of the rows from each start to the next, with column c at `places[c]`."""
+    n_blocks, width = len(starts) - 1, places.max() + 1
+    gradients, halves = np.zeros((n_blocks, width)), np.zeros((n_blocks, width, width))
+
+    def of_blocks(span: tuple[int, int]) -> None:
+        progress.check()
+        some, bounds = slice(*span), starts[span[0] : span[1] + 1]
+        part = rows.select(slice(bounds[0], bounds[-1]))
+        residuals, weights = np.empty((2, part.size))
+        _logistic(linear(part, coefficients), part.tallies, residuals, weights)
+        placed = part._replace(columns=places.astype(np.int32)[part.columns])
+        _add_moments_by_block(placed, bounds - bounds[0], residuals, weights, gradients[some], halves[some])
+
+    firsts = np.flatnonzero(np.diff(starts[:-1] // _ROWS_A_CALL, prepend=-1))
+    parallel_map(of_blocks, itertools.pairwise([*firsts.tolist(), n_blocks]))
+    return gradients, halves + halves.transpose(0, 2, 1)
+
+
 def linear(rows: Rows, coefficients: Floats) -> Floats:
     """X times the coefficients."""
     result = np.zeros(rows.size)
@@ -173,6 +195,16 @@ def _add_moments(rows: Rows, first: Floats, second: Floats, vector: Floats, half
                 half_matrix[column, np.uint32(rows.columns[row, other])] += (
                     second[row] * value * rows.values[row, other]
                 )
+
+
+@lean_kernel
+def _add_moments_by_block(
+    rows: Rows, starts: Ints, first: Floats, second: Floats, vectors: Floats, halves: Floats
+) -> None:
+    for block in range(len(vectors)):
+        start, stop = starts[block], starts[block + 1]
+        part = Rows(rows.columns[start:stop], rows.values[start:stop], rows.tallies[start:stop])
+        _add_moments(part, first[start:stop], second[start:stop], vectors[block], halves[block])
 
 
 @lean_kernel

@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from blockfit.arrays import Flags, Floats, NamedArrays
-from blockfit.ergm.algebra import dense, sandwiched, solve
+from blockfit.ergm.algebra import sandwiched
 from blockfit.ergm.local import Block, LocalModel
 from blockfit.ergm.pseudolikelihood.design import Design, block_rows
-from blockfit.ergm.pseudolikelihood.regression import Estimate, evaluate
-from blockfit.ergm.pseudolikelihood.rows import Rows
+from blockfit.ergm.pseudolikelihood.regression import Estimate, evaluate, evaluate_blocks
 from blockfit.ergm.sampler.degeneracy import RESEMBLANCE
 from blockfit.ergm.sampler.draws import ChainOptions, Draw, draw_blocks
 from blockfit.progress import Progress
@@ -27,18 +26,18 @@ class Errors:
     warnings: list[str] = field(default_factory=list)
 
 
-def jackknife(design: Design, estimate: Estimate, specific: Flags, progress: Progress) -> Errors:
+def jackknife(local: LocalModel, design: Design, estimate: Estimate, progress: Progress) -> Errors:
     """Leave out each block in turn, and take one Newton step from the estimate.
 
     A coefficient's effective number of blocks is 1 over the sum of their squared shares in its information; less 1,
-    that is its degrees of freedom. Coefficients that are `specific` to a block are profiled out, and get no error.
+    that is its degrees of freedom. Coefficients that are specific to a block are profiled out, and get no error.
     """
-    shared, n_blocks = estimate.free & ~specific, len(design.starts) - 1
+    specific = np.bincount(local.statistic_of)[local.statistic_of] > 1
+    shared, n_blocks = estimate.free & ~specific, len(local.blocks)
     errors = Errors(np.full(len(shared), np.nan), np.zeros(len(shared)))
-    if n_blocks < 2 or not 0 < n_blocks * shared.sum() ** 2 <= _MOST_ENTRIES:
+    if n_blocks < 2 or not shared.any() or n_blocks * len(local.model.statistics) ** 2 > _MOST_ENTRIES:
         return errors
-    parts = [_profiled(design.of_block(index), estimate, specific, progress) for index in range(n_blocks)]
-    scores, hessians = (np.array(of_blocks) for of_blocks in zip(*parts, strict=True))
+    scores, hessians = _profiled(local, design, estimate, specific, progress)
     unit, ridge = np.sqrt(np.diag(hessians.sum(axis=0))), 1e-11 * np.eye(shared.sum())
     each = hessians / np.outer(unit, unit)
     with_all = np.linalg.inv(each.sum(axis=0) + ridge)
@@ -52,19 +51,17 @@ def jackknife(design: Design, estimate: Estimate, specific: Flags, progress: Pro
     return errors
 
 
-def _profiled(rows: Rows, estimate: Estimate, specific: Flags, progress: Progress) -> tuple[Floats, Floats]:
-    """One block's score and Hessian for the shared coefficients, with its own at their best."""
-    progress.check()
-    shared, own, values = estimate.free & ~specific, estimate.free & specific, estimate.values
-    if specific.any():
-        used = np.union1d(np.flatnonzero(shared), rows.columns)
-        rows = rows._replace(columns=used.searchsorted(rows.columns).astype(np.int32))
-        shared, own, values = shared[used], own[used], values[used]
-    _, score, hessian = evaluate(rows, values)
-    hessian = dense(hessian)
+def _profiled(
+    local: LocalModel, design: Design, estimate: Estimate, specific: Flags, progress: Progress
+) -> tuple[Floats, Floats]:
+    """Each block's score and Hessian for the shared coefficients, with its own at their best."""
+    scores, hessians = evaluate_blocks(design.rows, design.starts, estimate.values, local.statistic_of, progress)
+    own = (estimate.free & specific)[np.array([block.columns for block in local.blocks])]
     if own.any():
-        hessian = hessian - hessian @ solve(hessian, hessian, own)
-    return score[shared], hessian[shared][:, shared]
+        of_own = np.where(own[:, :, None] & own[:, None], hessians, np.eye(own.shape[1]))
+        hessians = hessians - hessians @ np.linalg.solve(of_own, hessians * own[:, :, None])
+    shared = local.statistic_of[estimate.free & ~specific]
+    return scores[:, shared], hessians[:, shared][:, :, shared]
 
 
 def godambe(
