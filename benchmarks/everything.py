@@ -18,7 +18,7 @@ from blockfit.threads import thread_count
 from tests.harness import Service
 
 USUAL = 20_000  # nodes
-PATIENCE = 60  # seconds
+PATIENCE = 30  # seconds
 UPLOADED_TIES = 30_000
 
 
@@ -151,8 +151,8 @@ def threads(scratch):
 
 
 OTHER_SHAPES = [*(name for name, shape in SHAPES.items() if shape is not PLAIN), *REAL]
-LARGE = {"hergm": 500_000, "cluster": 500_000, "ergm, MLE": 50_000, "gof": 50_000, "mmsb": 100_000}
-LARGE |= {"ard_mmsb": 100_000, "null_test": 200_000, "tergm": 200_000, "saom": 100_000}
+LARGE = {"hergm": 1_000_000, "ergm, MLE": 30_000, "gof": 100_000, "mmsb": 100_000}
+LARGE |= {"ard_mmsb": 300_000, "null_test": 100_000, "tergm": 200_000, "saom": 50_000}
 _INTERFACES = Http.name, CommandLine.name, Library.name
 ROWS = {
     "kinds": Row(("job", "nodes", *_INTERFACES, "10x the nodes", "growth", "peak GB"), kinds),
