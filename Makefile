@@ -14,7 +14,7 @@ test: $(VENV)/installed-dev
 	$(BIN)/pytest --numprocesses 3 --dist loadgroup
 
 validate: $(VENV)/installed-dev
-	$(BIN)/pytest -m validation
+	$(BIN)/pytest -m validation --numprocesses 2
 
 bench: $(VENV)/installed-bench
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -32,7 +32,7 @@ class Shape:
 
     def data(self, folder, n_nodes, n_waves=1):
         """Denser shapes get fewer nodes, so that all have about six ties for each of `n_nodes`."""
-        random, n_nodes = np.random.default_rng(1), n_nodes * 12 // self.degree
+        random, n_nodes = np.random.default_rng(1), max(n_nodes * 12 // self.degree, 2 * self.degree)
         nodes = self._nodes(n_nodes, random)
         waves = [self._ties(nodes, random)]
         for _ in range(n_waves - 1):

@@ -1,5 +1,7 @@
 """The method `mple`, and the choice of its standard errors."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from blockfit.ergm.estimation.problem import Problem
@@ -7,11 +9,12 @@ from blockfit.ergm.pseudolikelihood.interactions import observed_godambe
 from blockfit.ergm.pseudolikelihood.sandwich import Errors, godambe, jackknife
 from blockfit.ergm.results import GODAMBE, JACKKNIFE, OBSERVED_GODAMBE, UNAVAILABLE, Fitted
 from blockfit.ergm.sampler.degeneracy import DegeneracyError
+from blockfit.ergm.sampler.probe import probe
 from blockfit.rng import derive_seed
 
 ENOUGH_BLOCKS = 10
-ENOUGH_FREEDOM = 30
-MANY_TIES = 2_000  # fewer are quickly simulated, which also shows whether the model is degenerate
+ENOUGH_FREEDOM = 10
+MANY_TIES = 2_000  # fewer are quickly simulated
 
 
 def by_pseudolikelihood(problem: Problem) -> Fitted:
@@ -27,24 +30,27 @@ def by_pseudolikelihood(problem: Problem) -> Fitted:
 
 
 def _robust_errors(problem: Problem) -> tuple[Errors, str]:
-    local, mple, options, progress = problem.local, problem.mple, problem.options, problem.progress
-    by_blocks = jackknife(local, problem.design, mple, progress)
+    mple, wanted = problem.mple, problem.options.std_errors
+    by_blocks = jackknife(problem.local, problem.design, mple, problem.progress)
     blocks = by_blocks.degrees_of_freedom[mple.reported] + 1
     has_errors = (blocks > 1).any()
-    seed, wanting = (
-        derive_seed(problem.seed, "godambe"),
-        options.std_errors == "auto" and (blocks < ENOUGH_BLOCKS).any(),
-    )
-    if wanting and local.n_free[1] >= MANY_TIES:
-        observed = observed_godambe(local, problem.design, mple, seed, progress)
-        if (observed.degrees_of_freedom[mple.reported] >= ENOUGH_FREEDOM).all():
-            return observed, OBSERVED_GODAMBE
-    if wanting or options.std_errors == "godambe":
+    if wanted == "godambe" or (wanted == "auto" and (blocks < ENOUGH_BLOCKS).any()):
         try:
-            return godambe(local, problem.design, mple, options.error_draws, seed, progress), GODAMBE
+            return _godambe_errors(problem)
         except DegeneracyError as error:
             fallback = "the jackknife's are given" if has_errors else "there are none"
             by_blocks.warnings.append(f"Standard errors could not be simulated, so {fallback}. {error}")
     if has_errors and (fewest := blocks[blocks > 1].min()) < ENOUGH_BLOCKS:
         by_blocks.warnings.append(f"The jackknife rests on as few as {fewest:.1f} effective blocks, so it is rough.")
-    return by_blocks, JACKKNIFE if has_errors or options.std_errors == "jackknife" else UNAVAILABLE
+    return by_blocks, JACKKNIFE if has_errors or wanted == "jackknife" else UNAVAILABLE
+
+
+def _godambe_errors(problem: Problem) -> tuple[Errors, str]:
+    local, mple, progress = problem.local, problem.mple, problem.progress
+    seed = derive_seed(problem.seed, "godambe")
+    if problem.options.std_errors == "auto" and local.n_free[1] >= MANY_TIES:
+        warnings = probe(local, mple.values, seed, progress)
+        observed = observed_godambe(local, problem.design, mple, seed, progress)
+        if (observed.degrees_of_freedom[mple.reported] >= ENOUGH_FREEDOM).all():
+            return replace(observed, warnings=warnings), OBSERVED_GODAMBE
+    return godambe(local, problem.design, mple, problem.options.error_draws, seed, progress), GODAMBE

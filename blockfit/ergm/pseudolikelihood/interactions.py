@@ -32,21 +32,21 @@ from blockfit.threads import parallel_map
 _FIRST_SAMPLE = 8_000  # ties
 _AMPLE_FREEDOM = 200
 _GROUPS = 64
-_MOST_PARTNERS = 48  # of each kind, for one tie
-_FEW_NEAR = 32  # nodes, whose ties are all looked through
+_LEAST_PARTNERS, _USUAL_PARTNERS, _MOST_PARTNERS = 8, 32, 1024  # of each kind, for one tie
 _MOST_PIECES = 4
 _TIES_A_CALL = 256
 
 
 class _Search(NamedTuple):
     """`axes[s]` is what statistic s adds to each estimate's error, and last to the log-odds. The ties of `held` are
-    fixed. `reach` is that of the counts."""
+    fixed. `usual` is the size of a typical tie's pull on each estimate, and `reach` is that of the counts."""
 
     graph: Graph
     held: Graph
     features: Features
     counts: Counts
     axes: Floats
+    usual: Floats
     reach: int
     random: Bits
 
@@ -79,6 +79,8 @@ def _added_variances(
         pieces = np.array_split(chosen, min(len(chosen) // (8 * _TIES_A_CALL) + 1, _MOST_PIECES))
         units += [(block, piece, number) for number, piece in enumerate(pieces) if len(piece)]
 
+    usual = np.where(estimate.free, np.sqrt(np.diag(estimate.covariance) / max(local.n_free[1], 1)), np.inf)
+
     def of_piece(unit: tuple[Block, Ints, int]) -> Floats:
         block, ties, number = unit
         graph, counts = local.graph(block, block.ties)
@@ -90,6 +92,7 @@ def _added_variances(
             local.features.among(block.nodes),
             counts,
             np.ascontiguousarray(axes * block.scales[:, None]),
+            usual,
             counts.reach,
             stream(seed, str(low), block.index, number),
         )
@@ -107,18 +110,19 @@ def _added_variances(
 @kernel
 def _add_covariances(search: _Search, ties: Ints, groups: Ints, totals: Floats, scratch: Ints, lists: Ints) -> None:
     graph, counts, axes = search.graph, search.counts, search.axes
-    pairs, weights = np.empty((2 * _MOST_PARTNERS + 1, 2), np.int32), np.empty(2 * _MOST_PARTNERS + 1)
+    pairs, weights = np.empty((2 * _MOST_PARTNERS, 2), np.int32), np.empty(2 * _MOST_PARTNERS)
     with_tie, without = np.empty((len(pairs), len(counts.about))), np.empty((len(pairs), len(counts.about)))
     own, other, lost = np.empty(axes.shape[1]), np.empty(axes.shape[1]), np.empty(axes.shape[1])
     for tie in range(len(ties)):
         i, j = ties[tie, 0] + 0, ties[tie, 1] + 0
-        n_pairs = _list_partners(search, i, j, pairs, weights, lists)
+        write_changes(graph, counts, ties[tie : tie + 1], with_tie, scratch)
+        _project(search, i, j, with_tie[0], own)
+        n_pairs = _list_partners(search, i, j, _partners_wanted(own, search.usual), pairs, weights, lists)
         write_changes(graph, counts, pairs[:n_pairs], with_tie, scratch)
         remove_tie(graph, i, j)
         write_changes(graph, counts, pairs[:n_pairs], without, scratch)
         add_tie(graph, i, j)
-        _project(search, i, j, with_tie[0], own)
-        for pair in range(1, n_pairs):
+        for pair in range(n_pairs):
             # Each of two ties alters the other's change statistics by the same amount.
             lost[:], interacts = 0, False
             for count in range(len(counts.about)):
@@ -129,6 +133,15 @@ def _add_covariances(search: _Search, ties: Ints, groups: Ints, totals: Floats, 
             if interacts:
                 _project(search, pairs[pair, 0] + 0, pairs[pair, 1] + 0, with_tie[pair], other)
                 _add_covariance(own, other, lost, weights[pair], totals[groups[tie]])
+
+
+@inlined
+def _partners_wanted(pulls: Floats, usual: Floats) -> int:
+    """A few ties may hold nearly all that is known of a coefficient, and the effort goes to those."""
+    most = 0.0
+    for k in range(len(usual)):
+        most = max(most, abs(pulls[k]) / usual[k])
+    return int(min(max(_USUAL_PARTNERS * most, _LEAST_PARTNERS), _MOST_PARTNERS))
 
 
 @inlined
@@ -162,11 +175,11 @@ def _add_multiple(total: Floats, factor: float, values: Floats) -> None:
 
 
 @inlined
-def _list_partners(search: _Search, i: int, j: int, pairs: Ints, weights: Floats, lists: Ints) -> int:
-    """Write i -> j, and then the free ties that it may interact with, into `pairs`; return how many they are.
+def _list_partners(search: _Search, i: int, j: int, wanted: int, pairs: Ints, weights: Floats, lists: Ints) -> int:
+    """Write the free ties that i -> j may interact with into `pairs`; return how many they are.
 
-    They are of two kinds: those that touch it, and those among its nodes' neighbours. Of a kind that is too many, an
-    even sample stands for all by its `weights`.
+    They are of two kinds: those that touch it, and those among its nodes' neighbours. Of a kind with more than are
+    `wanted`, an even sample stands for all by its `weights`.
     """
     graph, directed = search.graph, search.graph.in_offset > 0
     near, is_near = lists[0], lists[1]
@@ -178,13 +191,13 @@ def _list_partners(search: _Search, i: int, j: int, pairs: Ints, weights: Floats
             n_near += 1 - is_near[node]
             is_near[node] = 1
 
-    pairs[0, 0], pairs[0, 1], n_pairs = i, j, 1
+    n_pairs = 0
     for kind in range(2 if search.reach > 1 else 1):
-        stride = 1 + kind * (n_near // _FEW_NEAR)
+        stride = 1 + kind * (n_near // wanted)
         sources = near[below(search.random, stride) : n_near if directed or kind else 2 : stride]
-        found = _sample_ties(search, i, j, sources, is_near, kind == 0, pairs[n_pairs : n_pairs + _MOST_PARTNERS])
-        for _ in range(min(found, _MOST_PARTNERS)):
-            weights[n_pairs] = stride * max(found / _MOST_PARTNERS, 1.0)
+        found = _sample_ties(search, i, j, sources, is_near, kind == 0, pairs[n_pairs : n_pairs + wanted])
+        for _ in range(min(found, wanted)):
+            weights[n_pairs] = stride * max(found / wanted, 1.0)
             n_pairs += 1
     for node in near[:n_near]:
         is_near[node] = 0

@@ -10,7 +10,7 @@ from blockfit.ergm.counts import workspace
 from blockfit.ergm.features import Features
 from blockfit.ergm.graph import build_graph
 from blockfit.ergm.local import Block, LocalModel, largest_degree
-from blockfit.ergm.sampler.degeneracy import Guard
+from blockfit.ergm.sampler.degeneracy import Guard, drift_in_words, has_drifted
 from blockfit.ergm.sampler.mixing import autocorrelation_time
 from blockfit.ergm.sampler.proposals import Proposals, build_proposals
 from blockfit.ergm.sampler.steps import ACCEPTED, CLOCK, FINGERPRINT, N_TIES, REMOVING, TIE_COUNT, Walk, record
@@ -100,11 +100,16 @@ class Chain:
             for _ in range(legs):
                 records.append(self.sample(_DRAWS_A_LEG, spacing))
                 if most_drift:
-                    self._guard.check_share_of_drift(self.ties, records[-1][:, TIE_COUNT].mean(), most_drift)
+                    self.check_drift(records[-1][:, TIE_COUNT].mean() - len(self.block.ties), most_drift)
             memory = memory_of(self.local, np.vstack(records)[None])
             if memory <= longest:
                 return int(spacing * memory)
             self.check_mixes(int(spacing * memory))
+
+    def check_drift(self, change: float, most_drift: float) -> None:
+        """Raise, and blame this block, if such a change in the network's ties is too great."""
+        if has_drifted(self.local, self.local.n_ties + change, most_drift):
+            raise self._guard.error(self.ties, drift_in_words(self.local, self.local.n_ties + change))
 
     def check_mixes(self, memory_in_moves: int) -> None:
         if memory_in_moves > MOST_MOVES_A_TIE * max(self._counters[N_TIES], len(self.block.ties), 5000):

@@ -50,16 +50,18 @@ def degeneracy(local: LocalModel, pull: Floats, symptom: str) -> DegeneracyError
 def check_drift(local: LocalModel, coefficients: Floats, means: Floats, most_drift: float, progress: Progress) -> None:
     """Raise if the blocks' mean records have `most_drift` times more ties than the data, or as many times fewer."""
     drawn = means[:, TIE_COUNT].sum()
-    if not _has_drifted(local, drawn, most_drift):
+    if not has_drifted(local, drawn, most_drift):
         return
     own = np.array([block.own(coefficients) for block in local.blocks])
     pull = (own * (means[:, :TIE_COUNT] - local.observed(progress))).sum(axis=0) * np.sign(drawn - local.n_ties)
-    raise degeneracy(
-        local, pull, f"simulated networks have about {drawn:,.0f} ties where the data have {local.n_ties:,}"
-    )
+    raise degeneracy(local, pull, drift_in_words(local, drawn))
 
 
-def _has_drifted(local: LocalModel, drawn: float, most_drift: float) -> bool:
+def drift_in_words(local: LocalModel, drawn: float) -> str:
+    return f"simulated networks have about {drawn:,.0f} ties where the data have {local.n_ties:,}"
+
+
+def has_drifted(local: LocalModel, drawn: float, most_drift: float) -> bool:
     plausible = (local.n_ties - _SLACK) / most_drift <= drawn <= most_drift * local.n_ties + _SLACK
     return bool(local.dependent.any()) and not plausible
 
@@ -121,19 +123,11 @@ class Guard:
             if degrees.max() > 10 * (self._chances(at_hub) + self._chances(at_hub[:, ::-1])).sum():
                 raise self.error(ties, f"a simulated network grows a clique or a hub of {degrees.max():,} ties")
 
-    def check_share_of_drift(self, ties: Ints, mean_ties: float, most_drift: float) -> None:
-        """Raise if this block's change alone fails `check_drift`, so that no more time is lost on it."""
-        observed = len(self.block.ties)
-        if _has_drifted(self.local, self.local.n_ties + mean_ties - observed, most_drift):
-            raise self.error(
-                ties, f"simulated networks reach about {mean_ties:,.0f} ties where the data have {observed:,}"
-            )
-
     def error(self, ties: Ints, symptom: str) -> DegeneracyError:
         drawn, observed = (self.local.measure(self.block, each, self.progress) for each in (ties, self.block.ties))
         if len(self.local.blocks) > 1:
             codes, labels = self.local.membership
-            symptom = f"in block '{labels[codes[self.block.nodes[0]]]}', {symptom}"
+            symptom = f"{symptom} (see block '{labels[codes[self.block.nodes[0]]]}')"
         direction = np.sign(len(ties) - len(self.block.ties))
         return degeneracy(self.local, self.own * (drawn - observed) * direction, symptom)
 

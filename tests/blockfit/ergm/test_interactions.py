@@ -43,6 +43,14 @@ def test_the_mean_over_all_graphs_is_the_variance_of_the_score(n_nodes, directed
     assert weights @ (hessians + added) == pytest.approx(weights @ scores**2, rel=1e-9)
 
 
+def test_a_large_model_that_runs_away_from_the_data_gets_no_errors_and_a_warning():
+    corners = np.random.default_rng(1).integers(1000, size=(1500, 3))
+    ends = np.vstack([corners[:, [0, 1]], corners[:, [1, 2]], corners[:, [0, 2]]])
+    fit = blockfit.ergm(Network.from_ties(1000, *ends.T, directed=False), f"edges + {GWESP}", method="mple")
+    assert np.isnan(column(fit.coefficients, "std_error")).all()
+    assert "The model is degenerate" in fit.warnings[0]
+
+
 def test_a_sample_of_ties_and_of_their_partners_gives_the_errors_that_simulation_does(monkeypatch):
     monkeypatch.setattr(interactions, "_FIRST_SAMPLE", 1000)
     monkeypatch.setattr(interactions, "_AMPLE_FREEDOM", 2000)
