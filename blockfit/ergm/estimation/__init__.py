@@ -27,9 +27,8 @@ def check_fit(local: LocalModel, options: FitOptions) -> None:
 
 
 def fit_local(local: LocalModel, options: FitOptions, seed: int, progress: Progress, where: str) -> Fitted:
-    """`where` names the pairs in warnings, as in "within blocks"."""
     check_fit(local, options)
-    problem = Problem(local, options, seed, progress)
+    problem = Problem(local, options, seed, progress, where)
     if options.method == "exact" and local.blocks:
         fitted = by_enumeration(problem)
     else:
@@ -37,6 +36,8 @@ def fit_local(local: LocalModel, options: FitOptions, seed: int, progress: Progr
             fitted = _ESTIMATORS[options.method](problem)
         else:
             fitted = independent_fit(local.names, problem.design.rows, problem.mple, local.offsets, options.method)
-        fitted.warnings += problem.design.shortcut.warnings(problem.design.rows, where)
+        fitted.warnings = list(
+            dict.fromkeys(fitted.warnings + problem.design.shortcut.warnings(problem.design.rows, where))
+        )
     fitted.warnings += lost_terms_warnings(fitted.summary.coefficients, where)
     return fitted

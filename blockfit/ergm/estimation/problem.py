@@ -15,10 +15,13 @@ from blockfit.progress import Progress
 
 @dataclass(frozen=True)
 class Problem:
+    """`where` names the pairs in warnings, as in "within blocks"."""
+
     local: LocalModel
     options: FitOptions
     seed: int
     progress: Progress
+    where: str
 
     @cached_property
     def fixed(self) -> Floats:

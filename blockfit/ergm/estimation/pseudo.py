@@ -48,7 +48,9 @@ def _robust_errors(problem: Problem) -> tuple[Errors, str]:
 def _godambe_errors(problem: Problem) -> tuple[Errors, str]:
     local, mple, progress = problem.local, problem.mple, problem.progress
     seed = derive_seed(problem.seed, "godambe")
-    if problem.options.std_errors == "auto" and local.n_free[1] >= MANY_TIES:
+    # A term that is fixed or infinite may keep two ties from ever being seen together.
+    may_exclude = np.delete(local.dependent & ~mple.collinear, mple.reported).any()
+    if problem.options.std_errors == "auto" and local.n_free[1] >= MANY_TIES and not may_exclude:
         warnings = probe(local, mple.values, seed, progress)
         observed = observed_godambe(local, problem.design, mple, seed, progress)
         if (observed.degrees_of_freedom[mple.reported] >= ENOUGH_FREEDOM).all():

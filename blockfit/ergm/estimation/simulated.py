@@ -51,11 +51,12 @@ def by_likelihood(problem: Problem) -> Fitted:
 
 
 def _by_dyads(problem: Problem, start: Start) -> Fitted | None:
-    dyads = Dyads.of(problem.local, problem.design.shortcut, problem.seed, problem.progress)
+    dyads = Dyads.of(problem.local, problem.seed, problem.progress)
     if not (estimate := fit_dyads(dyads, start.guess, problem.progress)):
         return None
     fitted = problem.solved(estimate, INFORMATION, np.diag(estimate.covariance))
     fitted.summary.set_log_likelihood(estimate.log_likelihood)
+    fitted.warnings += dyads.shortcut.warnings(dyads.rows, problem.where)
     return fitted
 
 

@@ -44,10 +44,12 @@ class Dyads:
     seen: Floats
     barred: Flags
     sampling: Floats
+    shortcut: Shortcut
 
     @classmethod
-    def of(cls, local: LocalModel, shortcut: Shortcut, seed: int, progress: Progress) -> Self:
+    def of(cls, local: LocalModel, seed: int, progress: Progress) -> Self:
         features, counts = local.features.with_reverse(), local.counts(0)
+        shortcut = Shortcut.of(features, local.model.network, local.pairs, local.n_ties)
 
         def of_block(block: Block) -> list[Rows]:
             graph, its_seed = build_graph(len(block.nodes), block.ties, True), derive_seed(seed, "dyads", block.index)
@@ -70,7 +72,7 @@ class Dyads:
         width = local.features.width
         factors = [[*[a] * width, *[b] * width, *counts.weights[:, a + b] - counts.weights[:, 0]] for a, b in _STATES]
         seen = share * agrees * np.where(ties, tied, untied)
-        return cls(rows, np.array(factors), seen, is_lone & ~agrees, share**2 * rows.tallies[:, SAMPLING])
+        return cls(rows, np.array(factors), seen, is_lone & ~agrees, share**2 * rows.tallies[:, SAMPLING], shortcut)
 
     def evaluate(self, coefficients: Floats) -> tuple[float, Floats, Matrix, Matrix]:
         """The log-likelihood, its gradient, minus its Hessian, and the variance that sampling adds to the gradient."""

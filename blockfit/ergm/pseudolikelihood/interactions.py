@@ -26,10 +26,10 @@ from blockfit.ergm.pseudolikelihood.regression import Estimate
 from blockfit.ergm.pseudolikelihood.sandwich import Errors
 from blockfit.ergm.statistics import IN
 from blockfit.progress import Progress
-from blockfit.rng import below, derive_seed, stream
+from blockfit.rng import below, stream, uniform
 from blockfit.threads import parallel_map
 
-_FIRST_SAMPLE = 8_000  # ties
+_FIRST_SAMPLE = 4_000  # ties
 _AMPLE_FREEDOM = 200
 _GROUPS = 64
 _LEAST_PARTNERS, _USUAL_PARTNERS, _MOST_PARTNERS = 8, 32, 1024  # of each kind, for one tie
@@ -39,7 +39,8 @@ _TIES_A_CALL = 256
 
 class _Search(NamedTuple):
     """`axes[s]` is what statistic s adds to each estimate's error, and last to the log-odds. The ties of `held` are
-    fixed. `usual` is the size of a typical tie's pull on each estimate, and `reach` is that of the counts."""
+    fixed. `usual` is the size of a typical tie's pull on each estimate. At least the `share` of the ties is
+    looked at. `reach` is that of the counts."""
 
     graph: Graph
     held: Graph
@@ -47,6 +48,7 @@ class _Search(NamedTuple):
     counts: Counts
     axes: Floats
     usual: Floats
+    share: float
     reach: int
     random: Bits
 
@@ -54,31 +56,25 @@ class _Search(NamedTuple):
 def observed_godambe(local: LocalModel, design: Design, estimate: Estimate, seed: int, progress: Progress) -> Errors:
     """Where ties are many a sample of them stands for all, and grows until its noise is negligible."""
     independent = np.diag(likelihood_covariance(design.rows, estimate))
-    totals, done, share = np.zeros((_GROUPS, len(independent))), 0.0, min(1.0, _FIRST_SAMPLE / local.n_free[1])
+    share = min(1.0, _FIRST_SAMPLE / local.n_free[1])
     while True:
-        totals += _added_variances(local, estimate, done, share, seed, progress)
-        by_group = totals / share
+        by_group = _added_variances(local, estimate, share, seed, progress)
         variances = independent + by_group.sum(axis=0)
         # A triangle is seen from each of its three ties, so the groups are not independent.
         noise = 3 * _GROUPS * by_group.var(axis=0, ddof=1)
         freedom = np.where(variances > 0, 2 * variances**2 / (noise + 1e-9 * variances**2 + 1e-300), 0)
         if share == 1 or freedom[estimate.reported].min(initial=np.inf) >= _AMPLE_FREEDOM * (1 - share):
             return Errors(variances, freedom)
-        done, share = share, min(1.0, 2 * share)
+        share = min(1.0, 4 * share)
 
 
-def _added_variances(
-    local: LocalModel, estimate: Estimate, low: float, high: float, seed: int, progress: Progress
-) -> Floats:
-    """What dependence adds to each estimate's variance, by groups, through the ties whose lots are in [low, high)."""
-    random, units = np.random.default_rng(derive_seed(seed, "ties")), []
+def _added_variances(local: LocalModel, estimate: Estimate, share: float, seed: int, progress: Progress) -> Floats:
+    """What dependence adds to each estimate's variance, by groups of ties."""
+    at_once, units = min(int(_TIES_A_CALL / share), 64 * _TIES_A_CALL), []
     for block in local.blocks:
         free = block.ties[len(block.restriction.held) :]
-        lots = random.random(len(free))
-        chosen = free[(low <= lots) & (lots < high)]
-        pieces = np.array_split(chosen, min(len(chosen) // (8 * _TIES_A_CALL) + 1, _MOST_PIECES))
+        pieces = np.array_split(free, min(len(free) // (4 * at_once) + 1, _MOST_PIECES))
         units += [(block, piece, number) for number, piece in enumerate(pieces) if len(piece)]
-
     usual = np.where(estimate.free, np.sqrt(np.diag(estimate.covariance) / max(local.n_free[1], 1)), np.inf)
 
     def of_piece(unit: tuple[Block, Ints, int]) -> Floats:
@@ -93,14 +89,15 @@ def _added_variances(
             counts,
             np.ascontiguousarray(axes * block.scales[:, None]),
             usual,
+            share,
             counts.reach,
-            stream(seed, str(low), block.index, number),
+            stream(seed, str(share), block.index, number),
         )
         totals, scratch, lists = np.zeros((_GROUPS, len(local.names))), workspace(graph), workspace(graph)
         groups = block.nodes[ties[:, 0]] % _GROUPS
-        for start in range(0, len(ties), _TIES_A_CALL):
+        for start in range(0, len(ties), at_once):
             progress.check()
-            some = slice(start, start + _TIES_A_CALL)
+            some = slice(start, start + at_once)
             _add_covariances(search, ties[some], groups[some], totals, scratch, lists)
         return totals
 
@@ -117,7 +114,12 @@ def _add_covariances(search: _Search, ties: Ints, groups: Ints, totals: Floats, 
         i, j = ties[tie, 0] + 0, ties[tie, 1] + 0
         write_changes(graph, counts, ties[tie : tie + 1], with_tie, scratch)
         _project(search, i, j, with_tie[0], own)
-        n_pairs = _list_partners(search, i, j, _partners_wanted(own, search.usual), pairs, weights, lists)
+        importance = _importance(own, search.usual)
+        chance = min(search.share * max(importance, 1.0), 1.0)
+        if uniform(search.random) >= chance:
+            continue
+        wanted = int(min(max(_USUAL_PARTNERS * importance, _LEAST_PARTNERS), _MOST_PARTNERS))
+        n_pairs = _list_partners(search, i, j, wanted, pairs, weights, lists)
         write_changes(graph, counts, pairs[:n_pairs], with_tie, scratch)
         remove_tie(graph, i, j)
         write_changes(graph, counts, pairs[:n_pairs], without, scratch)
@@ -132,16 +134,16 @@ def _add_covariances(search: _Search, ties: Ints, groups: Ints, totals: Floats, 
                     _add_multiple(lost, difference, axes[counts.about[count, COLUMN]])
             if interacts:
                 _project(search, pairs[pair, 0] + 0, pairs[pair, 1] + 0, with_tie[pair], other)
-                _add_covariance(own, other, lost, weights[pair], totals[groups[tie]])
+                _add_covariance(own, other, lost, weights[pair] / chance, totals[groups[tie]])
 
 
 @inlined
-def _partners_wanted(pulls: Floats, usual: Floats) -> int:
+def _importance(pulls: Floats, usual: Floats) -> float:
     """A few ties may hold nearly all that is known of a coefficient, and the effort goes to those."""
     most = 0.0
     for k in range(len(usual)):
         most = max(most, abs(pulls[k]) / usual[k])
-    return int(min(max(_USUAL_PARTNERS * most, _LEAST_PARTNERS), _MOST_PARTNERS))
+    return most
 
 
 @inlined

@@ -10,7 +10,7 @@ import numpy as np
 from blockfit.arrays import Bits, Floats, Ints
 from blockfit.compiled import lean_kernel
 from blockfit.ergm.features import Features, profiles
-from blockfit.ergm.pseudolikelihood.rows import SAMPLING, Rows, Tally, commit, draft_features, new_tally
+from blockfit.ergm.pseudolikelihood.rows import PAIRS, SAMPLING, TIES, Rows, Tally, commit, draft_features, new_tally
 from blockfit.ergm.statistics import Of
 from blockfit.network.network import Network
 from blockfit.rng import below, stream
@@ -60,11 +60,12 @@ class Shortcut(NamedTuple):
                 f"{cause}, so continuous attributes were rounded to 1/{STEPS_A_SPREAD} of their spread or finer. That "
                 "moves the estimates by far less than their errors."
             )
-        if rows.tallies[:, SAMPLING].any():
+        pairs, ties, sampling = (rows.tallies[:, kind].sum() for kind in (PAIRS, TIES, SAMPLING))
+        if sampling:
             warnings.append(
-                f"{cause}, so about 1 in {self.stride:,} of those without a tie was sampled and weighted. The standard "
-                "errors include that; any log-likelihood is approximate. Rounding continuous attributes would let all "
-                "pairs be counted."
+                f"{cause}, so about 1 in {sampling / (pairs - ties) + 1:,.0f} of those without a tie was sampled and "
+                "weighted. The standard errors include that; any log-likelihood is approximate. Rounding continuous "
+                "attributes would let all pairs be counted."
             )
         return warnings
 

@@ -44,7 +44,9 @@ def advance(walk: Walk, stop: int) -> bool:
     clock, upcoming, has_room = counters[CLOCK], counters[REMOVING], True
     while clock < stop and has_room:
         clock += 1
-        tied, upcoming, place = upcoming, 1 - upcoming, n_ties
+        # A chain of few ties may accept every move, and would go round in circles unless it also turned by chance.
+        tied = upcoming ^ int(uniform(random) * (4 + n_ties - n_held) < 2)
+        upcoming, place = 1 - tied, n_ties
         if tied:
             if n_ties == n_held:
                 continue

@@ -108,6 +108,14 @@ def test_with_blocks_joiners_and_changing_attributes_each_rate_is_its_share_of_p
     assert max(abs(row.mean) for row in rows) < 1.3
 
 
+def test_a_lone_tie_at_even_odds_persists_in_half_of_the_draws():
+    wave = np.array([[0, 1], [1, 0]])
+    panel = build_panel(with_waves(blockfit.Network.from_ties(2, [], [], directed=False), [wave, wave]), PanelOptions())
+    model = Tergm(Transitions(panel, "Form(~edges) + Persist(~edges)", "refuse"), None, np.zeros(2), np.empty(0))
+    drawn = model.step(1, panel.ties(1), Run(400, 1, ChainOptions(), Progress()))
+    assert np.mean(list(map(len, drawn))) == pytest.approx(0.5, abs=0.08)
+
+
 def test_stability_between_blocks_keeps_ties_at_its_exact_rate():
     waves = noisy_waves(300, True, 2, seed=1, density=0.02)
     panel = build_panel(with_waves(blockfit.Network.from_ties(300, [], [], directed=True), waves), PanelOptions())

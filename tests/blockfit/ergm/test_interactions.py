@@ -39,7 +39,7 @@ def test_the_mean_over_all_graphs_is_the_variance_of_the_score(n_nodes, directed
     for graph in graphs:
         network = Network.from_ties(n_nodes, *np.nonzero(graph), directed=directed)
         local = localize(type(model)(network, model.statistics, model.roles))
-        added.append(interactions._added_variances(local, estimate, 0, 1, 1, Progress()).sum(axis=0))
+        added.append(interactions._added_variances(local, estimate, 1, 1, Progress()).sum(axis=0))
     assert weights @ (hessians + added) == pytest.approx(weights @ scores**2, rel=1e-9)
 
 
@@ -49,6 +49,27 @@ def test_a_large_model_that_runs_away_from_the_data_gets_no_errors_and_a_warning
     fit = blockfit.ergm(Network.from_ties(1000, *ends.T, directed=False), f"edges + {GWESP}", method="mple")
     assert np.isnan(column(fit.coefficients, "std_error")).all()
     assert "The model is degenerate" in fit.warnings[0]
+
+
+def test_ties_that_exclude_each_other_get_simulated_errors():
+    """Among matchings the number of ties has the variance 1 / (1 / ties + 4 / isolates)."""
+    network = Network.from_ties(6000, range(0, 4000, 2), range(1, 4000, 2), directed=False)
+    fit = blockfit.ergm(network, "edges + offset(concurrent)", method="mple", offset_coefficients=[-100])
+    assert fit.coefficients[0].std_error == pytest.approx(np.sqrt(1 / 2000 + 4 / 2000), rel=0.15)
+
+
+def test_a_coefficient_that_rests_on_few_ties_is_not_missed_by_the_sample(monkeypatch):
+    club = np.arange(1500) < 60
+    formula, nodes = 'edges + nodecov("club"):nodematch("club") + mutual', {"club": club.astype(int).tolist()}
+    drawn = blockfit.simulate(
+        n_nodes=1500, attributes=nodes, directed=True, formula=formula, coefficients=[-6.5, 0.4, 5]
+    )
+    whole = blockfit.ergm(drawn.drawn_network(), formula, method="mple")
+    monkeypatch.setattr(interactions, "_FIRST_SAMPLE", 500)
+    sampled = blockfit.ergm(drawn.drawn_network(), formula, method="mple")
+    assert "observed ties" in sampled.std_error_method
+    assert sampled.coefficients[1].std_error == pytest.approx(whole.coefficients[1].std_error, rel=0.05)
+    assert whole.coefficients[1].std_error < 0.9 * whole.coefficients[1].naive_std_error
 
 
 def test_a_sample_of_ties_and_of_their_partners_gives_the_errors_that_simulation_does(monkeypatch):

@@ -152,6 +152,15 @@ def test_independent_dyads_have_the_likelihood_of_their_four_states(n_nodes):
     assert column(fit.coefficients, "std_error") == pytest.approx(np.sqrt(np.diag(np.linalg.inv(information))))
 
 
+def test_dyads_too_varied_to_count_are_rounded_and_declared():
+    random = np.random.default_rng(1)
+    ends = random.integers(6000, size=(2, 9000))
+    network = Network.from_ties(6000, *np.c_[ends, ends[::-1, :2000]], directed=True, x=random.random(6000))
+    fit = blockfit.ergm(network, 'edges + mutual + nodeocov("x")')
+    assert "rounded to 1/64" in fit.warnings[0]
+    assert abs(fit.coefficients[2].z) < 3
+
+
 def test_a_degenerate_model_ends_with_the_term_and_a_remedy():
     corners = 3 * np.arange(40)
     triangles = Network.from_ties(

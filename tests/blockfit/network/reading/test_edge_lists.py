@@ -43,7 +43,7 @@ SPELLINGS = {
     "stray quote": 'source,target,remark\nZoë,Ann Lee,5" tall\nAnn Lee,007,\n007,7,"a\nb"\n',
     "long remarks": 'from\tto\tbio\nZoë\tAnn Lee\t"a, b\nc, d\ne, f\ng, h\ni, j"\nAnn Lee\t007\t\n007\t7\t\n',
     "totals": "source,target,n\nZoë,Ann Lee,1\nAnn Lee,007,1\n007,7,1\nTotal,,3\n",
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     "bzip2": bz2.compress(CLEAN.encode()),
     "xz": lzma.compress(CLEAN.encode()),
     "zip": zipped({"a/": "", "a/x.csv": CLEAN, "__MACOSX/a/._x.csv": "\0", "README.md": "Friends"}),
@@ -269,7 +269,7 @@ def test_a_first_row_that_only_resembles_units_is_data():
         ("1 2 3\n2 3\n3 1 2 4\n4 1\n", "`layout` to nominations"),
         (b"\x80\x04\x95", "pickle"),
         (b"a,b\n\0\1\2", "row 2: there is a NUL"),
-        (gzip.compress(CLEAN.encode())[:-9], "cannot be read as an archive"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "cannot be read as an archive"),
     ],
 )
 def test_a_refusal_names_the_file_the_row_and_the_cause(text, words):
