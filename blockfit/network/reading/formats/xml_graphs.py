@@ -141,6 +141,7 @@ class _GraphML:
         return columns
 
     def typed(self, text: pl.Series, declared: str, kind: str) -> pl.Series:
+        table = Table.of(self.origin, text.to_frame(), unit=kind, named=True)
         bare = text.str.strip_chars().replace("", None)
         if declared == "boolean":
             values = truth_values(bare)
@@ -148,7 +149,7 @@ class _GraphML:
             values = bare.cast(TYPES[declared], strict=False)
         else:
             return text
-        Table.of(self.origin, text.to_frame(), unit=kind).refuse(
+        table.refuse(
             values.is_null() & bare.is_not_null(), text, f"{{}} in {shown(text.name)} is no {declared}. Correct it."
         )
         return values

@@ -82,6 +82,11 @@ def test_a_damaged_file_gives_a_sound_network_or_a_refusal(kind, n_files):
         assert all(len(column) == network.n_nodes for column in network.attributes.values()), text
 
 
+def test_a_graphml_key_named_like_a_pattern_is_refused():
+    with pytest.raises(InputError, match="cannot be named"):
+        read(SAMPLES["graphml"].replace('"weight"', '"^a$"'))
+
+
 def npz():
     scipy.sparse.save_npz(data := io.BytesIO(), scipy.sparse.csr_array([[0, 2, 0], [0, 0, 1], [0, 0, 0]]))
     return data.getvalue()
