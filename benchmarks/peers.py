@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.running import SHARED, Data, ergmx, serving
 from blockfit.blocks.recovery.agreement import agreement
-from blockfit.ergm.sampler.mixing import effective_size
+from blockfit.inference.mixing import effective_size
 
 TRIANGLES = 'edges + nodematch("x") + nodematch("y") + triangle'
 PARTNERS = 'edges + nodematch("x") + nodematch("y") + gwesp(0.5, fixed=TRUE)'

@@ -39,9 +39,6 @@ else:
     # Names are imported when first used, so that the command line can print a fit without NumPy and Polars.
     _HOMES = ("errors", "progress", "network.network", "network.reading", "network.writing", "example", "library")
 
-    import_module("blockfit.ergm")  # were it first imported later, the package would hide the function `ergm`
-    del globals()["ergm"]
-
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module 'blockfit' has no attribute {name!r}")

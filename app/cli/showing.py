@@ -63,7 +63,7 @@ def _fields(fields: Json) -> Iterator[str]:
     if "verdict" in fields:
         yield fields["verdict"].replace(". The ", ".\nThe ")
     elif fields.keys() >= _OF_A_FIT:
-        from blockfit.ergm.fit import Fit
+        from blockfit.ergms.fit import Fit
 
         yield str(Fit.model_validate({name: fields[name] for name in Fit.model_fields}))
     elif "block_sizes" in fields and "lower_bound" in fields:

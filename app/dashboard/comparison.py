@@ -1,7 +1,7 @@
 """The coefficients of several fits, side by side."""
 
 from app.dashboard.finished import Finished
-from blockfit.ergm.coefficients import Coefficient
+from blockfit.inference.coefficients import Coefficient
 
 
 def side_by_side(fits: list[Finished]) -> dict[str, dict[str, list[Coefficient | None]]]:

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 
 from blockfit.analyses.base import Result
-from blockfit.ergm.coefficients import Coefficient
 from blockfit.export.paper_tables import PARTS
+from blockfit.inference.coefficients import Coefficient
 from blockfit.schema import Shown, in_words
 
 SENTENCE_WORDS = 6

@@ -12,7 +12,7 @@ from app.store.models import UNFINISHED, Job, JobInput, StoredNetwork, StoredSur
 from app.store.owned import find
 from app.store.store import Store
 from blockfit.analyses.base import Cost, Refers, Spec
-from blockfit.ergm.formula import parse
+from blockfit.formula import parse
 
 _UNFINISHED = select(func.count()).where(Job.owner_id == bindparam("user"), Job.status.in_(UNFINISHED))
 

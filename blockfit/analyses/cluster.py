@@ -28,7 +28,7 @@ from blockfit.blocks.recovery import (
     recover_blocks,
 )
 from blockfit.blocks.recovery.limits import check_continuation
-from blockfit.ergm.model import Missing, Model, build_model
+from blockfit.ergms.model import Missing, Model, build_model
 from blockfit.errors import InputError
 from blockfit.network.network import Network
 from blockfit.progress import Progress

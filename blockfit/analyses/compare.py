@@ -9,7 +9,7 @@ from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, Outcome,
 from blockfit.analyses.ergm import ErgmResult
 from blockfit.analyses.formulas import FormulaSpec
 from blockfit.analyses.hergm import HergmResult
-from blockfit.ergm.fit import Fit
+from blockfit.ergms.fit import Fit
 from blockfit.errors import InputError
 from blockfit.progress import Progress
 from blockfit.schema import Schema

@@ -7,8 +7,8 @@ import polars as pl
 from scipy.sparse.csgraph import connected_components
 
 from blockfit.analyses.base import Analysis, Cost, Inputs, NetworkId, Outcome, Result, StaticSpec
-from blockfit.ergm.model import build_model
-from blockfit.ergm.summary import observed_statistics
+from blockfit.ergms.model import build_model
+from blockfit.ergms.summary import observed_statistics
 from blockfit.progress import Progress
 from blockfit.simulation.shape import Family, Shape, values_of
 

@@ -9,11 +9,11 @@ from blockfit.analyses.figures import fit_plots
 from blockfit.analyses.fitting import check_has_ties, fitting_cost, parameters_table, stored_parameters
 from blockfit.analyses.formulas import FormulaSpec
 from blockfit.analyses.sources import Wanted
-from blockfit.ergm.estimation import check_fit, fit_local
-from blockfit.ergm.fit import Fit, Method
-from blockfit.ergm.local import localize
-from blockfit.ergm.model import build_model
-from blockfit.ergm.options import FitOptions
+from blockfit.ergms.estimation import check_fit, fit_local
+from blockfit.ergms.fit import Fit, Method
+from blockfit.ergms.local import localize
+from blockfit.ergms.model import build_model
+from blockfit.ergms.options import FitOptions
 from blockfit.errors import InputError
 from blockfit.network.network import Network
 from blockfit.progress import Progress

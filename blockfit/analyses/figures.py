@@ -7,7 +7,7 @@ import polars as pl
 
 from blockfit.analyses.base import FinishedJob, Inputs, Plots, StaticSpec
 from blockfit.blocks.recovery import ClusteringSummary
-from blockfit.ergm.fit import Fit
+from blockfit.ergms.fit import Fit
 from blockfit.plots import blocks, estimates, network
 from blockfit.plots.canvas import Figure
 

@@ -5,9 +5,9 @@ import polars as pl
 
 from blockfit.analyses.base import Cost, FinishedJob
 from blockfit.arrays import Floats
-from blockfit.ergm.model import Model
-from blockfit.ergm.options import FitOptions
-from blockfit.ergm.results import Fitted
+from blockfit.ergms.model import Model
+from blockfit.ergms.options import FitOptions
+from blockfit.ergms.results import PartOutcome
 from blockfit.errors import InputError
 
 
@@ -16,7 +16,7 @@ def check_has_ties(model: Model) -> None:
         raise InputError("The network has no ties, so there is nothing to estimate. Check the uploaded edge list.")
 
 
-def parameters_table(**parts: Fitted) -> pl.DataFrame:
+def parameters_table(**parts: PartOutcome) -> pl.DataFrame:
     """What simulation needs of each part: finite values, also where an estimate is infinite or left out."""
     rows = [
         (part, coefficient.term, None if fitted.values is None else float(fitted.values[place]))

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from blockfit.analyses.base import Inputs, NetworkId, StaticSpec
-from blockfit.ergm.model import Missing, Model, build_model
+from blockfit.ergms.model import Missing, Model, build_model
 
 
 class FormulaSpec(StaticSpec):

@@ -12,12 +12,12 @@ from blockfit.analyses.formulas import FormulaSpec
 from blockfit.analyses.sources import Wanted
 from blockfit.blocks.between import between_model, fit_between
 from blockfit.blocks.recovery import Clustering, ClusteringSummary
-from blockfit.ergm.estimation import check_fit, fit_local
-from blockfit.ergm.fit import Fit, Method
-from blockfit.ergm.local import BlockTerms, block_specific, localize
-from blockfit.ergm.options import FitOptions
-from blockfit.ergm.results import Fitted
-from blockfit.ergm.statistics import MAX_STATISTICS, check_size
+from blockfit.ergms.estimation import check_fit, fit_local
+from blockfit.ergms.fit import Fit, Method
+from blockfit.ergms.local import BlockTerms, block_specific, localize
+from blockfit.ergms.options import FitOptions
+from blockfit.ergms.results import PartOutcome
+from blockfit.ergms.statistics import MAX_STATISTICS, check_size
 from blockfit.errors import InputError
 from blockfit.example import EXAMPLE_FORMULA
 from blockfit.network.levels import Levels
@@ -98,10 +98,10 @@ def run(spec: HergmSpec, inputs: Inputs, progress: Progress) -> Outcome[HergmRes
     )
     membership = membership_of(clustering)
 
-    def fit_inside() -> Fitted:
+    def fit_inside() -> PartOutcome:
         return fit_local(localize(model, membership, spec.block_terms), spec, spec.seed, progress, "within blocks")
 
-    def fit_the_rest() -> tuple[Fitted, dict[str, pl.DataFrame]]:
+    def fit_the_rest() -> tuple[PartOutcome, dict[str, pl.DataFrame]]:
         apart, quiet = between_model(model, membership, spec.block_terms), Quiet(progress)
         return fit_between(apart, spec.fixed_values(model), spec.seed, quiet), clustering.tables(quiet)
 

@@ -11,7 +11,7 @@ from pydantic import Field
 from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, Outcome, Plots, Result
 from blockfit.analyses.fixed_degrees import SIMPLE, NetworkSpaceSpec
 from blockfit.arrays import Floats, Ints, NamedArrays
-from blockfit.ergm.model import build_model
+from blockfit.ergms.model import build_model
 from blockfit.errors import InputError, listing
 from blockfit.nulls import measures
 from blockfit.nulls.sampling import SwapMixing, clearly_correlated

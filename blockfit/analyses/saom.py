@@ -10,8 +10,8 @@ from blockfit.analyses.temporal import TemporalResult, TemporalSpec
 from blockfit.dynamic.forecast import Dynamics
 from blockfit.dynamic.saom.model import Saom
 from blockfit.dynamic.summary import summarise
-from blockfit.ergm.coefficients import Coefficient, coefficient_table, wald
-from blockfit.ergm.summary import tidy
+from blockfit.ergms.summary import tidy
+from blockfit.inference.coefficients import Coefficient, coefficient_table, wald
 from blockfit.plots import estimates
 from blockfit.progress import Progress
 from blockfit.schema import Names

@@ -22,9 +22,9 @@ from blockfit.analyses.base import (
 from blockfit.analyses.sources import DrawingSpec
 from blockfit.arrays import Floats, Ints, NamedArrays
 from blockfit.blocks.between import between_model
-from blockfit.ergm.local import localize
-from blockfit.ergm.model import Missing, build_model
-from blockfit.ergm.summary import tidy
+from blockfit.ergms.local import localize
+from blockfit.ergms.model import Missing, build_model
+from blockfit.ergms.summary import tidy
 from blockfit.errors import InputError, listing, suggestion
 from blockfit.network.levels import levels_of
 from blockfit.network.network import Network, simple_ties

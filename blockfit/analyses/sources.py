@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
 from blockfit.analyses.base import Cost, Inputs, Spec
 from blockfit.dynamic.panel import PanelOptions
-from blockfit.ergm.sampler.draws import TIES_A_CHAIN, ChainOptions
+from blockfit.ergms.sampler.draws import TIES_A_CHAIN, ChainOptions
 from blockfit.errors import InputError
 from blockfit.simulation.models import NetworkModel, Scope
 from blockfit.threads import thread_count

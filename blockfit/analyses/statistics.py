@@ -4,7 +4,7 @@ from typing import Literal
 
 from blockfit.analyses.base import Analysis, Cost, Inputs, Outcome, Result
 from blockfit.analyses.formulas import FormulaSpec
-from blockfit.ergm.summary import observed_statistics
+from blockfit.ergms.summary import observed_statistics
 from blockfit.progress import Progress
 
 

@@ -15,8 +15,8 @@ from blockfit.dynamic.forecast import Dynamics
 from blockfit.dynamic.panel import Panel
 from blockfit.dynamic.tergm import Tergm, fit_tergm, options_by_part
 from blockfit.dynamic.transitions import Transitions
-from blockfit.ergm.fit import Fit
-from blockfit.ergm.options import FitOptions
+from blockfit.ergms.fit import Fit
+from blockfit.ergms.options import FitOptions
 from blockfit.network.network import Network
 from blockfit.progress import Progress
 

@@ -8,21 +8,22 @@ from functools import cached_property
 import numpy as np
 
 from blockfit.arrays import Flags, Floats, Ints
-from blockfit.ergm.counts import pack_counts
-from blockfit.ergm.features import Features, add_features, pack_features
-from blockfit.ergm.graph import build_graph, pair_count
-from blockfit.ergm.local import BlockTerms, block_specific
-from blockfit.ergm.model import Model
-from blockfit.ergm.pseudolikelihood.pairs import PairCounter
-from blockfit.ergm.pseudolikelihood.regression import regress
-from blockfit.ergm.pseudolikelihood.rows import TIES, Rows, stack
-from blockfit.ergm.pseudolikelihood.shortcut import Shortcut
-from blockfit.ergm.restriction import Restriction
-from blockfit.ergm.results import Fitted, independent_fit, lost_terms_warnings
-from blockfit.ergm.statistics import Statistics, single
-from blockfit.ergm.terms.dyadic import mixing
+from blockfit.ergms.counts import pack_counts
+from blockfit.ergms.features import Features, add_features, pack_features
+from blockfit.ergms.local import BlockTerms, block_specific
+from blockfit.ergms.model import Model
+from blockfit.ergms.pseudolikelihood.pairs import PairCounter
+from blockfit.ergms.pseudolikelihood.regression import regress
+from blockfit.ergms.pseudolikelihood.rows import TIES, Rows, stack
+from blockfit.ergms.pseudolikelihood.shortcut import Shortcut
+from blockfit.ergms.restriction import Restriction
+from blockfit.ergms.results import PartOutcome, independent_fit, lost_terms_warnings
+from blockfit.ergms.statistics import Statistics, single
+from blockfit.ergms.terms.dyadic import mixing
+from blockfit.network.graph import build_graph
 from blockfit.network.levels import Levels
 from blockfit.network.network import Network
+from blockfit.network.pairs import pair_count
 from blockfit.progress import Progress
 from blockfit.rng import derive_seed
 
@@ -91,7 +92,7 @@ def _rows(
 
 def fit_between(
     between: BetweenModel, fixed: Floats, seed: int, progress: Progress, cuts: Sequence[int] = ()
-) -> Fitted:
+) -> PartOutcome:
     """`fixed` holds the offsets' coefficients, by the formula's statistics. No pair spans one of the `cuts`."""
     names, ties = between.statistics.names, between.ties
     network, bounds = between.network, [0, *cuts, between.network.n_nodes]

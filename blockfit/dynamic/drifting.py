@@ -16,8 +16,8 @@ from blockfit.bits import dot, prefetch
 from blockfit.compiled import lean_kernel
 from blockfit.dynamic.forecast import Dynamics, Run
 from blockfit.dynamic.panel import Panel
-from blockfit.ergm.graph import pair_count
 from blockfit.mixed.pairs import draw_ties, pair_rates
+from blockfit.network.pairs import pair_count
 from blockfit.progress import Progress
 from blockfit.rng import derive_seed
 from blockfit.simulation.models import Predictor

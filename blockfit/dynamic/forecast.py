@@ -9,8 +9,8 @@ import polars as pl
 
 from blockfit.arrays import Floats, Ints, NamedArrays
 from blockfit.dynamic.panel import Panel
-from blockfit.ergm.restriction import among
-from blockfit.ergm.sampler.draws import CHAINS, TIES_A_CHAIN, ChainOptions, Draws, bundle, unbundle
+from blockfit.ergms.sampler.draws import CHAINS, TIES_A_CHAIN, ChainOptions, Draws, bundle, unbundle
+from blockfit.network.pairs import among
 from blockfit.progress import Meter, Progress, Quiet
 from blockfit.rng import derive_seed
 from blockfit.simulation.models import NetworkModel, Predictor, Use

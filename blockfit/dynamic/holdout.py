@@ -5,10 +5,9 @@ import numpy as np
 from blockfit.arrays import Flags, Floats, Ints
 from blockfit.dynamic.forecast import Dynamics, changes
 from blockfit.dynamic.panel import Panel
-from blockfit.ergm.graph import pair_count
-from blockfit.ergm.restriction import among
 from blockfit.errors import InputError
 from blockfit.network.network import simple_ties
+from blockfit.network.pairs import among, pair_count
 from blockfit.progress import Progress
 from blockfit.rng import derive_seed
 from blockfit.schema import Schema

@@ -10,16 +10,16 @@ from blockfit.arrays import Floats, Ints
 from blockfit.blocks.between import between_model, fit_between
 from blockfit.dynamic.forecast import Dynamics, Run
 from blockfit.dynamic.transitions import FORM, Side, Transitions
-from blockfit.ergm.estimation import fit_local
-from blockfit.ergm.fit import Fit
-from blockfit.ergm.local import localize
-from blockfit.ergm.model import Model
-from blockfit.ergm.options import FitOptions
-from blockfit.ergm.restriction import among
-from blockfit.ergm.results import Fitted
-from blockfit.ergm.sampler.draws import ChainOptions
+from blockfit.ergms.estimation import fit_local
+from blockfit.ergms.fit import Fit
+from blockfit.ergms.local import localize
+from blockfit.ergms.model import Model
+from blockfit.ergms.options import FitOptions
+from blockfit.ergms.results import PartOutcome
+from blockfit.ergms.sampler.draws import ChainOptions
 from blockfit.errors import InputError
 from blockfit.network.levels import Levels
+from blockfit.network.pairs import among
 from blockfit.progress import Named, Progress, Quiet
 from blockfit.rng import derive_seed
 from blockfit.simulation.models import LocalErgm, Predictor
@@ -30,8 +30,8 @@ _TIES_IN_PREDICTIONS = 2_000_000
 
 @dataclass(frozen=True)
 class TergmFit:
-    within: Fitted
-    between: Fitted | None
+    within: PartOutcome
+    between: PartOutcome | None
 
 
 def options_by_part(transitions: Transitions, options: FitOptions) -> dict[str, FitOptions]:
@@ -66,11 +66,13 @@ def fit_tergm(
     return TergmFit(_joined(within), _joined(between) if between else None)
 
 
-def _fit_inside(model: Model, blocks: Levels, options: FitOptions, seed: int, progress: Progress, where: str) -> Fitted:
+def _fit_inside(
+    model: Model, blocks: Levels, options: FitOptions, seed: int, progress: Progress, where: str
+) -> PartOutcome:
     return fit_local(localize(model, blocks), options, seed, progress, where)
 
 
-def _joined(parts: dict[str, Fitted]) -> Fitted:
+def _joined(parts: dict[str, PartOutcome]) -> PartOutcome:
     summary = functools.reduce(Fit.joined, (fitted.summary for fitted in parts.values()))
     values = np.concatenate([fitted.values for fitted in parts.values() if fitted.values is not None])
     warnings = [f"{part}: {text}" if part else text for part, fitted in parts.items() for text in fitted.warnings]
@@ -79,7 +81,7 @@ def _joined(parts: dict[str, Fitted]) -> Fitted:
         for part, fitted in parts.items()
         for name, table in fitted.tables.items()
     }
-    return Fitted(summary, values, warnings, tables)
+    return PartOutcome(summary, values, warnings, tables)
 
 
 class Tergm(Dynamics):

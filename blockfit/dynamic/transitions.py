@@ -13,13 +13,14 @@ import polars as pl
 
 from blockfit.arrays import Ints
 from blockfit.dynamic.panel import Panel
-from blockfit.ergm.formula import Call, Chain, Expression, Name, parse
-from blockfit.ergm.model import Missing, Model, build_model
-from blockfit.ergm.restriction import UNRESTRICTED, Restriction, among
-from blockfit.ergm.terms.dyadic import KEPT_TWICE, RETURNED
+from blockfit.ergms.model import Missing, Model, build_model
+from blockfit.ergms.restriction import UNRESTRICTED, Restriction
+from blockfit.ergms.terms.dyadic import KEPT_TWICE, RETURNED
 from blockfit.errors import InputError
+from blockfit.formula import Call, Expression, Name, Operation, parse
 from blockfit.network.levels import Levels
 from blockfit.network.network import Network, simple_ties
+from blockfit.network.pairs import among
 
 FORM, PERSIST, UNSEPARATED = "Form", "Persist", ""
 
@@ -108,11 +109,11 @@ class Transitions:
         return Network(first.ids.gather(side.nodes), sources, targets, first.directed, pairs=pairs)
 
 
-def _split(formula: Expression) -> dict[str, Call | Chain | Name]:
+def _split(formula: Expression) -> dict[str, Call | Operation | Name]:
     """The terms of each part."""
-    is_sum = isinstance(formula, Chain) and set(formula.operators) == {"+"}
+    is_sum = isinstance(formula, Operation) and set(formula.operators) == {"+"}
     parts: dict[str, list[Expression]] = {}
-    for term in formula.operands if is_sum and isinstance(formula, Chain) else [formula]:
+    for term in formula.operands if is_sum and isinstance(formula, Operation) else [formula]:
         match term:
             case Call("Form" | "Persist" as part, (Call("~", (terms,)),), ()):
                 parts.setdefault(part, []).append(terms)
@@ -126,4 +127,4 @@ def _split(formula: Expression) -> dict[str, Call | Chain | Name]:
             "neither, as in edges + mutual + stability + delrecip."
         )
     ordered = [part for part in (FORM, PERSIST, UNSEPARATED) if part in parts]
-    return {part: Chain(tuple(parts[part]), ("+",) * max(len(parts[part]) - 1, 0)) for part in ordered}
+    return {part: Operation(tuple(parts[part]), ("+",) * max(len(parts[part]) - 1, 0)) for part in ordered}

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
-from blockfit.ergm.coefficients import Coefficient
 from blockfit.errors import InputError
+from blockfit.inference.coefficients import Coefficient
 
 PaperFormat = Literal["markdown", "latex"]
 PARTS = {"within": "Within blocks", "between": "Between blocks"}

@@ -16,7 +16,7 @@ from blockfit.arrays import Floats, Ints
 from blockfit.mixed.corners import corner_of_rows
 from blockfit.mixed.momentum import Momentum
 from blockfit.mixed.options import MixedOptions
-from blockfit.mixed.rows import Counts, Problem, Refined, means_of, refine_rows
+from blockfit.mixed.rows import Refined, RowModel, SparseCounts, means_of, refine_rows
 from blockfit.mixed.survey import Survey
 from blockfit.progress import Progress
 from blockfit.rng import derive_seed
@@ -54,7 +54,7 @@ class ArdFit:
     converged: bool = False
 
 
-class Tally(NamedTuple):
+class GroupTotals(NamedTuple):
     """By group and community: counts sent, the senders' weight among those who answered, and the members' weights.
 
     `own` is the part of the bound that B and eta do not change.
@@ -88,14 +88,19 @@ class Inference:
 
     def __init__(self, survey: Survey, options: ArdOptions, opening: Floats, progress: Progress) -> None:
         (n_rows, n_groups), width = survey.counts.shape, options.n_communities
-        self._survey, self._options, self._progress, self._counts = survey, options, progress, Counts.of(survey.counts)
+        self._survey, self._options, self._progress, self._counts = (
+            survey,
+            options,
+            progress,
+            SparseCounts.of(survey.counts),
+        )
         self._totals, self._flat = survey.counts.sum(axis=1), options.concentration / width
         self._priors = np.full((n_groups + 1, width), self._flat)  # the last is for rows of no known group
         self._n_batches = batch_count(n_rows, n_groups)
         # Runs of neighbouring rows are quick to read, and short ones still spread each batch over a sorted survey.
         dealt = (np.arange(n_rows) // (1 + n_rows // _RUNS) % self._n_batches).astype(np.uint8)
         self._batches = np.split(np.argsort(dealt, kind="stable"), np.cumsum(np.bincount(dealt))[:-1])
-        self._tallies: dict[int, Tally] = {}
+        self._tallies: dict[int, GroupTotals] = {}
         self._constant = survey.counts.sum(axis=0) @ np.log(survey.sizes) - gammaln(survey.counts.data + 1).sum()
 
         # The nearer the respondents come to being the whole group, the more their mean is the group's.
@@ -118,7 +123,7 @@ class Inference:
             pushed = self.loadings * self._momentum.push, self.rates * self._momentum.push
             tallies = parallel_map(partial(self._refine, *pushed, opening), batches)
             self._tallies.update(zip(batches.tolist(), tallies, strict=True))
-            total = Tally(*(reduce(np.add, parts) for parts in zip(*self._tallies.values(), strict=True)))
+            total = GroupTotals(*(reduce(np.add, parts) for parts in zip(*self._tallies.values(), strict=True)))
             if opening:
                 self.rates = (total.allocated + self._opening) / (total.exposed + 1)
                 self.loadings = self.rates / self._survey.sizes[:, None]
@@ -130,7 +135,7 @@ class Inference:
             self._momentum.update(self.rates, bound)
         return bound
 
-    def _refine(self, loadings: Floats, rates: Floats, afresh: bool, batch: int) -> Tally:
+    def _refine(self, loadings: Floats, rates: Floats, afresh: bool, batch: int) -> GroupTotals:
         survey, fit = self._survey, self.fit
         rows = self._batches[batch]
         if afresh:
@@ -139,28 +144,31 @@ class Inference:
         if missing.nnz:
             costs = np.maximum(costs - missing @ rates, 0)
         allocated = np.zeros_like(rates)
-        problem = Problem(self._counts, loadings, self._priors, survey.own_groups, fit.degree_shape)
+        problem = RowModel(self._counts, loadings, self._priors, survey.own_groups, fit.degree_shape)
         refined = refine_rows(problem, rows, costs, fit.posteriors, _ROW_STEPS, self._progress, allocated)
         means, fit.factors[rows] = means_of(fit.posteriors[rows]), refined.factors
         sending = means * refined.factors[:, None]
         exposed = np.maximum(sending.sum(axis=0) - missing.T @ sending, 0)
         own = refined.bounds.sum() - xlogy(allocated, loadings).sum() + (exposed * rates).sum()
-        return Tally(allocated, exposed, _sums_by(survey.own_groups[rows], means, len(allocated)), np.array(own))
+        return GroupTotals(allocated, exposed, _sums_by(survey.own_groups[rows], means, len(allocated)), np.array(own))
 
-    def _refine_groups(self, problem: Problem, costs: Floats, groups: Ints) -> tuple[Refined, Floats]:
+    def _refine_groups(self, problem: RowModel, costs: Floats, groups: Ints) -> tuple[Refined, Floats]:
         ties = np.zeros_like(self.fit.matrix)
         return refine_rows(problem, groups, costs[groups], self.fit.group_posteriors, 2, self._progress, ties), ties
 
-    def _fit_groups(self, total: Tally) -> float:
+    def _fit_groups(self, total: GroupTotals) -> float:
         """Each group is itself a row, with counts from the sending communities. Returns their part of the bound."""
         fit, sizes = self.fit, self._survey.sizes[:, None]
         groups, exposure = np.arange(len(sizes)), total.exposed * sizes
         parts = np.array_split(groups, min(2 * (total.allocated.size // _CELLS_A_PAIR_OF_PARTS) or 1, len(groups), 8))
-        priors, counts = self._flat + self._strengths * total.members, Counts.of(sparse.csr_array(total.allocated))
+        priors, counts = (
+            self._flat + self._strengths * total.members,
+            SparseCounts.of(sparse.csr_array(total.allocated)),
+        )
         if not self._separated:
             fit.group_posteriors[:] = priors + total.allocated
         for _ in range(_GROUP_ROUNDS if self._separated else _FIRST_GROUP_ROUNDS):
-            problem = Problem(counts, fit.matrix, priors, groups.astype(np.int32))
+            problem = RowModel(counts, fit.matrix, priors, groups.astype(np.int32))
             by_part, allocations = zip(
                 *parallel_map(partial(self._refine_groups, problem, exposure @ fit.matrix), parts), strict=True
             )

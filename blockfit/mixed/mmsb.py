@@ -21,7 +21,7 @@ from blockfit.mixed.held_out import HeldOut, HeldOutScore
 from blockfit.mixed.momentum import Momentum
 from blockfit.mixed.options import MixedOptions
 from blockfit.mixed.pairs import pair_rates
-from blockfit.mixed.rows import Counts, Problem, means_of, refine_rows
+from blockfit.mixed.rows import RowModel, SparseCounts, means_of, refine_rows
 from blockfit.network.network import Network
 from blockfit.progress import Progress
 from blockfit.rng import derive_seed
@@ -84,13 +84,13 @@ class Inference:
     def see(self, network: Network) -> None:
         self._network, ties = network, network.adjacency()
         self._progress.check()
-        self._counts = Counts.of(sparse.hstack([ties, ties.T.tocsr()], "csr") if network.directed else ties)
+        self._counts = SparseCounts.of(sparse.hstack([ties, ties.T.tocsr()], "csr") if network.directed else ties)
         self._sent_from = np.searchsorted(network.sources, np.arange(network.n_nodes + 1, dtype=np.int32))
 
     def sweep(self, random: np.random.Generator) -> float:
         """Update each minibatch of nodes given the rest, and then B. Returns the lower bound."""
         n_nodes, width = self.posteriors.shape
-        problem = Problem(self._counts, self._loadings, self._priors, self._prior_of)
+        problem = RowModel(self._counts, self._loadings, self._priors, self._prior_of)
         self.matrix = np.minimum(self.matrix * self._momentum.push, 1)
         self._each(self._load, self._runs)
         divergence = 0.0
@@ -149,7 +149,7 @@ class Inference:
 
         return self._summed(open_run)
 
-    def _refine(self, problem: Problem, nodes: Ints) -> tuple[float, Floats]:
+    def _refine(self, problem: RowModel, nodes: Ints) -> tuple[float, Floats]:
         """Returns the nodes' divergence from their prior, and the change in the communities' sizes."""
         before = means_of(self.posteriors[nodes])
         costs = self._times(self._sizes - before, self.matrix)

@@ -34,7 +34,7 @@ _EULER, (_ZETA2, _ZETA3, _ZETA4, _ZETA5, _ZETA6, _ZETA7) = float(np.euler_gamma)
 _WORK_A_CALL = 100_000_000
 
 
-class Counts(NamedTuple):
+class SparseCounts(NamedTuple):
     """Row i's non-zero counts are `starts[i]:starts[i + 1]` of `columns` and `values`."""
 
     starts: Ints
@@ -47,10 +47,10 @@ class Counts(NamedTuple):
         return cls(starts, columns, np.require(matrix.data, np.float64, ["C", "W"]))
 
 
-class Problem(NamedTuple):
+class RowModel(NamedTuple):
     """Row i's prior is `priors[prior_of[i]]`. `shape` is the degree factor's a, or 0 for none."""
 
-    counts: Counts
+    counts: SparseCounts
     loadings: Floats
     priors: Floats
     prior_of: Ints
@@ -67,7 +67,7 @@ class Refined(NamedTuple):
 
 
 def refine_rows(
-    problem: Problem,
+    problem: RowModel,
     rows: Ints,
     costs: Floats,
     posteriors: Floats,
@@ -100,7 +100,7 @@ def means_of(posteriors: Floats) -> Floats:
 
 @lean_kernel
 def _refine(
-    problem: Problem,
+    problem: RowModel,
     rows: Ints,
     first: int,
     last: int,
@@ -144,7 +144,7 @@ def _refine(
 
 
 @lean_kernel
-def _evaluate(problem: Problem, row: int, posterior: Floats, cost: Floats, scratch: Floats) -> float:
+def _evaluate(problem: RowModel, row: int, posterior: Floats, cost: Floats, scratch: Floats) -> float:
     """The row's bound, less its prior's normaliser. Leaves in `scratch` what the next step needs."""
     width, counts, prior = len(posterior), problem.counts, problem.priors[problem.prior_of[row]]
     weights, expected = scratch[_WEIGHTS, :width], scratch[_EXPECTED, :width]

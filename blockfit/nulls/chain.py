@@ -24,7 +24,7 @@ from blockfit.nulls.tally import empty_tally
 
 SWAPS_A_CALL = 1 << 20
 Tick = Callable[[float], None]
-Branches = Callable[[Bits, Tick], "Chain"]
+Branches = Callable[[Bits, Tick], "SwapChain"]
 
 
 def triangle_circles(graph: Multigraph, space: Space) -> tuple[Ints, Ints]:
@@ -51,7 +51,7 @@ def triangle_circles(graph: Multigraph, space: Space) -> tuple[Ints, Ints]:
     return tied[np.argsort(keys, kind="stable")], circles.astype(np.int64)
 
 
-class Chain:
+class SwapChain:
     """`tick` is called between kernels with the number of swaps just tried."""
 
     def __init__(self, graph: Multigraph, space: Space, random: Bits, tick: Tick) -> None:
@@ -80,7 +80,7 @@ class Chain:
 
     def branches(self) -> Branches:
         """A function that starts chains like this one from its present graph. It does not keep this one in memory."""
-        return partial(Chain, self.graph, self._space)
+        return partial(SwapChain, self.graph, self._space)
 
     def advance(self, n_swaps: int) -> None:
         most = self._swaps_a_call()

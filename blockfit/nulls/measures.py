@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from blockfit.arrays import Floats, Ints
-from blockfit.ergm.model import Model
-from blockfit.ergm.summary import tie_counter
+from blockfit.ergms.model import Model
+from blockfit.ergms.summary import tie_counter
 from blockfit.errors import InputError
 from blockfit.network.levels import levels_of
 from blockfit.network.network import simple_ties

@@ -13,7 +13,7 @@ import numpy as np
 
 from blockfit.arrays import Bits, Floats
 from blockfit.errors import BlockfitError
-from blockfit.nulls.chain import Branches, Chain, Tick
+from blockfit.nulls.chain import Branches, SwapChain, Tick
 from blockfit.nulls.components.chain import KeepingChain, Tuning
 from blockfit.nulls.moves import SWAPS_TRIED
 from blockfit.nulls.spaces import Multigraph, Space
@@ -40,7 +40,7 @@ class Pilot:
 def without_pilot(graph: Multigraph, space: Space, keep_components: bool, seed: int, progress: Progress) -> Pilot:
     """For chains whose spacing is known."""
     if not keep_components:
-        return Pilot(partial(Chain, graph, space))
+        return Pilot(partial(SwapChain, graph, space))
     chain = KeepingChain(graph, space, stream(seed), lambda _: progress.check(), Tuning())
     chain.tune()
     return Pilot(chain.branches())
@@ -53,11 +53,11 @@ def run_pilot(graph: Multigraph, space: Space, keep_components: bool, seed: int,
     n_ties, stride = graph.n_ties, max(graph.n_ties, 16)
     budget, random = _Budget(space, max(_MOST_WORK, 1000 * n_ties)), stream(seed, "pilot")
     if keep_components:
-        chain: Chain = _settled(KeepingChain(graph, space, random, tick, Tuning()), stride, budget)
+        chain: SwapChain = _settled(KeepingChain(graph, space, random, tick, Tuning()), stride, budget)
     elif space.multi_edges and space.labels == "vertex":
-        chain = Chain(_loosened(graph, space, stream(seed, "loosen"), tick), space, random, tick)
+        chain = SwapChain(_loosened(graph, space, stream(seed, "loosen"), tick), space, random, tick)
     else:
-        chain = Chain(graph, space, random, tick)
+        chain = SwapChain(graph, space, random, tick)
     sketch = sketcher(graph)
     while True:
         looks = int(np.clip(2**22 / n_ties / chain.cost_of_swap(), 16, 256))
@@ -95,7 +95,7 @@ class _Budget:
 
 def _loosened(graph: Multigraph, space: Space, random: Bits, tick: Tick) -> Multigraph:
     """Heavy multi-edges take long to wear down under vertex labels, and no time under stub labels."""
-    chain = Chain(graph, space.model_copy(update={"labels": "stub"}), random, tick)
+    chain = SwapChain(graph, space.model_copy(update={"labels": "stub"}), random, tick)
     next(chain.samples(1, 4 * max(graph.n_ties, 16)))
     return chain.graph
 

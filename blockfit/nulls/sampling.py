@@ -10,7 +10,7 @@ import polars as pl
 from pydantic import Field
 
 from blockfit.arrays import Floats, Ints, NamedArrays
-from blockfit.ergm.sampler.mixing import effective_size, r_hat
+from blockfit.inference.mixing import effective_size, r_hat
 from blockfit.nulls.moves import SWAPS_MADE, SWAPS_TRIED, TRIANGLES_MADE
 from blockfit.nulls.pilot import Pilot, run_pilot, without_pilot
 from blockfit.nulls.spaces import Multigraph, Space

@@ -3,8 +3,8 @@
 import numpy as np
 
 from blockfit.arrays import Floats
-from blockfit.ergm.sampler.mixing import effective_size
-from blockfit.ergm.summary import tidy
+from blockfit.ergms.summary import tidy
+from blockfit.inference.mixing import effective_size
 from blockfit.nulls.sampling import SwapMixing
 from blockfit.nulls.spaces import Space
 from blockfit.schema import Schema

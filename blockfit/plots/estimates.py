@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from blockfit.ergm.coefficients import Coefficient
+from blockfit.inference.coefficients import Coefficient
 from blockfit.plots.canvas import ACCENT, COLOURS, DASHES, GREY, INK, Axes, Figure, figure, label, panel, panels, shades
 
 _MOST_COEFFICIENTS = 30

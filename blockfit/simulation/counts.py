@@ -8,7 +8,7 @@ from scipy import sparse
 
 from blockfit.arrays import Floats, NamedArrays
 from blockfit.chunks import chunks
-from blockfit.ergm.sampler.draws import Draws
+from blockfit.ergms.sampler.draws import Draws
 from blockfit.mixed.pairs import draw_events
 from blockfit.mixed.rows import means_of
 from blockfit.mixed.survey import Survey

@@ -7,11 +7,11 @@ import polars as pl
 from scipy.special import stdtrit
 
 from blockfit.arrays import Floats, Ints, NamedArrays
-from blockfit.ergm.fit import TermMixing
-from blockfit.ergm.results import mixing_of
-from blockfit.ergm.sampler.draws import ChainOptions, Draws
-from blockfit.ergm.sampler.mixing import effective_size
-from blockfit.ergm.summary import tidy
+from blockfit.ergms.fit import TermMixing
+from blockfit.ergms.results import mixing_of
+from blockfit.ergms.sampler.draws import ChainOptions, Draws
+from blockfit.ergms.summary import tidy
+from blockfit.inference.mixing import effective_size
 from blockfit.progress import Progress
 from blockfit.schema import Schema
 from blockfit.simulation.models import NetworkModel

@@ -11,14 +11,14 @@ from scipy.special import expit
 from blockfit.arrays import Floats, Ints, NamedArrays
 from blockfit.blocks.between import BetweenModel
 from blockfit.blocks.recovery import BlockModel, draw_block_model
-from blockfit.ergm.conditional import ConditionalOdds
-from blockfit.ergm.features import log_odds
-from blockfit.ergm.graph import pair_count
-from blockfit.ergm.local import LocalModel
-from blockfit.ergm.sampler.degeneracy import MISFIT
-from blockfit.ergm.sampler.draws import ChainOptions, Draw, Draws, draw_blocks
-from blockfit.ergm.sampler.independent import IndependentTies
+from blockfit.ergms.conditional import ConditionalOdds
+from blockfit.ergms.features import log_odds
+from blockfit.ergms.local import LocalModel
+from blockfit.ergms.sampler.degeneracy import MISFIT
+from blockfit.ergms.sampler.draws import ChainOptions, Draw, Draws, draw_blocks
+from blockfit.ergms.sampler.independent import IndependentTies
 from blockfit.network.network import Network
+from blockfit.network.pairs import pair_count
 from blockfit.progress import Meter, Progress
 from blockfit.rng import derive_seed
 

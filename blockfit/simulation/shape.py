@@ -6,10 +6,10 @@ from typing import Literal, Self
 import numpy as np
 
 from blockfit.arrays import Ints, NamedArrays
-from blockfit.ergm.counts import add_histogram, workspace
-from blockfit.ergm.graph import Graph, build_graph, out_lists
-from blockfit.ergm.statistics import IN, OUT, Over
+from blockfit.ergms.counts import add_histogram, workspace
+from blockfit.ergms.statistics import Over
 from blockfit.network.geodesics import SOURCES_A_SEARCH, distance_counts
+from blockfit.network.graph import IN, OUT, Graph, build_graph, out_lists
 from blockfit.network.triads import TRIAD_TYPES, triad_census
 from blockfit.progress import Progress
 from blockfit.rng import derive_seed

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import blockfit
-from tests.blockfit.ergm import dense
+from tests.blockfit.ergms import dense
 
 
 @pytest.mark.parametrize("directed", [False, True])

@@ -12,10 +12,10 @@ def test_the_manual_s_example_runs(capsys):
     assert "'triangle':" in printed
 
 
-def test_importing_is_light_and_the_function_ergm_outlives_its_package_s_import():
+def test_importing_is_light_and_the_function_ergm_hides_no_package():
     script = (
-        "import sys, blockfit.ergm.fit; assert not {'numpy', 'polars'} & set(sys.modules);"
+        "import sys, blockfit.ergms.fit; assert not {'numpy', 'polars'} & set(sys.modules);"
         "from blockfit import *; assert not {'numba', 'matplotlib', 'scipy'} & set(sys.modules);"
-        "import blockfit.analyses.registry; assert callable(blockfit.ergm)"
+        "import blockfit.ergms.model as m; assert callable(blockfit.ergm) and m.Model"
     )
     assert subprocess.run([sys.executable, "-c", script], cwd=Path(__file__).parents[2]).returncode == 0

@@ -2,7 +2,7 @@
 
 from app.api.context import Who
 from app.api.conventions import v1_router
-from blockfit.ergm.terms import TermDescription, catalogue
+from blockfit.ergms.terms import TermDescription, catalogue
 
 router = v1_router("terms")
 

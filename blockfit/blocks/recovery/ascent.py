@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from blockfit.arrays import Ints, NamedArrays
-from blockfit.blocks.recovery.counts import Counts, tally
+from blockfit.blocks.recovery.counts import CellCounts, tally
 from blockfit.blocks.recovery.labels import group_sums
 from blockfit.blocks.recovery.layout import Layout
 from blockfit.blocks.recovery.masses import Masses
@@ -75,7 +75,7 @@ def ascend(
     """Run an ascent on to its end, or until it is hopeless."""
     options, prior = layout.options, prior_ties(layout)
 
-    def count() -> tuple[Masses, Counts]:
+    def count() -> tuple[Masses, CellCounts]:
         masses, counts = tally(layout, ascent.memberships, ascent.n_blocks, progress)
         equal_sizes = np.full(ascent.n_blocks, layout.n_nodes / ascent.n_blocks)
         return masses, counts._replace(block_sizes=equal_sizes) if ascent.hard else counts
@@ -106,7 +106,7 @@ def ascend(
 def washed_out(layout: Layout, ascent: Ascent, progress: Progress) -> bool:
     """Whether the memberships have come to explain next to nothing of the ties, as when all nodes' are the same."""
     pairs = np.maximum(exactly(layout.pairs) / (1 if layout.nodes.directed else 2), layout.ties)
-    pooled = Counts(layout.ties[None], pairs[None], np.array([True]), np.array([float(layout.n_nodes)]), 0.0)
+    pooled = CellCounts(layout.ties[None], pairs[None], np.array([True]), np.array([float(layout.n_nodes)]), 0.0)
     _, blocks, weights = ascent.memberships.rows()
     entropy, sizes = -xlogy(weights, weights).sum(), group_sums(blocks, weights, ascent.n_blocks)
     explained = ascent.bounds[-1] - entropy - fit_shares(sizes).bound - fit_rates(layout, pooled, None, progress)[1]

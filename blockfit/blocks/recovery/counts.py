@@ -21,7 +21,7 @@ from blockfit.threads import side_by_side
 WORTH_A_THREAD = 500_000  # steps
 
 
-class Counts(NamedTuple):
+class CellCounts(NamedTuple):
     """`ties` and `pairs` are by cell and pattern, and a pair counts as the product of its activities.
 
     The two cells of an undirected pair of blocks hold half each. `within` flags the cells inside a block.
@@ -34,7 +34,7 @@ class Counts(NamedTuple):
     entropy: float
 
 
-def tally(layout: Layout, memberships: Memberships, n_blocks: int, progress: Progress) -> tuple[Masses, Counts]:
+def tally(layout: Layout, memberships: Memberships, n_blocks: int, progress: Progress) -> tuple[Masses, CellCounts]:
     shape: tuple[int, ...] = (n_blocks, n_blocks if layout.general else 1, layout.n_patterns)
     ties, pairs, block_sizes, entropy = np.zeros(shape), np.zeros(shape), np.zeros(n_blocks), np.zeros(1)
 
@@ -58,7 +58,7 @@ def tally(layout: Layout, memberships: Memberships, n_blocks: int, progress: Pro
     return masses, _by_cell(layout, ties, pairs, block_sizes, float(entropy[0]))
 
 
-def _by_cell(layout: Layout, ties: Floats, pairs: Floats, block_sizes: Floats, entropy: float) -> Counts:
+def _by_cell(layout: Layout, ties: Floats, pairs: Floats, block_sizes: Floats, entropy: float) -> CellCounts:
     n_blocks = len(block_sizes)
     if layout.general:
         if not layout.nodes.directed:
@@ -70,7 +70,7 @@ def _by_cell(layout: Layout, ties: Floats, pairs: Floats, block_sizes: Floats, e
         pairs = np.vstack([pairs[:, 0], layout.pairs - pairs.sum(axis=0)])
         within = np.arange(n_blocks + 1) < n_blocks
     pairs = exactly(pairs) / (1 if layout.nodes.directed else 2)
-    return Counts(ties, np.maximum(pairs, ties), within, block_sizes, entropy)
+    return CellCounts(ties, np.maximum(pairs, ties), within, block_sizes, entropy)
 
 
 @lean_kernel

@@ -26,7 +26,7 @@ KEPT_FITS = 4
 HOPEFUL_ITERATIONS = 10  # a fit is given up if so many more like its last would leave it behind an earlier one
 
 
-class Fit(NamedTuple):
+class Candidate(NamedTuple):
     """A finished ascent, packed. Its merit is its bound, less the description cost if it chose its own size."""
 
     merit: float
@@ -47,7 +47,7 @@ class Fitter:
     n_blocks: int | None
     seed: int
     progress: Progress
-    best: list[Fit] = field(default_factory=list)
+    best: list[Candidate] = field(default_factory=list)
     bounds: list[float] = field(default_factory=list)
     _n_planned: int = 1
     _done: dict[int, float] = field(default_factory=dict)
@@ -74,7 +74,7 @@ class Fitter:
             return ascent.pack() | {"merit": np.array([self._merit(ascent)]), "likeliest": ascent.blocks}
 
         pieces = self.progress.share(f"starts-{n_done}", len(openings), fit_piece)
-        fits = [Fit(float(packed["merit"][0]), packed["likeliest"], packed) for packed in pieces]
+        fits = [Candidate(float(packed["merit"][0]), packed["likeliest"], packed) for packed in pieces]
         self.bounds += [float(fit.packed["bounds"][-1]) for fit in fits]
         self.best = sorted(self.best + fits, key=lambda fit: -fit.merit)[:KEPT_FITS]
 

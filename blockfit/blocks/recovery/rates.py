@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from blockfit.arrays import Flags, Floats
-from blockfit.blocks.recovery.counts import Counts
+from blockfit.blocks.recovery.counts import CellCounts
 from blockfit.blocks.recovery.layout import Layout
 from blockfit.blocks.recovery.shares import fit_shares
 from blockfit.progress import Progress
@@ -30,7 +30,7 @@ class Rates(NamedTuple):
     base: Floats
     effects: Floats
 
-    def table(self, counts: Counts) -> Floats:
+    def table(self, counts: CellCounts) -> Floats:
         """The rates by cell and pattern."""
         by_pattern = np.ones((2, 1))
         for covariate in range(self.effects.shape[1]):
@@ -67,7 +67,7 @@ def log_prior(rates: Rates, prior: float) -> float:
 
 
 def fit_rates(
-    layout: Layout, counts: Counts, previous: Rates | None, progress: Progress, prior: float = 0.0
+    layout: Layout, counts: CellCounts, previous: Rates | None, progress: Progress, prior: float = 0.0
 ) -> tuple[Rates, float]:
     """Iterative proportional fitting from the previous rates. No step of it lowers the bound, which is returned too."""
     corrected, shared = layout.options.degree_corrected, layout.options.covariate_effects == "shared"
@@ -138,6 +138,6 @@ def _rescale(factors: Floats, seen: Floats, fitted: Floats, least: float, most: 
     return misfit
 
 
-def _lower_bound(layout: Layout, counts: Counts, rates: Floats) -> float:
+def _lower_bound(layout: Layout, counts: CellCounts, rates: Floats) -> float:
     likelihood = np.sum(counts.ties * np.log(rates) - counts.pairs * pair_costs(rates, layout)) + layout.log_activity
     return float(likelihood + fit_shares(counts.block_sizes).bound + counts.entropy)

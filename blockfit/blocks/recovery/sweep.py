@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from blockfit.arrays import Floats, Ints
 from blockfit.bits import dot, prefetch
-from blockfit.blocks.recovery.counts import Counts
+from blockfit.blocks.recovery.counts import CellCounts
 from blockfit.blocks.recovery.layout import LOOK_AHEAD, Layout, Nodes, neighbour_ahead
 from blockfit.blocks.recovery.masses import Masses, deposit, find_row
 from blockfit.blocks.recovery.memberships import SLOTS, Memberships
@@ -58,7 +58,7 @@ def sweep(
     memberships: Memberships,
     slots: int,
     masses: Masses,
-    counts: Counts,
+    counts: CellCounts,
     rates: Floats,
     progress: Progress,
 ) -> None:
@@ -73,7 +73,7 @@ def sweep(
         _sweep(first, last, layout.nodes, memberships, slots, masses, terms, scratch)
 
 
-def _terms(layout: Layout, counts: Counts, rates: Floats, masses: Masses) -> Terms:
+def _terms(layout: Layout, counts: CellCounts, rates: Floats, masses: Masses) -> Terms:
     n_blocks, sides = masses.n_blocks, 2 if layout.nodes.directed else 1
     gains, costs = np.log(rates), pair_costs(rates, layout)
     activity = masses.table[:n_blocks, :2].T  # the first group is that of all nodes

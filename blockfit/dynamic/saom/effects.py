@@ -21,10 +21,9 @@ from blockfit.dynamic.saom.neighbourhood import (
     Neighbourhood,
     link_count,
 )
-from blockfit.ergm.formula import Call, Chain, Expression, Name, parse, spelled
-from blockfit.ergm.graph import Graph, degree, row_of
-from blockfit.ergm.statistics import IN
 from blockfit.errors import InputError, listing, suggestion
+from blockfit.formula import Call, Expression, Name, Operation, parse, spelled
+from blockfit.network.graph import IN, Graph, degree, row_of
 from blockfit.network.levels import levels_of
 
 _GWESP_DECAY = 0.69
@@ -89,7 +88,7 @@ def read_effects(formula: str, panel: Panel) -> tuple[list[str], list[Effects]]:
     if not panel.directed:
         raise InputError("An actor-oriented model needs a directed network. For an undirected one, use tergm.")
     tree = parse(formula)
-    terms = tree.operands if isinstance(tree, Chain) and set(tree.operators) == {"+"} else [tree]
+    terms = tree.operands if isinstance(tree, Operation) and set(tree.operators) == {"+"} else [tree]
     effects = [_effect(term) for term in terms]
     names = [kind.name + (f".{attribute}" if attribute else "") for kind, attribute in effects]
     if len(set(names)) < len(names) or "density" not in names:

@@ -30,7 +30,7 @@ from blockfit.dynamic.saom.neighbourhood import (
     links_to,
 )
 from blockfit.dynamic.saom.strangers import Strangers, draw_stranger, surveyed_row, update_popularity
-from blockfit.ergm.graph import Graph, add_tie, remove_tie
+from blockfit.network.graph import Graph, add_tie, remove_tie
 from blockfit.rng import below, uniform
 
 _DENSITY, _IN_POP, _OUT_ACT, _OUT_POP = map(int, (Effect.density, Effect.inPop, Effect.outAct, Effect.outPop))

@@ -8,9 +8,9 @@ from blockfit.dynamic.panel import Panel
 from blockfit.dynamic.saom.effects import read_effects
 from blockfit.dynamic.saom.moments import Moments, columns_of, fit_by_moments
 from blockfit.dynamic.saom.periods import Period, Process
-from blockfit.ergm.restriction import among, keys_of
-from blockfit.ergm.sampler.draws import ChainOptions
+from blockfit.ergms.sampler.draws import ChainOptions
 from blockfit.errors import InputError
+from blockfit.network.pairs import among, keys_of
 from blockfit.progress import Progress
 from blockfit.rng import derive_seed
 from blockfit.simulation.models import Predictor

@@ -11,8 +11,8 @@ import numpy as np
 
 from blockfit.arrays import Floats, Ints
 from blockfit.dynamic.saom.periods import Period, Process
-from blockfit.ergm.algebra import drop_aliased
 from blockfit.errors import BlockfitError, listing
+from blockfit.inference.algebra import drop_aliased
 from blockfit.progress import Progress
 from blockfit.rng import derive_seed
 from blockfit.threads import parallel_map

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 from blockfit.arrays import Ints
 from blockfit.compiled import inlined
-from blockfit.ergm.graph import Graph, degree, neighbour, row_of
-from blockfit.ergm.statistics import IN
+from blockfit.network.graph import IN, Graph, degree, neighbour, row_of
 
 # What links actor i to alter j is packed in one word: three flags, and four counts of third actors h.
 MOST_LINKS = (1 << 15) - 1

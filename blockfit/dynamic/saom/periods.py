@@ -10,7 +10,7 @@ from blockfit.dynamic.saom.effects import N_STRUCTURAL, Effects, attribute_gain,
 from blockfit.dynamic.saom.ministeps import MEMO_BITS, Run, ministep
 from blockfit.dynamic.saom.neighbourhood import Neighbourhood, empty, gather, links_to
 from blockfit.dynamic.saom.strangers import find_profiles, weigh_strangers
-from blockfit.ergm.graph import Graph, build_graph, degree, holds, neighbour, ties_of
+from blockfit.network.graph import Graph, build_graph, degree, holds, neighbour, ties_of
 from blockfit.progress import Progress
 from blockfit.rng import stream
 

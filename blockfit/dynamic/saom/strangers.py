@@ -19,7 +19,7 @@ from blockfit.dynamic.saom.effects import (
     attribute_utility,
     structural_gains,
 )
-from blockfit.ergm.graph import Graph
+from blockfit.network.graph import Graph
 from blockfit.progress import Progress
 from blockfit.rng import below, uniform
 

@@ -16,14 +16,14 @@ from blockfit.network.reading.nodes import (
 )
 from blockfit.network.reading.numbering import distinct_ids, node_numbers, number_ids, places_of
 from blockfit.network.reading.options import Reading, counted
-from blockfit.network.reading.table import ENDS, Graph, Table, lower_end_first
+from blockfit.network.reading.table import ENDS, GraphFile, Table, lower_end_first
 from blockfit.network.reading.values import MISSING, SPREADSHEET_ERRORS
 
 SOURCE, TARGET = pl.col("source"), pl.col("target")
 SWAPPED = {"source": TARGET, "target": SOURCE}
 
 
-def assemble(graphs: list[Graph], tables: list[Table], reading: Reading) -> Network:
+def assemble(graphs: list[GraphFile], tables: list[Table], reading: Reading) -> Network:
     """Several graphs are the waves of one network. Of several node tables, the last lists the nodes."""
     origin = graphs[0].ties.origin
     directed = _direction(graphs, reading)
@@ -60,7 +60,7 @@ def assemble(graphs: list[Graph], tables: list[Table], reading: Reading) -> Netw
     return Network(ids, sources, targets, directed, attributes, records if directed else lower_end_first(records))
 
 
-def _direction(graphs: list[Graph], reading: Reading) -> bool:
+def _direction(graphs: list[GraphFile], reading: Reading) -> bool:
     asked = reading.options.directed
     for graph in graphs:
         if asked is None and graph.directed is None:
@@ -71,7 +71,7 @@ def _direction(graphs: list[Graph], reading: Reading) -> bool:
 
 
 def _nodes_and_ends(
-    graphs: list[Graph], tables: list[Table], reading: Reading
+    graphs: list[GraphFile], tables: list[Table], reading: Reading
 ) -> tuple[pl.Series, dict[str, pl.Series], list[tuple[Ints, Ints]]]:
     """The ids, the attributes, and each graph's sources and targets as nodes' numbers."""
     if not tables and all(graph.nodes is None for graph in graphs):
@@ -82,7 +82,7 @@ def _nodes_and_ends(
 
 
 def _listed_nodes(
-    graphs: list[Graph], tables: list[Table], reading: Reading
+    graphs: list[GraphFile], tables: list[Table], reading: Reading
 ) -> tuple[pl.Series, dict[str, pl.Series], str]:
     """The ids, the attributes, and the name of the list that every tie's ends must be in."""
     own = [one_row_a_node(graph.nodes, reading) for graph in graphs if graph.nodes is not None]
@@ -113,7 +113,7 @@ def _listed_nodes(
     return ids, attributes, listed_in
 
 
-def _refuse_damaged_ids(graphs: list[Graph], ids: pl.Series) -> None:
+def _refuse_damaged_ids(graphs: list[GraphFile], ids: pl.Series) -> None:
     """A spreadsheet's failed look-ups would merge many nodes, and a letter garbled in some rows would split one."""
 
     def refuse(damaged: list[str], message: str) -> None:
@@ -144,7 +144,7 @@ def _refuse_two_modes(ties: Table, attributes: dict[str, pl.Series], sources: In
             raise ties.error(f"by the attribute '{name}', this is {TWO_MODE}; or rename the attribute.")
 
 
-def _records(graph: Graph, sources: Ints, targets: Ints, directed: bool, reading: Reading) -> pl.DataFrame:
+def _records(graph: GraphFile, sources: Ints, targets: Ints, directed: bool, reading: Reading) -> pl.DataFrame:
     ties, report = graph.ties, reading.report
     records = ties.cells.with_columns(source=sources, target=targets)
     if "weight" in records:
@@ -189,7 +189,7 @@ def _unmirrored(records: pl.DataFrame, origin: str, reading: Reading) -> pl.Data
     return records.filter(SOURCE <= TARGET)
 
 
-def _stacked(graphs: list[Graph], waves: list[pl.DataFrame], reading: Reading) -> pl.DataFrame:
+def _stacked(graphs: list[GraphFile], waves: list[pl.DataFrame], reading: Reading) -> pl.DataFrame:
     if any("weight" in records for records in waves):
         waves = [records if "weight" in records else records.with_columns(weight=1.0) for records in waves]
     for number, (graph, records) in enumerate(zip(graphs, waves, strict=True), 1):

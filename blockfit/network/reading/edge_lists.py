@@ -10,11 +10,11 @@ from blockfit.network.reading.ends import MEASURES, end_columns
 from blockfit.network.reading.headers import refuse_unnamed_cells
 from blockfit.network.reading.matrices import MISSING_TIE, refuse_missing_codes
 from blockfit.network.reading.options import Reading
-from blockfit.network.reading.table import Graph, Table, shown
+from blockfit.network.reading.table import GraphFile, Table, shown
 from blockfit.network.reading.values import MISSING, aligned_ids, as_ids, looks_numeric, numbers_in, truth_values
 
 
-def edge_list(table: Table, reading: Reading) -> Graph:
+def edge_list(table: Table, reading: Reading) -> GraphFile:
     refuse_unnamed_cells(table)
     columns = end_columns(table, reading)
     columns |= measure_columns(table, list(columns.values()), reading)
@@ -32,7 +32,7 @@ def edge_list(table: Table, reading: Reading) -> Graph:
             ties, directed = ties.holding(ties.cells.with_columns(undirected=undirected)), not undirected.all()
             columns["type"] = kind
     note_unused(table, list(columns.values()), reading)
-    return Graph(ties, directed=directed)
+    return GraphFile(ties, directed=directed)
 
 
 def measure_columns(table: Table, ends: list[str], reading: Reading) -> dict[str, str]:
@@ -48,7 +48,7 @@ def measure_columns(table: Table, ends: list[str], reading: Reading) -> dict[str
 
 
 def ties_from(table: Table, source: str, target: str, measures: dict[str, str], reading: Reading) -> Table:
-    """The table as a Graph's ties."""
+    """The table as a GraphFile's ties."""
     reading.check_size(table.origin, ties=len(table))
     ends = [table[name].cast(pl.Int32, strict=False) for name in (source, target) if table[name].dtype.is_integer()]
     if len(ends) < 2 or any(end.has_nulls() or (end < 0).any() for end in ends):

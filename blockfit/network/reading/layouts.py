@@ -6,10 +6,10 @@ from blockfit.network.reading.headers import with_header
 from blockfit.network.reading.matrices import graph_of, matrix_in
 from blockfit.network.reading.nominations import names_alters, nominations
 from blockfit.network.reading.options import Reading
-from blockfit.network.reading.table import Graph, Row, Table, key
+from blockfit.network.reading.table import GraphFile, Row, Table, key
 
 
-def graph_in(table: Table, reading: Reading) -> Graph:
+def graph_in(table: Table, reading: Reading) -> GraphFile:
     options = reading.options
     layout = options.layout
     top = table.top_rows()

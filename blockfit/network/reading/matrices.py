@@ -11,7 +11,7 @@ from blockfit.arrays import Floats, Ints
 from blockfit.errors import InputError, listing
 from blockfit.network.reading.headers import TOTAL, below_titles, count_titles, without_total
 from blockfit.network.reading.options import Reading, counted
-from blockfit.network.reading.table import Graph, Row, Table, shown
+from blockfit.network.reading.table import GraphFile, Row, Table, shown
 from blockfit.network.reading.values import MISSING, looks_numeric, numbers_in
 
 MARKS = {"TRUE": "1", "True": "1", "true": "1", "x": "1", "X": "1", "FALSE": "0", "False": "0", "false": "0"}
@@ -41,7 +41,7 @@ def check_square(origin: str, n_rows: int, n_columns: int) -> None:
         raise InputError(f"{origin}: the matrix has {n_rows:,} rows and {n_columns:,} columns, so it is {TWO_MODE}.")
 
 
-def graph_of(matrix: Matrix, reading: Reading) -> Graph:
+def graph_of(matrix: Matrix, reading: Reading) -> GraphFile:
     """A symmetric matrix is an undirected network, and any other a directed one."""
     labels, sources, targets, values = matrix
     forward, backward = np.lexsort((values, targets, sources)), np.lexsort((values, sources, targets))
@@ -58,7 +58,7 @@ def graph_of(matrix: Matrix, reading: Reading) -> Graph:
     cells = pl.DataFrame({"source": ids[sources[kept]], "target": ids[targets[kept]], "weight": values[kept]})
     ties = replace(labels, cells=cells, rows=labels.rows[sources[kept]], typed=True)
     refuse_missing_codes(ties, ties["weight"], reading, has_zeros=True)
-    return Graph(ties, labels, directed=not symmetric)
+    return GraphFile(ties, labels, directed=not symmetric)
 
 
 def refuse_missing_codes(ties: Table, weights: pl.Series, reading: Reading, *, has_zeros: bool) -> None:

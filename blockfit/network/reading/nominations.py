@@ -9,7 +9,7 @@ from blockfit.errors import listing
 from blockfit.network.reading.edge_lists import measure_columns, note_unused, ties_from
 from blockfit.network.reading.headers import is_unnamed, with_header
 from blockfit.network.reading.options import Reading, counted
-from blockfit.network.reading.table import Graph, Row, Table, key, shown
+from blockfit.network.reading.table import GraphFile, Row, Table, key, shown
 from blockfit.network.reading.values import MISSING, NO_ANSWER, aligned_ids
 
 ALTER = re.compile(r"(alter|friend|nomination|nominee|nom|choice|contact)(id)?\d+(id)?")
@@ -21,7 +21,7 @@ def names_alters(row: Row) -> bool:
     return alters > 1 and ("ego" in names or not ALTER.fullmatch(names[0]))
 
 
-def nominations(table: Table, reading: Reading) -> Graph:
+def nominations(table: Table, reading: Reading) -> GraphFile:
     options = reading.options
     egos_names = {"ego", "egoid", "id", "respondent", "source", "from", "sender", key(options.source_column)} - {
         "",
@@ -65,7 +65,7 @@ def nominations(table: Table, reading: Reading) -> Graph:
     ties = ties_from(long.filter(~unused), "source", "target", {role: role for role in measures}, reading)
     ids = pl.concat([egos.alias("id"), ties["target"].alias("id")])
     nodes = replace(table, cells=ids.to_frame(), rows=pl.concat([table.rows, ties.rows]))
-    return Graph(ties, nodes.filter(ids.is_first_distinct()))
+    return GraphFile(ties, nodes.filter(ids.is_first_distinct()))
 
 
 def _one_alter_a_row(ties: Table, egos: pl.Series, reading: Reading) -> Table:

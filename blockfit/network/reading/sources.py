@@ -21,7 +21,7 @@ from blockfit.network.reading.layouts import graph_in
 from blockfit.network.reading.nodes import ID_NAMES
 from blockfit.network.reading.nominations import names_alters
 from blockfit.network.reading.options import Reading
-from blockfit.network.reading.table import ENDS, Graph, Part, Table, key, selected, shown
+from blockfit.network.reading.table import ENDS, GraphFile, Part, Table, key, selected, shown
 
 Source = Any
 """A path, a data frame, an igraph or NetworkX graph, or a NumPy or SciPy matrix."""
@@ -37,7 +37,7 @@ ROLE_NAMES = {
 
 
 class Contents(NamedTuple):
-    waves: list[Graph]
+    waves: list[GraphFile]
     nodes: Table | None
     pairs: Table | None
 
@@ -49,7 +49,7 @@ def network_in(source: Source, reading: Reading) -> Contents:
     ties = roles["ties"]
     if len(ties) > 1 and not _are_waves([part.name for part in ties]):
         ties = [selected(origin, {part.name: part for part in ties}, "sets of ties", reading)]
-    waves = [part.content if isinstance(part.content, Graph) else graph_in(part.content, reading) for part in ties]
+    waves = [part.content if isinstance(part.content, GraphFile) else graph_in(part.content, reading) for part in ties]
     nodes, pairs = (_only_table(origin, roles[role], role) if roles.get(role) else None for role in ("nodes", "pairs"))
     return Contents(waves, nodes, pairs or waves[0].pairs)
 
@@ -78,7 +78,7 @@ def _parts(source: Source, frame_name: str, reading: Reading) -> tuple[str, list
     return frame_name, [Part(frame_name, _content_of(source, frame_name, reading))]
 
 
-def _content_of(source: Source, frame_name: str, reading: Reading) -> Graph | Table:
+def _content_of(source: Source, frame_name: str, reading: Reading) -> GraphFile | Table:
     """An object in memory is known by its library's name, so that none has to be imported."""
     libraries = {kind.__module__.partition(".")[0] for kind in type(source).__mro__}
     if "igraph" in libraries:
@@ -135,7 +135,7 @@ def _by_role(origin: str, parts: list[Part], reading: Reading) -> dict[str, list
 def _role(part: Part, reading: Reading) -> str:
     """By the part's name, or else by its columns' names."""
     table = part.content
-    if isinstance(table, Graph):
+    if isinstance(table, GraphFile):
         return "ties"
     if DOCUMENTS.match(part.name):
         return "other"

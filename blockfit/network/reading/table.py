@@ -97,7 +97,7 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Graph:
+class GraphFile:
     """A network as one file gives it.
 
     `ties` has the ids `source` and `target`, and any of `weight`, `wave`, `time` and the flag `undirected`.
@@ -114,7 +114,7 @@ class Part(NamedTuple):
     """A file's content, or one of its sheets or objects."""
 
     name: str
-    content: Graph | Table
+    content: GraphFile | Table
 
 
 def selected(origin: str, choices: dict[str, Choice], what: str, reading: Reading) -> Choice:

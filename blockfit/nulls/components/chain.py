@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from blockfit.arrays import Bits, Floats, Ints
-from blockfit.nulls.chain import SWAPS_A_CALL, Branches, Chain, Tick
+from blockfit.nulls.chain import SWAPS_A_CALL, Branches, SwapChain, Tick
 from blockfit.nulls.components.fragments import Guard, empty_index
 from blockfit.nulls.components.windows import (
     KEPT,
@@ -38,7 +38,7 @@ def _cost_of_guarded_swap(most_stubs: int) -> float:
     return 6 + most_stubs / 16
 
 
-class KeepingChain(Chain):
+class KeepingChain(SwapChain):
     """Keeps the first graph's number of components. Samples must be drawn with a fixed `tuning`."""
 
     def __init__(self, graph: Multigraph, space: Space, random: Bits, tick: Tick, tuning: Tuning) -> None:

@@ -11,7 +11,7 @@ from app.dashboard.outline import Estimates, Fact, Table, outline_of
 from app.dashboard.rendering import _TEMPLATES, decimal, odds, shown
 from app.kinds import KINDS
 from blockfit.analyses.base import Result
-from blockfit.ergm.coefficients import Coefficient
+from blockfit.inference.coefficients import Coefficient
 from blockfit.schema import Common, Schema
 from tests.app.dashboard.steps import faults_of_layout, go, wait_for_plots
 

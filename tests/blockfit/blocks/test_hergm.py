@@ -7,11 +7,11 @@ import pytest
 
 import blockfit
 from blockfit import InputError, Network
-from blockfit.ergm.pseudolikelihood import pairs
-from blockfit.ergm.pseudolikelihood import regression as pseudolikelihood_regression
-from blockfit.ergm.sampler.independent import IndependentTies
-from tests.blockfit.ergm import dense
-from tests.blockfit.ergm.dense import column
+from blockfit.ergms.pseudolikelihood import pairs
+from blockfit.ergms.pseudolikelihood import regression as pseudolikelihood_regression
+from blockfit.ergms.sampler.independent import IndependentTies
+from tests.blockfit.ergms import dense
+from tests.blockfit.ergms.dense import column
 
 SIZES = [9, 12, 14, 10, 1]
 BLOCKS = np.repeat(np.arange(len(SIZES)), SIZES)

@@ -10,10 +10,10 @@ from blockfit.dynamic.panel import PanelOptions, build_panel
 from blockfit.dynamic.saom.model import Saom
 from blockfit.dynamic.tergm import Tergm
 from blockfit.dynamic.transitions import Transitions
-from blockfit.ergm.sampler.draws import ChainOptions
+from blockfit.ergms.sampler.draws import ChainOptions
 from tests.blockfit.dynamic.panels import matrix_of, noisy_waves, with_waves
 from tests.blockfit.dynamic.test_drifting import drifting_network, recovered
-from tests.blockfit.ergm.dense import column
+from tests.blockfit.ergms.dense import column
 
 pytestmark = pytest.mark.validation
 

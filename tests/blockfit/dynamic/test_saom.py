@@ -11,8 +11,8 @@ from blockfit.dynamic.saom import strangers
 from blockfit.dynamic.saom.effects import Effect, read_effects
 from blockfit.dynamic.saom.periods import Period, Process
 from tests.blockfit.dynamic.panels import noisy_waves, with_waves
-from tests.blockfit.ergm import dense
-from tests.blockfit.ergm.dense import column
+from tests.blockfit.ergms import dense
+from tests.blockfit.ergms.dense import column
 
 X = np.array([0.0, 3.0, 1.0, 1.0, 4.0, 2.0, 0.0, 3.0, 5.0, 1.0, 1.0, 0.0, 1.0, 6.0])
 

@@ -13,12 +13,12 @@ from blockfit.dynamic.forecast import Run
 from blockfit.dynamic.panel import PanelOptions, build_panel
 from blockfit.dynamic.tergm import Tergm
 from blockfit.dynamic.transitions import Transitions
-from blockfit.ergm.sampler.draws import ChainOptions
+from blockfit.ergms.sampler.draws import ChainOptions
 from blockfit.network.levels import Levels
 from tests.blockfit.dynamic.panels import matrix_of, noisy_waves, with_waves
-from tests.blockfit.ergm import dense
-from tests.blockfit.ergm.dense import column
-from tests.blockfit.ergm.test_sampler import chi_square_p
+from tests.blockfit.ergms import dense
+from tests.blockfit.ergms.dense import column
+from tests.blockfit.ergms.test_sampler import chi_square_p
 
 GWESP = 'gwesp(0.7, fixed=TRUE, type="OTP")'
 SEPARABLE, UNSEPARATED = f"Form(~edges + {GWESP}) + Persist(~edges + twopath)", "edges + mutual + stability + delrecip"

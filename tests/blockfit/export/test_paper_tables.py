@@ -4,8 +4,8 @@ import pytest
 from markdown_it import MarkdownIt
 
 from blockfit import InputError
-from blockfit.ergm.coefficients import Coefficient
 from blockfit.export.paper_tables import paper_table
+from blockfit.inference.coefficients import Coefficient
 
 EDGES = Coefficient(term="edges", estimate=-2.34567, std_error=0.1, p_value=0.0001)
 AGE = Coefficient(term="nodecov.age", estimate=0.00002, std_error=0.00001, p_value=0.045)

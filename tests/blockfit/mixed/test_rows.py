@@ -5,7 +5,7 @@ import pytest
 from scipy import integrate, optimize, sparse, special, stats
 
 from blockfit import Progress
-from blockfit.mixed.rows import Counts, Problem, refine_rows
+from blockfit.mixed.rows import RowModel, SparseCounts, refine_rows
 
 
 def slow_bound(posterior, prior, counts, rates, shape):
@@ -29,7 +29,9 @@ def case(seed, width, shape):
     random = np.random.default_rng(seed)
     rates, prior = random.gamma(0.7, size=(9, width)) + 0.01, random.uniform(0.05, 2, width)
     counts = random.poisson(rates @ random.dirichlet(np.ones(width)) * random.uniform(0.3, 3)).astype(float)
-    problem = Problem(Counts.of(sparse.csr_array(counts[None])), rates, prior[None], np.zeros(1, np.int32), shape)
+    problem = RowModel(
+        SparseCounts.of(sparse.csr_array(counts[None])), rates, prior[None], np.zeros(1, np.int32), shape
+    )
 
     def refine(posterior, steps):
         costs, progress = rates.sum(axis=0, keepdims=True), Progress()

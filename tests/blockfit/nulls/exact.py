@@ -12,7 +12,7 @@ import polars as pl
 from scipy import stats
 
 from blockfit import Network, Progress
-from blockfit.nulls.chain import Chain
+from blockfit.nulls.chain import SwapChain
 from blockfit.nulls.components.chain import KeepingChain
 from blockfit.nulls.sampling import SwapOptions, sample_space
 from blockfit.nulls.sequences import DegreeSequence
@@ -110,7 +110,7 @@ def sampled(start, space, n_samples, **options):
 
 def chain_from(start, space, tuning=None):
     parts = start, space, stream(1), lambda _: None
-    return KeepingChain(*parts, tuning) if tuning else Chain(*parts)
+    return KeepingChain(*parts, tuning) if tuning else SwapChain(*parts)
 
 
 def walked(chain, n_samples, spacing):

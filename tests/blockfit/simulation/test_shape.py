@@ -5,7 +5,7 @@ import pytest
 from blockfit import Progress
 from blockfit.simulation import shape
 from blockfit.simulation.shape import Shape
-from tests.blockfit.ergm import dense
+from tests.blockfit.ergms import dense
 
 FAMILIES = ["degree", "esp", "geodesic", "triad_census"]
 

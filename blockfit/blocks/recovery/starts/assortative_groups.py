@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from blockfit.arrays import Floats, Ints
-from blockfit.blocks.recovery.starts.graph import Graph, contract
+from blockfit.blocks.recovery.starts.graph import CoarseGraph, contract
 from blockfit.chunks import chunks
 from blockfit.compiled import inlined, lean_kernel
 from blockfit.progress import Progress
@@ -17,7 +17,7 @@ from blockfit.progress import Progress
 class AssortativeGroups:
     """The vertices of a contracted graph, each with a rate of its own, and one rate between them."""
 
-    graph: Graph
+    graph: CoarseGraph
     degree_corrected: bool
     progress: Progress
 
@@ -76,7 +76,7 @@ def _fit(ties: float, pairs: float) -> float:
 def _best_partners(
     first: int,
     last: int,
-    graph: Graph,
+    graph: CoarseGraph,
     masses: Floats,
     fits: Floats,
     ranks: Ints,

@@ -12,7 +12,7 @@ from blockfit.compiled import lean_kernel
 from blockfit.progress import Progress
 
 
-class Graph(NamedTuple):
+class CoarseGraph(NamedTuple):
     """Each vertex stands for `sizes` nodes, whose weighted degrees sum to `volumes`, of which `inside` stays in it.
 
     Vertex v's links are `starts[v]:starts[v + 1]` of `neighbours` and `weights`. Each is listed at both its ends.
@@ -34,17 +34,17 @@ class Graph(NamedTuple):
         return np.repeat(np.arange(self.n_vertices, dtype=np.int32), np.diff(self.starts))
 
 
-def graph_of_nodes(starts: Ints, neighbours: Ints, weights: Singles) -> Graph:
+def graph_of_nodes(starts: Ints, neighbours: Ints, weights: Singles) -> CoarseGraph:
     n_nodes = len(starts) - 1
     volumes = np.zeros(n_nodes)
     _sum_weights(starts, weights, volumes)
-    return Graph(starts, neighbours, weights, volumes, np.zeros(n_nodes), np.ones(n_nodes))
+    return CoarseGraph(starts, neighbours, weights, volumes, np.zeros(n_nodes), np.ones(n_nodes))
 
 
-def contract(graph: Graph, labels: Ints, n_groups: int, progress: Progress) -> Graph:
+def contract(graph: CoarseGraph, labels: Ints, n_groups: int, progress: Progress) -> CoarseGraph:
     """The graph with a vertex for each group."""
     most_links = min(len(graph.neighbours), n_groups**2) + 1
-    coarse = Graph(
+    coarse = CoarseGraph(
         np.zeros(n_groups + 1, np.int64),
         np.empty(most_links, np.int32),
         np.empty(most_links, np.float32),
@@ -66,7 +66,14 @@ def _sum_weights(starts: Ints, weights: Singles, volumes: Floats) -> None:
 
 @lean_kernel
 def _contract(
-    first: int, last: int, graph: Graph, labels: Ints, members: Ints, coarse: Graph, totals: Floats, n_links: int
+    first: int,
+    last: int,
+    graph: CoarseGraph,
+    labels: Ints,
+    members: Ints,
+    coarse: CoarseGraph,
+    totals: Floats,
+    n_links: int,
 ) -> int:
     """Add the links of some `members`, which are in order of group. `totals` holds the open group's weights."""
     for place in range(first, last):

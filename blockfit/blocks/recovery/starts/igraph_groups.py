@@ -8,14 +8,14 @@ from tempfile import TemporaryFile
 import numpy as np
 
 from blockfit.arrays import Ints
-from blockfit.blocks.recovery.starts.graph import Graph
+from blockfit.blocks.recovery.starts.graph import CoarseGraph
 from blockfit.errors import BlockfitError
 from blockfit.progress import Progress
 
 SCRIPT = Path(__file__).with_name("igraph_script.py")
 
 
-def igraph_groups(method: str, graph: Graph, n_blocks: int | None, seed: int, progress: Progress) -> Ints:
+def igraph_groups(method: str, graph: CoarseGraph, n_blocks: int | None, seed: int, progress: Progress) -> Ints:
     owners = graph.owners()
     once = owners < graph.neighbours
     command = [sys.executable, "-P", *map(str, (SCRIPT, method, graph.n_vertices, n_blocks or 0, seed))]

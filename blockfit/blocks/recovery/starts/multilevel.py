@@ -7,7 +7,7 @@ from blockfit.arrays import Flags, Ints, Singles
 from blockfit.bits import prefetch
 from blockfit.blocks.recovery.labels import group_sums, renumber
 from blockfit.blocks.recovery.layout import LOOK_AHEAD, neighbour_ahead
-from blockfit.blocks.recovery.starts.graph import Graph, contract
+from blockfit.blocks.recovery.starts.graph import CoarseGraph, contract
 from blockfit.chunks import chunks
 from blockfit.compiled import lean_kernel
 from blockfit.progress import Progress
@@ -16,7 +16,7 @@ MOST_PASSES = 30
 SETTLED = 0.05  # passes end when no greater share of the vertices moves
 
 
-def multilevel_groups(graph: Graph, resolution: float, random: np.random.Generator, progress: Progress) -> Ints:
+def multilevel_groups(graph: CoarseGraph, resolution: float, random: np.random.Generator, progress: Progress) -> Ints:
     labels = np.arange(graph.n_vertices, dtype=np.int32)
     move_vertices(graph, labels, resolution, random, progress)
     labels, n_groups = renumber(labels)
@@ -28,7 +28,7 @@ def multilevel_groups(graph: Graph, resolution: float, random: np.random.Generat
 
 
 def move_vertices(
-    graph: Graph, labels: Ints, resolution: float, random: np.random.Generator, progress: Progress
+    graph: CoarseGraph, labels: Ints, resolution: float, random: np.random.Generator, progress: Progress
 ) -> None:
     """Move vertices, in place, to the neighbouring group that raises modularity most."""
     n_vertices = graph.n_vertices
@@ -56,7 +56,7 @@ def local_shuffle(count: int, random: np.random.Generator) -> Ints:
 @lean_kernel
 def _move(
     order: Ints,
-    graph: Graph,
+    graph: CoarseGraph,
     penalty: float,
     labels: Ints,
     groups: Singles,

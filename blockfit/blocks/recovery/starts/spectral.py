@@ -12,7 +12,7 @@ from scipy import linalg, sparse
 from blockfit.arrays import Floats, Ints, Singles
 from blockfit.bits import prefetch
 from blockfit.blocks.recovery.layout import neighbour_ahead
-from blockfit.blocks.recovery.starts.graph import Graph
+from blockfit.blocks.recovery.starts.graph import CoarseGraph
 from blockfit.chunks import chunks
 from blockfit.compiled import lean_kernel
 from blockfit.progress import Progress
@@ -32,7 +32,7 @@ class Embedding(NamedTuple):
 
 
 def embed(
-    graph: Graph, n_nodes: int, n_vectors: int, one_sided: bool, random: np.random.Generator, progress: Progress
+    graph: CoarseGraph, n_nodes: int, n_vectors: int, one_sided: bool, random: np.random.Generator, progress: Progress
 ) -> Embedding:
     """Negative eigenvalues count unless `one_sided`. A graph with two vertices a node gives it both their places."""
     # Weights are scaled so that their variance is their mean, as for counts.
@@ -50,7 +50,7 @@ def embed(
 
 
 def _leading_pairs(
-    graph: Graph,
+    graph: CoarseGraph,
     scales: Floats,
     n_vectors: int,
     low: float,
@@ -81,7 +81,14 @@ def _leading_pairs(
 
 @lean_kernel
 def _multiply(
-    first: int, last: int, graph: Graph, scales: Floats, vectors: Singles, shift: float, factor: float, less: Singles
+    first: int,
+    last: int,
+    graph: CoarseGraph,
+    scales: Floats,
+    vectors: Singles,
+    shift: float,
+    factor: float,
+    less: Singles,
 ) -> None:
     """Overwrite rows of `less` with factor * (M - shift) vectors - less, where M is the scaled weights."""
     for vertex in range(first, last):

@@ -14,7 +14,7 @@ from blockfit.blocks.recovery.limits import FEW_BLOCKS, MOST_EIGENVECTOR_VALUES,
 from blockfit.blocks.recovery.memberships import Memberships
 from blockfit.blocks.recovery.starts.assortative_groups import AssortativeGroups, implied_resolution
 from blockfit.blocks.recovery.starts.general_groups import GeneralGroups
-from blockfit.blocks.recovery.starts.graph import Graph, contract
+from blockfit.blocks.recovery.starts.graph import CoarseGraph, contract
 from blockfit.blocks.recovery.starts.igraph_groups import igraph_groups
 from blockfit.blocks.recovery.starts.merging import Description, Merged, merge
 from blockfit.blocks.recovery.starts.multilevel import move_vertices, multilevel_groups
@@ -93,7 +93,7 @@ class Start:
         return self._to_blocks(split_by(blocks, others), self.n_blocks)
 
     @cached_property
-    def graph(self) -> Graph:
+    def graph(self) -> CoarseGraph:
         if self.layout.general and self.recipe.shared_neighbours:
             graph = shared_neighbour_graph(self.layout, self.random, self.progress)
             if len(graph.neighbours):
@@ -116,7 +116,7 @@ class Start:
         n_blocks = self.n_blocks or min(max(n_signals, 1), len(points))
         return self._to_blocks(k_means(points, 2 * n_blocks, self.random, self.progress), n_blocks)
 
-    def _enough_groups(self, graph: Graph, n_blocks: int) -> Ints:
+    def _enough_groups(self, graph: CoarseGraph, n_blocks: int) -> Ints:
         """Raise the resolution until the groups are not too few."""
         resolution = self._resolution_for(n_blocks)
         while True:

@@ -10,7 +10,7 @@ from blockfit.network.reading.formats.graphs import listed_graph
 from blockfit.network.reading.formats.pajek import read_pajek
 from blockfit.network.reading.formats.tables import read_parquet, typed_table
 from blockfit.network.reading.options import DTYPES, AttributeType, Reading
-from blockfit.network.reading.table import Graph, Table
+from blockfit.network.reading.table import GraphFile, Table
 from blockfit.schema import Schema
 
 MANIFEST = "blockfit.json"
@@ -23,7 +23,7 @@ class Manifest(Schema):
     attribute_types: dict[str, AttributeType]
 
 
-def read_bundle(origin: str, files: dict[str, File], reading: Reading) -> Graph:
+def read_bundle(origin: str, files: dict[str, File], reading: Reading) -> GraphFile:
     def table(name: str, types: dict[str, AttributeType]) -> Table:
         if file := files.get(f"{name}.parquet"):
             return read_parquet(file, reading)

@@ -14,13 +14,13 @@ from blockfit.network.reading.edge_lists import measure_columns, note_unused, ti
 from blockfit.network.reading.files import File, parsing
 from blockfit.network.reading.formats.tables import column_of, typed_table
 from blockfit.network.reading.options import Reading
-from blockfit.network.reading.table import ENDS, Graph, shown
+from blockfit.network.reading.table import ENDS, GraphFile, shown
 from blockfit.network.reading.values import as_ids
 
 Columns = Mapping[str, Sequence[Any] | pl.Series]
 
 
-def listed_graph(origin: str, nodes: Columns, ties: Columns, directed: bool | None, reading: Reading) -> Graph:
+def listed_graph(origin: str, nodes: Columns, ties: Columns, directed: bool | None, reading: Reading) -> GraphFile:
     """`nodes` starts with the ids, and `ties` has `source` and `target`."""
     node_table, table = (
         typed_table(origin, pl.DataFrame([column_of(*named) for named in columns.items()]), reading, unit)
@@ -34,7 +34,7 @@ def listed_graph(origin: str, nodes: Columns, ties: Columns, directed: bool | No
     for role, column in measures.items():
         reading.note(origin, f"the ties' {shown(column)} is their {role}.")
     note_unused(table, [*ENDS, *measures.values()], reading)
-    return Graph(ties_from(table, "source", "target", measures, reading), node_table, directed)
+    return GraphFile(ties_from(table, "source", "target", measures, reading), node_table, directed)
 
 
 def columns_of(origin: str, records: Sequence[Mapping[Any, Any]], reading: Reading) -> dict[str, list[Any]]:
@@ -66,7 +66,7 @@ def naming_attribute(origin: str, attributes: Columns, usual: Iterable[str], rea
     return None
 
 
-def from_networkx(graph: Any, reading: Reading) -> Graph:
+def from_networkx(graph: Any, reading: Reading) -> GraphFile:
     origin, ties = "the NetworkX graph", list(graph.edges(data=True))
     if len(set(map(str, graph))) < len(graph):
         raise InputError(f"{origin}: some nodes, such as 1 and '1', are the same as text. Relabel them.")
@@ -78,7 +78,7 @@ def from_networkx(graph: Any, reading: Reading) -> Graph:
 
 def from_igraph(
     graph: Any, reading: Reading, origin: str = "the igraph graph", names: Sequence[str] = ("name",)
-) -> Graph:
+) -> GraphFile:
     attributes = {name: graph.vs[name] for name in graph.vs.attributes()}
     naming = naming_attribute(origin, attributes, names, reading)
     ids = column_of("id", attributes.pop(naming) if naming else range(graph.vcount()))
@@ -87,7 +87,7 @@ def from_igraph(
     return listed_graph(origin, with_ids(ids, attributes), ties, graph.is_directed(), reading)
 
 
-def read_gml(file: File, reading: Reading) -> Graph:
+def read_gml(file: File, reading: Reading) -> GraphFile:
     import igraph
 
     reading.check_size(file.name, ties=file.data.count(b"source "))
@@ -103,7 +103,7 @@ def read_gml(file: File, reading: Reading) -> Graph:
     assert found.nodes is not None
     # The file's own numbering is no attribute.
     numbering = set(found.nodes.cells.columns[1:]) & {"id"}
-    return Graph(found.ties, found.nodes.holding(found.nodes.cells.drop(numbering)), found.directed)
+    return GraphFile(found.ties, found.nodes.holding(found.nodes.cells.drop(numbering)), found.directed)
 
 
 def with_characters(text: str) -> str:

@@ -13,7 +13,7 @@ from blockfit.network.reading.formats.graphs import columns_of, listed_graph, wi
 from blockfit.network.reading.formats.tables import column_of, typed_table
 from blockfit.network.reading.nodes import ID_NAMES
 from blockfit.network.reading.options import Reading
-from blockfit.network.reading.table import Graph, Part, Table, key, tidied, without_empty_rows
+from blockfit.network.reading.table import GraphFile, Part, Table, key, tidied, without_empty_rows
 
 
 def read_json(file: File, reading: Reading) -> list[Part]:
@@ -32,7 +32,7 @@ def read_json(file: File, reading: Reading) -> list[Part]:
         return [Part(file.name, _table(file.name, content, reading))]
 
 
-def _node_link(origin: str, content: dict[str, Any], reading: Reading) -> Graph | Table:
+def _node_link(origin: str, content: dict[str, Any], reading: Reading) -> GraphFile | Table:
     links = content["links" if "links" in content else "edges"]
     if "nodes" not in content:
         return _table(origin, links, reading)

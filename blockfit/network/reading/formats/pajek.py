@@ -15,7 +15,7 @@ from blockfit.network.reading.formats.graphs import naming_attribute, with_chara
 from blockfit.network.reading.formats.words import exploded, lines_of, node_indices, word_at, word_rows
 from blockfit.network.reading.matrices import TWO_MODE, Matrix, graph_of, numbered
 from blockfit.network.reading.options import Reading
-from blockfit.network.reading.table import Graph, Table, selected, tidied
+from blockfit.network.reading.table import GraphFile, Table, selected, tidied
 from blockfit.network.reading.values import required_numbers
 
 TIE_SECTIONS = ("arcs", "edges", "arcslist", "edgeslist", "matrix")
@@ -30,7 +30,7 @@ class Section(NamedTuple):
     body: Table
 
 
-def read_pajek(file: File, reading: Reading) -> Graph:
+def read_pajek(file: File, reading: Reading) -> GraphFile:
     sections = _sections(file)
     vertices = next((section for section in sections if section.kind == "vertices"), None)
     if vertices is None or not re.fullmatch(r"[0-9]{1,18}", "".join(vertices.arguments[:1])):
@@ -59,9 +59,9 @@ def read_pajek(file: File, reading: Reading) -> Graph:
     ties = [_ties(section, nodes, reading) for section in chosen if len(section.body)]
     if not ties:
         cells = pl.DataFrame({"source": ids.clear(), "target": ids.clear()})
-        return Graph(Table.of(file.name, cells), nodes, any(section.kind.startswith("arcs") for section in chosen))
+        return GraphFile(Table.of(file.name, cells), nodes, any(section.kind.startswith("arcs") for section in chosen))
     cells, rows = pl.concat([table.cells for table in ties]), pl.concat([table.rows for table in ties])
-    return Graph(Table(file.name, cells, rows, typed=True), nodes, directed=not cells["undirected"].all())
+    return GraphFile(Table(file.name, cells, rows, typed=True), nodes, directed=not cells["undirected"].all())
 
 
 def read_partition(file: File, n_nodes: int, reading: Reading) -> pl.Series:

@@ -9,10 +9,10 @@ from blockfit.errors import InputError
 from blockfit.network.reading.files import File, parsing
 from blockfit.network.reading.matrices import Matrix, check_square, graph_of, numbered
 from blockfit.network.reading.options import Reading
-from blockfit.network.reading.table import Graph
+from blockfit.network.reading.table import GraphFile
 
 
-def read_matrix_market(file: File, reading: Reading) -> Graph:
+def read_matrix_market(file: File, reading: Reading) -> GraphFile:
     import scipy.io
 
     data = file.data.strip() + b"\n"
@@ -28,7 +28,7 @@ def read_matrix_market(file: File, reading: Reading) -> Graph:
     return from_matrix(file.name, matrix, reading, first_id=1)
 
 
-def read_npz(file: File, reading: Reading) -> Graph:
+def read_npz(file: File, reading: Reading) -> GraphFile:
     import scipy.sparse
 
     with parsing(file.name, "a SciPy sparse matrix"):
@@ -39,7 +39,7 @@ def read_npz(file: File, reading: Reading) -> Graph:
     return from_matrix(file.name, matrix, reading)
 
 
-def from_matrix(origin: str, matrix: Any, reading: Reading, first_id: int = 0) -> Graph:
+def from_matrix(origin: str, matrix: Any, reading: Reading, first_id: int = 0) -> GraphFile:
     """A dense or sparse adjacency matrix, whose nodes' ids are their indices."""
     import scipy.sparse
 

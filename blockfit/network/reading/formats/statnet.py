@@ -14,7 +14,7 @@ from blockfit.network.reading.formats.tables import column_of, typed_table
 from blockfit.network.reading.headers import UNNAMED
 from blockfit.network.reading.matrices import MISSING_TIE, TWO_MODE
 from blockfit.network.reading.options import Reading
-from blockfit.network.reading.table import Graph, Part, Table, selected
+from blockfit.network.reading.table import GraphFile, Part, Table, selected
 
 RObject = Any
 LATIN_1 = 4
@@ -131,7 +131,7 @@ def _networks_in(value: RObject) -> list[RObject]:
     return items if all("network" in _attribute(item, "class") for item in items) else []
 
 
-def _network(origin: str, value: RObject, reading: Reading) -> Graph:
+def _network(origin: str, value: RObject, reading: Reading) -> GraphFile:
     fields = _fields(value)
     settings = _record(fields["gal"])
     if settings.get("bipartite") not in (None, False):

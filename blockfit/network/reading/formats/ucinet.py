@@ -11,7 +11,7 @@ from blockfit.network.reading.files import File
 from blockfit.network.reading.formats.words import exploded, lines_of, node_indices, word_at
 from blockfit.network.reading.matrices import MISSING_TIE, TWO_MODE, Matrix, check_square, graph_of, numbered
 from blockfit.network.reading.options import Reading
-from blockfit.network.reading.table import Graph, Table, selected, shown, tidied
+from blockfit.network.reading.table import GraphFile, Table, selected, shown, tidied
 from blockfit.network.reading.values import required_numbers
 
 WORD = r'"[^"]*"|[^\s,]+'
@@ -30,7 +30,7 @@ class Header:
     matrices: list[str]
 
 
-def read_ucinet(file: File, reading: Reading) -> Graph:
+def read_ucinet(file: File, reading: Reading) -> GraphFile:
     start = re.search(rb"(?i)\bdata\s*:", file.data)
     if start is None:
         raise InputError(f"{file.name}: the DL file has no `data:` line. Add it above the ties.")

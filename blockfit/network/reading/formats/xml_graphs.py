@@ -16,7 +16,7 @@ from blockfit.network.reading.files import File, parsing
 from blockfit.network.reading.formats.bundle import read_own_csv
 from blockfit.network.reading.formats.graphs import listed_graph, naming_attribute, with_ends, with_ids
 from blockfit.network.reading.options import Reading
-from blockfit.network.reading.table import Graph, Table, shown
+from blockfit.network.reading.table import GraphFile, Table, shown
 from blockfit.network.reading.values import truth_values
 
 MAX_DEPTH = 50
@@ -25,7 +25,7 @@ GEXF_TIMES = {"start", "end", "startopen", "endopen", "timestamp", "timestamps",
 PAIRS_KEY = "blockfit.pairs"
 
 
-def read_xml(file: File, reading: Reading) -> Graph:
+def read_xml(file: File, reading: Reading) -> GraphFile:
     document = (_Gexf if re.search(rb"<gexf[\s>]", file.data[:2000]) else _GraphML)(file.name, reading)
     with parsing(file.name, document.format):
         document.parser.Parse(file.data, True)

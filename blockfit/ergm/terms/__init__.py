@@ -1,6 +1,0 @@
-"""The terms of R's ergm that Blockfit knows. Each is written once, as a function that returns its statistics."""
-
-from blockfit.ergm.terms import dyadic, structural
-from blockfit.ergm.terms.definition import TERMS, TermDescription, catalogue
-
-__all__ = ["TERMS", "TermDescription", "catalogue", "dyadic", "structural"]

@@ -1,0 +1,124 @@
+"""The exact likelihood of a directed model in which a tie depends on its reverse alone, as with `mutual`.
+
+Dyads are then independent, each in one of four states. Every ordered pair stands for half of its dyad; or for all of
+it, if a restriction fixes its reverse.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy.special import log_softmax
+
+from blockfit.arrays import Flags, Floats
+from blockfit.ergms.counts import COLUMN, OVER, pack_counts
+from blockfit.ergms.local import Block, LocalModel
+from blockfit.ergms.pseudolikelihood.pairs import PairCounter
+from blockfit.ergms.pseudolikelihood.regression import Solution, linear, moments
+from blockfit.ergms.pseudolikelihood.rows import PAIRS, SAMPLING, TIES, Rows, empty_rows, stack
+from blockfit.ergms.pseudolikelihood.shortcut import Shortcut
+from blockfit.ergms.restriction import Restriction
+from blockfit.ergms.statistics import Count, Histogram, Over
+from blockfit.inference.algebra import Matrix, inverse, is_singular, solve
+from blockfit.network.graph import build_graph
+from blockfit.network.pairs import among
+from blockfit.progress import Progress
+from blockfit.rng import derive_seed
+
+_STATES = ((0, 0), (1, 0), (0, 1), (1, 1))  # the pair's tie, and its reverse
+_REVERSE_TIED = pack_counts([Count(Histogram(Over.DYADS), lambda arcs: arcs == 2)], 0)
+_MOST_STEPS = 30
+
+
+def has_independent_dyads(local: LocalModel) -> bool:
+    return bool((local.counts(0).about[:, OVER] == Over.DYADS).all())
+
+
+@dataclass(frozen=True)
+class Dyads:
+    """A row holds a pair's features, those of its reverse, and a slot for each count. `factors[state]` turns it into
+    the dyad's statistics in that state. `seen[state]` is how many dyads were in it, and `barred[state]` if none can be.
+    """
+
+    rows: Rows
+    factors: Floats
+    seen: Floats
+    barred: Flags
+    sampling: Floats
+    shortcut: Shortcut
+
+    @classmethod
+    def of(cls, local: LocalModel, seed: int, progress: Progress) -> Self:
+        features, counts = local.features.with_reverse(), local.counts(0)
+        shortcut = Shortcut.of(features, local.model.network, local.pairs, local.n_ties)
+
+        def of_block(block: Block) -> list[Rows]:
+            graph, its_seed = build_graph(len(block.nodes), block.ties, True), derive_seed(seed, "dyads", block.index)
+            its_features = features.among(block.nodes)
+            counter = PairCounter(graph, block.ties, its_features, _REVERSE_TIED, shortcut, its_seed, progress)
+            return [counter.rows(restriction) for restriction in _by_reverse(block.restriction)]
+
+        parts, returned, lone = [], [], []
+        for block, both in zip(local.blocks, local.map(of_block), strict=True):
+            for kind, (columns, values, tallies) in enumerate(both):
+                rows = empty_rows(len(tallies), features.width + counts.width)._replace(tallies=tallies)
+                rows.columns[:] = np.c_[columns[:, :-1], np.tile(counts.about[:, COLUMN], (rows.size, 1))]
+                rows.values[:] = np.c_[values[:, :-1], np.ones((rows.size, counts.width))]
+                parts.append(block.pooled(rows))
+                returned.append(values[:, -1])
+                lone.append(np.full(len(tallies), kind == 1))
+        rows, is_lone, (ties, reverses) = stack(parts), np.concatenate(lone), np.array(_STATES).T[..., None]
+        agrees, share = reverses == np.concatenate(returned), np.where(is_lone, 1, 0.5)
+        tied, untied = rows.tallies[:, TIES], rows.tallies[:, PAIRS] - rows.tallies[:, TIES]
+        width = local.features.width
+        factors = [[*[a] * width, *[b] * width, *counts.weights[:, a + b] - counts.weights[:, 0]] for a, b in _STATES]
+        seen = share * agrees * np.where(ties, tied, untied)
+        return cls(rows, np.array(factors), seen, is_lone & ~agrees, share**2 * rows.tallies[:, SAMPLING], shortcut)
+
+    def evaluate(self, coefficients: Floats) -> tuple[float, Floats, Matrix, Matrix]:
+        """The log-likelihood, its gradient, minus its Hessian, and the variance that sampling adds to the gradient."""
+        energies = np.array([linear(self._times(factors), coefficients) for factors in self.factors])
+        logs = log_softmax(np.where(self.barred, -np.inf, energies), axis=0)
+        chances, size = np.exp(logs), len(coefficients)
+        mean = chances.T @ self.factors
+        by_state = [
+            moments(self._times(factors - mean), seen, chance * self.seen.sum(axis=0), size)
+            for factors, seen, chance in zip(self.factors, self.seen, chances, strict=True)
+        ]
+        gradient, hessian = (sum(rest, first) for first, *rest in zip(*by_state, strict=True))
+        sampling = moments(self._times(mean), np.zeros(self.rows.size), self.sampling, size)[1]
+        return float(self.seen[~self.barred] @ logs[~self.barred]), gradient, hessian, sampling
+
+    def largest_move(self, step: Floats) -> float:
+        return max(np.abs(linear(self._times(factors), step)).max(initial=0) for factors in self.factors)
+
+    def _times(self, factors: Floats) -> Rows:
+        return self.rows._replace(values=np.multiply(self.rows.values, factors, order="C"))
+
+
+def fit_dyads(dyads: Dyads, guess: Solution, progress: Progress) -> Solution | None:
+    """By Newton's method; None if the likelihood has no maximum."""
+    values = guess.values
+    for number in range(_MOST_STEPS):
+        progress.report("likelihood", number / _MOST_STEPS)
+        value, gradient, hessian, sampling = dyads.evaluate(values)
+        if is_singular(hessian, guess.free):
+            return None
+        step = solve(hessian, gradient, guess.free)
+        if (largest := dyads.largest_move(step)) < 1e-7:
+            bread = inverse(hessian, guess.free)
+            return replace(guess, values=values, covariance=bread + bread @ (sampling @ bread), log_likelihood=value)
+        values = values + step / max(1, largest)
+    return None
+
+
+def _by_reverse(restriction: Restriction) -> list[Restriction]:
+    """The free pairs whose reverse is free too; and any others."""
+    pairs = restriction.pairs
+    if not len(pairs):
+        return [restriction]
+    one_way = ~among(pairs[:, ::-1], pairs)
+    if restriction.only:
+        return [restriction.where(~one_way), restriction.where(one_way)]
+    lone = np.ascontiguousarray(pairs[one_way, ::-1])
+    return [Restriction(np.concatenate([pairs, lone]), only=False), Restriction(lone, only=True)]

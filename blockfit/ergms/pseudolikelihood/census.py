@@ -1,0 +1,92 @@
+"""Count all pairs by their features, without visiting them.
+
+Nodes fall into classes by the variables that are not just matched. For a subset S of the matched variables, grouping
+the nodes by S counts the pairs of each two classes that match on at least S; inclusion-exclusion makes that exactly S.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from blockfit.arrays import Floats, Ints
+from blockfit.compiled import lean_kernel
+from blockfit.ergms.features import Features, profiles, refine
+from blockfit.ergms.pseudolikelihood.rows import Rows, RowTable, commit, draft_features, merge, new_table
+from blockfit.ergms.statistics import Of
+from blockfit.progress import Progress
+
+MOST_CELLS = 1 << 25
+MOST_ROWS = 1 << 23
+_CELLS_A_CALL = 1 << 20
+
+
+def count_all_pairs(
+    features: Features, directed: bool, apart: Ints | None, most_work: float, progress: Progress
+) -> Rows | None:
+    """The rows of all pairs (whose `apart` differs, if given), as non-ties; None if they are too varied to count.
+
+    An undirected pair counts a half in each order.
+    """
+    values = features.node_values
+    others = features.variables_of(*(kind for kind in Of if kind != Of.MATCH))
+    matched = np.setdiff1d(features.variables_of(Of.MATCH), others)
+    classes, members = profiles(np.delete(values, matched, axis=1))
+    if (2.0 ** len(matched)) * (len(members) ** 2 + len(values)) > min(4 * MOST_CELLS, most_work):
+        matched, (classes, members) = matched[:0], profiles(values)
+    n_classes, n_patterns = len(members), 1 << len(matched)
+    if n_patterns * n_classes**2 > min(MOST_CELLS, most_work):
+        return None
+
+    counts = np.zeros((n_patterns, n_classes, n_classes))
+    codes = [values[:, variable].astype(np.int64) for variable in matched]
+    _add_at_least(counts, 1, np.zeros(len(values), np.int64), classes, codes, progress)
+    if apart is not None:
+        _add_at_least(counts, -1, apart.astype(np.int64), classes, codes, progress)
+    for bit in range(len(matched)):
+        halves = counts.reshape(-1, 2, (1 << bit) * n_classes**2)
+        halves[:, 0] -= halves[:, 1]
+
+    # A stand-in node for each pattern and class, which matches those of the last pattern on just its own variables.
+    stand_ins = np.tile(values[members], (n_patterns, 1))
+    stand_ins[:, matched] = np.repeat(np.arange(n_patterns)[:, None] >> np.arange(len(matched)) & 1, n_classes, axis=0)
+    cells = counts.reshape(-1, n_classes) * (1.0 if directed else 0.5)
+    parts: list[Rows] = []
+    step = max(1, _CELLS_A_CALL // n_classes)
+    for start in range(0, len(cells), step):
+        progress.check()
+        tally = new_table(cells[start : start + step].size, features.width)
+        _tally_cells(features._replace(node_values=stand_ins), cells[start : start + step], start, tally)
+        parts.append(tally.finish())
+        if sum(part.size for part in parts) > MOST_ROWS:
+            return None
+    return merge(parts)
+
+
+def _add_at_least(
+    counts: Floats, sign: int, groups: Ints, classes: Ints, codes: list[Ints], progress: Progress
+) -> None:
+    """Add to `counts[S]` the ordered pairs of each two classes that share a group and match on the codes in S."""
+    if codes:
+        *rest, last = codes
+        without, with_last = np.split(counts, 2)
+        _add_at_least(without, sign, groups, classes, rest, progress)
+        can = last >= 0
+        _add_at_least(with_last, sign, refine(groups[can], last[can]), classes[can], [c[can] for c in rest], progress)
+    elif len(groups):
+        progress.check()
+        n_classes = counts.shape[1]
+        if n_classes == 1:
+            sizes = np.bincount(groups)
+            counts += sign * (sizes @ (sizes - 1))
+        else:
+            sizes = sparse.csr_array((np.ones(len(groups)), (groups, classes)), (groups.max() + 1, n_classes))
+            counts += sign * ((sizes.T @ sizes).toarray() - np.diag(np.bincount(classes, minlength=n_classes)))
+
+
+@lean_kernel
+def _tally_cells(stand_ins: Features, cells: Floats, start: int, tally: RowTable) -> None:
+    first_target = len(stand_ins.node_values) - cells.shape[1]
+    for source in range(cells.shape[0]):
+        for target in range(cells.shape[1]):
+            if cells[source, target]:
+                draft_features(tally, stand_ins, start + source, first_target + target)
+                commit(tally, cells[source, target], 0.0, 0.0)

@@ -1,0 +1,102 @@
+"""Draw independent ties exactly, in time that follows their number.
+
+A pair with log-odds e is tied if a Poisson process of rate log(1 + exp(e)) has an event. Events are drawn at the
+higher rate of an `Envelope`, and thinned. Pairs with values of their own in a table are drawn one by one instead.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.special import expit
+
+from blockfit.arrays import Floats, Ints
+from blockfit.ergms.features import log_odds, pack_features
+from blockfit.ergms.restriction import UNRESTRICTED, Restriction
+from blockfit.ergms.sampler.degeneracy import MOST_TIES
+from blockfit.ergms.sampler.envelope import EVENTS_A_CALL, Envelope
+from blockfit.ergms.statistics import Factor, Feature, Of
+from blockfit.errors import InputError
+from blockfit.network.network import Network, simple_ties
+from blockfit.network.pairs import among
+from blockfit.progress import Progress
+
+_MOST_TRIALS = 5e9
+
+
+class IndependentTies:
+    """Draws ties between nodes whose `blocks` differ, without any that the restriction holds."""
+
+    def __init__(
+        self,
+        network: Network,
+        features: list[Feature],
+        coefficients: Floats,
+        blocks: Ints,
+        restriction: Restriction = UNRESTRICTED,
+    ) -> None:
+        self._network, self._coefficients, self._blocks = network, coefficients, blocks
+        self._features = pack_features(features, network)
+        listed = restriction.pairs if restriction.only else self._features.listed_pairs(network.directed)
+        self._singly = listed[~among(listed, restriction.held)]
+        self._set_aside = np.concatenate([listed, restriction.held])
+        self._unlisted = [feature for feature in features if all(factor.kind != Of.PAIR for factor in feature.factors)]
+        # Where pairs of blocks have coefficients of their own, each sending block gets an envelope of its own.
+        self._by_block = any(
+            self._is_block(factor) and len(feature.factors) > 1
+            for feature in self._unlisted
+            for factor in feature.factors
+        )
+        self._envelopes: list[Envelope] = []
+        if restriction.only or not blocks.any():
+            self._by_block = False
+        elif not self._by_block:
+            everyone = np.ones(len(blocks), bool)
+            self._envelopes = [Envelope(self._unlisted, coefficients, network.directed, everyone, everyone)]
+
+    def draw(self, seed: int, progress: Progress) -> Ints:
+        random = np.random.default_rng(seed)
+        kept, total = [], 0
+        for pairs, chances in self._trials(random):
+            progress.check()
+            chances *= self._blocks[pairs[:, 0]] != self._blocks[pairs[:, 1]]
+            kept.append(pairs.compress(random.random(len(pairs)) < chances, axis=0))
+            if (total := total + len(kept[-1])) > MOST_TIES:
+                raise InputError(f"A draw passed {MOST_TIES:,} ties, which is the limit. Use lower coefficients.")
+        sources, targets = np.concatenate(kept).T
+        return np.column_stack(simple_ties(sources, targets, self._network.directed))
+
+    def _trials(self, random: np.random.Generator) -> Iterator[tuple[Ints, Floats]]:
+        """Pairs, each with its chance of becoming a tie."""
+        yield self._singly, expit(log_odds(self._features, self._coefficients, self._singly))
+        directed, share = self._network.directed, 1.0 if self._network.directed else 0.5
+        for envelope in self._block_envelopes() if self._by_block else self._envelopes:
+            all_pairs = len(envelope.senders) * self._network.n_nodes
+            try_all = not envelope.expected < all_pairs / 2
+            if (all_pairs if try_all else envelope.expected) > _MOST_TRIALS:
+                raise InputError("These coefficients allow too many ties between blocks to draw. Use milder ones.")
+            for pairs in self._all_pairs(envelope.senders) if try_all else envelope.events(random):
+                if len(self._set_aside):
+                    pairs = pairs[~among(pairs if directed else np.sort(pairs), self._set_aside)]
+                # An undirected pair comes up in both orders, each time with half of its rate.
+                rates = np.logaddexp(0, log_odds(self._features, self._coefficients, pairs))
+                yield pairs, -np.expm1(-share * rates) if try_all else rates * np.exp(-envelope.log_rate(*pairs.T))
+
+    def _block_envelopes(self) -> Iterator[Envelope]:
+        for block in np.unique(self._blocks).tolist():
+            features = [self._sent_from(feature, block) for feature in self._unlisted]
+            senders = self._blocks == block
+            yield Envelope(features, self._coefficients, self._network.directed, senders, ~senders)
+
+    def _sent_from(self, feature: Feature, block: int) -> Feature:
+        levels = [factor for factor in feature.factors if factor.kind in (Of.SOURCE_LEVEL, Of.TARGET_LEVEL)]
+        chosen = tuple(block if self._is_block(factor) else slice(None) for factor in levels)
+        factors = tuple(factor for factor in feature.factors if not self._is_block(factor))
+        return Feature(factors, np.asarray(feature.columns[chosen]))
+
+    def _is_block(self, factor: Factor) -> bool:
+        return factor.kind == Of.SOURCE_LEVEL and factor.values is self._blocks
+
+    def _all_pairs(self, senders: Ints) -> Iterator[Ints]:
+        nodes = np.arange(self._network.n_nodes, dtype=np.int32)
+        for some in np.array_split(senders, len(senders) * len(nodes) // EVENTS_A_CALL + 1):
+            yield np.column_stack([np.repeat(some, len(nodes)), np.tile(nodes, len(some))])

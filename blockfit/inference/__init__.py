@@ -1,0 +1,1 @@
+"""What the model families share: linear algebra, solvers, chain diagnostics and reported coefficients."""

@@ -1,0 +1,68 @@
+"""Intervals and estimates against known coefficients, over many simulated networks. `-s` shows the figures."""
+
+import numpy as np
+import pytest
+
+import blockfit
+from tests.blockfit.ergms.dense import column
+
+pytestmark = pytest.mark.validation
+
+UNDIRECTED = 'edges + nodematch("group") + gwesp(0.5, fixed=TRUE)', [-3.2, 0.6, 0.55]
+DIRECTED = 'edges + nodematch("group") + mutual + gwesp(0.5, fixed=TRUE)', [-3.2, 0.6, 1.2, 0.3]
+SPARSE = UNDIRECTED[0] + " + gwdegree(0.8, fixed=TRUE)", [-5.6, 0.6, 1.0, -0.5]
+SPARSE_DIRECTED = DIRECTED[0], [-5.2, 0.6, 2.5, 0.5]
+BETWEEN = [-6.0, 0.5]
+
+
+def fits(sizes, model, n_networks, **options):
+    """Each network's coefficients, within and then between blocks, and the true ones."""
+    formula, coefficients = model
+    team = np.repeat(np.arange(len(sizes)), sizes)
+    attributes = {"team": team.tolist(), "group": np.random.default_rng(1).integers(3, size=len(team)).tolist()}
+    nodes = {"n_nodes": len(team), "attributes": attributes, "directed": "mutual" in formula, "blocks": "team"}
+    drawn = blockfit.simulate(
+        **nodes, formula=formula, coefficients=coefficients, between_coefficients=BETWEEN, n_simulations=n_networks
+    )
+    found = [
+        blockfit.hergm(drawn.drawn_network(k + 1), formula, blocks="team", seed=k, **options) for k in range(n_networks)
+    ]
+    return found, np.array(coefficients + BETWEEN)
+
+
+def table(found, field):
+    return np.array([column(fit.within.coefficients + fit.between.coefficients, field) for fit in found])
+
+
+def coverage(found, truth):
+    shares = ((table(found, "ci_low") <= truth) & (truth <= table(found, "ci_high"))).mean(axis=0)
+    naive = (abs(table(found, "estimate") - truth) < 1.96 * table(found, "naive_std_error")).mean(axis=0)
+    print(f"\ncoverage {shares}, naive {naive}")
+    return shares
+
+
+@pytest.mark.parametrize(
+    ("sizes", "model", "errors"),
+    [
+        (np.arange(50) % 25 + 20, UNDIRECTED, "jackknife"),
+        (np.arange(16) + 25, DIRECTED, "jackknife"),
+        ([50, 60, 70, 80], UNDIRECTED, "simulated"),
+        ([1000, 30], SPARSE, "observed ties"),
+        ([350, 450], SPARSE_DIRECTED, "observed ties"),
+    ],
+    ids=["50 blocks", "16 directed blocks", "4 blocks", "1 large block and 1 small", "2 large directed blocks"],
+)
+def test_default_intervals_cover_92_to_98_percent(sizes, model, errors):
+    found, truth = fits(sizes, model, 1000 if max(sizes) < 100 else 600)
+    assert np.mean([errors in fit.within.std_error_method for fit in found]) > 0.9
+    assert coverage(found, truth) == pytest.approx(0.95, abs=0.03)
+
+
+@pytest.mark.parametrize("method", ["mle", "cd"])
+def test_simulating_estimators_recover_known_coefficients(method):
+    options = {"method": method, "log_likelihood": False, "monte_carlo_tolerance": 0.1, "error_draws": 50}
+    found, truth = fits([40, 50, 60], UNDIRECTED, 200, **options)
+    estimates = table(found, "estimate")
+    assert (abs(estimates.mean(axis=0) - truth) < 0.3 * estimates.std(axis=0)).all()
+    assert table(found, "std_error").mean(axis=0) == pytest.approx(estimates.std(axis=0), rel=0.2)
+    assert (coverage(found, truth) > 0.9).all()
