@@ -12,6 +12,12 @@ class InputError(BlockfitError, ValueError):
     """The data, the formula or an option is at fault."""
 
 
+class DegeneracyError(BlockfitError):
+    """The model puts its weight on networks that are nothing like the data."""
+
+    symptom = ""
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or else lists the first few."""
     names = {name.casefold(): name for name in known}

@@ -168,6 +168,11 @@ def compare(*fits: Analysed) -> Analysed:
     return analyse("compare", fit_ids=list(fits))
 
 
+def contrast(fit: Analysed, **options: Any) -> Analysed:
+    """Intervals at any `level`, and a Wald test, for some `terms` or `contrasts` of a fit's coefficients."""
+    return analyse("contrast", fit_id=fit, **options)
+
+
 def er(network: Network, **options: Any) -> Analysed:
     """Fit one tie probability for all pairs."""
     return analyse("er", network_id=network, **options)

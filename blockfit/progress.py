@@ -81,3 +81,14 @@ class Named(Progress):
 
     def share(self, name: str, count: int, piece: Callable[[int], NamedArrays]) -> list[NamedArrays]:
         return self._progress.share(self._prefix + name, count, piece)
+
+
+class Live(Named):
+    """Adds some `values` to every report."""
+
+    def __init__(self, progress: Progress) -> None:
+        super().__init__(progress, "")
+        self.values: dict[str, JsonValue] = {}
+
+    def report(self, stage: str, fraction: float, **live: JsonValue) -> None:
+        super().report(stage, fraction, **self.values, **live)

@@ -65,7 +65,7 @@ def _fields(fields: Json) -> Iterator[str]:
     elif fields.keys() >= _OF_A_FIT:
         from blockfit.ergms.fit import Fit
 
-        yield str(Fit.model_validate({name: fields[name] for name in Fit.model_fields}))
+        yield str(Fit.model_validate({name: fields[name] for name in fields.keys() & Fit.model_fields}))
     elif "block_sizes" in fields and "lower_bound" in fields:
         yield from _clustering(fields)
     else:

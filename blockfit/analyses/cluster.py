@@ -32,6 +32,7 @@ from blockfit.ergms.model import Missing, Model, build_model
 from blockfit.errors import InputError
 from blockfit.network.network import Network
 from blockfit.progress import Progress
+from blockfit.rng import derive_seed
 from blockfit.schema import Common, OptionalAttribute
 from blockfit.simulation.models import FittedBlockModel, NetworkModel
 
@@ -57,10 +58,12 @@ class RecoverySpec(RecoveryOptions, StaticSpec):
         return [-(-n_nodes // n_blocks)] * n_blocks
 
     def recover(
-        self, network: Network, covariates: Mapping[str, Ints], inputs: Inputs, progress: Progress
+        self, network: Network, covariates: Mapping[str, Ints], inputs: Inputs, progress: Progress, attempt: int = 0
     ) -> Clustering:
+        """Each further `attempt` is as if with another seed."""
+        seed = derive_seed(self.seed, "recovery", attempt) if attempt else self.seed
         start = None if self.continue_from is None else self.stored_clustering(self.continue_from, network, {}, inputs)
-        return recover_blocks(network, self._block_count(inputs), self, covariates, self.seed, progress, start)
+        return recover_blocks(network, self._block_count(inputs), self, covariates, seed, progress, start)
 
     def stored_clustering(
         self, job_id: str, network: Network, covariates: Mapping[str, Ints], inputs: Inputs

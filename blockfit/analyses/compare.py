@@ -5,20 +5,22 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from blockfit.analyses import hergm
 from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, Outcome, Refers, Result, Spec
 from blockfit.analyses.ergm import ErgmResult
 from blockfit.analyses.formulas import FormulaSpec
-from blockfit.analyses.hergm import HergmResult
+from blockfit.analyses.hergm import HergmResult, HergmSpec
 from blockfit.ergms.fit import Fit
 from blockfit.errors import InputError
-from blockfit.progress import Progress
+from blockfit.progress import Named, Progress
 from blockfit.schema import Schema
 
 
 class CompareSpec(Spec):
     kind: Literal["compare"]
     fit_ids: Annotated[list[str], Refers.JOB, Field(min_length=1, max_length=100)]
-    """Fits of kind `ergm` or `hergm` to the same network, each with a log-likelihood."""
+    """Fits of kind `ergm` or `hergm` to the same network, each with a log-likelihood. That of a fit by `auto` is
+    estimated now, which takes several times as long as the fit did."""
 
 
 class Ranked(Schema):
@@ -42,29 +44,53 @@ class CompareResult(Result):
     """The lowest AIC first."""
 
 
+def _lacks_likelihood_so_far(job: FinishedJob) -> bool:
+    is_auto = isinstance(job.spec, HergmSpec) and job.spec.method == "auto" and not job.spec.wants_log_likelihood
+    return is_auto and isinstance(job.result, HergmResult) and job.result.within.method == "mle" and not job.result.aic
+
+
 def _whole(fit_id: str, job: FinishedJob) -> Fit:
     if not isinstance(job.result, ErgmResult | HergmResult):
         raise InputError(f"The job '{fit_id}' is of kind '{job.spec.kind}'. Compare fits of kind ergm or hergm.")
-    fit = job.result if isinstance(job.result, ErgmResult) else job.result.within.joined(job.result.between)
+    return job.result if isinstance(job.result, ErgmResult) else job.result.whole
+
+
+def _with_likelihood(fit_id: str, fit: Fit) -> Fit:
     if fit.log_likelihood is None:
         raise InputError(f"The fit '{fit_id}' has no log-likelihood to compare. {fit.log_likelihood_note}")
     return fit
 
 
-def check(spec: CompareSpec, inputs: Inputs) -> Cost:
-    run(spec, inputs, Progress())
-    return Cost(memory_bytes=0, seconds=0)
-
-
-def run(spec: CompareSpec, inputs: Inputs, progress: Progress) -> Outcome[CompareResult]:
+def _comparable(spec: CompareSpec, inputs: Inputs) -> dict[str, FormulaSpec]:
     jobs = {fit_id: inputs.job(fit_id) for fit_id in spec.fit_ids}
-    fits = {fit_id: _whole(fit_id, job) for fit_id, job in jobs.items()}
+    for fit_id, job in jobs.items():
+        if not _lacks_likelihood_so_far(job):
+            _with_likelihood(fit_id, _whole(fit_id, job))
     specs = {fit_id: job.spec for fit_id, job in jobs.items() if isinstance(job.spec, FormulaSpec)}
     if len({(fitted.network_id, str(fitted.wave), fitted.window) for fitted in specs.values()}) > 1:
         raise InputError("The fits are to different networks, so their likelihoods cannot be compared.")
     first, *others = (fitted.model(inputs, getattr(fitted, "blocks", None)).network.ids for fitted in specs.values())
     if not all(ids.equals(first) for ids in others):
         raise InputError("The fits dropped different nodes for missing values, so they cannot be compared.")
+    return specs
+
+
+def check(spec: CompareSpec, inputs: Inputs) -> Cost:
+    lacking = [
+        fitted for fit_id, fitted in _comparable(spec, inputs).items() if _lacks_likelihood_so_far(inputs.job(fit_id))
+    ]
+    costs = [hergm.check(fitted, inputs) for fitted in lacking if isinstance(fitted, HergmSpec)]
+    return Cost(max((cost.memory_bytes for cost in costs), default=0), 3 * sum(cost.seconds for cost in costs))
+
+
+def run(spec: CompareSpec, inputs: Inputs, progress: Progress) -> Outcome[CompareResult]:
+    specs = _comparable(spec, inputs)
+    jobs = {fit_id: inputs.job(fit_id) for fit_id in specs}
+    fits = {fit_id: _whole(fit_id, job) for fit_id, job in jobs.items()}
+    for number, (fit_id, fitted) in enumerate(specs.items(), 1):
+        if isinstance(fitted, HergmSpec) and _lacks_likelihood_so_far(jobs[fit_id]):
+            refitted = fitted.refitted_with_likelihood(fit_id, inputs, Named(progress, f"fit {number}"))
+            fits[fit_id] = _with_likelihood(fit_id, refitted)
 
     numbers = {"n_parameters", "log_likelihood", "log_likelihood_error", "aic", "bic"}
     rows = [
@@ -94,6 +120,11 @@ def run(spec: CompareSpec, inputs: Inputs, progress: Progress) -> Outcome[Compar
         warnings.append(
             "Likelihoods are conditional on the blocks. Recovered blocks were fitted to the same ties and are not "
             "counted as parameters, so rank such a fit only against others with the same blocks."
+        )
+    if len({str(fit.taper and (fit.taper.spread, fit.taper.statistics)) for fit in fits.values()}) > 1:
+        warnings.append(
+            "A taper is centred on the data, which raises their likelihood at no cost in parameters. These fits are "
+            "not tapered alike, so the ranking favours the more tapered."
         )
     return Outcome(CompareResult(fits=ranked, warnings=warnings))
 

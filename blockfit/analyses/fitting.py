@@ -5,10 +5,14 @@ import polars as pl
 
 from blockfit.analyses.base import Cost, FinishedJob
 from blockfit.arrays import Floats
+from blockfit.blocks.between import PREFIX
+from blockfit.ergms.factors import Use
+from blockfit.ergms.fit import Fit
 from blockfit.ergms.model import Model
 from blockfit.ergms.options import FitOptions
 from blockfit.ergms.results import PartOutcome
 from blockfit.errors import InputError
+from blockfit.inference.coefficients import Coefficient
 
 
 def check_has_ties(model: Model) -> None:
@@ -16,36 +20,68 @@ def check_has_ties(model: Model) -> None:
         raise InputError("The network has no ties, so there is nothing to estimate. Check the uploaded edge list.")
 
 
-def parameters_table(**parts: PartOutcome) -> pl.DataFrame:
-    """What simulation needs of each part: finite values, also where an estimate is infinite or left out."""
-    rows = [
-        (part, coefficient.term, None if fitted.values is None else float(fitted.values[place]))
-        for part, fitted in parts.items()
-        for place, coefficient in enumerate(fitted.summary.coefficients)
-    ]
-    return pl.DataFrame(rows, {"part": pl.String, "term": pl.String, "value": pl.Float64}, orient="row")
+def fit_tables(whole: PartOutcome, n_between: int = 0) -> dict[str, pl.DataFrame]:
+    """The last coefficients may lie between blocks. `parameters` is what simulation needs: finite values, also where an
+    estimate is infinite or left out."""
+    names = [coefficient.term for coefficient in whole.summary.coefficients]
+    n_within = len(names) - n_between
+    parameters = {
+        "part": ["within"] * n_within + ["between"] * n_between,
+        "term": names[:n_within] + [name.removeprefix(PREFIX) for name in names[n_within:]],
+        "value": [None] * len(names) if whole.values is None else whole.values,
+    }
+    return whole.tables | {
+        "parameters": pl.DataFrame(parameters, {"part": pl.String, "term": pl.String, "value": pl.Float64}),
+        "covariance": covariance_table(whole.summary.coefficients, whole.errors.covariance),
+    }
 
 
-def stored_parameters(fit: FinishedJob, part: str) -> Floats:
-    values = fit.tables["parameters"].filter(part=part)["value"]
+def covariance_table(coefficients: list[Coefficient], covariance: Floats) -> pl.DataFrame:
+    """Of the coefficients that have an error."""
+    kept = np.flatnonzero([coefficient.std_error is not None for coefficient in coefficients])
+    names = [coefficients[place].term for place in kept]
+    return pl.DataFrame(
+        {"term": pl.Series(names, dtype=pl.String)} | dict(zip(names, covariance[np.ix_(kept, kept)], strict=True))
+    )
+
+
+def stored_parameters(fit: FinishedJob, *parts: str) -> Floats:
+    values = fit.tables["parameters"].filter(pl.col("part").is_in(parts))["value"]
     if values.null_count():
         raise InputError("That fit's MLE does not exist, so there is no model to simulate from. Fit another formula.")
     return values.to_numpy(writable=True)
 
 
+def misfit_warnings(fit: Fit, spanning: float | None = None) -> list[str]:
+    """If its own draws are far from the data. `spanning` is the share of triangles that the model leaves out."""
+    remedies = {} if fit.effects else {"spread of degrees": "Fit by maximum likelihood with `node_effects: true`."}
+    if fit.method in ("mple", "cd"):
+        remedies["ties"] = "Maximum likelihood reproduces the number of ties."
+    if spanning and spanning > 0.15:
+        remedies["triangles"] = f"Of the triangles, {spanning:.0%} span blocks: try `dependence: everywhere`."
+    return fit.check.warnings(remedies) if fit.check else []
+
+
 def fitting_cost(model: Model, options: FitOptions, block_sizes: list[int], n_coefficients: int, ties: int) -> Cost:
-    sizes, width = np.array(block_sizes, float), len(model.statistics)
+    sizes, width, n_nodes = np.array(block_sizes, float), len(model.statistics), model.network.n_nodes
     slots = len(model.statistics.features) + len(model.statistics.counts)
-    visits = min((sizes**2).sum(), 4 * ties**2 / max(model.network.n_nodes, 1) + 10 * ties)
+    visits = min((sizes**2).sum(), 4 * ties**2 / max(n_nodes, 1) + 10 * ties)
     seconds = 1e-7 * (visits + ties) + 1e-7 * n_coefficients**2
-    memory = 100 * ties + min(visits / 8, 2e7) * (24 * slots + 50) + 100 * n_coefficients**2
-    if not model.statistics.counts and options.method != "exact":
-        return Cost(memory, seconds)
+    # Pairs differ in few ways, unless an attribute is continuous.
+    is_varied = any(factor.use == Use.MAGNITUDE for each in model.statistics.features for factor in each.factors)
+    rows = min(visits / 8 if is_varied else ties / 2, 2e7)
+    memory = 60 * ties + rows * (24 * slots + 50) + 100 * n_coefficients**2
+    has_effects = options.node_effects or (options.method == "auto" and options.node_effects is None)
     if options.method == "exact":
         return Cost(memory + 5e8, 4e-8 * 2 ** min(sizes.max() * (sizes.max() - 1) / (2 - model.network.directed), 28))
-    by_jackknife = options.std_errors == "jackknife" or (options.std_errors == "auto" and len(sizes) >= 20)
-    draws = 3 / options.monte_carlo_tolerance**2
+    if not model.statistics.counts and not has_effects:
+        return Cost(memory, seconds)
     if options.method == "mple":
+        by_jackknife = options.std_errors == "jackknife" or (options.std_errors == "auto" and len(sizes) >= 20)
         draws = 0 if by_jackknife and n_coefficients == width else options.error_draws
-    memory += draws * len(sizes) * width * 40 + min(draws * ties, 1e8) * 8 * (options.method != "mle")
-    return Cost(memory, seconds + draws * (2e-6 * ties + seconds * (options.method == "mple")))
+        memory += draws * len(sizes) * width * 40 + min(draws * ties, 1e8) * 8
+        return Cost(memory, seconds + draws * (2e-6 * ties + seconds))
+    sweeps = 200 + 5 / options.tolerance_for(ties) ** 2
+    memory += 200 * ties + 300 * n_nodes + min(sweeps * len(sizes) * width * 60, 1e9)
+    memory += has_effects * n_nodes * (2 + 2 * model.network.directed) * (200 + 100 * width)
+    return Cost(memory, seconds + sweeps * 1e-6 * ties * (1 + 2 * options.wants_log_likelihood))

@@ -4,6 +4,7 @@ from pydantic import Field
 
 from blockfit.analyses.base import Inputs, NetworkId, StaticSpec
 from blockfit.ergms.model import Missing, Model, build_model
+from blockfit.ergms.options import FitOptions
 
 
 class FormulaSpec(StaticSpec):
@@ -15,3 +16,8 @@ class FormulaSpec(StaticSpec):
 
     def model(self, inputs: Inputs, blocks: str | None = None) -> Model:
         return build_model(self.network(inputs), self.formula, self.missing, blocks)
+
+
+class FittingSpec(FitOptions, FormulaSpec):
+    def model(self, inputs: Inputs, blocks: str | None = None) -> Model:
+        return super().model(inputs, blocks).with_offsets(self.offset_coefficients)

@@ -1,36 +1,49 @@
 """The kind `hergm`: an ERGM inside each block, and independent ties between blocks."""
 
+from dataclasses import replace
 from typing import Literal
 
+import numpy as np
 import polars as pl
 
 from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, Outcome, Plots, Result
 from blockfit.analyses.cluster import BlocksSpec
 from blockfit.analyses.figures import block_plots, fit_plots
-from blockfit.analyses.fitting import check_has_ties, fitting_cost, parameters_table, stored_parameters
-from blockfit.analyses.formulas import FormulaSpec
+from blockfit.analyses.fitting import check_has_ties, fit_tables, fitting_cost, misfit_warnings, stored_parameters
+from blockfit.analyses.formulas import FittingSpec
 from blockfit.analyses.sources import Wanted
-from blockfit.blocks.between import between_model, fit_between
+from blockfit.blocks.automatic import allow_for_blocks, fit_automatically, most_central
+from blockfit.blocks.estimation import HierarchicalFit, fit_hierarchy
+from blockfit.blocks.hierarchy import Dependence, Hierarchy, check_dependence
 from blockfit.blocks.recovery import Clustering, ClusteringSummary
-from blockfit.ergms.estimation import check_fit, fit_local
+from blockfit.ergms.estimation import check_fit
+from blockfit.ergms.estimation.mixed import check_effects
 from blockfit.ergms.fit import Fit, Method
-from blockfit.ergms.local import BlockTerms, block_specific, localize
-from blockfit.ergms.options import FitOptions
-from blockfit.ergms.results import PartOutcome
+from blockfit.ergms.model import Model
+from blockfit.ergms.parameters import BlockTerms, block_specific
+from blockfit.ergms.resemblance import spanning_share
 from blockfit.ergms.statistics import MAX_STATISTICS, check_size
 from blockfit.errors import InputError
 from blockfit.example import EXAMPLE_FORMULA
 from blockfit.network.levels import Levels
 from blockfit.progress import Progress, Quiet
 from blockfit.schema import Common
-from blockfit.simulation.models import FittedBlockModel, LocalErgm, NetworkModel
+from blockfit.simulation.ergms import LocalErgm, MixedErgm, Part
+from blockfit.simulation.models import FittedBlockModel, NetworkModel
 from blockfit.threads import side_by_side
 
+_FEW_RECOVERIES, _MANY_RECOVERIES = 3, 9
+_AGREEMENT = 0.97  # the adjusted Rand index at which few will do
+_LARGE = 1_000_000  # ties, at which few must do
 
-class HergmSpec(FitOptions, BlocksSpec, FormulaSpec):
+
+class HergmSpec(BlocksSpec, FittingSpec):
     kind: Literal["hergm"]
-    method: Common[Method] = "mple"
-    """For the within part: pseudolikelihood, Monte Carlo maximum likelihood, contrastive divergence, or exact."""
+    method: Common[Literal["auto"] | Method] = "auto"
+    """`auto` is maximum likelihood with random effects of nodes and blocks, tapered if need be. The others fit the
+    formula as written: by pseudolikelihood, Monte Carlo maximum likelihood, contrastive divergence, or exactly."""
+    dependence: Dependence = "within"
+    """`everywhere` counts the dependent terms over the whole network, so that triangles may close across blocks."""
     block_intercepts: bool | Literal["covariates"] = False
     """Give each block and each pair of blocks its own `edges`; with "covariates", all its dyad-independent terms."""
 
@@ -40,29 +53,65 @@ class HergmSpec(FitOptions, BlocksSpec, FormulaSpec):
             return "covariates"
         return "intercepts" if self.block_intercepts else "none"
 
+    def hierarchy(self, model: Model, clustering: Clustering) -> Hierarchy:
+        """As far as the options fix it."""
+        has_effects = bool(self.node_effects) and self.method != "auto"
+        return Hierarchy(model, membership_of(clustering), self.block_terms, self.dependence, has_effects, self.spread)
+
+    def fit(self, hierarchy: Hierarchy, progress: Progress) -> tuple[HierarchicalFit, str | None]:
+        if self.method == "auto":
+            return fit_automatically(hierarchy, self, self.seed, progress)
+        return fit_hierarchy(hierarchy, self, self.seed, progress), None
+
+    def refitted_with_likelihood(self, fit_id: str, inputs: Inputs, progress: Progress) -> Fit:
+        """The same seed and blocks lead to the same estimate."""
+        model = self.model(inputs, self.blocks)
+        hierarchy = self.hierarchy(model, self.stored_clustering(fit_id, model.network, model.match_codes, inputs))
+        return self.model_copy(update={"log_likelihood": True}).fit(hierarchy, progress)[0].whole.summary
+
     def network_model(self, wanted: Wanted, inputs: Inputs) -> NetworkModel:
         fit, model = inputs.job(wanted.fit_id), self.model(inputs, self.blocks)
         clustering = self.stored_clustering(wanted.fit_id, model.network, model.match_codes, inputs)
         if wanted.model == "block_model":
             return FittedBlockModel(model.network, clustering.blocks, wanted.scope, clustering.block_model)
-        membership = membership_of(clustering)
-        between = between_model(model, membership, self.block_terms) if wanted.scope == "full" else None
-        coefficients = stored_parameters(fit, "within"), between, stored_parameters(fit, "between")
-        local = localize(model, membership, self.block_terms)
-        return LocalErgm(model.network, clustering.blocks, wanted.scope, local, *coefficients, fitted=True)
+        assert isinstance(fit.result, HergmResult)
+        taper, effects = fit.result.within.taper, fit.result.within.effects
+        hierarchy = replace(self.hierarchy(model, clustering), has_effects=bool(effects), spread=taper and taper.spread)
+        *values, rest = np.split(
+            stored_parameters(fit, "within", "between"), np.cumsum([len(part.names) for part in hierarchy.joint_parts])
+        )
+        between = Part(hierarchy.between, rest) if hierarchy.between and len(rest) and wanted.scope == "full" else None
+        plain = LocalErgm(
+            model.network, clustering.blocks, wanted.scope, list(map(Part, hierarchy.joint_parts, values)), between
+        )
+        return MixedErgm.stored(plain, hierarchy.structure, fit.tables, wanted.effects) if effects else plain
 
 
 class HergmResult(Result):
+    fitted_as: str | None = None
+    """What the method `auto` chose, and why."""
     clustering: ClusteringSummary
     within: Fit
+    """With the dependent terms, the effects and the check of the draws, even where those span both parts."""
     between: Fit
+    triangles_across_blocks: float | None = None
+    """The share of triangles that span blocks, where only `dependence: everywhere` has closure. Not for `mple`."""
     log_likelihood: float | None = None
     """Of both parts, given the blocks; null if the within part has none."""
+    log_likelihood_error: float | None = None
     aic: float | None = None
     bic: float | None = None
 
+    @property
+    def whole(self) -> Fit:
+        both = self.within.joined(self.between)
+        if self.log_likelihood is not None and both.log_likelihood is None:
+            both.set_log_likelihood(self.log_likelihood, self.log_likelihood_error or 0)
+        return both
+
     def __str__(self) -> str:
-        return f"Within {self.clustering.n_blocks} blocks\n{self.within}\n\nBetween blocks\n{self.between}"
+        parts = [f"Within {self.clustering.n_blocks} blocks\n{self.within}", f"Between blocks\n{self.between}"]
+        return "\n\n".join(filter(None, [self.fitted_as, *parts]))
 
 
 def membership_of(clustering: Clustering) -> Levels:
@@ -72,14 +121,15 @@ def membership_of(clustering: Clustering) -> Levels:
 def check(spec: HergmSpec, inputs: Inputs) -> Cost:
     model = spec.model(inputs, spec.blocks)
     check_has_ties(model)
-    spec.fixed_values(model)
+    check_dependence(model, spec.block_terms, spec.dependence)
+    check_effects(len(model.statistics) * bool(spec.node_effects))
     if spec.block_intercepts and "edges" not in model.statistics.names:
         raise InputError("`block_intercepts` gives each block its own `edges`. Add that term to the formula.")
     recovery = Cost(0, 0)
     if clustering := spec.given_clustering(model.network, model.match_codes, inputs):
         sizes = clustering.summary.block_sizes
         if spec.method == "exact" or spec.entropy_grid:
-            check_fit(localize(model, membership_of(clustering), spec.block_terms), spec)
+            check_fit(spec.hierarchy(model, clustering).inside, spec)
     else:
         recovery = spec.recovery_cost(model.network, model.match_codes, inputs)
         sizes = spec.likely_block_sizes(model.network.n_nodes)
@@ -87,34 +137,49 @@ def check(spec: HergmSpec, inputs: Inputs) -> Cost:
     n_coefficients = len(model.statistics) + n_specific * len(sizes) ** 2 // (1 if model.network.directed else 2)
     if clustering or isinstance(spec.n_blocks, int):
         check_size(n_coefficients)
+    sizes = sizes if spec.dependence == "within" else [model.network.n_nodes]
     fitting = fitting_cost(model, spec, sizes, min(n_coefficients, MAX_STATISTICS), model.network.n_edges)
-    return Cost(max(recovery.memory_bytes, fitting.memory_bytes), recovery.seconds + fitting.seconds)
+    recoveries = _FEW_RECOVERIES if spec.method == "auto" else 1
+    return Cost(max(recovery.memory_bytes, fitting.memory_bytes), recoveries * recovery.seconds + fitting.seconds)
+
+
+def _blocks(spec: HergmSpec, model: Model, inputs: Inputs, progress: Progress) -> tuple[Clustering, list[Levels]]:
+    """The blocks to fit; and, if `auto` recovers them afresh, all the recoveries of which they are the most central."""
+    if given := spec.given_clustering(model.network, model.match_codes, inputs):
+        return given, []
+    found = [spec.recover(model.network, model.match_codes, inputs, progress)]
+    if spec.method != "auto" or spec.continue_from:
+        return found[0], []
+    for count in (_FEW_RECOVERIES, _MANY_RECOVERIES):
+        while len(found) < count:
+            progress.report("other recoveries", len(found) / count)
+            found.append(spec.recover(model.network, model.match_codes, inputs, Quiet(progress), len(found)))
+        best, agreement = most_central([each.blocks for each in found])
+        if agreement >= _AGREEMENT or model.network.n_edges > _LARGE:
+            break
+    return found[best], [] if agreement == 1 else list(map(membership_of, found))
 
 
 def run(spec: HergmSpec, inputs: Inputs, progress: Progress) -> Outcome[HergmResult]:
     model = spec.model(inputs, spec.blocks)
-    clustering = spec.given_clustering(model.network, model.match_codes, inputs) or spec.recover(
-        model.network, model.match_codes, inputs, progress
-    )
-    membership = membership_of(clustering)
-
-    def fit_inside() -> PartOutcome:
-        return fit_local(localize(model, membership, spec.block_terms), spec, spec.seed, progress, "within blocks")
-
-    def fit_the_rest() -> tuple[PartOutcome, dict[str, pl.DataFrame]]:
-        apart, quiet = between_model(model, membership, spec.block_terms), Quiet(progress)
-        return fit_between(apart, spec.fixed_values(model), spec.seed, quiet), clustering.tables(quiet)
-
-    within, the_rest = side_by_side(fit_inside, fit_the_rest)
-    between, tables = the_rest
-    warnings = model.warnings + clustering.warnings + within.warnings + between.warnings
+    clustering, recoveries = _blocks(spec, model, inputs, progress)
+    hierarchy, quiet = spec.hierarchy(model, clustering), Quiet(progress)
+    (fit, fitted_as), tables = side_by_side(lambda: spec.fit(hierarchy, progress), lambda: clustering.tables(quiet))
+    if recoveries:
+        fit = allow_for_blocks(fit, hierarchy, recoveries, spec, progress)
+    spanning = None if spec.method == "mple" else spanning_share(model.network, clustering.blocks, progress)
+    whole = fit.whole.summary
+    misfit = misfit_warnings(fit.within, spanning if fit.within.effects and spec.dependence == "within" else None)
     result = HergmResult(
-        clustering=clustering.summary, within=within.summary, between=between.summary, warnings=warnings
+        fitted_as=fitted_as,
+        clustering=clustering.summary,
+        within=fit.within,
+        between=fit.between,
+        triangles_across_blocks=spanning,
+        warnings=misfit + model.warnings + clustering.warnings + fit.whole.warnings,
+        **whole.model_dump(include={"log_likelihood", "log_likelihood_error", "aic", "bic"}),
     )
-    both = within.summary.joined(between.summary)
-    result.log_likelihood, result.aic, result.bic = both.log_likelihood, both.aic, both.bic
-    parameters = parameters_table(within=within, between=between)
-    return Outcome(result, tables | within.tables | {"parameters": parameters})
+    return Outcome(result, tables | fit_tables(fit.whole, len(fit.between.coefficients)))
 
 
 def plots(job: FinishedJob) -> Plots:
@@ -145,6 +210,7 @@ HERGM = Analysis(
             "network_id": "example",
             "formula": EXAMPLE_FORMULA,
             "blocks": "classroom",
+            "method": "mple",
             "std_errors": "jackknife",
         },
         {"kind": "hergm", "network_id": "example", "formula": "edges + triangle", "blocks": "table", "method": "exact"},

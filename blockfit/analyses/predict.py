@@ -14,6 +14,7 @@ from blockfit.network.network import Network
 from blockfit.plots.predictions import predictions
 from blockfit.progress import Meter, Progress
 from blockfit.schema import Common
+from blockfit.simulation.ergms import WhichEffects
 from blockfit.simulation.models import Predictor
 from blockfit.threads import parallel_map
 
@@ -35,6 +36,8 @@ class PredictSpec(Spec):
     """With `nodes`, in a directed network: ties from them, or to them."""
     model: Which = "fit"
     """`block_model` predicts by the stochastic block model behind a fit's blocks, not by its ERGM."""
+    effects: WhichEffects = "fitted"
+    """Of a fit with node effects: these nodes' mean effects; or the mean probability over `new` ones."""
 
     def numbers(self, network: Network) -> Ints:
         """The nodes' numbers, a row for each pair or node."""
@@ -57,7 +60,7 @@ class PredictResult(Result):
 
 
 def check(spec: PredictSpec, inputs: Inputs) -> Cost:
-    model = stored_model(Wanted(spec.fit_id, model=spec.model), inputs)
+    model = stored_model(Wanted(spec.fit_id, model=spec.model, effects=spec.effects), inputs)
     network = model.network
     count = len(spec.numbers(network))
     scored, kept = (count, count) if spec.pairs else (count * network.n_nodes, count * min(spec.top, network.n_nodes))
@@ -71,7 +74,7 @@ def check(spec: PredictSpec, inputs: Inputs) -> Cost:
 
 
 def run(spec: PredictSpec, inputs: Inputs, progress: Progress) -> Outcome[PredictResult]:
-    model = stored_model(Wanted(spec.fit_id, model=spec.model), inputs)
+    model = stored_model(Wanted(spec.fit_id, model=spec.model, effects=spec.effects), inputs)
     network, predictor, numbers = model.network, model.predictor(progress), spec.numbers(model.network)
     meter = Meter(progress, "predicting", len(numbers) * (1 if spec.pairs else network.n_nodes))
 

@@ -25,6 +25,7 @@ _KINDS = [
     "gof",
     "predict",
     "compare",
+    "contrast",
     "null_sample",
     "null_test",
     "modularity",

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, Outcome, Plots
+from blockfit.analyses.fitting import covariance_table
 from blockfit.analyses.temporal import TemporalResult, TemporalSpec
 from blockfit.dynamic.forecast import Dynamics
 from blockfit.dynamic.saom.model import Saom
@@ -77,15 +78,16 @@ def run(spec: SaomSpec, inputs: Inputs, progress: Progress) -> Outcome[SaomResul
     result = SaomResult(
         coefficients=coefficients,
         targets=dict(zip(names, map(tidy, model.targets().tolist()), strict=True)),
-        t_ratios=dict(zip(names, found.check.t_ratios.tolist(), strict=True)),
-        overall_ratio=found.check.overall_ratio,
+        t_ratios=dict(zip(names, found.t_ratios.tolist(), strict=True)),
+        overall_ratio=found.overall_ratio,
         iterations=found.iterations,
         n_simulations=found.n_runs,
         waves=panel.labels,
         holdout=spec.scored(model, inputs, progress),
         warnings=panel.warnings + abrupt,
     )
-    return Outcome(result)
+    slopes = np.where(np.arange(len(names)) < len(panel) - 1, np.exp(found.parameters), 1)
+    return Outcome(result, {"covariance": covariance_table(coefficients, found.covariance * np.outer(slopes, slopes))})
 
 
 def _rate(name: str, logarithm: float, error: float) -> Coefficient:

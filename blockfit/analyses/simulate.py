@@ -32,8 +32,9 @@ from blockfit.plots.estimates import traces
 from blockfit.progress import Progress
 from blockfit.schema import Common, OptionalAttribute
 from blockfit.simulation.block_models import given_block_model
+from blockfit.simulation.ergms import LocalErgm, Part
 from blockfit.simulation.goodness import Mixing, describe_mixing
-from blockfit.simulation.models import LocalErgm, NetworkModel
+from blockfit.simulation.models import NetworkModel
 
 Coefficients = list[float] | dict[str, float]
 Column = list[bool | None] | list[int | None] | list[float | None] | list[str | None]
@@ -95,14 +96,16 @@ class SimulateSpec(DrawingSpec, StaticSpec):
         model = build_model(self._network(inputs), self.formula, self.missing, self.blocks)
         local = localize(model, None if self.blocks is None else levels_of(model.network.attribute(self.blocks)))
         within = _ordered("coefficients", self.coefficients, local.names)
-        between, values = None, np.empty(0)
+        if (within[local.parameters.decays] < 0).any():
+            raise InputError("A decay cannot be negative. In `coefficients` it follows its term's coefficient.")
+        between = None
         if self.blocks is not None and self.scope == "full":
-            between = between_model(model, local.membership, "none")
-            values = _ordered("between_coefficients", self.between_coefficients, between.statistics.names)
+            apart = localize(between_model(model, local.membership, "none"))
+            between = Part(apart, _ordered("between_coefficients", self.between_coefficients, apart.names))
         elif self.blocks is None and self.between_coefficients is not None:
             raise InputError("`between_coefficients` needs blocks. Name their attribute in `blocks`.")
         return LocalErgm(
-            model.network, local.membership.codes, self.scope, local, within, between, values, fitted=False
+            model.network, local.membership.codes, self.scope, [Part(local, within)], between, fitted=False
         )
 
     def _network(self, inputs: Inputs) -> Network:

@@ -6,6 +6,7 @@ from blockfit.analyses.base import Cost, Inputs, Spec
 from blockfit.dynamic.panel import PanelOptions
 from blockfit.ergms.sampler.draws import TIES_A_CHAIN, ChainOptions
 from blockfit.errors import InputError
+from blockfit.simulation.ergms import WhichEffects
 from blockfit.simulation.models import NetworkModel, Scope
 from blockfit.threads import thread_count
 
@@ -19,6 +20,7 @@ class Wanted(NamedTuple):
     scope: Scope = "full"
     model: Which = "fit"
     steps: int = 1  # for a model of change: the wave so many after the last; 0 is the observed waves
+    effects: WhichEffects = "fitted"
 
 
 @runtime_checkable
@@ -45,9 +47,11 @@ class DrawingSpec(ChainOptions, Spec):
     """`within` leaves out the ties between blocks."""
     model: Which = "fit"
     """`block_model` draws from the stochastic block model behind a fit's blocks, not from its ERGM."""
+    effects: WhichEffects = "fitted"
+    """Of a fit with node effects: those of these nodes, given their ties; or `new` ones from the same distribution."""
 
     def fitted_model(self, fit_id: str, inputs: Inputs, steps: int = 0) -> NetworkModel:
-        return stored_model(Wanted(fit_id, self.scope, self.model, steps), inputs)
+        return stored_model(Wanted(fit_id, self.scope, self.model, steps, self.effects), inputs)
 
     def drawing_cost(self, model: NetworkModel, n_ties: float, n_draws: int, bytes_kept_a_tie: float) -> Cost:
         size = n_ties + model.network.n_nodes

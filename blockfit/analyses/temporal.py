@@ -43,8 +43,10 @@ class TemporalSpec(PanelOptions, Spec):
         """The model of this spec's stored fit."""
 
     def network_model(self, wanted: Wanted, inputs: Inputs) -> NetworkModel:
-        if wanted.scope != "full" or wanted.model != "fit":
-            raise InputError("A model of change is drawn whole. Leave out `scope` and `model`.")
+        if wanted.scope != "full" or wanted.model != "fit" or wanted.effects != "fitted":
+            raise InputError(
+                "A model of change is drawn whole, for its own nodes. Leave out `scope`, `model` and `effects`."
+            )
         return TemporalModel.of(self.dynamics(wanted.fit_id, inputs), wanted.steps)
 
 

@@ -1,5 +1,6 @@
 """The kind `tergm`: a temporal ERGM, with or without blocks."""
 
+from dataclasses import replace
 from typing import Literal
 
 from pydantic import Field
@@ -7,16 +8,19 @@ from pydantic import Field
 from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, Outcome, Plots
 from blockfit.analyses.cluster import BlocksSpec
 from blockfit.analyses.figures import fit_plots
-from blockfit.analyses.fitting import fitting_cost, parameters_table, stored_parameters
+from blockfit.analyses.fitting import fit_tables, fitting_cost, misfit_warnings, stored_parameters
 from blockfit.analyses.hergm import membership_of
 from blockfit.analyses.temporal import TemporalResult, TemporalSpec
+from blockfit.blocks.between import PREFIX
 from blockfit.blocks.recovery import ClusteringSummary
 from blockfit.dynamic.forecast import Dynamics
 from blockfit.dynamic.panel import Panel
 from blockfit.dynamic.tergm import Tergm, fit_tergm, options_by_part
 from blockfit.dynamic.transitions import Transitions
+from blockfit.ergms.estimation.mixed import check_effects
 from blockfit.ergms.fit import Fit
 from blockfit.ergms.options import FitOptions
+from blockfit.ergms.results import joined
 from blockfit.network.network import Network
 from blockfit.progress import Progress
 
@@ -43,8 +47,11 @@ class TergmSpec(TemporalSpec, FitOptions, BlocksSpec):
         fit, panel, blocks = inputs.job(fit_id), self.panel(inputs), None
         if self.has_blocks:
             blocks = membership_of(self.stored_clustering(fit_id, panel.waves[0], {}, inputs))
+        assert isinstance(fit.result, TergmResult)
         coefficients = stored_parameters(fit, "within"), stored_parameters(fit, "between")
-        return Tergm(Transitions(panel, self.formula, self.missing), blocks, *coefficients)
+        return Tergm(
+            Transitions(panel, self.formula, self.missing), blocks, *coefficients, fit.result.taper, fit.tables
+        )
 
 
 class TergmResult(Fit, TemporalResult):
@@ -69,7 +76,8 @@ def check(spec: TergmSpec, inputs: Inputs) -> Cost:
             sizes = spec.likely_block_sizes(panel.n_nodes)
     ties = sum(wave.n_edges for wave in panel.waves)
     for part, options in options_by_part(transitions, spec).items():
-        model = transitions.parts[part]
+        model = transitions.parts[part].with_offsets(options.offset_coefficients)
+        check_effects(len(model.statistics) * bool(spec.node_effects))
         costs.append(fitting_cost(model, options, sizes * (len(panel) - 1), len(model.statistics), ties))
     return Cost(2 * max(cost.memory_bytes for cost in costs), sum(cost.seconds for cost in costs))
 
@@ -82,22 +90,23 @@ def run(spec: TergmSpec, inputs: Inputs, progress: Progress) -> Outcome[TergmRes
         clustering = spec.given_clustering(network, {}, inputs) or spec.recover(network, {}, inputs, progress)
         blocks = membership_of(clustering)
     found = fit_tergm(transitions, blocks, spec, spec.seed, progress)
-    parts = {"within": found.within} | ({"between": found.between} if found.between else {})
-    parameters = parameters_table(**parts)
-    values = (parameters.filter(part=part)["value"].to_numpy(writable=True) for part in ("within", "between"))
+    apart = [replace(part, summary=part.summary.renamed(PREFIX.__add__)) for part in filter(None, [found.between])]
+    whole = joined([found.within, *apart])
+    tables = fit_tables(whole, sum(len(part.summary.coefficients) for part in apart))
+    values = (tables["parameters"].filter(part=part)["value"].to_numpy(writable=True) for part in ("within", "between"))
+    dynamics = Tergm(transitions, blocks, next(values), next(values), found.within.summary.taper, tables)
 
     of_terms = [text for model in transitions.parts.values() for text in model.warnings]
-    of_fits = [text for fitted in parts.values() for text in fitted.warnings]
+    warnings = panel.warnings + of_terms + (clustering.warnings if clustering else []) + whole.warnings
     result = TergmResult(
         **dict(found.within.summary),
         between=found.between.summary if found.between else None,
         clustering=clustering.summary if clustering else None,
         waves=panel.labels,
-        holdout=spec.scored(Tergm(transitions, blocks, *values), inputs, progress),
-        warnings=list(dict.fromkeys(panel.warnings + of_terms + (clustering.warnings if clustering else []) + of_fits)),
+        holdout=spec.scored(dynamics, inputs, progress),
+        warnings=list(dict.fromkeys(misfit_warnings(found.within.summary) + warnings)),
     )
-    tables = found.within.tables | (clustering.node_tables() if clustering else {})
-    return Outcome(result, tables | {"parameters": parameters})
+    return Outcome(result, tables | (clustering.node_tables() if clustering else {}))
 
 
 def plots(job: FinishedJob) -> Plots:

@@ -1,28 +1,34 @@
 """Fitting a temporal ERGM, and running it forward."""
 
 import functools
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from blockfit.arrays import Floats, Ints
-from blockfit.blocks.between import between_model, fit_between
+from blockfit.blocks.between import BETWEEN, PREFIX, between_model, fit_between
 from blockfit.dynamic.forecast import Dynamics, Run
 from blockfit.dynamic.transitions import FORM, Side, Transitions
-from blockfit.ergms.estimation import fit_local
-from blockfit.ergms.fit import Fit
-from blockfit.ergms.local import localize
-from blockfit.ergms.model import Model
+from blockfit.ergms.effects.report import stored_effects
+from blockfit.ergms.effects.structure import Structure
+from blockfit.ergms.estimation import fit_as_written
+from blockfit.ergms.estimation.mixed import fit_with_effects
+from blockfit.ergms.estimation.problem import Estimation
+from blockfit.ergms.fit import Effects, Tapering, Variance
+from blockfit.ergms.local import LocalModel, localize
 from blockfit.ergms.options import FitOptions
-from blockfit.ergms.results import PartOutcome
+from blockfit.ergms.results import PartOutcome, joined
+from blockfit.ergms.sampler.chain import FixedEffects
 from blockfit.ergms.sampler.draws import ChainOptions
 from blockfit.errors import InputError
 from blockfit.network.levels import Levels
 from blockfit.network.pairs import among
 from blockfit.progress import Named, Progress, Quiet
 from blockfit.rng import derive_seed
-from blockfit.simulation.models import LocalErgm, Predictor
+from blockfit.simulation.ergms import LocalErgm, Part
+from blockfit.simulation.models import Predictor
 from blockfit.threads import side_by_side
 
 _TIES_IN_PREDICTIONS = 2_000_000
@@ -54,41 +60,69 @@ def fit_tergm(
     before, after = (side.joined({wave: panel.transition(wave)[end] for wave in side.places}) for end in (0, 1))
     membership, within, between = transitions.membership(side, blocks), {}, {}
     for part, its_options in options_by_part(transitions, options).items():
-        model, named = transitions.bind(part, side, before, after), Named(progress, part)
-        its_seed, where = derive_seed(seed, part), "within blocks" if blocks else "in the network"
-        inside = functools.partial(_fit_inside, model, membership, its_options, its_seed, named, where)
+        model = transitions.bind(part, side, before, after).with_offsets(its_options.offset_coefficients)
+        local, its_seed = localize(model, membership).tapered(options.spread), derive_seed(seed, part)
+        problem = Estimation(
+            local, its_options, its_seed, Named(progress, part), "within blocks" if blocks else "in the network"
+        )
+        inside = functools.partial(fit_as_written, problem)
+        if options.node_effects:
+            structure, labels = _structure(transitions, side, blocks), blocks.labels if blocks else [""]
+            inside = functools.partial(fit_with_effects, [problem], structure, panel.waves[0].ids, labels)
         if blocks:
-            apart, fixed = between_model(model, membership, "none"), its_options.fixed_values(model)
-            outside = functools.partial(fit_between, apart, fixed, its_seed, Quiet(progress), side.cuts)
-            within[part], between[part] = side_by_side(inside, outside)
+            apart = Estimation(
+                localize(between_model(model, membership, "none")), its_options, its_seed, Quiet(progress), BETWEEN
+            )
+            within[part], between[part] = side_by_side(inside, functools.partial(fit_between, apart))
         else:
             within[part] = inside()
     return TergmFit(_joined(within), _joined(between) if between else None)
 
 
-def _fit_inside(
-    model: Model, blocks: Levels, options: FitOptions, seed: int, progress: Progress, where: str
-) -> PartOutcome:
-    return fit_local(localize(model, blocks), options, seed, progress, where)
+def _structure(transitions: Transitions, side: Side, blocks: Levels | None) -> Structure:
+    """In each part, a node has the same effects in all transitions; and with blocks, only within them."""
+    panel = transitions.panel
+    codes = blocks.codes if blocks else np.zeros(panel.n_nodes, np.int32)
+    return Structure.of(panel.waves[0].directed, codes, has_between=False, holders=side.nodes)
+
+
+def _suffix(part: str) -> str:
+    return f"_{part.lower()}" if part else ""
 
 
 def _joined(parts: dict[str, PartOutcome]) -> PartOutcome:
-    summary = functools.reduce(Fit.joined, (fitted.summary for fitted in parts.values()))
-    values = np.concatenate([fitted.values for fitted in parts.values() if fitted.values is not None])
-    warnings = [f"{part}: {text}" if part else text for part, fitted in parts.items() for text in fitted.warnings]
-    tables: dict[str, pl.DataFrame] = {
-        "_".join(filter(None, [name, part.lower()])): table
-        for part, fitted in parts.items()
-        for name, table in fitted.tables.items()
-    }
-    return PartOutcome(summary, values, warnings, tables)
+    """What each part says of itself gets the part's name."""
+    for part, fitted in filter(lambda named: named[0], parts.items()):
+        fitted.warnings = [f"{part}: {text}" for text in fitted.warnings]
+        fitted.tables = {name + _suffix(part): table for name, table in fitted.tables.items()}
+        if taper := fitted.summary.taper:
+            taper.statistics[0] = f"{part}~{taper.statistics[0]}"
+        for row in [
+            *(fitted.summary.check.counts if fitted.summary.check else []),
+            *_variances(fitted.summary.effects),
+        ]:
+            row.name = f"{part}~{row.name}"
+    return joined(list(parts.values()))
+
+
+def _variances(effects: Effects | None) -> list[Variance]:
+    return effects.node_variances + effects.node_correlations + effects.block_variances if effects else []
 
 
 class Tergm(Dynamics):
-    """`within` and `between` hold all parts' coefficients, end to end."""
+    """`within` and `between` hold all parts' coefficients, end to end. Any effects are at their means in `tables`."""
 
-    def __init__(self, transitions: Transitions, blocks: Levels | None, within: Floats, between: Floats) -> None:
+    def __init__(
+        self,
+        transitions: Transitions,
+        blocks: Levels | None,
+        within: Floats,
+        between: Floats,
+        taper: Tapering | None = None,
+        tables: Mapping[str, pl.DataFrame] | None = None,
+    ) -> None:
         self.panel, self._transitions, self._blocks = transitions.panel, transitions, blocks
+        self._taper, self._tables = taper, tables or {}
         self._coefficients: dict[str, tuple[Floats, Floats]] = {}
         self._names: list[str] = []
         for part, model in transitions.parts.items():
@@ -96,7 +130,7 @@ class Tergm(Dynamics):
             own, within = np.split(within, [len(model.statistics)])
             own_between, between = np.split(between, [len(apart)])
             self._coefficients[part] = own, own_between
-            self._names += model.statistics.names + [f"between.{name}" for name in apart]
+            self._names += model.statistics.names + [PREFIX + name for name in apart]
 
     @property
     def names(self) -> list[str]:
@@ -144,7 +178,24 @@ class Tergm(Dynamics):
         membership = self._transitions.membership(side, self._blocks)
         for part, (within, between) in self._coefficients.items():
             model = self._transitions.bind(part, side, side.joined({wave: before}), side.joined({wave: after}))
-            apart = between_model(model, membership, "none") if self._blocks else None
-            local = localize(model, membership)
-            models[part] = LocalErgm(model.network, membership.codes, "full", local, within, apart, between, False)
+            local, effects = self._tapered(localize(model, membership), part, wave), None
+            apart = Part(localize(between_model(model, membership, "none")), between) if self._blocks else None
+            if f"node_effects{_suffix(part)}" in self._tables:
+                structure = _structure(self._transitions, side, self._blocks)
+                effects = FixedEffects(
+                    structure.ends, structure.by_node(stored_effects(structure, self._tables, _suffix(part))[1])
+                )
+            models[part] = LocalErgm(
+                model.network, membership.codes, "full", [Part(local, within)], apart, False, effects
+            )
         return side, models
+
+    def _tapered(self, local: LocalModel, part: str, wave: int) -> LocalModel:
+        """Towards the observed transition from this wave, or for a forecast towards the last one."""
+        if not self._taper or not any(name.startswith(part) for name in self._taper.statistics):
+            return local
+        side = self._transitions.side([wave := min(wave, len(self.panel) - 2)])
+        observed = self._transitions.bind(
+            part, side, *(side.joined({wave: ties}) for ties in self.panel.transition(wave))
+        )
+        return local.tapered(self._taper.spread, localize(observed, self._transitions.membership(side, self._blocks)))

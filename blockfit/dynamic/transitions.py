@@ -14,7 +14,7 @@ import polars as pl
 from blockfit.arrays import Ints
 from blockfit.dynamic.panel import Panel
 from blockfit.ergms.model import Missing, Model, build_model
-from blockfit.ergms.restriction import UNRESTRICTED, Restriction
+from blockfit.ergms.space import SampleSpace
 from blockfit.ergms.terms.dyadic import KEPT_TWICE, RETURNED
 from blockfit.errors import InputError
 from blockfit.formula import Call, Expression, Name, Operation, parse
@@ -27,11 +27,11 @@ FORM, PERSIST, UNSEPARATED = "Form", "Persist", ""
 
 @dataclass(frozen=True)
 class Side:
-    """Some transitions side by side. `places` gives each one's nodes their numbers here; `cuts` is where they part."""
+    """Some transitions side by side. `places` gives each one's nodes their numbers here, in the order of their `layers`."""
 
     nodes: Ints
     places: dict[int, Ints]
-    cuts: list[int]
+    layers: Levels
 
     def joined(self, ties: dict[int, Ints]) -> Ints:
         return np.concatenate([self.places[wave][pairs] for wave, pairs in ties.items()])
@@ -60,25 +60,26 @@ class Transitions:
             places[wave] = np.full(self.panel.n_nodes, -1, np.int32)
             places[wave][self._members[wave]] = cuts[-1] + np.arange(len(self._members[wave]))
             cuts.append(cuts[-1] + len(self._members[wave]))
-        return Side(np.concatenate([self._members[wave] for wave in waves]), places, cuts[1:-1])
+        labels = [f"after wave {self.panel.labels[wave]}" for wave in waves]
+        layers = Levels(np.repeat(np.arange(len(waves), dtype=np.int32), np.diff(cuts)), labels)
+        return Side(np.concatenate([self._members[wave] for wave in waves]), places, layers)
 
     def bind(self, part: str, side: Side, before: Ints, after: Ints) -> Model:
         """A part's model of going from one set of ties to the next, both numbered as in `side`."""
-        model, restriction, ties = self.parts[part], UNRESTRICTED, after
+        model, space, ties = self.parts[part], SampleSpace(layers=side.layers), after
         if part == FORM:
-            restriction, ties = Restriction(before, only=False), np.concatenate([before, after])
+            space, ties = space.listing(before, only=False), np.concatenate([before, after])
         elif part == PERSIST:
-            restriction, ties = Restriction(before, only=True), after[among(after, before)]
+            space, ties = space.listing(before, only=True), after[among(after, before)]
         rows = np.concatenate([np.arange(self._starts[wave], self._starts[wave + 1]) for wave in side.places])
         network, statistics = self._network(side, ties, before), model.statistics.among(rows)
-        return replace(model, network=network, statistics=statistics, restriction=restriction)
+        return replace(model, network=network, statistics=statistics, space=space)
 
     def membership(self, side: Side, blocks: Levels | None) -> Levels:
         """Each block in each transition is a block of its own."""
         codes, labels = blocks or Levels(np.zeros(self.panel.n_nodes, np.int32), [""])
-        layer = np.searchsorted(side.cuts, np.arange(len(side.nodes)), side="right")
-        names = [f"{label} after wave {self.panel.labels[wave]}".strip() for wave in side.places for label in labels]
-        return Levels(layer * len(labels) + codes[side.nodes], names)
+        names = [f"{label} {layer}".strip() for layer in side.layers.labels for label in labels]
+        return Levels(side.layers.codes * len(labels) + codes[side.nodes], names)
 
     @cached_property
     def _attributes(self) -> dict[str, pl.Series]:

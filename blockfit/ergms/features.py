@@ -7,10 +7,13 @@ import numpy as np
 
 from blockfit.arrays import Floats, Ints
 from blockfit.compiled import inlined, lean_kernel
-from blockfit.ergms.statistics import Feature, Of
+from blockfit.ergms.factors import Level, Opcode, PairValue, Use
+from blockfit.ergms.statistics import Feature
 from blockfit.network.network import Network
 
-_FACTOR = np.dtype([("kind", "i8"), ("variable", "i8"), ("stride", "i8"), ("first", "f8"), ("second", "f8")])
+_FACTOR = np.dtype(
+    [("opcode", "i4"), ("use", "i4"), ("variable", "i8"), ("stride", "i8"), ("first", "f8"), ("second", "f8")]
+)
 
 
 class Features(NamedTuple):
@@ -42,37 +45,20 @@ class Features(NamedTuple):
         """The pairs of these nodes that have a row in the table of pairs."""
         if not len(self.pair_keys):
             return np.empty((0, 2), np.int32)
-        numbers = self.node_values[:, self.variables_of(Of.PAIR)[0]]
+        numbers = self.node_values[:, self.variables_of(Use.NODE_NUMBER)[0]]
         ends = np.column_stack([self.pair_keys >> 32, self.pair_keys & 0xFFFFFFFF])
         places = np.searchsorted(numbers, ends).clip(max=len(numbers) - 1).astype(np.int32)
         return places[(numbers[places] == ends).all(axis=1) & (directed | (ends[:, 0] < ends[:, 1]))]
 
-    def variables_of(self, *kinds: Of) -> Ints:
-        return np.unique(self.factors["variable"][np.isin(self.factors["kind"], kinds)])
-
-    def with_reverse(self) -> "Features":
-        """These features, and then each once more as it is for the pair's reverse."""
-        mirrored, kinds = self.factors.copy(), self.factors["kind"]
-        mirrored["kind"][kinds == Of.SOURCE_LEVEL] = Of.TARGET_LEVEL
-        mirrored["kind"][kinds == Of.TARGET_LEVEL] = Of.SOURCE_LEVEL
-        for one, other in (("first", "second"), ("second", "first")):
-            mirrored[one][kinds == Of.SUM] = self.factors[other][kinds == Of.SUM]
-        mirrored["first"][kinds == Of.PAIR] += self.pair_values.shape[1]
-        both_ways = [self.pair_keys, self.pair_keys << 32 | self.pair_keys >> 32]
-        keys = np.union1d(*both_ways)
-        values = np.zeros((len(keys), 2 * self.pair_values.shape[1]))
-        for half, listed in zip(np.hsplit(values, 2), both_ways, strict=True):
-            half[keys.searchsorted(listed)] = self.pair_values
-        factors, spans = (
-            np.concatenate([self.factors, mirrored]),
-            np.vstack([self.spans, self.spans[1:] + self.spans[-1]]),
-        )
-        return Features(self.node_values, factors, spans, np.tile(self.columns, 2), keys, values)
+    def variables_of(self, *uses: Use) -> Ints:
+        return np.unique(self.factors["variable"][np.isin(self.factors["use"], uses)])
 
     def plus_sums(self, of_source: Floats, of_target: Floats, columns: Ints) -> "Features":
         """With a further feature `of_source[i, k] + of_target[j, k]` for each statistic `columns[k]`."""
         count, n_variables = len(columns), self.node_values.shape[1]
-        factors = np.array([(Of.SUM, n_variables + 2 * k, 1, 1.0, 1.0) for k in range(count)], _FACTOR)
+        factors = np.array(
+            [(Opcode.SUM, Use.MAGNITUDE, n_variables + 2 * k, 1, 1.0, 1.0) for k in range(count)], _FACTOR
+        )
         interleaved = np.stack([of_source, of_target], axis=2).reshape(len(of_source), 2 * count)
         return self._replace(
             node_values=np.hstack([self.node_values, interleaved]),
@@ -91,27 +77,30 @@ def pack_features(features: list[Feature], network: Network) -> Features:
         for factor in feature.factors:
             if variables.setdefault(id(factor.values), len(values)) == len(values):
                 values.append(factor.values)
-            is_level = factor.kind in (Of.SOURCE_LEVEL, Of.TARGET_LEVEL)
+            is_level = isinstance(factor, Level)
             axis += is_level
             stride = math.prod(feature.columns.shape[axis:]) if is_level else 0
-            factors.append((factor.kind, variables[id(factor.values)], stride, factor.first, factor.second))
+            factors.append((factor.opcode, factor.use, variables[id(factor.values)], stride, *factor.constants))
         spans.append((len(factors), spans[-1][1] + feature.columns.size))
     node_values = np.column_stack(values).astype(float, copy=False) if values else np.empty((network.n_nodes, 0))
     columns = np.concatenate([np.empty(0), *(feature.columns.ravel() for feature in features)]).astype(np.int32)
-    uses_pairs = any(factor[0] == Of.PAIR for factor in factors)
-    return Features(node_values, np.array(factors, _FACTOR), np.array(spans), columns, *_pairs(network, uses_pairs))
+    listed = [factor for feature in features for factor in feature.factors if isinstance(factor, PairValue)]
+    return Features(node_values, np.array(factors, _FACTOR), np.array(spans), columns, *_pairs(network, listed))
 
 
-def _pairs(network: Network, used: bool) -> tuple[Ints, Floats]:
-    """Sorted keys `source << 32 | target`, both ways round if undirected, and the values of each."""
-    if network.pairs is None or not used:
+def _pairs(network: Network, factors: list[PairValue]) -> tuple[Ints, Floats]:
+    """Sorted keys `source << 32 | target`; and by turns each column's value for the pair and for its reverse."""
+    if network.pairs is None or not factors:
         return np.empty(0, np.int64), np.empty((0, 0))
     sources, targets = (network.pairs[end].to_numpy().astype(np.int64) for end in ("source", "target"))
-    keys, values = sources << 32 | targets, network.pairs.drop("source", "target").to_numpy()
-    if not network.directed:
-        keys, values = np.concatenate([keys, targets << 32 | sources]), np.vstack([values, values])
-    order = np.argsort(keys)
-    return keys[order], np.ascontiguousarray(values[order], float)
+    forth, back, given = sources << 32 | targets, targets << 32 | sources, network.pairs.drop("source", "target")
+    both_ways = not network.directed or any(factor.of_reverse for factor in factors)
+    keys = np.union1d(forth, back) if both_ways else np.sort(forth)
+    values = np.zeros((len(keys), given.width, 2))
+    values[keys.searchsorted(forth), :, 0] = given.to_numpy()
+    if both_ways:
+        values[keys.searchsorted(back), :, int(network.directed)] = given.to_numpy()
+    return keys, values.reshape(len(keys), 2 * given.width)
 
 
 def profiles(values: Floats) -> tuple[Ints, Ints]:
@@ -134,21 +123,25 @@ def feature_of(features: Features, feature: int, source: int, target: int) -> tu
     value, place = 1.0, features.spans[feature, 1]
     for index in range(features.spans[feature, 0], features.spans[feature + 1, 0]):
         factor = features.factors[np.uint64(index)]
-        kind, variable = factor.kind, np.uint64(factor.variable)
+        opcode, variable = factor.opcode, np.uint64(factor.variable)
         x, y = features.node_values[np.uint64(source), variable], features.node_values[np.uint64(target), variable]
-        if kind == Of.MATCH:
+        if opcode == Opcode.MATCH:
             value *= (x == y) & (x >= 0)
-        elif kind == Of.SUM:
+        elif opcode == Opcode.SUM:
             # A stride gives the target a variable of its own.
             value *= factor.first * x + factor.second * features.node_values[target, factor.variable + factor.stride]
-        elif kind == Of.DISTANCE:
+        elif opcode == Opcode.DISTANCE:
             value *= abs(x - y) if factor.first == 1 else abs(x - y) ** factor.first
-        elif kind == Of.PAIR:
+        elif opcode == Opcode.PAIR_VALUE:
             value *= _pair_value(features, int(x) << 32 | int(y), int(factor.first))
-        else:
-            level = x if kind == Of.SOURCE_LEVEL else y
+        elif opcode == Opcode.MISMATCH:
+            value *= (x != y) | (x < 0)
+        elif opcode == Opcode.SOURCE_LEVEL or opcode == Opcode.TARGET_LEVEL:
+            level = x if opcode == Opcode.SOURCE_LEVEL else y
             value *= level >= 0
             place += int(max(level, 0.0)) * factor.stride
+        else:
+            value = math.nan
     column = features.columns[np.uint64(place)]
     counts = (column >= 0) & (value != 0)
     return column * counts, value if counts else 0.0

@@ -1,19 +1,18 @@
 """A model with local dependence: one ERGM inside each block. A plain ERGM is the case of a single block."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from blockfit.arrays import Flags, Floats, Ints
-from blockfit.ergms.counts import Counts, add_counts, pack_counts, workspace
+from blockfit.ergms.counts import Counts, CountTables, add_counts, workspace
 from blockfit.ergms.features import Features, add_features, pack_features
 from blockfit.ergms.model import Model
-from blockfit.ergms.pseudolikelihood.rows import Rows
-from blockfit.ergms.restriction import UNRESTRICTED, Restriction
-from blockfit.ergms.statistics import check_size
+from blockfit.ergms.parameters import BlockTerms, Parameterisation, Taper
+from blockfit.ergms.space import SampleSpace
 from blockfit.network.graph import Graph, build_graph
 from blockfit.network.levels import Levels
 from blockfit.network.pairs import pair_count
@@ -21,45 +20,33 @@ from blockfit.progress import Progress
 from blockfit.threads import parallel_map
 
 Answer = TypeVar("Answer")
-BlockTerms = Literal["none", "intercepts", "covariates"]
 
 _NODES_A_CALL = 2048
 
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """`ties` (int32, a row each) number the nodes by their place in `nodes`.
-
-    Here, the formula's statistic s times `scales[s]` counts towards coefficient `columns[s]`.
-    """
+    """`ties` (int32, a row each) number the nodes by their place in `nodes`."""
 
     index: int
     nodes: Ints
     ties: Ints
-    columns: Ints
-    scales: Floats
-    restriction: Restriction = UNRESTRICTED
-
-    def own(self, coefficients: Floats) -> Floats:
-        """The coefficient that each of the formula's statistics has in this block."""
-        return coefficients[self.columns] * self.scales
-
-    def pooled(self, rows: Rows) -> Rows:
-        """Rows of the formula's statistics, as rows of the coefficients' statistics."""
-        if (self.columns == np.arange(len(self.columns))).all() and (self.scales == 1).all():
-            return rows
-        return Rows(self.columns.astype(np.int32)[rows.columns], rows.values * self.scales[rows.columns], rows.tallies)
+    space: SampleSpace
 
 
 @dataclass(frozen=True, eq=False)
 class LocalModel:
-    """`blocks` leaves out those with fewer than two nodes. Coefficient c belongs to statistic `statistic_of[c]`."""
+    """`blocks` leaves out those with fewer than two nodes."""
 
     model: Model
     membership: Levels
     blocks: list[Block]
-    names: list[str]
-    statistic_of: Ints
+    parameters: Parameterisation
+    features: Features
+
+    @property
+    def names(self) -> list[str]:
+        return self.parameters.names
 
     @property
     def directed(self) -> bool:
@@ -67,11 +54,11 @@ class LocalModel:
 
     @property
     def dependent(self) -> Flags:
-        return self.model.statistics.dependent[self.statistic_of]
+        return self.model.statistics.dependent[self.parameters.statistic_of]
 
     @property
     def offsets(self) -> Flags:
-        return self.model.offsets[self.statistic_of]
+        return self.model.offsets[self.parameters.statistic_of]
 
     @cached_property
     def pairs(self) -> Ints:
@@ -84,35 +71,52 @@ class LocalModel:
 
     @cached_property
     def n_free(self) -> tuple[int, int]:
-        """The pairs that no restriction fixes, and the ties among them."""
-        pairs = sum(block.restriction.free_pairs(int(self.pairs[block.index])) for block in self.blocks)
-        return pairs, self.n_ties - sum(len(block.restriction.held) for block in self.blocks)
+        """The pairs that the sample space leaves free, and the ties among them."""
+        pairs = sum(block.space.n_free(len(block.nodes), self.directed) for block in self.blocks)
+        return pairs, self.n_ties - sum(len(block.space.held) for block in self.blocks)
 
     @cached_property
     def density(self) -> float:
         return self.n_ties / max(int(self.pairs.sum()), 1)
 
     @cached_property
-    def features(self) -> Features:
-        return pack_features(self.model.statistics.features, self.model.network)
+    def counts(self) -> CountTables:
+        return CountTables(self.model.statistics.counts)
 
-    def counts(self, largest_degree: int) -> Counts:
-        """The dependent statistics, for degrees up to at least the given one."""
-        rounded = 1 << max(largest_degree, 15).bit_length()
-        if rounded not in self._counts:
-            self._counts[rounded] = pack_counts(self.model.statistics.counts, rounded)
-        return self._counts[rounded]
+    def code(self, block: Block) -> int:
+        return int(self.membership.codes[block.nodes[0]])
 
-    @cached_property
-    def _counts(self) -> dict[int, Counts]:
-        return {}
+    def label(self, block: Block) -> str:
+        return self.membership.labels[self.code(block)]
+
+    def tangent(self, values: Floats) -> "LocalModel":
+        """The linear model in which the decays are fixed at these values, and their statistics are like any other."""
+        parameters = self.parameters
+        if not len(parameters.decays):
+            return self
+        decays = dict(zip(parameters.statistic_of[parameters.decays].tolist(), values[parameters.decays], strict=True))
+        model = replace(self.model, statistics=self.model.statistics.at(decays))
+        return replace(self, model=model, parameters=replace(parameters, decays=parameters.decays[:0]))
+
+    def tapered(self, spread: float | None, around: "LocalModel | None" = None) -> "LocalModel":
+        """Towards its own ties; or towards those of the same blocks in another model, as far as that has them."""
+        if not spread:
+            return self
+        sources = {model.code(block): (model, block) for model in (self, around or self) for block in model.blocks}
+
+        def centres(code: int, progress: Progress) -> Floats:
+            model, block = sources[code]
+            return np.append(len(block.ties), model.measure(block, block.ties, progress)[taper.statistics])
+
+        taper = Taper(spread, self.model.statistics.counts, centres)
+        return replace(self, parameters=replace(self.parameters, taper=taper))
 
     def graph(self, block: Block, ties: Ints) -> tuple[Graph, Counts]:
-        return build_graph(len(block.nodes), ties, self.directed), self.counts(largest_degree(ties))
+        return build_graph(len(block.nodes), ties, self.directed), self.counts.up_to(largest_degree(ties))
 
     def measure(self, block: Block, ties: Ints, progress: Progress) -> Floats:
         """The formula's statistics, unscaled, were the block to have these ties."""
-        totals = np.zeros(len(block.columns))
+        totals = np.zeros(len(self.model.statistics))
         add_features(self.features.among(block.nodes), ties, totals)
         if self.model.statistics.counts:
             graph, counts = self.graph(block, ties)
@@ -127,19 +131,10 @@ class LocalModel:
         measured = self.map(lambda block: self.measure(block, block.ties, progress))
         return np.reshape(measured, (len(self.blocks), len(self.model.statistics)))
 
-    def total(self, by_block: Sequence[Floats] | Floats) -> Floats:
-        """Add up the blocks' statistics (on the last axis) into those of the coefficients."""
-        totals = np.zeros((*np.shape(by_block[0] if self.blocks else [0])[:-1], len(self.names)))
-        for block, statistics in zip(self.blocks, by_block, strict=True):
-            totals[..., block.columns] += statistics * block.scales
-        return totals
-
-    def total_matrix(self, by_block: Sequence[Floats] | Floats) -> Floats:
-        """Likewise for the blocks' covariance matrices."""
-        total = np.zeros((len(self.names), len(self.names)))
-        for block, matrix in zip(self.blocks, by_block, strict=True):
-            total[np.ix_(block.columns, block.columns)] += matrix * np.outer(block.scales, block.scales)
-        return total
+    def whole(self, by_block: list[Ints]) -> Ints:
+        """The blocks' ties under the network's numbers."""
+        parts = [block.nodes[ties] for block, ties in zip(self.blocks, by_block, strict=True)]
+        return np.concatenate([np.empty((0, 2), np.int32), *parts])
 
     def map(self, function: Callable[[Block], Answer]) -> list[Answer]:
         return parallel_map(function, self.blocks)
@@ -151,57 +146,38 @@ def largest_degree(ties: Ints) -> int:
 
 def localize(model: Model, membership: Levels | None = None, block_terms: BlockTerms = "none") -> LocalModel:
     """Cut the model's network into blocks. `block_terms` says which coefficients each block has for itself."""
-    network = model.network
-    if membership is None:
-        membership = Levels(np.zeros(network.n_nodes, np.int32), ["1"])
+    network, space = model.network, model.space
+    membership = membership or space.layers or Levels(np.zeros(network.n_nodes, np.int32), ["1"])
     codes, labels = membership
-    members = _grouped(np.arange(network.n_nodes), codes, len(labels))
+    members = _grouped(np.arange(network.n_nodes, dtype=np.int32), codes, len(labels))
     place = np.empty(network.n_nodes, np.int32)
     for nodes in members:
         place[nodes] = np.arange(len(nodes))
 
     def by_block(sources: Ints, targets: Ints) -> list[Ints]:
         block_of_pair = codes[sources]
-        inside = np.flatnonzero(block_of_pair == codes[targets])
+        possible = block_of_pair == codes[targets]
+        if len(space.groups):
+            possible &= space.groups[sources] != space.groups[targets]
+        inside = np.flatnonzero(possible)
         pairs = np.column_stack([place[sources[inside]], place[targets[inside]]])
         return _grouped(pairs, block_of_pair[inside], len(labels))
 
-    ties, restrictions = by_block(network.sources, network.targets), [UNRESTRICTED] * len(labels)
-    if model.restriction is not UNRESTRICTED:
-        fixed, only = model.restriction
-        restrictions = [Restriction(pairs, only) for pairs in by_block(fixed[:, 0], fixed[:, 1])]
-
+    ties = by_block(network.sources, network.targets)
+    listed = by_block(*space.pairs.T) if len(space.pairs) else [space.pairs] * len(labels)
     kept = [code for code, nodes in enumerate(members) if len(nodes) > 1]
-    names, statistic_of, columns = _coefficients(model, [labels[code] for code in kept], block_terms)
-    scales = model.scales(np.array([len(members[code]) for code in kept]))
     blocks = [
-        Block(b, members[code], restrictions[code].held_first(ties[code]), columns[b], scales[b], restrictions[code])
-        for b, code in enumerate(kept)
+        Block(index, members[code], ties[code], space.inside(members[code], listed[code]))
+        for index, code in enumerate(kept)
     ]
-    return LocalModel(model, membership, blocks, names, statistic_of)
-
-
-def block_specific(model: Model, block_terms: BlockTerms) -> Flags:
-    """Flags the statistics that get a coefficient for each block."""
-    plain = ~(model.statistics.dependent | model.offsets | model.sized)
-    if block_terms == "covariates":
-        return plain
-    return plain & (np.array(model.statistics.names) == "edges") & (block_terms == "intercepts")
-
-
-def _coefficients(model: Model, labels: list[str], block_terms: BlockTerms) -> tuple[list[str], Ints, Ints]:
-    specific = block_specific(model, block_terms)
-    copies = np.where(specific, len(labels), 1)
-    check_size(int(copies.sum()))
-    names = []
-    for name, is_specific in zip(model.statistics.names, specific, strict=True):
-        suffix = "" if name == "edges" else f":{name}"
-        names += [f"nodematch.block.{label}{suffix}" for label in labels] if is_specific else [name]
-    columns = np.cumsum(copies) - copies + np.outer(np.arange(len(labels)), specific)
-    return names, np.repeat(np.arange(len(copies)), copies), columns
+    sizes = np.array([len(block.nodes) for block in blocks])
+    parameters = Parameterisation.of(model, [labels[code] for code in kept], sizes, block_terms)
+    return LocalModel(model, membership, blocks, parameters, pack_features(model.statistics.features, network))
 
 
 def _grouped(items: Ints, groups: Ints, n_groups: int) -> list[Ints]:
+    if n_groups == 1:
+        return [items]
     # NumPy sorts the narrowest integers by radix.
     order = np.argsort(groups.astype(np.min_scalar_type(n_groups)), kind="stable")
     return np.split(items.take(order, axis=0), np.cumsum(np.bincount(groups, minlength=n_groups))[:-1])

@@ -7,11 +7,11 @@ import numpy as np
 
 from blockfit.arrays import Flags, Floats, Ints
 from blockfit.ergms.arguments import arithmetic
-from blockfit.ergms.restriction import UNRESTRICTED, Restriction
-from blockfit.ergms.statistics import Of, Statistics
+from blockfit.ergms.space import EVERY_GRAPH, SampleSpace
+from blockfit.ergms.statistics import Statistics
 from blockfit.ergms.terms.definition import find_term
 from blockfit.ergms.terms.nodes import Missing, Nodes
-from blockfit.errors import InputError
+from blockfit.errors import InputError, listing
 from blockfit.formula import Call, Expression, Name, Operation, parse, spelled
 from blockfit.network.network import Network
 
@@ -25,7 +25,9 @@ class Role:
     """What the operators around a term make of its statistic: `offset()` fixes it, `N()` scales it by block size."""
 
     offset: bool = False
+    value: float = 0.0  # of an offset
     size_factor: Expression | None = None
+    models_degrees: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -36,11 +38,30 @@ class Model:
     statistics: Statistics
     roles: list[Role]
     warnings: list[str] = field(default_factory=list)
-    restriction: Restriction = UNRESTRICTED
+    space: SampleSpace = EVERY_GRAPH
 
     @property
     def offsets(self) -> Flags:
         return np.array([role.offset for role in self.roles], bool)
+
+    @property
+    def offset_values(self) -> Floats:
+        return np.array([role.value for role in self.roles], float)
+
+    def with_offsets(self, values: list[float]) -> "Model":
+        names = [name for name, role in zip(self.statistics.names, self.roles, strict=True) if role.offset]
+        if len(names) != len(values):
+            raise InputError(
+                f"`offset_coefficients` needs one value for each offset in the formula ({listing(names) or 'none'}), "
+                f"and has {len(values)}."
+            )
+        if max(map(abs, values), default=0) > 1e6:
+            raise InputError("An offset's coefficient must lie within 1e6 of 0; -100 is enough to rule ties out.")
+        given = iter(values)
+        model = replace(self, roles=[replace(role, value=next(given)) if role.offset else role for role in self.roles])
+        if any(model.roles[column].value < 0 for column in self.statistics.decays):
+            raise InputError("A decay cannot be negative. In `offset_coefficients` it follows its term's coefficient.")
+        return model
 
     @property
     def sized(self) -> Flags:
@@ -49,8 +70,8 @@ class Model:
     @property
     def match_codes(self) -> dict[str, Ints]:
         """The covariates of the nodematch terms, as a code for each node; -1 matches nothing."""
-        factors = [factor for feature in self.statistics.features for factor in feature.factors]
-        return {factor.name: factor.values.astype(np.int32) for factor in factors if factor.kind == Of.MATCH}
+        matches = [factor for feature in self.statistics.features for factor in feature.matches]
+        return {factor.name: factor.values.astype(np.int32) for factor in matches}
 
     def scales(self, block_sizes: Ints) -> Floats:
         """What each statistic is multiplied by in each block."""
@@ -113,6 +134,7 @@ def _read(expression: Expression, nodes: Nodes) -> tuple[Statistics, list[Role]]
             statistics = find_term(name).statistics(nodes, expression)
             if not statistics:
                 raise InputError(f"'{expression}' leaves no level to count. Choose more levels, or remove the term.")
+            return statistics, [Role(models_degrees=find_term(name).models_degrees)] * len(statistics)
         case _:
             raise InputError(
                 f"'{spelled(expression)[:80]}' is not a term. Join terms by +, and interact them by : or *."
@@ -133,6 +155,8 @@ def _by_size(call: Call, nodes: Nodes) -> tuple[Statistics, list[Role]]:
     match given.pop("formula", None), given.pop("lm", Call("~", (1.0,))):
         case Call("~", (terms,)), Call("~", (predictors,)) if not given:
             inner = _without_roles(terms, nodes)
+            if inner.decays:
+                raise InputError("A decay cannot be estimated inside N(). Give it fixed=TRUE.")
             statistics, roles = Statistics(), []
             for factor in _size_factors(predictors):
                 arithmetic(factor, {"n": np.ones(1)})

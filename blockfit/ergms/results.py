@@ -1,26 +1,58 @@
-"""From an estimate and its variances to a report."""
+"""From what an estimator found to a report."""
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 import polars as pl
+from scipy import linalg
 
 from blockfit.arrays import Flags, Floats
-from blockfit.ergms.fit import Fit, Method, TermMixing
-from blockfit.ergms.pseudolikelihood.design import likelihood_covariance
+from blockfit.ergms.fit import Diagnostics, Fit, Method, Tapering, TermMixing
+from blockfit.ergms.jackknife import Errors
+from blockfit.ergms.local import LocalModel
 from blockfit.ergms.pseudolikelihood.regression import Solution
-from blockfit.ergms.pseudolikelihood.rows import PAIRS, TIES, Rows
+from blockfit.ergms.resemblance import Resemblance
 from blockfit.errors import listing
 from blockfit.inference.coefficients import Coefficient, wald
 from blockfit.inference.mixing import effective_size, r_hat
 
 INFORMATION = "the inverse of the Fisher information"
-JACKKNIFE = "a jackknife over blocks, with t quantiles"
-GODAMBE = "Godambe's sandwich, from networks simulated at the estimate"
-OBSERVED_GODAMBE = "Godambe's sandwich, from the observed ties that interact"
 UNAVAILABLE = "none: simulation from the estimate degenerates"
 _NO_ERROR = "No standard error: it rests on one block, and simulation from the fit was not possible or not asked for."
+_UNCHECKED = "This fit simulated no networks, so it has not been checked against the data. Run gof on it."
+
+
+@dataclass
+class Finding:
+    """What an estimator found for one model. `other_errors` are by the field of `Coefficient` that shows them.
+
+    The log-likelihood is a value and its Monte Carlo error, or the reason that there is none.
+    """
+
+    method: Method
+    solution: Solution
+    errors: Errors
+    log_likelihood: tuple[float, float] | str
+    other_errors: dict[str, Floats] = field(default_factory=dict)
+    diagnostics: Diagnostics = field(default_factory=Diagnostics)
+    resemblance: Resemblance | None = None
+    tapering: Tapering | None = None
+    tables: dict[str, pl.DataFrame] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+    def curved(self, values: Floats, slopes: Floats, notes: dict[int, str]) -> Self:
+        """From the tangent model at these values."""
+        scales = np.abs(np.where(self.solution.free, slopes, 1))
+        signed = np.copysign(scales, slopes)
+        return replace(
+            self,
+            solution=replace(self.solution, values=values, notes=self.solution.notes | notes),
+            errors=replace(self.errors, covariance=self.errors.covariance / np.outer(signed, signed)),
+            other_errors={name: errors / scales for name, errors in self.other_errors.items()},
+        )
 
 
 @dataclass
@@ -29,51 +61,84 @@ class PartOutcome:
 
     summary: Fit
     values: Floats | None
+    errors: Errors
     warnings: list[str] = field(default_factory=list)
     tables: dict[str, pl.DataFrame] = field(default_factory=dict)
 
+    def with_errors(self, errors: Errors) -> Self:
+        rows = zip(self.summary.coefficients, errors.variances, errors.degrees_of_freedom.tolist(), strict=True)
+        coefficients = [_with_error(row, variance, freedom) for row, variance, freedom in rows]
+        summary = self.summary.model_copy(update={"coefficients": coefficients, "std_error_method": errors.method})
+        return replace(self, summary=summary, errors=errors)
 
-def describe(
-    names: list[str],
-    estimate: Solution,
-    offsets: Flags,
-    variances: Floats,
-    degrees_of_freedom: Floats | None = None,
-    **other_errors: Floats,
-) -> list[Coefficient]:
-    """Intervals and tests are from the t distribution if it has degrees of freedom, and else from the normal."""
-    freedom = np.full(len(names), np.inf) if degrees_of_freedom is None else degrees_of_freedom
-    coefficients = []
-    for column, (name, value) in enumerate(zip(names, estimate.values.tolist(), strict=True)):
-        if offsets[column] or column in estimate.notes:
-            note = estimate.notes.get(column, "Fixed by an offset.")
-            coefficients.append(Coefficient(term=name, estimate=value if offsets[column] else None, note=note))
-            continue
-        row = Coefficient(term=name, estimate=value, note=_NO_ERROR)
-        if variances[column] > 0:
-            row = wald(name, value, math.sqrt(variances[column]), float(freedom[column]))
-        coefficients.append(row.model_copy(update={key: float(errors[column]) for key, errors in other_errors.items()}))
-    return coefficients
+    def among(self, chosen: Flags) -> Self:
+        rows = [row for row, kept in zip(self.summary.coefficients, chosen, strict=True) if kept]
+        values = None if self.values is None else self.values[chosen]
+        summary = self.summary.model_copy(update={"coefficients": rows})
+        return replace(self, summary=summary, values=values, errors=self.errors.among(chosen))
 
 
-def independent_fit(names: list[str], rows: Rows, estimate: Solution, offsets: Flags, method: Method) -> PartOutcome:
-    """Without dependence the pseudolikelihood is the likelihood, and every method gives its maximum."""
-    variances, naive = np.diag(likelihood_covariance(rows, estimate)), np.sqrt(np.diag(estimate.covariance))
-    summary = Fit(
-        method=method,
-        coefficients=describe(names, estimate, offsets, variances, naive_std_error=naive),
-        std_error_method=INFORMATION,
-        n_parameters=int((~offsets & ~estimate.collinear).sum()),
-        n_pairs=round(rows.tallies[:, PAIRS].sum()),
-        n_ties=round(rows.tallies[:, TIES].sum()),
+def joined(parts: list[PartOutcome]) -> PartOutcome:
+    """Of parts that are independent given the data."""
+    summary, errors = parts[0].summary, [part.errors for part in parts]
+    for part in parts[1:]:
+        summary = summary.joined(part.summary)
+    values = [part.values for part in parts if part.values is not None]
+    freedom = np.concatenate([each.degrees_of_freedom for each in errors])
+    return PartOutcome(
+        summary,
+        np.concatenate(values) if len(values) == len(parts) else None,
+        Errors(linalg.block_diag(*(each.covariance for each in errors)), freedom, summary.std_error_method),
+        [warning for part in parts for warning in part.warnings],
+        {name: table for part in parts for name, table in part.tables.items()},
     )
-    summary.set_log_likelihood(estimate.log_likelihood)
-    return PartOutcome(summary, estimate.values)
+
+
+def report(parts: Sequence[LocalModel], finding: Finding, where: str, n_variances: int = 0) -> PartOutcome:
+    """Of the parts' coefficients, end to end."""
+    solution, offsets = finding.solution, np.concatenate([part.offsets for part in parts])
+    names = [name for part in parts for name in part.names]
+    coefficients = []
+    for column, (name, value) in enumerate(zip(names, solution.values.tolist(), strict=True)):
+        if offsets[column] or column in solution.notes:
+            note = solution.notes.get(column, "Fixed by an offset.")
+            coefficients.append(Coefficient(term=name, estimate=value if offsets[column] else None, note=note))
+        else:
+            others = {key: float(errors[column]) for key, errors in finding.other_errors.items()}
+            coefficients.append(Coefficient(term=name, estimate=value, note=_NO_ERROR).model_copy(update=others))
+    summary = Fit(
+        method=finding.method,
+        coefficients=coefficients,
+        std_error_method=finding.errors.method,
+        n_parameters=int((~offsets & ~solution.collinear).sum()) + n_variances,
+        n_pairs=sum(part.n_free[0] for part in parts),
+        n_ties=sum(part.n_free[1] for part in parts),
+        diagnostics=finding.diagnostics,
+        taper=finding.tapering,
+        check=finding.resemblance.reported(where) if finding.resemblance else None,
+        check_note=None if finding.resemblance else _UNCHECKED,
+    )
+    if isinstance(finding.log_likelihood, str):
+        summary.log_likelihood_note = finding.log_likelihood
+    else:
+        summary.set_log_likelihood(*finding.log_likelihood)
+    if finding.method == "mple" and summary.log_likelihood is None:
+        summary.log_pseudolikelihood = float(solution.log_likelihood)
+    values = None if finding.diagnostics.nonexistence_direction else solution.values
+    warnings = finding.warnings + finding.errors.warnings + lost_terms_warnings(coefficients, where)
+    return PartOutcome(summary, values, finding.errors, warnings, finding.tables).with_errors(finding.errors)
+
+
+def _with_error(row: Coefficient, variance: float, degrees_of_freedom: float) -> Coefficient:
+    if row.estimate is None or row.note not in (None, _NO_ERROR) or not variance > 0:
+        return row
+    others = row.model_dump(include={"naive_std_error", "monte_carlo_error"})
+    return wald(row.term, row.estimate, math.sqrt(variance), degrees_of_freedom).model_copy(update=others)
 
 
 def lost_terms_warnings(coefficients: list[Coefficient], where: str) -> list[str]:
     lost = [coefficient.term for coefficient in coefficients if coefficient.estimate is None]
-    return [f"There is no finite estimate {where} for {listing(lost)}; each one's note says why."] if lost else []
+    return [f"There is no estimate {where} for {listing(lost)}; each one's note says why."] if lost else []
 
 
 def mixing_of(names: list[str], series: Floats) -> list[TermMixing]:

@@ -5,35 +5,18 @@ A dyad-independent statistic adds up a `Feature` over the ties. Any other is a w
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from enum import IntEnum
+from functools import partial
 
 import numpy as np
 
 from blockfit.arrays import Floats, Ints
+from blockfit.ergms.factors import Factor, Level, Match, PairValue
+from blockfit.ergms.histograms import Histogram
 from blockfit.errors import InputError
-from blockfit.network.graph import IN, OUT
 
 MAX_STATISTICS = 6_000
 
-
-class Of(IntEnum):
-    """What a factor takes from the values x of a pair i, j."""
-
-    SUM = 0  # first * x[i] + second * x[j]
-    DISTANCE = 1  # |x[i] - x[j]| ** first
-    MATCH = 2  # whether x[i] == x[j] >= 0
-    SOURCE_LEVEL = 3  # x[i] picks the statistic; -1 picks none
-    TARGET_LEVEL = 4
-    PAIR = 5  # column `first` of the network's table of pairs; x is the node's number
-
-
-@dataclass(frozen=True, eq=False)
-class Factor:
-    kind: Of
-    values: np.ndarray
-    first: float = 0.0
-    second: float = 0.0
-    name: str = ""
+Weight = Callable[[Floats], np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,33 +26,56 @@ class Feature:
     factors: tuple[Factor, ...]
     columns: Ints
 
+    @property
+    def levels(self) -> list[Level]:
+        return [factor for factor in self.factors if isinstance(factor, Level)]
+
+    @property
+    def matches(self) -> list[Match]:
+        return [factor for factor in self.factors if isinstance(factor, Match)]
+
+    @property
+    def is_listed(self) -> bool:
+        """Whether it is 0 but for the pairs of the network's table."""
+        return any(isinstance(factor, PairValue) for factor in self.factors)
+
     def moved(self, places: Ints) -> "Feature":
         """The same feature, with statistic c at `places[c]`."""
         return Feature(self.factors, np.asarray(np.append(places, -1)[self.columns]))
 
-
-class Over(IntEnum):
-    """What a histogram counts."""
-
-    DEGREES = 0  # nodes, by their ties on one side
-    DYADS = 1  # unordered pairs, by their 0, 1 or 2 arcs
-    TIE_PARTNERS = 2  # ties i -> j, by the nodes on the first side of i and the second side of j
-    PAIR_PARTNERS = 3  # all pairs, likewise
+    def reversed(self) -> "Feature":
+        return Feature(tuple(factor.reversed() for factor in self.factors), self.columns)
 
 
 @dataclass(frozen=True)
-class Histogram:
-    over: Over
-    sides: tuple[int, int] = (OUT, IN)
+class CurvedWeight:
+    """A weight whose decay is to be estimated, from the given one. Its term's next statistic `is_derivative`."""
+
+    function: Callable[[float, Floats], Floats]
+    decay: float
+    is_derivative: bool
+
+    def __call__(self, bins: Floats) -> Floats:
+        return self.function(self.decay, bins)
 
 
 @dataclass(frozen=True)
 class Count:
-    """Adds the sum over k of `weight(k) * histogram[k]` to a statistic."""
+    """Adds the sum over k of `sign * weight(k) * histogram[k]` to a statistic. `is_curved` outlasts fixing a decay."""
 
     histogram: Histogram
-    weight: Callable[[Floats], np.ndarray]
+    weight: Weight
     column: int = 0
+    sign: int = 1
+    is_curved: bool = False
+
+    @property
+    def is_derivative(self) -> bool:
+        return isinstance(self.weight, CurvedWeight) and self.weight.is_derivative
+
+    @property
+    def can_run_away(self) -> bool:
+        return not (self.histogram.stays_in_dyad or self.is_derivative)
 
 
 @dataclass(frozen=True)
@@ -97,17 +103,27 @@ class Statistics:
         """Flags the statistics whose change depends on other ties."""
         return np.isin(np.arange(len(self)), [count.column for count in self.counts])
 
+    @property
+    def decays(self) -> dict[int, float]:
+        """The statistics that stand for a decay to be estimated, each with its first value."""
+        curved = [(count.column, count.weight) for count in self.counts if isinstance(count.weight, CurvedWeight)]
+        return {column: weight.decay for column, weight in curved if weight.is_derivative}
+
+    def at(self, decays: dict[int, float]) -> "Statistics":
+        """With the decays fixed."""
+
+        def fixed(count: Count) -> Count:
+            if not isinstance(count.weight, CurvedWeight):
+                return count
+            return replace(count, weight=partial(count.weight.function, decays[count.column + 1 - count.is_derivative]))
+
+        return replace(self, counts=list(map(fixed, self.counts)))
+
     def among(self, nodes: Ints) -> "Statistics":
         """The same statistics on some of the nodes, which are numbered anew, also in the table of pairs."""
-        chosen = {
-            id(factor.values): np.arange(len(nodes)) if factor.kind == Of.PAIR else factor.values[nodes]
-            for feature in self.features
-            for factor in feature.factors
-        }
+        chosen = {id(factor.values): factor.values[nodes] for feature in self.features for factor in feature.factors}
         features = [
-            Feature(
-                tuple(replace(factor, values=chosen[id(factor.values)]) for factor in feature.factors), feature.columns
-            )
+            Feature(tuple(factor.among(chosen[id(factor.values)]) for factor in feature.factors), feature.columns)
             for feature in self.features
         ]
         return replace(self, features=features)
@@ -150,9 +166,12 @@ def single(name: str, *factors: Factor) -> Statistics:
     return Statistics([name], [Feature(factors, np.array(0))])
 
 
-def counted(histogram: Histogram, weights: Sequence[tuple[str, Callable[[Floats], np.ndarray]]]) -> Statistics:
+def counted(histogram: Histogram, weights: Sequence[tuple[str, Weight]]) -> Statistics:
     """A statistic for each named weighting of one histogram."""
-    counts = [Count(histogram, weight, column) for column, (_, weight) in enumerate(weights)]
+    counts = [
+        Count(histogram, weight, column, 1, isinstance(weight, CurvedWeight))
+        for column, (_, weight) in enumerate(weights)
+    ]
     return Statistics([name for name, _ in weights], counts=counts)
 
 

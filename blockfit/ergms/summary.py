@@ -5,22 +5,23 @@ from collections.abc import Callable
 import numpy as np
 
 from blockfit.arrays import Floats, Ints
-from blockfit.ergms.local import Block, localize
+from blockfit.ergms.local import localize
 from blockfit.ergms.model import Model
 from blockfit.progress import Progress
 
 
 def observed_statistics(model: Model, progress: Progress) -> dict[str, float]:
+    """A curved term is counted at the decay that it is written with."""
     values = tie_counter(model)(np.column_stack([model.network.sources, model.network.targets]), progress)
-    return {name: tidy(value) for name, value in zip(model.statistics.names, values.tolist(), strict=True)}
+    named = enumerate(zip(model.statistics.names, values.tolist(), strict=True))
+    decays = model.statistics.decays
+    return {name: tidy(value) for column, (name, value) in named if column not in decays}
 
 
 def tie_counter(model: Model) -> Callable[[Ints, Progress], Floats]:
     """A function that gives the formula's statistics for any simple graph on the model's nodes."""
-    n_nodes, local = model.network.n_nodes, localize(model)
-    scales = model.scales(np.array([n_nodes]))[0]
-    whole = Block(0, np.arange(n_nodes), np.empty((0, 2), np.int32), np.arange(len(scales)), scales)
-    return lambda ties, progress: local.measure(whole, ties, progress) * scales
+    local = localize(model)
+    return lambda ties, progress: local.parameters.total([local.measure(each, ties, progress) for each in local.blocks])
 
 
 def tidy(value: float) -> float:

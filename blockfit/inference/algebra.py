@@ -32,11 +32,6 @@ def inverse(matrix: Matrix, free: Flags) -> Floats:
     return solve(matrix, np.eye(len(free)), free)
 
 
-def sandwiched(bread: Floats, filling: Floats) -> Floats:
-    """The diagonal of bread @ filling @ bread."""
-    return np.einsum("ij,ji->i", bread @ filling, bread)
-
-
 def drop_aliased(gram: Matrix, free: Flags) -> dict[int, list[int]]:
     """Unflag each column that earlier free ones determine, as R does, and return which those are."""
     sizes = np.sqrt(gram.diagonal())

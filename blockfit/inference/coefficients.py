@@ -17,7 +17,7 @@ class Coefficient(Schema):
     z: float | None = None
     p_value: float | None = None
     ci_low: float | None = None
-    """The 95% interval."""
+    """The interval, at 95% unless the result gives a level."""
     ci_high: float | None = None
     degrees_of_freedom: float | None = Field(default=None, ge=0)
     """Of the t distribution behind the p-value and the interval; null where it is the normal."""
@@ -28,30 +28,38 @@ class Coefficient(Schema):
     note: str | None = None
 
 
-def wald(term: str, estimate: float, error: float, degrees_of_freedom: float = math.inf) -> Coefficient:
+def wald(
+    term: str,
+    estimate: float,
+    error: float,
+    degrees_of_freedom: float = math.inf,
+    null: float = 0.0,
+    *,
+    level: float = 0.95,
+) -> Coefficient:
     """With the test and the interval of a t distribution, or by default of the normal."""
     from scipy.special import stdtr, stdtrit  # printing a table does without SciPy
 
-    margin = error * float(stdtrit(degrees_of_freedom, 0.975))
+    margin = error * float(stdtrit(degrees_of_freedom, (1 + level) / 2))
     return Coefficient(
         term=term,
         estimate=estimate,
         std_error=error,
-        z=estimate / error,
-        p_value=2 * stdtr(degrees_of_freedom, -abs(estimate / error)),
+        z=(estimate - null) / error,
+        p_value=2 * stdtr(degrees_of_freedom, -abs((estimate - null) / error)),
         ci_low=estimate - margin,
         ci_high=estimate + margin,
         degrees_of_freedom=degrees_of_freedom if math.isfinite(degrees_of_freedom) else None,
     )
 
 
-def coefficient_table(coefficients: Sequence[Coefficient]) -> str:
+def coefficient_table(coefficients: Sequence[Coefficient], level: float = 0.95) -> str:
     """A plain-text table, like R's summary."""
 
     def shown(value: float | None, form: str = ".4f") -> str:
         return "NA" if value is None else format(value, form if value == 0 or 1e-3 <= abs(value) < 1e6 else ".2e")
 
-    rows = [["", "Estimate", "Std. error", "z", "p", "2.5%", "97.5%"]]
+    rows = [["", "Estimate", "Std. error", "z", "p", f"{50 - 50 * level:g}%", f"{50 + 50 * level:g}%"]]
     for c in coefficients:
         p_value = "<1e-04" if c.p_value is not None and c.p_value < 1e-4 else shown(c.p_value)
         numbers = [shown(c.estimate), shown(c.std_error), shown(c.z, ".2f"), p_value, shown(c.ci_low), shown(c.ci_high)]

@@ -6,19 +6,27 @@ from scipy import fft
 from blockfit.arrays import Floats
 
 
-def autocorrelation_time(series: Floats) -> Floats:
+def autocorrelation_time(series: Floats, *, has_mean_0: bool = False) -> Floats:
     """The draws that are worth one independent draw, by Geyer's initial monotone sequence; 1 for a constant.
 
     Deviations are from the mean of all chains, so chains that disagree count as slow.
     """
     length = series.shape[1]
-    spectrum = fft.rfft(series - series.mean(axis=(0, 1)), 2 * length, axis=1)
+    spectrum = fft.rfft(series if has_mean_0 else series - series.mean(axis=(0, 1)), 2 * length, axis=1)
     covariances = fft.irfft((spectrum.real**2 + spectrum.imag**2).mean(axis=0), axis=0)[: length // 2 * 2]
     if not len(covariances):
         return np.ones(series.shape[2])
     sums = np.minimum.accumulate(covariances[::2] + covariances[1::2]).clip(0).sum(axis=0)
     varies = _varies(series)
     return np.where(varies, 2 * sums / np.where(varies, covariances[0], 1) - 1, 1)
+
+
+def longest_time(differences: Floats) -> float:
+    """Of the differences of pairs of chains, whose mean is known, so that even a short series shows that it is short.
+
+    Among very many quantities the longest is mostly noise, so there the slowest twentieth is passed over.
+    """
+    return float(np.quantile(autocorrelation_time(differences, has_mean_0=True), 0.95, method="higher").clip(1))
 
 
 def effective_size(series: Floats) -> Floats:

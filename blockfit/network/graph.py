@@ -87,6 +87,19 @@ def _fill(graph: Graph, ties: Ints, room_for: Ints) -> None:
         add_tie(graph, ties[tie, 0] + 0, ties[tie, 1] + 0)
 
 
+@lean_kernel
+def refill(graph: Graph, ties: Ints) -> bool:
+    """Replace the graph's ties, and give each list half as much room again. False, and no ties, if they do not fit."""
+    for row in range(len(graph.lists)):
+        for place in range(degree(graph, row)):
+            _flip(graph, row, neighbour(graph, row, place))
+        graph.lists[row, _DEGREE], graph.lists[row, _ROOM] = 0, 2
+    if 3 * len(ties) + 2 * len(graph.lists) + ENTRIES_AT_ONCE >= len(graph.neighbours):
+        return False
+    _fill(graph, ties, ties[: len(ties) // 2])
+    return True
+
+
 @inlined
 def row_of(graph: Graph, side: int, node: int) -> int:
     return side * graph.in_offset + node

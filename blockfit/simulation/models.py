@@ -6,19 +6,11 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-from scipy.special import expit
 
 from blockfit.arrays import Floats, Ints, NamedArrays
-from blockfit.blocks.between import BetweenModel
 from blockfit.blocks.recovery import BlockModel, draw_block_model
-from blockfit.ergms.conditional import ConditionalOdds
-from blockfit.ergms.features import log_odds
-from blockfit.ergms.local import LocalModel
-from blockfit.ergms.sampler.degeneracy import MISFIT
-from blockfit.ergms.sampler.draws import ChainOptions, Draw, Draws, draw_blocks
-from blockfit.ergms.sampler.independent import IndependentTies
+from blockfit.ergms.sampler.draws import ChainOptions, Draws
 from blockfit.network.network import Network
-from blockfit.network.pairs import pair_count
 from blockfit.progress import Meter, Progress
 from blockfit.rng import derive_seed
 
@@ -56,6 +48,11 @@ class NetworkModel(ABC):
         return []
 
     @property
+    def reuse_note(self) -> str | None:
+        """Where comparing draws with the data uses the data twice, beyond fitting the coefficients."""
+        return None
+
+    @property
     def likely_ties(self) -> float:
         """About how many ties a draw has."""
         return self.network.n_edges
@@ -78,77 +75,6 @@ class NetworkModel(ABC):
 
     def _in_scope(self, ties: Ints) -> Ints:
         return ties if self.scope == "full" else ties[self.blocks[ties[:, 0]] == self.blocks[ties[:, 1]]]
-
-
-@dataclass(frozen=True)
-class LocalErgm(NetworkModel):
-    """A hierarchical ERGM; or, without a part between blocks, a plain one or the within part alone."""
-
-    local: LocalModel
-    coefficients: Floats
-    between: BetweenModel | None
-    between_coefficients: Floats
-    fitted: bool
-
-    @property
-    def names(self) -> list[str]:
-        return self.local.names + [
-            f"between.{name}" for name in (self.between.statistics.names if self.between else [])
-        ]
-
-    @property
-    def warnings(self) -> list[str]:
-        return self.local.model.warnings
-
-    @property
-    def likely_ties(self) -> float:
-        """The observed ties; or, for given coefficients, at least what the `edges` terms alone would give."""
-        network = self.network
-        if self.fitted:
-            return network.n_edges
-        intercepts = dict(zip(self.names, [*self.coefficients, *self.between_coefficients], strict=True))
-        within = int(self.local.pairs.sum())
-        pairs = {"edges": within, "between.edges": pair_count(network.n_nodes, network.directed) - within}
-        guess = sum(count * expit(intercepts.get(name, -np.inf)) for name, count in pairs.items())
-        # Other terms may well thin out what the intercept suggests.
-        return max(network.n_edges, guess if len(intercepts) <= 2 else min(guess, 50 * network.n_nodes))
-
-    def predictor(self, progress: Progress) -> Predictor:
-        within = ConditionalOdds(self.local, self.coefficients, progress)
-
-        def predict(sources: Ints, targets: Ints) -> Floats:
-            pairs, inside = np.column_stack([sources, targets]), self.blocks[sources] == self.blocks[targets]
-            odds = np.full(len(pairs), -np.inf)
-            odds[inside] = within.log_odds(pairs[inside])
-            if self.between:
-                odds[~inside] = log_odds(self.between.features, self.between_coefficients, pairs[~inside])
-            return expit(odds)
-
-        return predict
-
-    def observed_statistics(self, progress: Progress) -> Floats:
-        within = self.local.total(self.local.observed(progress))
-        return np.concatenate([within, self.between.measure(self.between.ties)]) if self.between else within
-
-    def draw(self, n_draws: int, use: Use, options: ChainOptions, seed: int, progress: Progress) -> Draws:
-        local, independent = self.local, None
-        if self.between:
-            features = self.between.statistics.features
-            independent = IndependentTies(
-                self.network, features, self.between_coefficients, self.between.blocks, self.between.restriction
-            )
-        members = [block.nodes.astype(np.int32) for block in local.blocks]
-
-        def completed(draw: Draw) -> NamedArrays:
-            parts = [nodes[ties] for nodes, ties in zip(members, draw.ties, strict=True)]
-            statistics = local.total(draw.statistics)
-            if self.between and independent:
-                parts.append(independent.draw(derive_seed(seed, "between", draw.index), progress))
-                statistics = np.concatenate([statistics, self.between.measure(parts[-1])])
-            return use(np.concatenate([np.empty((0, 2), np.int32), *parts]), statistics)
-
-        most_drift = MISFIT if self.fitted else None
-        return draw_blocks(local, self.coefficients, n_draws, completed, options, seed, progress, most_drift)
 
 
 @dataclass(frozen=True)

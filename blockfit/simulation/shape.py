@@ -6,19 +6,18 @@ from typing import Literal, Self
 import numpy as np
 
 from blockfit.arrays import Ints, NamedArrays
-from blockfit.ergms.counts import add_histogram, workspace
-from blockfit.ergms.statistics import Over
+from blockfit.ergms.histograms import Over
+from blockfit.ergms.resemblance import partner_histogram
 from blockfit.network.geodesics import SOURCES_A_SEARCH, distance_counts
-from blockfit.network.graph import IN, OUT, Graph, build_graph, out_lists
+from blockfit.network.graph import Graph, build_graph, out_lists
 from blockfit.network.triads import TRIAD_TYPES, triad_census
 from blockfit.progress import Progress
 from blockfit.rng import derive_seed
 
-Family = Literal["degree", "esp", "geodesic", "triad_census"]
+Family = Literal["degree", "esp", "dsp", "geodesic", "triad_census"]
 UNREACHABLE = "unreachable"
 
 _EXACT_SEARCH_WORK = 5e6
-_NODES_A_CALL = 1 << 13
 
 
 @dataclass(frozen=True)
@@ -67,7 +66,9 @@ class Shape:
             counts |= {name: np.bincount(np.bincount(end, minlength=self.n_nodes)) for name, end in ends.items()}
         graph = build_graph(self.n_nodes, ties, self.directed)
         if "esp" in self.families:
-            counts["esp"] = _shared_partners(graph, progress)
+            counts["esp"] = partner_histogram(graph, Over.TIE_PARTNERS, progress)
+        if "dsp" in self.families:
+            counts["dsp"] = partner_histogram(graph, Over.PAIR_PARTNERS, progress)
         if "geodesic" in self.families:
             counts["geodesic"] = self._distances(graph, progress)
         if "triad_census" in self.families and self.directed:
@@ -93,12 +94,3 @@ def values_of(name: str, length: int) -> list[int | str]:
     if name == "triad_census":
         return list(TRIAD_TYPES)
     return [UNREACHABLE, *range(1, length)] if name == "geodesic" else list(range(length))
-
-
-def _shared_partners(graph: Graph, progress: Progress) -> Ints:
-    about, scratch = np.array([Over.TIE_PARTNERS, OUT, IN]), workspace(graph)
-    histogram = np.zeros(graph.n_nodes, np.int64)
-    for start in range(0, graph.n_nodes, _NODES_A_CALL):
-        progress.check()
-        add_histogram(graph, about, start, min(start + _NODES_A_CALL, graph.n_nodes), histogram, scratch)
-    return histogram[: np.flatnonzero(histogram).max(initial=0) + 1].copy()

@@ -8,27 +8,36 @@ import polars as pl
 from blockfit.arrays import Floats
 from blockfit.ergms.estimation.problem import Estimation
 from blockfit.ergms.fit import Diagnostics
+from blockfit.ergms.jackknife import Errors
 from blockfit.ergms.likelihood.enumeration import enumerate_blocks
 from blockfit.ergms.likelihood.exact import ExactModel
 from blockfit.ergms.options import EntropyAxis
-from blockfit.ergms.results import INFORMATION, PartOutcome
+from blockfit.ergms.pseudolikelihood.regression import Solution
+from blockfit.ergms.results import INFORMATION, Finding
 
 
-def by_enumeration(problem: Estimation) -> PartOutcome:
-    local, progress = problem.local, problem.progress
-    exact = ExactModel(local, enumerate_blocks(local, progress), local.observed(progress))
-    estimate = exact.fit(problem.fixed, progress)
-    fitted = problem.solved(estimate, INFORMATION, np.diag(estimate.covariance))
-    if estimate.direction.any():
-        proof = dict(zip(local.names, (estimate.direction.round(9) + 0.0).tolist(), strict=True))
-        fitted.summary.diagnostics = Diagnostics(converged=False, nonexistence_direction=proof)
-        fitted.summary.log_likelihood_note, fitted.values = "The likelihood has no maximum.", None
-    else:
-        fitted.summary.set_log_likelihood(estimate.log_likelihood)
-    fitted.tables["distribution"] = exact.distribution(fitted.values)
-    if len(local.names) > 1:
-        fitted.tables["entropy"] = _entropy_table(problem, exact, estimate.values)
-    return fitted
+def by_enumeration(problem: Estimation) -> Finding:
+    listed: list[ExactModel] = []
+
+    def solve(linear: Estimation) -> Solution:
+        local, progress = linear.local, linear.progress
+        listed[:] = [ExactModel(local, enumerate_blocks(local, progress), local.observed(progress))]
+        return listed[0].fit(linear.first, linear.movable, progress)
+
+    return problem.by_tangents(solve, lambda linear, solution: _finding(linear, listed[0], solution))
+
+
+def _finding(problem: Estimation, exact: ExactModel, solution: Solution) -> Finding:
+    names, exists = problem.local.names, not solution.direction.any()
+    finding = Finding("exact", solution, Errors.normal(solution.covariance, INFORMATION), (solution.log_likelihood, 0))
+    if not exists:
+        proof = dict(zip(names, (solution.direction.round(9) + 0.0).tolist(), strict=True))
+        finding.diagnostics = Diagnostics(converged=False, nonexistence_direction=proof)
+        finding.log_likelihood = "The likelihood has no maximum."
+    finding.tables["distribution"] = exact.distribution(solution.values if exists else None)
+    if len(names) > 1:
+        finding.tables["entropy"] = _entropy_table(problem, exact, solution.values)
+    return finding
 
 
 def _entropy_table(problem: Estimation, exact: ExactModel, others: Floats) -> pl.DataFrame:

@@ -1,90 +1,132 @@
 """The methods `mle` and `cd`."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
+from blockfit.arrays import Floats
 from blockfit.ergms.estimation.problem import Estimation
-from blockfit.ergms.fit import Diagnostics, Fit
-from blockfit.ergms.likelihood.divergence import divergence_errors, fit_by_divergence
-from blockfit.ergms.likelihood.dyads import Dyads, fit_dyads, has_independent_dyads
-from blockfit.ergms.likelihood.monte_carlo import MonteCarloFit, fit_by_monte_carlo
+from blockfit.ergms.fit import Diagnostics, Tapering
+from blockfit.ergms.jackknife import Errors
+from blockfit.ergms.likelihood.divergence import Divergence, divergence_errors
+from blockfit.ergms.likelihood.dyads import DyadLikelihood, fit_dyads, has_independent_dyads
+from blockfit.ergms.likelihood.equations import ChainEquations
+from blockfit.ergms.likelihood.monte_carlo import Likelihood
 from blockfit.ergms.likelihood.path import log_likelihood
-from blockfit.ergms.likelihood.start import Start, find_start
-from blockfit.ergms.pseudolikelihood.sandwich import Errors
-from blockfit.ergms.results import GODAMBE, INFORMATION, UNAVAILABLE, PartOutcome, mixing_of
-from blockfit.ergms.sampler.degeneracy import DegeneracyError, metastability
+from blockfit.ergms.likelihood.search import find_maximum
+from blockfit.ergms.resemblance import MOST_DRAWS, Resemblance, outline
+from blockfit.ergms.results import INFORMATION, UNAVAILABLE, Finding, mixing_of
+from blockfit.ergms.sampler.degeneracy import metastability
+from blockfit.errors import DegeneracyError
+from blockfit.inference.approximation import Root, approximate
+from blockfit.progress import Progress
 from blockfit.rng import derive_seed
+from blockfit.threads import parallel_map
+
+_MONTE_CARLO = ", plus the Monte Carlo error"
+_TIES_IN_CHECKS = 20_000
+_LONGEST_TRACE = 1000
 
 
-def by_likelihood(problem: Estimation) -> PartOutcome:
-    local, rows, progress = problem.local, problem.design.rows, problem.progress
-    start = find_start(local, rows, problem.mple, progress)
-    if has_independent_dyads(local) and (fitted := _by_dyads(problem, start)):
-        return fitted
-    found = fit_by_monte_carlo(local, rows, start, problem.options.monte_carlo_tolerance, problem.seed, progress)
-    estimate, noise = found.estimate, found.monte_carlo_errors
-    method = f"{INFORMATION}, from the last sample, plus the Monte Carlo error"
-    fitted = problem.solved(estimate, method, np.diag(estimate.covariance) + noise**2, monte_carlo_error=noise)
+def by_likelihood(problem: Estimation) -> Finding:
+    if has_independent_dyads(problem.local) and not problem.options.spread and (finding := _by_dyads(problem)):
+        return finding
+    equations = Likelihood(problem.start, problem.seed, problem.progress)
+    root, finding = maximum_of(equations, problem)
+    equations.check_exists(root)
+    ties, progress = equations.ensemble.ties[0], problem.progress
+    if warnings := metastability(equations.local, root.estimate, ties, progress):
+        note = "The model is degenerate, so its true likelihood is next to nothing."
+        return replace(finding, warnings=warnings, log_likelihood=note)
+    return with_log_likelihood(finding, equations, root, problem)
 
-    chains, draws, _ = found.trace.shape
-    fitted.summary.diagnostics = Diagnostics(
-        iterations=found.iterations,
-        chains=chains,
-        draws=chains * draws,
-        acceptance_rate=found.acceptance_rate,
-        mixing=mixing_of(local.names, found.trace),
+
+def maximum_of(equations: ChainEquations, problem: Estimation) -> tuple[Root, Finding]:
+    """The finding's errors go on past the coefficients to any further parameters. It has no likelihood yet."""
+    options, progress = problem.options, problem.progress
+    tolerance = options.tolerance_for(sum(start.local.n_free[1] for start in equations.starts))
+    root, symptom = find_maximum(equations, tolerance, problem.may_taper, progress)
+    covariance, noise = equations.covariance(root), root.monte_carlo_errors
+    errors = equations.widened(Errors.normal(covariance, INFORMATION), root)
+    errors = errors.plus(noise**2, covariance, math.inf, _MONTE_CARLO)
+
+    names, trace = [name for start in equations.starts for name in start.local.names], equations.trace
+    diagnostics = Diagnostics(
+        iterations=root.n_batches,
+        chains=len(trace),
+        draws=len(trace) * root.average.size,
+        acceptance_rate=equations.acceptance_rate,
+        mixing=mixing_of(names, trace),
+        distance=root.distance,
     )
-    places = pl.DataFrame(np.indices((chains, draws)).reshape(2, -1).T + 1, ["chain", "draw"], orient="row")
-    trace = pl.DataFrame(found.trace.reshape(chains * draws, -1), local.names, orient="row")
-    fitted.tables["trace"] = places.hstack(trace)
-
-    fitted.warnings += metastability(local, estimate.values, [block.ties for block in local.blocks], progress)
-    if fitted.warnings:
-        fitted.summary.log_likelihood_note = "The model is degenerate, so its true likelihood is next to nothing."
-    elif problem.options.log_likelihood:
-        _add_log_likelihood(fitted.summary, problem, start, found)
-    else:
-        fitted.summary.log_likelihood_note = "It was not asked for."
-    return fitted
+    finding = Finding("mle", equations.solution(root, covariance), errors, "It was not asked for.")
+    finding.other_errors, finding.diagnostics = {"monte_carlo_error": noise}, diagnostics
+    finding.tables["trace"] = _trace_table(names, trace[:, :: -(-trace.shape[1] // _LONGEST_TRACE)])
+    finding.resemblance = _resemblance(equations, root, progress)
+    if taper := equations.local.parameters.taper:
+        terms = ["edges", *(equations.local.model.statistics.names[column] for column in taper.statistics)]
+        reason = f"The plain model is unstable: {symptom}." if symptom else "It was asked for."
+        finding.tapering = Tapering(spread=taper.spread, statistics=terms, reason=reason)
+        finding.warnings += [str(finding.tapering)] * (bool(symptom) and options.method != "auto")
+    return root, finding
 
 
-def _by_dyads(problem: Estimation, start: Start) -> PartOutcome | None:
-    dyads = Dyads.of(problem.local, problem.seed, problem.progress)
-    if not (estimate := fit_dyads(dyads, start.guess, problem.progress)):
-        return None
-    fitted = problem.solved(estimate, INFORMATION, np.diag(estimate.covariance))
-    fitted.summary.set_log_likelihood(estimate.log_likelihood)
-    fitted.warnings += dyads.shortcut.warnings(dyads.rows, problem.where)
-    return fitted
-
-
-def _add_log_likelihood(fit: Fit, problem: Estimation, start: Start, found: MonteCarloFit) -> None:
-    estimate, seed = found.estimate, derive_seed(problem.seed, "path")
+def with_log_likelihood(finding: Finding, equations: ChainEquations, root: Root, problem: Estimation) -> Finding:
+    if not problem.options.wants_log_likelihood:
+        return finding
     try:
-        value, error = log_likelihood(problem.local, start, estimate.values, found.ensemble, seed, problem.progress)
+        value, error = log_likelihood(
+            equations, root.estimate, 2 * root.average.size, root.average.time, problem.progress
+        )
     except DegeneracyError:
-        fit.log_likelihood_note = "The path to it from the dyad-independent model crosses degenerate models."
-    else:
-        # Monte Carlo error also keeps the estimate, and so its likelihood, a little short of the maximum.
-        fit.set_log_likelihood(value, math.hypot(error, 0.7 * (found.error_shares**2).sum()))
+        return replace(
+            finding, log_likelihood="The path to it from the dyad-independent model crosses degenerate models."
+        )
+    # Monte Carlo error also keeps the estimate, and so its likelihood, a little short of the maximum.
+    shares = root.monte_carlo_errors[root.slope.free] ** 2 / np.diag(root.slope.covariance)[root.slope.free]
+    return replace(finding, log_likelihood=(value, math.hypot(error, 0.7 * shares.sum())))
 
 
-def by_divergence(problem: Estimation) -> PartOutcome:
-    local, rows, options, progress = problem.local, problem.design.rows, problem.options, problem.progress
-    start, moves = find_start(local, rows, problem.mple, progress), options.cd_moves
-    estimate, noise = fit_by_divergence(
-        local, rows, start, moves, options.monte_carlo_tolerance, problem.seed, progress
+def _trace_table(names: list[str], trace: Floats) -> pl.DataFrame:
+    places = pl.DataFrame(np.indices(trace.shape[:2]).reshape(2, -1).T + 1, ["chain", "draw"], orient="row")
+    return places.hstack(pl.DataFrame(trace.reshape(len(places), -1), names, orient="row"))
+
+
+def _resemblance(equations: ChainEquations, root: Root, progress: Progress) -> Resemblance:
+    parts = [start.local for start in equations.starts]
+    observed = np.concatenate([part.whole([block.ties for block in part.blocks]) for part in parts])
+    draws = equations.draws(root.estimate, 0)
+    while len(draws) < min(MOST_DRAWS, _TIES_IN_CHECKS / len(observed)):
+        draws += equations.draws(root.estimate, math.ceil(root.average.time))
+    outlines = parallel_map(lambda ties: outline(parts[0].model.network, ties, progress), [observed, *draws])
+    return Resemblance(outlines[0], np.array(outlines[1:]))
+
+
+def _by_dyads(problem: Estimation) -> Finding | None:
+    dyads = DyadLikelihood.of(problem.local, problem.seed, problem.progress)
+    if not (solution := fit_dyads(dyads, problem.start.guess, problem.progress)):
+        return None
+    errors, warnings = (
+        Errors.normal(solution.covariance, INFORMATION),
+        dyads.shortcut.warnings(dyads.rows, problem.where),
     )
+    return Finding("mle", solution, errors, (solution.log_likelihood, 0), warnings=warnings)
+
+
+def by_divergence(problem: Estimation) -> Finding:
+    local, options, progress = problem.local, problem.options, problem.progress
+    equations = Divergence(problem.start, options.cd_moves, problem.seed, progress)
+    tolerance = options.tolerance_for(local.n_free[1])
+    root = approximate(equations, problem.start.guess.values, tolerance, "contrastive divergence", progress)
+    solution, noise, resemblance = equations.solution(root, equations.covariance(root)), root.monte_carlo_errors, None
     try:
-        seed, method = derive_seed(problem.seed, "godambe"), GODAMBE
-        errors = divergence_errors(local, estimate, moves, options.error_draws, seed, progress)
+        seed = derive_seed(problem.seed, "godambe")
+        errors, resemblance = divergence_errors(local, solution, options.cd_moves, options.error_draws, seed, progress)
     except DegeneracyError as error:
         warning = f"Standard errors could not be simulated, so there are none. {error}"
-        errors, method = Errors(np.full(len(noise), np.nan), np.zeros(len(noise)), [warning]), UNAVAILABLE
-    variances = errors.variances + noise**2
-    fitted = problem.solved(estimate, method, variances, errors.degrees_of_freedom, monte_carlo_error=noise)
-    fitted.summary.log_likelihood_note = "Contrastive divergence gives no likelihood or AIC. Use method 'mle'."
-    fitted.warnings += errors.warnings
-    return fitted
+        errors = Errors(0 * solution.covariance, 0 * noise, UNAVAILABLE, [warning])
+    errors = errors.plus(noise**2, solution.covariance, math.inf, _MONTE_CARLO)
+    note = "Contrastive divergence gives no likelihood or AIC. Use method 'mle'."
+    return Finding("cd", solution, errors, note, {"monte_carlo_error": noise}, resemblance=resemblance)

@@ -1,41 +1,44 @@
 """The exact likelihood of a directed model in which a tie depends on its reverse alone, as with `mutual`.
 
 Dyads are then independent, each in one of four states. Every ordered pair stands for half of its dyad; or for all of
-it, if a restriction fixes its reverse.
+it, if the sample space fixes its reverse.
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
 from scipy.special import log_softmax
 
 from blockfit.arrays import Flags, Floats
-from blockfit.ergms.counts import COLUMN, OVER, pack_counts
+from blockfit.ergms.counts import COLUMN, CountTables
+from blockfit.ergms.features import pack_features
+from blockfit.ergms.histograms import Dyads
 from blockfit.ergms.local import Block, LocalModel
 from blockfit.ergms.pseudolikelihood.pairs import PairCounter
-from blockfit.ergms.pseudolikelihood.regression import Solution, linear, moments
+from blockfit.ergms.pseudolikelihood.regression import Solution, linear, moments, reach
 from blockfit.ergms.pseudolikelihood.rows import PAIRS, SAMPLING, TIES, Rows, empty_rows, stack
 from blockfit.ergms.pseudolikelihood.shortcut import Shortcut
-from blockfit.ergms.restriction import Restriction
-from blockfit.ergms.statistics import Count, Histogram, Over
-from blockfit.inference.algebra import Matrix, inverse, is_singular, solve
+from blockfit.ergms.space import SampleSpace
+from blockfit.ergms.statistics import Count
+from blockfit.inference.algebra import Matrix, inverse, is_singular
+from blockfit.inference.newton import Expansion, NoMaximumError, maximise
 from blockfit.network.graph import build_graph
 from blockfit.network.pairs import among
 from blockfit.progress import Progress
 from blockfit.rng import derive_seed
 
 _STATES = ((0, 0), (1, 0), (0, 1), (1, 1))  # the pair's tie, and its reverse
-_REVERSE_TIED = pack_counts([Count(Histogram(Over.DYADS), lambda arcs: arcs == 2)], 0)
-_MOST_STEPS = 30
+_REVERSE_TIED = CountTables([Count(Dyads(), lambda arcs: arcs == 2)]).up_to(0)
 
 
 def has_independent_dyads(local: LocalModel) -> bool:
-    return bool((local.counts(0).about[:, OVER] == Over.DYADS).all())
+    return all(count.histogram.stays_in_dyad for count in local.model.statistics.counts)
 
 
 @dataclass(frozen=True)
-class Dyads:
+class DyadLikelihood:
     """A row holds a pair's features, those of its reverse, and a slot for each count. `factors[state]` turns it into
     the dyad's statistics in that state. `seen[state]` is how many dyads were in it, and `barred[state]` if none can be.
     """
@@ -49,14 +52,15 @@ class Dyads:
 
     @classmethod
     def of(cls, local: LocalModel, seed: int, progress: Progress) -> Self:
-        features, counts = local.features.with_reverse(), local.counts(0)
+        forth, counts = local.model.statistics.features, local.counts.up_to(0)
+        features = pack_features(forth + [feature.reversed() for feature in forth], local.model.network)
         shortcut = Shortcut.of(features, local.model.network, local.pairs, local.n_ties)
 
         def of_block(block: Block) -> list[Rows]:
             graph, its_seed = build_graph(len(block.nodes), block.ties, True), derive_seed(seed, "dyads", block.index)
             its_features = features.among(block.nodes)
-            counter = PairCounter(graph, block.ties, its_features, _REVERSE_TIED, shortcut, its_seed, progress)
-            return [counter.rows(restriction) for restriction in _by_reverse(block.restriction)]
+            counter = partial(PairCounter, graph, block.ties, its_features, _REVERSE_TIED, shortcut, its_seed, progress)
+            return [counter(space).rows() for space in _by_reverse(block.space)]
 
         parts, returned, lone = [], [], []
         for block, both in zip(local.blocks, local.map(of_block), strict=True):
@@ -64,7 +68,7 @@ class Dyads:
                 rows = empty_rows(len(tallies), features.width + counts.width)._replace(tallies=tallies)
                 rows.columns[:] = np.c_[columns[:, :-1], np.tile(counts.about[:, COLUMN], (rows.size, 1))]
                 rows.values[:] = np.c_[values[:, :-1], np.ones((rows.size, counts.width))]
-                parts.append(block.pooled(rows))
+                parts.append(local.parameters.pooled(block.index, rows))
                 returned.append(values[:, -1])
                 lone.append(np.full(len(tallies), kind == 1))
         rows, is_lone, (ties, reverses) = stack(parts), np.concatenate(lone), np.array(_STATES).T[..., None]
@@ -75,8 +79,8 @@ class Dyads:
         seen = share * agrees * np.where(ties, tied, untied)
         return cls(rows, np.array(factors), seen, is_lone & ~agrees, share**2 * rows.tallies[:, SAMPLING], shortcut)
 
-    def evaluate(self, coefficients: Floats) -> tuple[float, Floats, Matrix, Matrix]:
-        """The log-likelihood, its gradient, minus its Hessian, and the variance that sampling adds to the gradient."""
+    def evaluate(self, coefficients: Floats) -> tuple[Expansion, Matrix]:
+        """The log-likelihood, and the variance that sampling adds to its gradient."""
         energies = np.array([linear(self._times(factors), coefficients) for factors in self.factors])
         logs = log_softmax(np.where(self.barred, -np.inf, energies), axis=0)
         chances, size = np.exp(logs), len(coefficients)
@@ -87,38 +91,36 @@ class Dyads:
         ]
         gradient, hessian = (sum(rest, first) for first, *rest in zip(*by_state, strict=True))
         sampling = moments(self._times(mean), np.zeros(self.rows.size), self.sampling, size)[1]
-        return float(self.seen[~self.barred] @ logs[~self.barred]), gradient, hessian, sampling
+        return Expansion(float(self.seen[~self.barred] @ logs[~self.barred]), gradient, hessian), sampling
 
-    def largest_move(self, step: Floats) -> float:
-        return max(np.abs(linear(self._times(factors), step)).max(initial=0) for factors in self.factors)
+    def reach(self, step: Floats) -> float:
+        return max(reach(self._times(factors), step) for factors in self.factors)
 
     def _times(self, factors: Floats) -> Rows:
         return self.rows._replace(values=np.multiply(self.rows.values, factors, order="C"))
 
 
-def fit_dyads(dyads: Dyads, guess: Solution, progress: Progress) -> Solution | None:
-    """By Newton's method; None if the likelihood has no maximum."""
-    values = guess.values
-    for number in range(_MOST_STEPS):
-        progress.report("likelihood", number / _MOST_STEPS)
-        value, gradient, hessian, sampling = dyads.evaluate(values)
-        if is_singular(hessian, guess.free):
-            return None
-        step = solve(hessian, gradient, guess.free)
-        if (largest := dyads.largest_move(step)) < 1e-7:
-            bread = inverse(hessian, guess.free)
-            return replace(guess, values=values, covariance=bread + bread @ (sampling @ bread), log_likelihood=value)
-        values = values + step / max(1, largest)
-    return None
+def fit_dyads(dyads: DyadLikelihood, guess: Solution, progress: Progress) -> Solution | None:
+    """None if the likelihood has no maximum."""
+    progress.report("likelihood", 0)
+    try:
+        summit = maximise(lambda values: dyads.evaluate(values)[0], guess.values, guess.free, dyads.reach, progress)
+    except NoMaximumError:
+        return None
+    (value, _, information), sampling = dyads.evaluate(summit.point)
+    if summit.ridge is not None or is_singular(information, guess.free):
+        return None
+    bread = inverse(information, guess.free)
+    return replace(guess, values=summit.point, covariance=bread + bread @ (sampling @ bread), log_likelihood=value)
 
 
-def _by_reverse(restriction: Restriction) -> list[Restriction]:
+def _by_reverse(space: SampleSpace) -> list[SampleSpace]:
     """The free pairs whose reverse is free too; and any others."""
-    pairs = restriction.pairs
+    pairs = space.pairs
     if not len(pairs):
-        return [restriction]
+        return [space]
     one_way = ~among(pairs[:, ::-1], pairs)
-    if restriction.only:
-        return [restriction.where(~one_way), restriction.where(one_way)]
+    if space.only:
+        return [space.listing(pairs[chosen], only=True) for chosen in (~one_way, one_way)]
     lone = np.ascontiguousarray(pairs[one_way, ::-1])
-    return [Restriction(np.concatenate([pairs, lone]), only=False), Restriction(lone, only=True)]
+    return [space.listing(np.concatenate([pairs, lone]), only=False), space.listing(lone, only=True)]

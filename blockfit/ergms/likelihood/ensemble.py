@@ -1,70 +1,67 @@
-"""Several chains in every block, which keep their state while the coefficients change."""
+"""Pairs of chains in every block, which keep their state while the coefficients change.
+
+The two chains of a pair have the same coefficients, so their difference shows the statistics' covariance, even while
+both are still on their way somewhere.
+"""
 
 import itertools
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Sequence
 
 import numpy as np
 
 from blockfit.arrays import Floats, Ints, NamedArrays
-from blockfit.ergms.local import LocalModel
-from blockfit.ergms.sampler.chain import Sampler, memory_of
-from blockfit.ergms.sampler.degeneracy import MISFIT, check_drift
-from blockfit.ergms.sampler.draws import CHAINS, pack_ties, unpack_ties
-from blockfit.ergms.sampler.steps import TIE_COUNT
+from blockfit.ergms.local import Block
+from blockfit.ergms.sampler.chain import Chains, Sampler, pack_graphs, unpack_graphs
 from blockfit.progress import Progress
 from blockfit.rng import derive_seed
-from blockfit.threads import parallel_map
 
-_RECORDS_A_MEMORY = 2
-_DISCARDED = 12
-
-
-@dataclass(frozen=True)
-class Sample:
-    """`statistics[block, chain, draw]` holds the formula's unscaled statistics."""
-
-    statistics: Floats
-    acceptance_rate: float
+MOVES_A_TIE = 4  # in a sweep
+_LEAST_TEAMS, _TIES_A_TEAM = 4, 100_000
 
 
-@dataclass(frozen=True)
+def sweep_lengths(blocks: Sequence[Block]) -> Ints:
+    return np.array([MOVES_A_TIE * max(len(block.ties) - len(block.space.held), 8) for block in blocks])
+
+
+def teams_of(blocks: Sequence[Block], least: int) -> list[slice]:
+    """Runs of blocks with about equal work."""
+    work = np.cumsum(sweep_lengths(blocks))
+    count = max(least, work[-1] // (MOVES_A_TIE * _TIES_A_TEAM))
+    cuts = np.unique([0, *np.abs(work[:, None] * count / work[-1] - np.arange(1, count + 1)).argmin(axis=0) + 1])
+    return list(itertools.starmap(slice, itertools.pairwise(cuts.tolist())))
+
+
 class Ensemble:
-    """`ties[block * CHAINS + chain]` is a chain's state; `memories` is each block's autocorrelation time in moves."""
+    """`ties[chain][block]` is all its state: each run starts afresh from there, on whichever worker takes a piece."""
 
-    ties: list[Ints]
-    memories: Ints
+    def __init__(self, sampler: Sampler, seed: int) -> None:
+        self.sampler, self._seed, blocks = sampler, seed, sampler.local.blocks
+        self.teams, self._spacings = teams_of(blocks, _LEAST_TEAMS), sweep_lengths(blocks)
+        self.n_chains = 4 if len(self.teams) == 1 and sampler.local.n_ties < 5_000 else 2
+        self.ties = [[block.space.held_first(block.ties) for block in blocks]] * self.n_chains
+        self._chains: dict[int, Chains] = {}
+        self.acceptance_rate = 0.0
 
-    @classmethod
-    def observed(cls, local: LocalModel) -> Self:
-        ties = [block.ties for block in local.blocks for _ in range(CHAINS)]
-        return cls(ties, np.array([10 * max(len(block.ties), 8) for block in local.blocks]))
+    def run(self, size: int, name: str, progress: Progress) -> tuple[Floats, list[list[Ints]]]:
+        """Records by chain, block and sweep; and the ties at the end, for the caller to keep if it likes them."""
 
-    def sample(
-        self, local: LocalModel, coefficients: Floats, draws: int, seed: int, progress: Progress, burn_in: bool = True
-    ) -> tuple[Sample, Self]:
-        """`draws` from each chain, and the ensemble afterwards, with its memories measured anew."""
-        spacings = self.memories // _RECORDS_A_MEMORY + 1
-        sampler = Sampler(local, coefficients, progress)
+        def piece(number: int) -> NamedArrays:
+            team, chain = self.teams[number // self.n_chains], number % self.n_chains
+            if number not in self._chains:
+                self._chains[number] = Chains(self.sampler, self.sampler.local.blocks[team])
+            chains = self._chains[number].start(self.ties[chain][team], derive_seed(self._seed, name, number))
+            records = chains.sample(size, self._spacings[team])
+            return {"records": records, "moves": np.array([chains.accepted, chains.moves]), **pack_graphs(chains.ties)}
 
-        def run(unit: tuple[int, int]) -> tuple[Floats, Ints, int, int]:
-            index, number = unit
-            chain = sampler.chain(local.blocks[index], self.ties[index * CHAINS + number], derive_seed(seed, *unit))
-            chain.check_mixes(self.memories[index])
-            records = chain.sample(burn_in * _DISCARDED + draws, int(spacings[index]))[-draws:]
-            return records, chain.ties, chain.accepted, chain.moves
+        pieces = progress.share(name, self.n_chains * len(self.teams), piece)
+        self.acceptance_rate = float(np.divide(*sum(piece["moves"] for piece in pieces)))
+        by_chain = [pieces[chain :: self.n_chains] for chain in range(self.n_chains)]
+        records = np.array([np.concatenate([piece["records"] for piece in own]) for own in by_chain])
+        return records, [[ties for piece in own for ties in unpack_graphs(piece)] for own in by_chain]
 
-        units = itertools.product(range(len(local.blocks)), range(CHAINS))
-        series, ties, accepted, moves = zip(*parallel_map(run, units), strict=True)
-        records = np.reshape(series, (len(local.blocks), CHAINS, draws, -1))
-        check_drift(local, coefficients, records.mean(axis=(1, 2)), MISFIT, progress)
-        measured = np.array([memory_of(local, of_block) for of_block in records])
-        sample = Sample(records[..., :TIE_COUNT], sum(accepted) / sum(moves))
-        return sample, type(self)(list(ties), (spacings * measured.clip(max=4 * _RECORDS_A_MEMORY)).astype(np.int64))
+    def state(self) -> NamedArrays:
+        return pack_graphs([ties for chain in self.ties for ties in chain])
 
-    def to_arrays(self) -> NamedArrays:
-        return pack_ties(self.ties) | {"memories": self.memories}
-
-    @classmethod
-    def from_arrays(cls, arrays: NamedArrays) -> Self:
-        return cls(unpack_ties(arrays), np.array(arrays["memories"]))
+    def resume(self, state: NamedArrays) -> None:
+        ties, n_blocks = unpack_graphs(state), len(self._spacings)
+        self.ties = [ties[first : first + n_blocks] for first in range(0, len(ties), n_blocks)]

@@ -8,7 +8,7 @@ import numpy as np
 from blockfit.arrays import Floats, Ints
 from blockfit.bits import lowest_bit
 from blockfit.compiled import lean_kernel
-from blockfit.ergms.counts import COLUMN, UNLISTED, Counts, change, workspace
+from blockfit.ergms.counts import COLUMN, Counts, change, workspace
 from blockfit.ergms.features import add_features
 from blockfit.ergms.local import Block, LocalModel
 from blockfit.ergms.pseudolikelihood.rows import PAIRS, Rows, RowTable, commit, draft, merge, new_table
@@ -41,9 +41,14 @@ def check_enumerable(local: LocalModel) -> None:
 
 
 def enumerate_blocks(local: LocalModel, progress: Progress) -> list[Support]:
-    """Blocks whose nodes have the same attributes share one enumeration."""
+    """Blocks whose nodes have the same attributes, and whose pairs are all free, share one enumeration."""
     check_enumerable(local)
-    keys = [(len(block.nodes), *sorted(map(bytes, local.features.node_values[block.nodes]))) for block in local.blocks]
+    keys = [
+        (block.index,)
+        if block.space.lists_pairs or len(block.space.groups)
+        else (len(block.nodes), *sorted(map(bytes, local.features.node_values[block.nodes])))
+        for block in local.blocks
+    ]
     distinct = dict(zip(keys, local.blocks, strict=True))
     meter = Meter(progress, "enumerating", sum(2.0 ** local.pairs[block.index] for block in distinct.values()))
     supports = {key: _enumerate(local, block, meter, progress) for key, block in distinct.items()}
@@ -51,30 +56,35 @@ def enumerate_blocks(local: LocalModel, progress: Progress) -> list[Support]:
 
 
 def _enumerate(local: LocalModel, block: Block, meter: Meter, progress: Progress) -> Support:
-    n_nodes, width = len(block.nodes), len(block.columns)
+    n_nodes, width = len(block.nodes), len(local.model.statistics)
     pairs = np.array(
         list((itertools.permutations if local.directed else itertools.combinations)(range(n_nodes), 2)), np.int32
     )
-    counts, features = local.counts(2 * n_nodes), local.features.among(block.nodes)
+    pairs = pairs[block.space.is_free(pairs)]
+    counts, features = local.counts.up_to(2 * n_nodes), local.features.among(block.nodes)
     of_pairs = np.zeros((len(pairs), width))
     for place in range(len(pairs)):
         add_features(features, pairs[place : place + 1], of_pairs[place])
     # Running sums drift in their last digits, so they are compared on a grid far finer than any real difference.
-    sizes = np.abs(of_pairs).sum(axis=0) + local.model.statistics.dependent
+    sizes = (
+        np.abs(of_pairs).sum(axis=0)
+        + np.abs(local.measure(block, block.space.held, progress))
+        + local.model.statistics.dependent
+    )
     grid = 2.0 ** (np.frexp(sizes)[1] - 30)
-    walked, held = pairs[:_BITS_A_CALL], pairs[_BITS_A_CALL:]
+    walked, others = pairs[:_BITS_A_CALL], pairs[_BITS_A_CALL:]
 
     def walk(number: int) -> Rows:
         meter.advance(2 ** len(walked))
-        ties = held[number >> np.arange(len(held)) & 1 == 1]
+        ties = np.concatenate([block.space.held, others[number >> np.arange(len(others)) & 1 == 1]])
         graph = build_graph(n_nodes, ties, local.directed, room_for=walked)
         tally = new_table(2 ** len(walked), width)
         _walk(graph, counts, walked, of_pairs, local.measure(block, ties, progress), grid, tally, workspace(graph))
         return tally.finish()
 
     parts: list[Rows] = []
-    for first in range(0, 2 ** len(held), _CALLS_A_MERGE):
-        parts = [merge(parts + parallel_map(walk, range(first, min(first + _CALLS_A_MERGE, 2 ** len(held)))))]
+    for first in range(0, 2 ** len(others), _CALLS_A_MERGE):
+        parts = [merge(parts + parallel_map(walk, range(first, min(first + _CALLS_A_MERGE, 2 ** len(others)))))]
         if parts[0].size > MOST_DISTINCT:
             raise InputError(
                 f"The statistics take more than {MOST_DISTINCT:,} distinct values in one block, which is the limit "
@@ -105,7 +115,7 @@ def _walk(
                 totals[column] += (1 - 2 * tied) * of_pairs[place, column]
             for count in range(len(counts.about)):
                 totals[counts.about[count, COLUMN]] += (1 - 2 * tied) * change(
-                    graph, counts, count, i, j, tied, scratch, UNLISTED
+                    graph, counts, count, i, j, tied, scratch
                 )
             if tied:
                 remove_tie(graph, i, j)

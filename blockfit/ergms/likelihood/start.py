@@ -1,13 +1,15 @@
 """Where the likelihood-based estimators start, and which coefficients they may move."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from blockfit.arrays import Floats
 from blockfit.ergms.local import LocalModel
-from blockfit.ergms.pseudolikelihood.regression import Solution, regress
+from blockfit.ergms.pseudolikelihood.regression import Solution, evaluate, regress
 from blockfit.ergms.pseudolikelihood.rows import Rows
+from blockfit.inference.algebra import dense
 from blockfit.progress import Progress
 
 FORBIDDING = -50.0
@@ -16,27 +18,53 @@ _AT_MINIMUM = "Its observed statistic is 0, the least possible, so its estimate 
 
 @dataclass(frozen=True)
 class Start:
-    """`independent` is the exact MLE with every dependent coefficient at 0. `observed` is by block, and unscaled."""
+    """`independent` is the exact MLE with every dependent coefficient at 0. `observed` is by block, and unscaled.
+    It and the pseudolikelihood's `rows` are at the decays of the `guess`."""
 
+    local: LocalModel
+    rows: Rows
     guess: Solution
     independent: Solution
     observed: Floats
 
+    @cached_property
+    def information(self) -> Floats:
+        """The pseudolikelihood's."""
+        return dense(evaluate(self.rows, self.local.parameters.linear(self.guess.values)).information)
 
-def find_start(local: LocalModel, rows: Rows, mple: Solution, progress: Progress) -> Start:
-    """An infinite MPLE is an infinite MLE only if dyad-independent terms separate, or a count is at its minimum."""
-    observed = local.observed(progress)
+    def observed_at(self, values: Floats, progress: Progress) -> Floats:
+        decays = self.local.parameters.decays
+        unmoved = (values[decays] == self.guess.values[decays]).all()
+        return self.observed if unmoved else self.local.tangent(values).observed(progress)
+
+
+def find_start(local: LocalModel, first: Floats, rows: Rows, mple: Solution, progress: Progress) -> Start:
+    """`first` holds the offsets and the decays, at which `rows` and `mple` are.
+
+    An infinite MPLE is an infinite MLE only if dyad-independent terms separate, or a count is at its minimum.
+    """
+    observed, parameters = local.tangent(first).observed(progress), local.parameters
     dependent, movable = local.dependent, ~local.offsets & ~mple.collinear
-    fixed = np.where(local.offsets, mple.values, 0.0)
+    movable[parameters.decays] = False
+    fixed = parameters.linear(first)
     independent = regress(rows, local.names, np.where(dependent, 0.0, fixed), movable & ~dependent, progress)
-    at_minimum = movable & dependent & (mple.direction < 0) & (np.abs(observed).sum(axis=0) == 0)[local.statistic_of]
-    at_minimum &= ~local.model.sized[local.statistic_of]
+    is_zero = (np.abs(observed).sum(axis=0) == 0) & ~local.model.sized
+    at_minimum = movable & dependent & (mple.direction < 0) & is_zero[parameters.statistic_of]
     notes = {c: note for c, note in mple.notes.items() if mple.collinear[c]} | independent.notes
     notes |= dict.fromkeys(np.flatnonzero(at_minimum).tolist(), _AT_MINIMUM)
     fixed[at_minimum] = FORBIDDING
     free = independent.free | (movable & dependent & ~at_minimum)
 
     guess = regress(rows, local.names, fixed, movable & ~at_minimum, progress) if at_minimum.any() else mple
+    values = guess.values.copy()
     if (guess.free != free).any() or not guess.notes.keys() <= notes.keys():
-        guess = replace(independent, values=np.where(dependent, fixed, independent.values))
-    return Start(replace(guess, free=free, collinear=mple.collinear, notes=notes), independent, observed)
+        values = np.where(dependent, fixed, independent.values)
+    values[parameters.decays] = first[parameters.decays]
+    free[parameters.decays] = free[parameters.decays - 1] & ~local.offsets[parameters.decays]
+    return Start(
+        local,
+        rows,
+        replace(guess, values=values, free=free, collinear=mple.collinear, notes=notes),
+        independent,
+        observed,
+    )

@@ -9,9 +9,9 @@ from scipy import sparse
 
 from blockfit.arrays import Floats, Ints
 from blockfit.compiled import lean_kernel
+from blockfit.ergms.factors import Use
 from blockfit.ergms.features import Features, profiles, refine
 from blockfit.ergms.pseudolikelihood.rows import Rows, RowTable, commit, draft_features, merge, new_table
-from blockfit.ergms.statistics import Of
 from blockfit.progress import Progress
 
 MOST_CELLS = 1 << 25
@@ -20,15 +20,15 @@ _CELLS_A_CALL = 1 << 20
 
 
 def count_all_pairs(
-    features: Features, directed: bool, apart: Ints | None, most_work: float, progress: Progress
+    features: Features, directed: bool, groups: Ints, most_work: float, progress: Progress
 ) -> Rows | None:
-    """The rows of all pairs (whose `apart` differs, if given), as non-ties; None if they are too varied to count.
+    """The rows of all pairs (of different `groups`, if there are any), as non-ties; None if they are too varied to count.
 
     An undirected pair counts a half in each order.
     """
     values = features.node_values
-    others = features.variables_of(*(kind for kind in Of if kind != Of.MATCH))
-    matched = np.setdiff1d(features.variables_of(Of.MATCH), others)
+    others = features.variables_of(*(use for use in Use if use != Use.EQUALITY))
+    matched = np.setdiff1d(features.variables_of(Use.EQUALITY), others)
     classes, members = profiles(np.delete(values, matched, axis=1))
     if (2.0 ** len(matched)) * (len(members) ** 2 + len(values)) > min(4 * MOST_CELLS, most_work):
         matched, (classes, members) = matched[:0], profiles(values)
@@ -39,8 +39,8 @@ def count_all_pairs(
     counts = np.zeros((n_patterns, n_classes, n_classes))
     codes = [values[:, variable].astype(np.int64) for variable in matched]
     _add_at_least(counts, 1, np.zeros(len(values), np.int64), classes, codes, progress)
-    if apart is not None:
-        _add_at_least(counts, -1, apart.astype(np.int64), classes, codes, progress)
+    if len(groups):
+        _add_at_least(counts, -1, groups.astype(np.int64), classes, codes, progress)
     for bit in range(len(matched)):
         halves = counts.reshape(-1, 2, (1 << bit) * n_classes**2)
         halves[:, 0] -= halves[:, 1]

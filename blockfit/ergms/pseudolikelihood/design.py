@@ -31,7 +31,7 @@ def build_design(local: LocalModel, seed: int, progress: Progress) -> Design:
     def rows_of(block: Block) -> Rows:
         meter.advance(local.pairs[block.index])
         its_seed = derive_seed(seed, "pairs", block.index)
-        return block.pooled(block_rows(local, block, block.ties, shortcut, its_seed, progress))
+        return local.parameters.pooled(block.index, block_rows(local, block, block.ties, shortcut, its_seed, progress))
 
     parts = local.map(rows_of) or [empty_rows(0, 1)]
     return Design(stack(parts), np.cumsum([0, *(part.size for part in parts)]), shortcut)
@@ -40,9 +40,8 @@ def build_design(local: LocalModel, seed: int, progress: Progress) -> Design:
 def block_rows(local: LocalModel, block: Block, ties: Ints, shortcut: Shortcut, seed: int, progress: Progress) -> Rows:
     """The rows of a block, were it to have these ties, under the formula's unscaled statistics."""
     graph, counts = local.graph(block, ties)
-    return PairCounter(graph, ties, local.features.among(block.nodes), counts, shortcut, seed, progress).rows(
-        block.restriction
-    )
+    features = local.features.among(block.nodes)
+    return PairCounter(graph, ties, features, counts, shortcut, seed, progress, block.space).rows()
 
 
 def likelihood_covariance(rows: Rows, estimate: Solution) -> Floats:

@@ -19,15 +19,16 @@ from blockfit.arrays import Bits, Floats, Ints
 from blockfit.compiled import inlined, kernel
 from blockfit.ergms.counts import COLUMN, Counts, workspace, write_changes
 from blockfit.ergms.features import Features, feature_of
+from blockfit.ergms.jackknife import Errors
 from blockfit.ergms.local import Block, LocalModel
 from blockfit.ergms.pseudolikelihood.design import Design, likelihood_covariance
 from blockfit.ergms.pseudolikelihood.regression import Solution
-from blockfit.ergms.pseudolikelihood.sandwich import Errors
 from blockfit.network.graph import IN, Graph, add_tie, build_graph, degree, holds, neighbour, remove_tie, row_of
 from blockfit.progress import Progress
 from blockfit.rng import below, stream, uniform
 from blockfit.threads import parallel_map
 
+OBSERVED_GODAMBE = "Godambe's sandwich, from the observed ties that interact"
 _FIRST_SAMPLE = 4_000  # ties
 _AMPLE_FREEDOM = 200
 _GROUPS = 64
@@ -54,65 +55,79 @@ class _Search(NamedTuple):
 
 def observed_godambe(local: LocalModel, design: Design, estimate: Solution, seed: int, progress: Progress) -> Errors:
     """Where ties are many a sample of them stands for all, and grows until its noise is negligible."""
-    independent = np.diag(likelihood_covariance(design.rows, estimate))
+    independent = likelihood_covariance(design.rows, estimate)
     share = min(1.0, _FIRST_SAMPLE / local.n_free[1])
     while True:
-        by_group = _added_variances(local, estimate, share, seed, progress)
-        variances = independent + by_group.sum(axis=0)
+        by_group, added = _added_variances(local, estimate, share, seed, progress)
+        variances = np.diag(independent) + by_group.sum(axis=0)
         # A triangle is seen from each of its three ties, so the groups are not independent.
         noise = 3 * _GROUPS * by_group.var(axis=0, ddof=1)
         freedom = np.where(variances > 0, 2 * variances**2 / (noise + 1e-9 * variances**2 + 1e-300), 0)
         if share == 1 or freedom[estimate.reported].min(initial=np.inf) >= _AMPLE_FREEDOM * (1 - share):
-            return Errors(variances, freedom)
+            return Errors(independent + estimate.covariance @ added @ estimate.covariance, freedom, OBSERVED_GODAMBE)
         share = min(1.0, 4 * share)
 
 
-def _added_variances(local: LocalModel, estimate: Solution, share: float, seed: int, progress: Progress) -> Floats:
-    """What dependence adds to each estimate's variance, by groups of ties."""
+def _added_variances(
+    local: LocalModel, estimate: Solution, share: float, seed: int, progress: Progress
+) -> tuple[Floats, Floats]:
+    """What dependence adds to each estimate's variance, by groups of ties; and to the covariance of the score."""
     at_once, units = min(int(_TIES_A_CALL / share), 64 * _TIES_A_CALL), []
     for block in local.blocks:
-        free = block.ties[len(block.restriction.held) :]
+        free = block.space.free_ties(block.ties)
         pieces = np.array_split(free, min(len(free) // (4 * at_once) + 1, _MOST_PIECES))
         units += [(block, piece, number) for number, piece in enumerate(pieces) if len(piece)]
     usual = np.where(estimate.free, np.sqrt(np.diag(estimate.covariance) / max(local.n_free[1], 1)), np.inf)
 
-    def of_piece(unit: tuple[Block, Ints, int]) -> Floats:
+    def of_piece(unit: tuple[Block, Ints, int]) -> tuple[Floats, Floats]:
         block, ties, number = unit
         graph, counts = local.graph(block, block.ties)
-        held = block.restriction.held
-        axes = np.column_stack([estimate.covariance[block.columns], estimate.values[block.columns]])
+        held = block.space.held
+        columns, scales = local.parameters.columns[block.index], local.parameters.scales[block.index]
+        axes = np.column_stack([estimate.covariance[columns], estimate.values[columns]])
         search = _Search(
             graph,
             build_graph(len(block.nodes) * (len(held) > 0), held, local.directed),
             local.features.among(block.nodes),
             counts,
-            np.ascontiguousarray(axes * block.scales[:, None]),
+            np.ascontiguousarray(axes * scales[:, None]),
             usual,
             share,
             counts.reach,
             stream(seed, str(share), block.index, number),
         )
         totals, scratch, lists = np.zeros((_GROUPS, len(local.names))), workspace(graph), workspace(graph)
-        groups = block.nodes[ties[:, 0]] % _GROUPS
+        groups, of_score = block.nodes[ties[:, 0]] % _GROUPS, np.zeros((len(columns), len(columns)))
         for start in range(0, len(ties), at_once):
             progress.check()
             some = slice(start, start + at_once)
-            _add_covariances(search, ties[some], groups[some], totals, scratch, lists)
-        return totals
+            _add_covariances(search, ties[some], groups[some], totals, of_score, scratch, lists)
+        return totals, (of_score + of_score.T) / 2
 
-    return sum(parallel_map(of_piece, units), np.zeros((_GROUPS, len(local.names))))
+    by_group, by_block = (
+        np.zeros((_GROUPS, len(local.names))),
+        np.zeros((len(local.blocks), *[len(local.model.statistics)] * 2)),
+    )
+    for (block, _, _), (totals, of_score) in zip(units, parallel_map(of_piece, units), strict=True):
+        by_group += totals
+        by_block[block.index] += of_score
+    return by_group, local.parameters.total_matrix(by_block)
 
 
 @kernel
-def _add_covariances(search: _Search, ties: Ints, groups: Ints, totals: Floats, scratch: Ints, lists: Ints) -> None:
+def _add_covariances(
+    search: _Search, ties: Ints, groups: Ints, totals: Floats, of_score: Floats, scratch: Ints, lists: Ints
+) -> None:
     graph, counts, axes = search.graph, search.counts, search.axes
     pairs, weights = np.empty((2 * _MOST_PARTNERS, 2), np.int32), np.empty(2 * _MOST_PARTNERS)
     with_tie, without = np.empty((len(pairs), len(counts.about))), np.empty((len(pairs), len(counts.about)))
     own, other, lost = np.empty(axes.shape[1]), np.empty(axes.shape[1]), np.empty(axes.shape[1])
+    slots = len(search.features.spans) - 1 + len(counts.about)
+    columns, values = np.zeros((2, slots), np.int64), np.zeros((3, slots))
     for tie in range(len(ties)):
         i, j = ties[tie, 0] + 0, ties[tie, 1] + 0
         write_changes(graph, counts, ties[tie : tie + 1], with_tie, scratch)
-        _project(search, i, j, with_tie[0], own)
+        _project(search, i, j, with_tie[0], columns[0], values[0], own)
         importance = _importance(own, search.usual)
         chance = min(search.share * max(importance, 1.0), 1.0)
         if uniform(search.random) >= chance:
@@ -128,12 +143,15 @@ def _add_covariances(search: _Search, ties: Ints, groups: Ints, totals: Floats, 
             lost[:], interacts = 0, False
             for count in range(len(counts.about)):
                 difference = with_tie[pair, count] - without[pair, count]
+                values[2, slots - len(counts.about) + count] = difference
                 if difference != 0:
                     interacts = True
                     _add_multiple(lost, difference, axes[counts.about[count, COLUMN]])
             if interacts:
-                _project(search, pairs[pair, 0] + 0, pairs[pair, 1] + 0, with_tie[pair], other)
-                _add_covariance(own, other, lost, weights[pair] / chance, totals[groups[tie]])
+                _project(search, pairs[pair, 0] + 0, pairs[pair, 1] + 0, with_tie[pair], columns[1], values[1], other)
+                _add_covariance(
+                    own, other, lost, columns, values, weights[pair] / chance, totals[groups[tie]], of_score
+                )
 
 
 @inlined
@@ -146,27 +164,41 @@ def _importance(pulls: Floats, usual: Floats) -> float:
 
 
 @inlined
-def _add_covariance(e: Floats, f: Floats, lost: Floats, weight: float, totals: Floats) -> None:
-    """The module's formula. The last entries are log-odds."""
+def _add_covariance(
+    e: Floats, f: Floats, lost: Floats, columns: Ints, values: Floats, weight: float, totals: Floats, of_score: Floats
+) -> None:
+    """The module's formula: along each axis, whose last entries are log-odds, and as a matrix from the sparse `values`
+    of the same three."""
     last = len(totals)
     q_e, q_f = 1 / (1 + math.exp(e[last])), 1 / (1 + math.exp(f[last]))
     q_e_alone, q_f_alone = 1 / (1 + math.exp(e[last] - lost[last])), 1 / (1 + math.exp(f[last] - lost[last]))
-    ratio = q_f_alone * math.exp(-lost[last])  # q_f p'_f / p_f
+    chances = q_e, q_f, q_e_alone, q_f_alone, q_f_alone * math.exp(-lost[last])  # the last is q_f p'_f / p_f
     for k in range(last):
-        e_alone, f_alone = e[k] - lost[k], f[k] - lost[k]
-        totals[k] += weight * q_e * e[k] * (q_f * f[k] - q_f_alone * f_alone)
-        totals[k] += weight * q_e_alone * e_alone * (ratio * f_alone - q_f * f[k])
+        totals[k] += weight * _product(e[k], lost[k], f[k], lost[k], chances)
+    for a in range(columns.shape[1]):
+        for b in range(columns.shape[1]):
+            product = _product(values[0, a], values[2, a], values[1, b], values[2, b], chances)
+            of_score[columns[0, a], columns[1, b]] += weight * product
 
 
 @inlined
-def _project(search: _Search, i: int, j: int, changes: Floats, result: Floats) -> None:
+def _product(e: float, e_lost: float, f: float, f_lost: float, chances: tuple[float, ...]) -> float:
+    q_e, q_f, q_e_alone, q_f_alone, ratio = chances
+    return q_e * e * (q_f * f - q_f_alone * (f - f_lost)) + q_e_alone * (e - e_lost) * (ratio * (f - f_lost) - q_f * f)
+
+
+@inlined
+def _project(search: _Search, i: int, j: int, changes: Floats, columns: Ints, values: Floats, result: Floats) -> None:
+    """Write a pair's change statistics, sparsely and along the axes."""
+    n_features = len(search.features.spans) - 1
+    for feature in range(n_features):
+        columns[feature], values[feature] = feature_of(search.features, feature, i, j)
+    for count in range(len(changes)):
+        columns[n_features + count], values[n_features + count] = search.counts.about[count, COLUMN], changes[count]
     for k in range(len(result)):
         result[k] = 0
-    for feature in range(len(search.features.spans) - 1):
-        column, value = feature_of(search.features, feature, i, j)
-        _add_multiple(result, value, search.axes[column])
-    for count in range(len(changes)):
-        _add_multiple(result, changes[count], search.axes[search.counts.about[count, COLUMN]])
+    for slot in range(len(columns)):
+        _add_multiple(result, values[slot], search.axes[columns[slot]])
 
 
 @inlined

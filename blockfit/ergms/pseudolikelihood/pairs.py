@@ -13,13 +13,13 @@ import numpy as np
 
 from blockfit.arrays import Bits, Floats, Ints
 from blockfit.compiled import inlined, lean_kernel
-from blockfit.ergms.counts import COLUMN, UNLISTED, Counts, change, workspace, write_changes
+from blockfit.ergms.counts import COLUMN, Counts, change, workspace, write_changes
+from blockfit.ergms.factors import Use
 from blockfit.ergms.features import Features
 from blockfit.ergms.pseudolikelihood.census import count_all_pairs
 from blockfit.ergms.pseudolikelihood.rows import Rows, RowTable, commit, draft, draft_features, merge, new_table, stack
 from blockfit.ergms.pseudolikelihood.shortcut import Shortcut, stride_for
-from blockfit.ergms.restriction import UNRESTRICTED, Restriction
-from blockfit.ergms.statistics import Of
+from blockfit.ergms.space import SampleSpace
 from blockfit.network.graph import Graph, build_graph, degree, holds, neighbour, row_of
 from blockfit.network.pairs import pair_count
 from blockfit.progress import Progress
@@ -37,11 +37,11 @@ _LISTED_ONLY, _NO_OTHERS, _ALL_OTHERS = -1, 0, 1
 class Scope(NamedTuple):
     """Pairs within `reach` steps or tied in `listed` are near, and of the others one in `stride` is visited.
 
-    If `apart` is not empty, only pairs that differ on it count.
+    If there are `groups`, only pairs of two different ones count.
     """
 
     listed: Graph
-    apart: Ints
+    groups: Ints
     reach: int
     stride: int
 
@@ -55,16 +55,16 @@ class PairCounter:
     shortcut: Shortcut
     seed: int
     progress: Progress
-    apart: Ints | None = None
+    space: SampleSpace
 
-    def rows(self, restriction: Restriction = UNRESTRICTED) -> Rows:
-        """Of the pairs that the restriction leaves free."""
-        if not restriction.only and not len(restriction.pairs):
+    def rows(self) -> Rows:
+        """Of the pairs that the sample space leaves free."""
+        if not self.space.lists_pairs:
             return self._all_rows()
-        n_nodes, fixed = self.graph.n_nodes, restriction.pairs
-        scope = Scope(build_graph(n_nodes, fixed, self.graph.in_offset > 0), self._apart, 0, _LISTED_ONLY)
+        n_nodes, fixed = self.graph.n_nodes, self.space.pairs
+        scope = Scope(build_graph(n_nodes, fixed, self.graph.in_offset > 0), self.space.groups, 0, _LISTED_ONLY)
         parts = self._visit_in_turns(scope, self._features, np.bincount(fixed[:, 0], minlength=n_nodes).astype(float))
-        if restriction.only:
+        if self.space.only:
             return merge(parts)
         return merge([self._all_rows(), *(part._replace(tallies=-part.tallies) for part in parts)])
 
@@ -72,24 +72,20 @@ class PairCounter:
     def _features(self) -> Features:
         return self.shortcut.rounded(self.features)
 
-    @property
-    def _apart(self) -> Ints:
-        return np.empty(0, np.int32) if self.apart is None else self.apart.astype(np.int32)
-
     def _all_rows(self) -> Rows:
-        n_nodes, directed, apart = self.graph.n_nodes, self.graph.in_offset > 0, self._apart
+        n_nodes, directed, groups = self.graph.n_nodes, self.graph.in_offset > 0, self.space.groups
         pairs = pair_count(n_nodes, directed)
         stride = max(self.shortcut.stride, 1 if pairs <= MOST_VISITS else stride_for(pairs, len(self.ties)))
         if pairs <= FEW_PAIRS and stride == 1:
-            return self._visit(Scope(self.graph, apart, 0, _ALL_OTHERS), self._features, 0, n_nodes, pairs)
+            return self._visit(Scope(self.graph, groups, 0, _ALL_OTHERS), self._features, 0, n_nodes, pairs)
 
         listed, reach = self._features.listed_pairs(directed), max(self.counts.reach, 1)
-        scope = Scope(build_graph(n_nodes, listed, directed), apart, reach, _NO_OTHERS)
+        scope = Scope(build_graph(n_nodes, listed, directed), groups, reach, _NO_OTHERS)
         near = self._near_bound(reach, listed)
         if pairs > FEW_PAIRS and (near.sum() < _WORTHWHILE * pairs or stride > 1):
             background = self._background()
             most_work = _CELLS_A_ROW * pairs / stride if stride > 1 else _WORTHWHILE * pairs
-            if (everything := count_all_pairs(background, directed, self.apart, most_work, self.progress)) is not None:
+            if (everything := count_all_pairs(background, directed, groups, most_work, self.progress)) is not None:
                 return merge([everything, *self._visit_in_turns(scope, background, 3 * near)])
         if stride == 1:
             scope, near = scope._replace(reach=0, listed=self.graph), np.zeros(n_nodes)
@@ -140,7 +136,7 @@ class PairCounter:
             write_changes(self.graph, self.counts, pairs, of_pairs, workspace(self.graph))
         of_source, of_target = changes[:, :ghost] - changes[0, ghost] / 2
         background = self._features.plus_sums(of_source, of_target, self.counts.about[:, COLUMN])
-        background.node_values[:, background.variables_of(Of.PAIR)] = -1
+        background.node_values[:, background.variables_of(Use.NODE_NUMBER)] = -1
         return background
 
 
@@ -192,12 +188,12 @@ def _tally_pairs(
                     total += 1
         for place in range(1, total):
             j = partners[place] + 0
-            if (j < i and not directed) or (len(scope.apart) and scope.apart[i] == scope.apart[j]):
+            if (j < i and not directed) or (len(scope.groups) and scope.groups[i] == scope.groups[j]):
                 continue
             tied = holds(graph, i, j) + 0
             draft_features(tally, features, i, j)
             for count in range(len(counts.about)):
-                value = change(graph, counts, count, i, j, tied, scratch, UNLISTED)
+                value = change(graph, counts, count, i, j, tied, scratch)
                 draft(tally, n_features + count, counts.about[count, COLUMN], value)
             weight = 1.0 if place < n_near else float(scope.stride)
             commit(tally, weight, float(tied), weight * (weight - 1))

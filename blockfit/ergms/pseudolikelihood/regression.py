@@ -3,6 +3,7 @@
 import itertools
 import math
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -10,14 +11,14 @@ from scipy import sparse
 from blockfit.arrays import Flags, Floats, Ints
 from blockfit.compiled import lean_kernel
 from blockfit.ergms.pseudolikelihood.rows import PAIRS, TIES, Rows
-from blockfit.errors import BlockfitError, listing
+from blockfit.errors import listing
 from blockfit.inference.algebra import Matrix, drop_aliased, inverse, solve
+from blockfit.inference.newton import Expansion, maximise
 from blockfit.progress import Progress
 from blockfit.threads import parallel_map
 
 _ROWS_A_CALL = 1 << 16
 _MOST_DENSE = 300
-_MOST_STEPS = 200
 _DECIDED = 30.0
 _FAR = 40.0  # log-odds at which a probability is 0 or 1 for any number of pairs
 
@@ -95,37 +96,28 @@ def _separation_note(move: float, largest_move: float) -> str:
 
 
 def _climb(rows: Rows, estimate: Solution, progress: Progress) -> Floats | None:
-    """Newton's method. Returns None at the maximum, or a direction in which the likelihood rises for ever."""
-    value, gradient, hessian = evaluate(rows, estimate.values)
-    radius = 5.0  # the most that a step may change a row's log-odds: far out, the Hessian vanishes and misleads
-    for _ in range(_MOST_STEPS):
-        progress.check()
-        step = solve(hessian, gradient, estimate.free)
-        gain, moves = gradient @ step, linear(rows, step)
-        largest = np.abs(moves).max(initial=0)
-        if gain < 1e-9 * (1 + abs(value)):
-            pairs, ties = rows.tallies[:, PAIRS], rows.tallies[:, TIES]
-            if largest < 1e-6 or (largest < 1e-3 and gain < 1e-18):
-                estimate.values += step
-                estimate.log_likelihood = value
-                estimate.covariance = inverse(hessian, estimate.free)
-                return None
-            if largest > 0.5 and (ties[moves <= -1e-3] == 0).all() and (ties == pairs)[moves >= 1e-3].all():
-                return step
-        if largest > radius:
-            step, radius = step * (radius / largest), 1.5 * radius
-        for _ in range(60):
-            trial = evaluate(rows, estimate.values + step)
-            if trial[0] >= value - 1e-12 * abs(value):
-                break
-            step /= 2
-        estimate.values += step
-        value, gradient, hessian = trial
-    raise BlockfitError("The pseudolikelihood did not converge: some terms are nearly collinear. Remove or centre one.")
+    """Returns None at the maximum, or a direction in which the likelihood rises for ever."""
+
+    def separates(step: Floats) -> bool:
+        moves, pairs, ties = linear(rows, step), rows.tallies[:, PAIRS], rows.tallies[:, TIES]
+        return bool((ties[moves <= -1e-3] == 0).all() and (ties == pairs)[moves >= 1e-3].all())
+
+    summit = maximise(
+        partial(evaluate, rows), estimate.values, estimate.free, partial(reach, rows), progress, separates
+    )
+    estimate.values, estimate.log_likelihood = summit.point, summit.expansion.value
+    if summit.ridge is None:
+        estimate.covariance = inverse(summit.expansion.information, estimate.free)
+    return summit.ridge
 
 
-def evaluate(rows: Rows, coefficients: Floats) -> tuple[float, Floats, Matrix]:
-    """The log-pseudolikelihood, its gradient, and minus its Hessian."""
+def reach(rows: Rows, step: Floats) -> float:
+    """The most that a step changes any row's log-odds."""
+    return float(np.abs(linear(rows, step)).max(initial=0))
+
+
+def evaluate(rows: Rows, coefficients: Floats) -> Expansion:
+    """The log-pseudolikelihood."""
 
     def of_part(part: Rows) -> tuple[float, Floats, Matrix]:
         residuals, weights = np.empty((2, part.size))
@@ -134,8 +126,7 @@ def evaluate(rows: Rows, coefficients: Floats) -> tuple[float, Floats, Matrix]:
 
     starts = range(0, max(rows.size, 1), _ROWS_A_CALL)
     first, *rest = parallel_map(of_part, (rows.select(slice(start, start + _ROWS_A_CALL)) for start in starts))
-    value, gradient, hessian = (sum(others, one) for one, *others in zip(first, *rest, strict=True))
-    return value, gradient, hessian
+    return Expansion(*(sum(others, one) for one, *others in zip(first, *rest, strict=True)))
 
 
 def evaluate_blocks(

@@ -9,6 +9,7 @@ import numpy as np
 
 from blockfit.arrays import Bits, Floats, Ints
 from blockfit.compiled import lean_kernel
+from blockfit.ergms.factors import Use
 from blockfit.ergms.features import Features, profiles
 from blockfit.ergms.pseudolikelihood.rows import (
     PAIRS,
@@ -20,7 +21,6 @@ from blockfit.ergms.pseudolikelihood.rows import (
     draft_features,
     new_table,
 )
-from blockfit.ergms.statistics import Of
 from blockfit.network.network import Network
 from blockfit.rng import below, stream
 
@@ -90,7 +90,7 @@ def _steps(features: Features, network: Network) -> Floats:
     effect, the smaller that gap, so the error in a pair's log-odds stays about the same.
     """
     steps = np.zeros(features.node_values.shape[1])
-    for variable in features.variables_of(Of.SUM, Of.DISTANCE):
+    for variable in features.variables_of(Use.MAGNITUDE):
         values = features.node_values[:, variable]
         gaps = np.abs(values[network.sources] - values[network.targets])
         if len(gaps) and (spread := min(np.ptp(np.quantile(values, [0.25, 0.75])), np.median(gaps))) > 0:

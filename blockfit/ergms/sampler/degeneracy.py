@@ -1,6 +1,7 @@
 """Telling when a chain has left every plausible network behind, and which term drove it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import entr, expit
@@ -8,11 +9,8 @@ from scipy.special import entr, expit
 from blockfit.arrays import Floats, Ints
 from blockfit.ergms.features import log_odds
 from blockfit.ergms.local import Block, LocalModel, largest_degree
-from blockfit.ergms.sampler.steps import TIE_COUNT
-from blockfit.ergms.statistics import Over
-from blockfit.errors import BlockfitError
-from blockfit.network.graph import EITHER
-from blockfit.network.pairs import pair_count
+from blockfit.ergms.sampler.walk import TIE_COUNT
+from blockfit.errors import DegeneracyError
 from blockfit.progress import Progress
 
 MOST_TIES = 100_000_000
@@ -22,30 +20,30 @@ _HARMLESS_PAIRS = 100  # a smaller block may fill up by chance
 _HARMLESS_DEGREE = 300
 _SLACK = 40  # ties, by which a tiny network may differ in any case
 _SPOTS = np.random.default_rng(0).random((1024, 2))
-
-_REMEDIES = {
-    Over.TIE_PARTNERS: "gwesp(0.5, fixed=TRUE), in which each further shared partner counts less",
-    Over.PAIR_PARTNERS: "gwdsp(0.5, fixed=TRUE), in which each further two-path counts less",
-    Over.DEGREES: "gwdegree(0.5, fixed=TRUE) or its in- and out- forms, in which each further tie counts less",
-}
-
-
-class DegeneracyError(BlockfitError):
-    """The model puts its weight on networks that are nothing like the data."""
+_MOST_DISPERSION = 60  # the variance of a block's ties over their number, which is at most 1 if they are independent
+_NEARLY_FULL = "nearly all of its probability lies on almost complete graphs"
+NEVER_SETTLES = "simulated networks drift or hop between modes and never settle"
 
 
 def degeneracy(local: LocalModel, pull: Floats, symptom: str) -> DegeneracyError:
-    """An error that blames the dependent statistic of the formula with the largest `pull`."""
+    """An error that blames the dependent statistic of the formula with the largest `pull`, and gives a remedy.
+
+    Tapering is offered first because it always bounds a chain, where another term may fail in the same way.
+    """
     statistics = local.model.statistics
-    suspects = [count for count in statistics.counts if count.histogram.over in _REMEDIES] or statistics.counts
+    suspects = [count for count in statistics.counts if count.can_run_away] or statistics.counts
     if not suspects:
         return DegeneracyError(f"The simulation failed: {symptom}. Try less extreme coefficients.")
     culprit = max(suspects, key=lambda count: pull[count.column])
-    name = statistics.names[culprit.column]
-    remedy = "Lower its decay, or add terms that explain the ties otherwise, such as nodematch or gwdegree"
-    if ".fixed." not in name and culprit.histogram.over in _REMEDIES:
-        remedy = f"Replace it with {_REMEDIES[culprit.histogram.over]}"
-    return DegeneracyError(f"The model is degenerate: {symptom}, driven by the term '{name}'. {remedy}.")
+    name, tamed = statistics.names[culprit.column], culprit.histogram.tamed(local.directed)
+    remedy = "Fit it by method 'mle' with `taper: true`, which holds simulated networks near the data"
+    if taper := local.parameters.taper:
+        remedy = f"Taper it more tightly, with `taper: {taper.spread / 2:g}`"
+    if tamed and tamed[:4] not in name:
+        remedy += f"; or replace the term with {tamed}(0.5, fixed=TRUE), in which each further tie counts less"
+    error = DegeneracyError(f"The model is degenerate: {symptom}, driven by the term '{name}'. {remedy}.")
+    error.symptom = symptom
+    return error
 
 
 def check_drift(local: LocalModel, coefficients: Floats, means: Floats, most_drift: float, progress: Progress) -> None:
@@ -53,9 +51,19 @@ def check_drift(local: LocalModel, coefficients: Floats, means: Floats, most_dri
     drawn = means[:, TIE_COUNT].sum()
     if not has_drifted(local, drawn, most_drift):
         return
-    own = np.array([block.own(coefficients) for block in local.blocks])
+    own, local = local.parameters.canonical(coefficients), local.tangent(coefficients)
     pull = (own * (means[:, :TIE_COUNT] - local.observed(progress))).sum(axis=0) * np.sign(drawn - local.n_ties)
     raise degeneracy(local, pull, drift_in_words(local, drawn))
+
+
+def check_stable(local: LocalModel, coefficients: Floats, counts: Floats, ties: list[Ints], progress: Progress) -> None:
+    """Raise if the full graph outweighs these ties, or if a pair of chains is far apart in some block's `counts` of
+    ties, which are by chain, block and sweep."""
+    variances = ((counts[::2] - counts[1::2]) ** 2).mean(axis=(0, 2)) / 2
+    if (variances > _MOST_DISPERSION * (counts.mean(axis=(0, 2)) + 1)).any():
+        raise degeneracy(local, np.abs(local.parameters.canonical(coefficients)).sum(axis=0), NEVER_SETTLES)
+    if metastability(local, coefficients, ties, progress):
+        raise degeneracy(local, np.abs(local.parameters.canonical(coefficients)).sum(axis=0), _NEARLY_FULL)
 
 
 def drift_in_words(local: LocalModel, drawn: float) -> str:
@@ -72,8 +80,11 @@ def metastability(local: LocalModel, coefficients: Floats, ties: list[Ints], pro
 
     Graphs like these weigh at most their energy plus the entropy of independent ties at their density.
     """
-    for block, its_ties in zip(local.blocks, ties, strict=True):
-        guard, pairs = Guard(local, block, block.own(coefficients), progress), local.pairs[block.index]
+    if local.parameters.taper:
+        return []
+    canonical, local = local.parameters.canonical(coefficients), local.tangent(coefficients)
+    for block, its_ties, own in zip(local.blocks, ties, canonical, strict=True):
+        guard, pairs = Guard(local, block, own, progress), local.pairs[block.index]
         if pairs < _HARMLESS_PAIRS or len(its_ties) > pairs / 2 or not guard.can_run_away:
             continue
         pull = guard.own * _full_graph_counts(local, len(block.nodes))
@@ -82,19 +93,16 @@ def metastability(local: LocalModel, coefficients: Floats, ties: list[Ints], pro
         energy = guard.own @ local.measure(block, its_ties, progress)
         entropy = pairs * (entr(len(its_ties) / pairs) + entr(1 - len(its_ties) / pairs))
         if pull.sum() + pairs * guard.random_log_odds().mean() > energy + entropy:
-            symptom = "nearly all of its probability lies on almost complete graphs, which the chains did not reach"
+            symptom = f"{_NEARLY_FULL}, which the chains did not reach"
             return [f"{degeneracy(local, pull, symptom)} What was simulated describes only networks near the start."]
     return []
 
 
 def _full_graph_counts(local: LocalModel, n_nodes: int) -> Floats:
-    totals, pairs = np.zeros(len(local.model.statistics)), pair_count(n_nodes, local.directed)
+    totals = np.zeros(len(local.model.statistics))
     for count in local.model.statistics.counts:
-        units, value = {
-            Over.DEGREES: (n_nodes, (n_nodes - 1) * (2 if EITHER in count.histogram.sides else 1)),
-            Over.DYADS: (pairs / 2, 2),
-        }.get(count.histogram.over, (pairs, n_nodes - 2))
-        totals[count.column] += units * count.weight(np.array([float(value)]))[0]
+        units, value = count.histogram.of_full_graph(n_nodes, local.directed)
+        totals[count.column] += units * count.sign * count.weight(np.array([float(value)]))[0]
     return totals
 
 
@@ -107,6 +115,7 @@ class Guard:
     own: Floats
     progress: Progress
 
+    @cached_property
     def most_ties(self) -> int:
         """Far more ties than either the data or the dyad-independent terms account for."""
         pairs, n_nodes = int(self.local.pairs[self.block.index]), len(self.block.nodes)
@@ -115,28 +124,32 @@ class Guard:
         usual = max(len(self.block.ties), pairs * self.local.density, pairs * expit(self.random_log_odds()).mean())
         return int(min(max(20 * usual, 30 * n_nodes), 0.9 * pairs if usual < pairs / 2 else pairs + 1, MOST_TIES))
 
-    def check(self, ties: Ints, most_ties: int) -> None:
-        if len(ties) >= most_ties:
-            raise self.error(ties, f"a simulated network runs towards the full graph, past {most_ties:,} ties")
+    def check(self, ties: Ints) -> None:
+        if len(ties) >= self.most_ties:
+            raise self.error(ties, f"a simulated network runs towards the full graph, past {self.most_ties:,} ties")
         degrees = np.bincount(ties.ravel(), minlength=1)
         if self.can_run_away and degrees.max() > max(_HARMLESS_DEGREE, 5 * largest_degree(self.block.ties)):
             at_hub = np.column_stack(np.broadcast_arrays(degrees.argmax(), np.arange(len(self.block.nodes))))
             if degrees.max() > 10 * (self._chances(at_hub) + self._chances(at_hub[:, ::-1])).sum():
                 raise self.error(ties, f"a simulated network grows a clique or a hub of {degrees.max():,} ties")
 
+    def check_drift(self, ties: Ints, change: float, most_drift: float) -> None:
+        """Raise, and blame this block, if such a change in the network's ties is too great."""
+        if has_drifted(self.local, self.local.n_ties + change, most_drift):
+            raise self.error(ties, drift_in_words(self.local, self.local.n_ties + change))
+
     def error(self, ties: Ints, symptom: str) -> DegeneracyError:
         drawn, observed = (self.local.measure(self.block, each, self.progress) for each in (ties, self.block.ties))
         if len(self.local.blocks) > 1:
-            codes, labels = self.local.membership
-            symptom = f"{symptom} (see block '{labels[codes[self.block.nodes[0]]]}')"
+            symptom = f"{symptom} (see block '{self.local.label(self.block)}')"
         direction = np.sign(len(ties) - len(self.block.ties))
         return degeneracy(self.local, self.own * (drawn - observed) * direction, symptom)
 
     @property
     def can_run_away(self) -> bool:
         counts = self.local.model.statistics.counts
-        far_reaching = any(self.own[count.column] and count.histogram.over != Over.DYADS for count in counts)
-        return far_reaching and not self.block.restriction.only
+        far_reaching = any(self.own[count.column] and count.can_run_away for count in counts)
+        return far_reaching and not self.block.space.only
 
     def random_log_odds(self) -> Floats:
         """The dyad-independent log-odds of a fixed sample of the block's pairs."""

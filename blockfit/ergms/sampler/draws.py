@@ -10,9 +10,10 @@ from pydantic import Field
 
 from blockfit.arrays import Floats, Ints, NamedArrays
 from blockfit.ergms.local import Block, LocalModel
-from blockfit.ergms.sampler.chain import Sampler
+from blockfit.ergms.sampler.chain import Chains, FixedEffects, Sampler, pack_graphs, unpack_graphs
 from blockfit.ergms.sampler.degeneracy import check_drift, metastability
-from blockfit.ergms.sampler.steps import TIE_COUNT
+from blockfit.ergms.sampler.settling import settle
+from blockfit.ergms.sampler.walk import TIE_COUNT
 from blockfit.progress import Meter, Progress
 from blockfit.rng import derive_seed
 from blockfit.schema import Schema
@@ -20,7 +21,7 @@ from blockfit.threads import parallel_map
 
 CHAINS = 4
 TIES_A_CHAIN = 25_000_000  # a chain holds all its draws until it is done, so many large draws take more chains
-_SPACING_IN_MEMORIES = 1.5  # leaves a correlation of about 0.05 between draws
+_SPACING_IN_TIMES = 1.5  # leaves a correlation of about 0.05 between draws
 _MOST_GROUPS = 16
 
 
@@ -28,7 +29,7 @@ class ChainOptions(Schema):
     start: Literal["observed", "empty"] = "observed"
     """The network that the chains start from."""
     burn_in: int | None = Field(default=None, ge=0, le=10**11)
-    """Proposals in each block before the first draw. By default, many times the block's measured memory."""
+    """Proposals in each block before the first draw. By default, many times the block's autocorrelation time."""
     spacing: int | None = Field(default=None, ge=1, le=10**10)
     """Proposals in each block between draws. By default, 1.5 times the block's measured autocorrelation time."""
 
@@ -57,14 +58,6 @@ class Draws:
         return values[: chains * self.per_chain].reshape(chains, self.per_chain, -1)
 
 
-def pack_ties(ties: list[Ints]) -> NamedArrays:
-    return {"ties": np.concatenate([np.empty((0, 2), np.int32), *ties]), "lengths": np.array(list(map(len, ties)), int)}
-
-
-def unpack_ties(packed: NamedArrays) -> list[Ints]:
-    return np.split(np.array(packed["ties"]), np.cumsum(packed["lengths"]))[:-1]
-
-
 def bundle(results: list[NamedArrays]) -> NamedArrays:
     """Several draws' results as one piece of shared work."""
     return {f"{place}/{name}": array for place, result in enumerate(results) for name, array in result.items()}
@@ -88,24 +81,27 @@ def draw_blocks(
     seed: int,
     progress: Progress,
     most_drift: float | None,
+    effects: FixedEffects | None = None,
 ) -> Draws:
     """Call `use` on each of `n_draws` draws. See `check_drift` for `most_drift`."""
-    sampler = Sampler(local, coefficients, progress)
+    sampler = Sampler(local, coefficients, progress, effects)
     starts, spacings = _prepare(local, sampler, options, seed, progress, most_drift)
     n_ties = max(sum(map(len, starts)), local.n_ties, 1)
     per_chain = max(1, min(math.ceil(n_draws / CHAINS), TIES_A_CHAIN // n_ties))
-    width = len(local.model.statistics) + 2
+    width = len(local.model.statistics) - TIE_COUNT
     meter = Meter(progress, "simulating", n_draws * (2 if local.blocks else 1))
 
     def run_chain(number: int) -> NamedArrays:
         indices = range(number * per_chain, min((number + 1) * per_chain, n_draws))
 
         def of_block(block: Block) -> list[tuple[Floats, Ints]]:
-            chain = sampler.chain(block, starts[block.index], derive_seed(seed, "chain", number, block.index))
+            chain = Chains(sampler, [block]).start(
+                [starts[block.index]], derive_seed(seed, "chain", number, block.index)
+            )
             if options.burn_in:
                 chain.sample(1, options.burn_in)
             meter.advance(len(indices) / len(local.blocks))
-            return [(chain.sample(1, int(spacings[block.index]))[0], chain.ties) for _ in indices]
+            return [(chain.sample(1, int(spacings[block.index]))[0, 0], chain.ties[0]) for _ in indices]
 
         by_block = local.map(of_block)
         records = np.reshape([[record for record, _ in drawn] for drawn in by_block], (-1, len(indices), width))
@@ -134,23 +130,26 @@ def _prepare(
     most_drift: float | None,
 ) -> tuple[list[Ints], Ints]:
     """For each block, the ties that its chains start from, and the moves between their draws."""
-    starts = [block.ties if options.start == "observed" else block.restriction.held for block in local.blocks]
+    starts = [
+        block.space.held_first(block.ties) if options.start == "observed" else block.space.held
+        for block in local.blocks
+    ]
     if not starts or (options.burn_in is not None and options.spacing is not None):
         return starts, np.full(len(starts), options.spacing or 0)
     groups = np.array_split(np.arange(len(starts)), min(len(starts), _MOST_GROUPS))
     meter = Meter(progress, "burn-in", len(starts))
 
-    def settle(index: int) -> tuple[int, Ints]:
+    def settled(index: int) -> tuple[int, Ints]:
         meter.advance()
-        chain = sampler.chain(local.blocks[index], starts[index], derive_seed(seed, index))
-        return chain.settle(most_drift if options.start == "observed" else None), chain.ties
+        chain = Chains(sampler, [local.blocks[index]]).start([starts[index]], derive_seed(seed, index))
+        return settle(chain, most_drift if options.start == "observed" else None), chain.ties[0]
 
     def settle_group(number: int) -> NamedArrays:
-        memories, ties = zip(*parallel_map(settle, groups[number].tolist()), strict=True)
-        return pack_ties(list(ties)) | {"memories": np.array(memories)}
+        times, ties = zip(*parallel_map(settled, groups[number].tolist()), strict=True)
+        return pack_graphs(list(ties)) | {"times": np.array(times)}
 
     pieces = progress.share("burn-in", len(groups), settle_group)
-    spacings = np.ceil(_SPACING_IN_MEMORIES * np.concatenate([piece["memories"] for piece in pieces])).astype(np.int64)
+    spacings = np.ceil(_SPACING_IN_TIMES * np.concatenate([piece["times"] for piece in pieces])).astype(np.int64)
     if options.burn_in is None:
-        starts = [ties for piece in pieces for ties in unpack_ties(piece)]
+        starts = [ties for piece in pieces for ties in unpack_graphs(piece)]
     return starts, spacings if options.spacing is None else np.full(len(starts), options.spacing)

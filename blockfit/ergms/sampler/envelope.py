@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from blockfit.arrays import Flags, Floats, Ints
+from blockfit.ergms.factors import Level, SourceLevel, Sum
 from blockfit.ergms.features import refine
-from blockfit.ergms.statistics import Factor, Feature, Of
+from blockfit.ergms.statistics import Feature
 
 EVENTS_A_CALL = 1 << 21
 _MOST_BOOSTS = 5
-_LEVELS = (Of.SOURCE_LEVEL, Of.TARGET_LEVEL)
 
 
 class _Boost(NamedTuple):
@@ -75,18 +75,17 @@ class Envelope:
     def _cover(self, feature: Feature, effects: Floats) -> None:
         """Raise the rate by at least what this feature can add to any pair."""
         match feature.factors:
-            case (Factor(Of.SUM, values, first, second),):
+            case (Sum(values, first, second),):
                 self._of_source += effects * first * values
                 self._of_target += effects * second * values
-            case (Factor(Of.SOURCE_LEVEL, codes),):
+            case (SourceLevel(codes),):
                 self._of_source += np.append(effects, 0)[codes]
-            case factors:
-                matches = [factor for factor in factors if factor.kind == Of.MATCH]
-                most = _most_by_target(factors, effects, len(self._of_target))
-                if not matches:
+            case _:
+                most = _most_by_target(feature, effects, len(self._of_target))
+                if not feature.matches:
                     self._of_target += most
                 elif (most := most * self._receives).max() > 0:
-                    self._boosts.append(_Boost(most.clip(0), matches[0].values.astype(np.int64)))
+                    self._boosts.append(_Boost(most.clip(0), feature.matches[0].values.astype(np.int64)))
 
     def _summand(self, boosts: list[_Boost], share: float) -> _Summand:
         nodes, groups = np.arange(len(self._sends), dtype=np.int32), np.zeros(len(self._sends), np.int64)
@@ -104,22 +103,15 @@ class Envelope:
         return _Summand(senders, rates, low, high, nodes, ladder[1:])
 
 
-def _most_by_target(factors: tuple[Factor, ...], effects: Floats, n_nodes: int) -> Floats:
+def _most_by_target(feature: Feature, effects: Floats, n_nodes: int) -> Floats:
     """For each target, the most that a feature adds to the log-odds of a tie to it."""
-    levels = [factor for factor in factors if factor.kind in _LEVELS]
+    levels = feature.levels
     padded = np.pad(effects, [(0, int(factor.values.min() < 0)) for factor in levels]) if levels else effects
-    of_source = tuple(axis for axis, factor in enumerate(levels) if factor.kind == Of.SOURCE_LEVEL)
-    at_targets = tuple(factor.values for factor in levels if factor.kind == Of.TARGET_LEVEL)
+    of_source = tuple(axis for axis, factor in enumerate(levels) if isinstance(factor, SourceLevel))
+    at_targets = tuple(factor.values for factor in levels if not isinstance(factor, SourceLevel))
     ends = [np.broadcast_to(extreme(padded, of_source)[at_targets], n_nodes) for extreme in (np.min, np.max)]
-    for factor in factors:
-        if factor.kind not in _LEVELS:
-            products = [end * bound for end in ends for bound in _range_of(factor)]
+    for factor in feature.factors:
+        if not isinstance(factor, Level):
+            products = [end * bound for end in ends for bound in factor.bounds()]
             ends = [np.min(products, axis=0), np.max(products, axis=0)]
     return ends[1]
-
-
-def _range_of(factor: Factor) -> tuple[float, float]:
-    low, high = float(factor.values.min()), float(factor.values.max())
-    if factor.kind == Of.SUM:
-        return (factor.first + factor.second) * low, (factor.first + factor.second) * high
-    return (0, (high - low) ** factor.first) if factor.kind == Of.DISTANCE else (0, 1)

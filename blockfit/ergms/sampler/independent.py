@@ -10,11 +10,12 @@ import numpy as np
 from scipy.special import expit
 
 from blockfit.arrays import Floats, Ints
+from blockfit.ergms.factors import Factor, SourceLevel
 from blockfit.ergms.features import log_odds, pack_features
-from blockfit.ergms.restriction import UNRESTRICTED, Restriction
 from blockfit.ergms.sampler.degeneracy import MOST_TIES
 from blockfit.ergms.sampler.envelope import EVENTS_A_CALL, Envelope
-from blockfit.ergms.statistics import Factor, Feature, Of
+from blockfit.ergms.space import SampleSpace
+from blockfit.ergms.statistics import Feature
 from blockfit.errors import InputError
 from blockfit.network.network import Network, simple_ties
 from blockfit.network.pairs import among
@@ -24,22 +25,16 @@ _MOST_TRIALS = 5e9
 
 
 class IndependentTies:
-    """Draws ties between nodes whose `blocks` differ, without any that the restriction holds."""
+    """Draws the free ties of a sample space that lies between blocks."""
 
-    def __init__(
-        self,
-        network: Network,
-        features: list[Feature],
-        coefficients: Floats,
-        blocks: Ints,
-        restriction: Restriction = UNRESTRICTED,
-    ) -> None:
+    def __init__(self, network: Network, features: list[Feature], coefficients: Floats, space: SampleSpace) -> None:
+        blocks = space.groups
         self._network, self._coefficients, self._blocks = network, coefficients, blocks
         self._features = pack_features(features, network)
-        listed = restriction.pairs if restriction.only else self._features.listed_pairs(network.directed)
-        self._singly = listed[~among(listed, restriction.held)]
-        self._set_aside = np.concatenate([listed, restriction.held])
-        self._unlisted = [feature for feature in features if all(factor.kind != Of.PAIR for factor in feature.factors)]
+        listed = space.pairs if space.only else self._features.listed_pairs(network.directed)
+        self._singly = listed[~among(listed, space.held)]
+        self._set_aside = np.concatenate([listed, space.held])
+        self._unlisted = [feature for feature in features if not feature.is_listed]
         # Where pairs of blocks have coefficients of their own, each sending block gets an envelope of its own.
         self._by_block = any(
             self._is_block(factor) and len(feature.factors) > 1
@@ -47,7 +42,7 @@ class IndependentTies:
             for factor in feature.factors
         )
         self._envelopes: list[Envelope] = []
-        if restriction.only or not blocks.any():
+        if space.only or not blocks.any():
             self._by_block = False
         elif not self._by_block:
             everyone = np.ones(len(blocks), bool)
@@ -88,13 +83,12 @@ class IndependentTies:
             yield Envelope(features, self._coefficients, self._network.directed, senders, ~senders)
 
     def _sent_from(self, feature: Feature, block: int) -> Feature:
-        levels = [factor for factor in feature.factors if factor.kind in (Of.SOURCE_LEVEL, Of.TARGET_LEVEL)]
-        chosen = tuple(block if self._is_block(factor) else slice(None) for factor in levels)
+        chosen = tuple(block if self._is_block(factor) else slice(None) for factor in feature.levels)
         factors = tuple(factor for factor in feature.factors if not self._is_block(factor))
         return Feature(factors, np.asarray(feature.columns[chosen]))
 
     def _is_block(self, factor: Factor) -> bool:
-        return factor.kind == Of.SOURCE_LEVEL and factor.values is self._blocks
+        return isinstance(factor, SourceLevel) and factor.values is self._blocks
 
     def _all_pairs(self, senders: Ints) -> Iterator[Ints]:
         nodes = np.arange(self._network.n_nodes, dtype=np.int32)

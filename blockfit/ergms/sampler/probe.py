@@ -2,7 +2,7 @@
 
 from blockfit.arrays import Floats
 from blockfit.ergms.local import Block, LocalModel
-from blockfit.ergms.sampler.chain import Chain, Sampler
+from blockfit.ergms.sampler.chain import Chains, Sampler
 from blockfit.ergms.sampler.degeneracy import RESEMBLANCE, metastability
 from blockfit.progress import Progress
 from blockfit.rng import derive_seed
@@ -16,16 +16,18 @@ def probe(local: LocalModel, coefficients: Floats, seed: int, progress: Progress
     """Raise DegeneracyError if the number of ties soon doubles or halves; else return any warning."""
     sampler = Sampler(local, coefficients, progress)
 
-    def start(block: Block) -> Chain:
-        return sampler.chain(block, block.ties, derive_seed(seed, "probe", block.index))
+    def start(block: Block) -> Chains:
+        return Chains(sampler, [block]).start(
+            [block.space.held_first(block.ties)], derive_seed(seed, "probe", block.index)
+        )
 
-    def change_in_ties(chain: Chain) -> int:
-        chain.sample(1, _MOVES_A_TIE * len(chain.block.ties))
-        return len(chain.ties) - len(chain.block.ties)
+    def change_in_ties(chain: Chains) -> int:
+        chain.sample(1, _MOVES_A_TIE * len(chain.blocks[0].ties))
+        return len(chain.ties[0]) - len(chain.blocks[0].ties)
 
     chains = parallel_map(start, [block for block in local.blocks if len(block.ties) > _LEAST_SHARE * local.n_ties])
     for _ in range(_LEGS if chains else 0):
         changes = parallel_map(change_in_ties, chains)
         worst = max(range(len(chains)), key=lambda place: abs(changes[place]))
-        chains[worst].check_drift(sum(changes), RESEMBLANCE)
+        sampler.guard(chains[worst].blocks[0]).check_drift(chains[worst].ties[0], sum(changes), RESEMBLANCE)
     return metastability(local, coefficients, [block.ties for block in local.blocks], progress)

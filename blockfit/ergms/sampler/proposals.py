@@ -1,30 +1,35 @@
 """How a chain picks the tie to add, and the chance that it picks a given one.
 
 A move removes a tie picked evenly, or adds one: any pair, weighted by its dyad-independent odds; a
-pair that closes a two-path; the reverse of a tie; a pair that matches on a covariate; or one that a table or a
-restriction lists. The nearer these chances are to the model's odds, the more moves are accepted.
+pair that closes a two-path; the reverse of a tie; a pair from a pool, such as the nodes that match on a covariate; or
+one that a table or the sample space lists. The nearer these chances are to the model's odds, the more moves are
+accepted; but any chances are right for any coefficients.
 """
 
 import itertools
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import expit
 
 from blockfit.arrays import Bits, Floats, Ints
 from blockfit.compiled import inlined, lean_kernel
-from blockfit.ergms.counts import COLUMN, FIRST_SIDE, OVER, SECOND_SIDE, UNLISTED, Counts
-from blockfit.ergms.features import Features, log_odds, profiles
-from blockfit.ergms.restriction import Restriction
-from blockfit.ergms.statistics import Of, Over
+from blockfit.ergms.counts import UNLISTED
+from blockfit.ergms.factors import Opcode
+from blockfit.ergms.features import Features, log_odds, log_odds_of, profiles
+from blockfit.ergms.local import Block
+from blockfit.ergms.space import SampleSpace
+from blockfit.ergms.statistics import Count
 from blockfit.network.graph import IN, OUT, Graph, build_graph, degree, holds, list_common, neighbour, row_of
 from blockfit.rng import below, uniform
 
 _FEW_CLASSES, _MOST_CLASSES = 96, 512
 _FAVOURED = 1.0  # log-odds by which some pairs must lead the rest to get moves of their own
+_SPOTS = np.random.default_rng(0).random((256, 2))
 _CELL = np.dtype(
     [("log_odds", "f8"), ("chance", "f8"), ("cut", "f8"), ("alias", "i4"), ("source", "i2"), ("target", "i2")]
 )
+_MEMBER = np.dtype([("group", "i4"), ("low", "i4"), ("high", "i4"), ("sends", "f8"), ("receives", "f8")], align=True)
 
 
 class Moves(NamedTuple):
@@ -32,89 +37,164 @@ class Moves(NamedTuple):
 
     closing_share: float
     reversing_share: float
-    group_share: float
+    pool_share: float
     listed_share: float
     first_side: int
     second_side: int
+
+
+class Pool(NamedTuple):
+    """Pairs inside groups, picked in proportion to their nodes' whole numbers of tickets. `wish` is its weight."""
+
+    groups: Ints
+    sends: Ints
+    receives: Ints
+    wish: float
+
+
+class Activity(list[Pool]):
+    """Where nodes have effects, pools in which each has a ticket for every tie that it is likely to have, and one more."""
+
+    @classmethod
+    def of(cls, block: Block, groups: Ints, directed: bool, effects: Floats | None) -> Self:
+        """By the `effects[node, side, end]` if they are fixed, and else by the observed ties."""
+        ties, everyone, pools = block.space.free_ties(block.ties), np.zeros(len(block.nodes), np.int32), cls()
+        crossing = groups[ties[:, 0]] != groups[ties[:, 1]] if len(groups) else np.zeros(len(ties), bool)
+        for side in [0] * (not len(block.space.groups)) + [1] * (len(groups) > 0):
+            grouping, its_ties = groups if len(groups) and side == 0 else everyone, ties[crossing == side]
+            degrees = [
+                np.bincount(end, minlength=len(everyone))
+                for end in (its_ties.T if directed else [its_ties.ravel()] * 2)
+            ]
+            if effects is not None:
+                weights = np.exp(effects[:, side].T - effects[:, side].max())
+                degrees = list((weights * degrees[0].sum() / weights.sum(axis=1, keepdims=True)).astype(np.int64))
+            sends, receives = degrees[0] + 1, degrees[1] + 1
+            pools.append(Pool(grouping, sends, receives, (len(its_ties) + 1) / (len(ties) + 1)))
+        return pools
+
+
+class Pools(NamedTuple):
+    """Pool p is chosen if a uniform number first falls short of `cuts[p]`. Its senders' tickets lie in `tickets` from
+    `spans[p, 0]` to `spans[p, 1]`, and those of a sender's partners from its `low` to its `high` in `members[p]`.
+    """
+
+    cuts: Floats
+    spans: Ints
+    tickets: Ints
+    members: np.ndarray
 
 
 class Proposals(NamedTuple):
     """Nodes with equal attributes form a class, whose members lie in `members` from `starts[class]` on.
 
     `cells` has an entry for each ordered pair of classes: its log-odds, the chance that one of its pairs is picked,
-    and Walker's alias table. Where classes are too many there is one, and `untabulated` holds the features.
+    and Walker's alias table. `examples` has a node of each class; where those are too many there is one class, and
+    no example or log-odds.
     """
 
     classes: Ints
     members: Ints
     starts: Ints
+    examples: Ints
     cells: np.ndarray
-    untabulated: Features
-    coefficients: Floats
     moves: Moves
-    groupings: Ints
+    pools: Pools
     listed: Ints
     listed_graph: Graph
 
 
 def build_proposals(
-    features: Features, counts: Counts, coefficients: Floats, directed: bool, restriction: Restriction
+    features: Features,
+    counts: list[Count],
+    coefficients: Floats,
+    directed: bool,
+    space: SampleSpace,
+    activity: Activity | None,
+    most_cells: int,
 ) -> Proposals:
     classes, examples = profiles(features.node_values)
     # A large table crowds the cache, and pays only by steering the proposals to where the odds are high.
-    some_odds = log_odds(features, coefficients, np.random.default_rng(0).choice(examples, (256, 2)))
-    if len(examples) <= (_MOST_CLASSES if some_odds.std() > 1 else _FEW_CLASSES):
+    some_odds = log_odds(features, coefficients, examples[(_SPOTS * len(examples)).astype(int)])
+    steers = activity is None and not space.only
+    if len(examples) <= min(_MOST_CLASSES if steers and some_odds.std() > 1 else _FEW_CLASSES, most_cells**0.5):
         grid = np.column_stack([np.repeat(examples, len(examples)), np.tile(examples, len(examples))])
-        cell_odds, untabulated = log_odds(features, coefficients, grid), features._replace(spans=features.spans[:1])
+        cell_odds = log_odds(features, coefficients, grid)
     else:
-        classes, cell_odds, untabulated = np.zeros_like(classes), np.zeros(1), features
+        classes, examples, cell_odds = np.zeros_like(classes), examples[:0], np.zeros(1)
     sizes = np.bincount(classes)
     pairs = np.outer(sizes, sizes).ravel()
     weights = expit(cell_odds.clip(-500))
-    weights += 0.05 * np.average(weights, weights=pairs)  # other terms may favour a pair that these rule out
+    weights += 0.05 * (weights @ pairs) / pairs.sum()  # other terms may favour a pair that these rule out
     weights /= weights @ pairs
 
-    active = counts.about[coefficients[counts.about[:, COLUMN]] > 0]
-    closing = active[active[:, OVER] == Over.TIE_PARTNERS]
-    listed, groupings = restriction.pairs, np.empty((0, 3, 0), np.int32)
-    if not restriction.only:
+    closing = [c.histogram for c in counts if c.histogram.closes_paths and c.sign * coefficients[c.column] > 0]
+    listed, pools = space.pairs, list[Pool]()
+    if not space.only:
         listed = features.listed_pairs(directed)
-        listed = listed[log_odds(features, coefficients, listed) > np.median(some_odds) + _FAVOURED]
-        groupings = _groupings(untabulated, coefficients)
-    reciprocal = (counts.about[:, OVER] == Over.DYADS).any()
-    wishes = np.array([len(closing) > 0, 0.4 * reciprocal, len(groupings) > 0, len(listed) > 0, 1])
-    closing_share, reversing_share, group_share, listed_share, any_share = (
-        [0.0, 0.0, 0.0, 1.0, 0.0] if restriction.only else (wishes / wishes.sum()).tolist()
+        if len(listed):
+            listed = listed[log_odds(features, coefficients, listed) > np.median(some_odds) + _FAVOURED]
+        matching = [] if steers and len(examples) else _matching(features, coefficients, activity)
+        pools = (activity or []) + matching
+    reciprocal = any(count.histogram.stays_in_dyad for count in counts)
+    wishes = np.array([len(closing) > 0, 0.4 * reciprocal, sum(pool.wish for pool in pools), len(listed) > 0, steers])
+    closing_share, reversing_share, pool_share, listed_share, any_share = (
+        [0.0, 0.0, 0.0, 1.0, 0.0] if space.only else (wishes / wishes.sum()).tolist()
     )
+    both_orders = 1 if directed else 2
     cells = np.empty(len(pairs), _CELL)
     cells["source"], cells["target"] = np.divmod(np.arange(len(pairs)), len(sizes))
     cells["log_odds"], cells["cut"] = cell_odds, weights * pairs * len(pairs)
-    cells["chance"] = weights * any_share * (1 if directed else 2)
+    cells["chance"] = weights * any_share * both_orders
     _pair_up(cells, np.argsort(cells["cut"] >= 1, kind="stable"), int((cells["cut"] < 1).sum()))
-    first_side, second_side = closing[0, [FIRST_SIDE, SECOND_SIDE]].tolist() if len(closing) else (OUT, IN)
     members, starts = np.argsort(classes, kind="stable"), np.concatenate([[0], np.cumsum(sizes)])
     listed_graph = build_graph(len(classes) * (len(listed) > 0), listed, directed)
-    moves = Moves(closing_share, reversing_share, group_share, listed_share, first_side, second_side)
-    return Proposals(classes, members, starts, cells, untabulated, coefficients, moves, groupings, listed, listed_graph)
+    moves = Moves(
+        closing_share, reversing_share, pool_share, listed_share, *(closing[0].sides if closing else (OUT, IN))
+    )
+    packed = _packed(pools, len(classes), pool_share * both_orders)
+    return Proposals(classes, members, starts, examples, cells, moves, packed, listed, listed_graph)
 
 
-def _groupings(features: Features, coefficients: Floats) -> Ints:
-    """For each matched covariate that favours ties: the nodes by group, and where each node's group starts and ends.
-
-    Each row has one more entry, and that of the first is how many nodes match another. Those come first.
-    """
-    found, n_nodes = [], len(features.node_values)
+def _matching(features: Features, coefficients: Floats, activity: Activity | None) -> list[Pool]:
+    """A pool for each set of matched covariates that favours ties, or that parts blocks from the pairs between them."""
+    everyone = np.ones(len(features.node_values), np.int64)
+    _, sends, receives, _ = activity[0] if activity else Pool(everyone, everyone, everyone, 1)
+    parting = features.factors["variable"][features.factors["opcode"] == Opcode.MISMATCH]
+    sets = {} if activity or not len(parting) else {(int(parting[0]),): None}
     for (start, first), (stop, last) in itertools.pairwise(features.spans.tolist()):
         columns, factors = features.columns[first:last], features.factors[start:stop]
-        favours = coefficients[columns[columns >= 0]].max(initial=0) > _FAVOURED
-        for variable in factors["variable"][favours & (factors["kind"] == Of.MATCH)]:
-            codes = features.node_values[:, variable].astype(np.int64)
-            alone = (codes < 0) | (np.bincount(codes + 1)[codes + 1] < 2)
-            codes[alone] = codes.max() + 1 + np.flatnonzero(alone)
-            order = np.argsort(codes, kind="stable")
-            ends = [codes[order].searchsorted(codes, side) for side in ("left", "right")]
-            found += [np.column_stack([[order, *ends], [(~alone).sum(), 0, 0]])] * bool(not alone.all())
-    return np.array(found, np.int32).reshape(len(found), 3, n_nodes + 1)
+        if coefficients[columns[columns >= 0]].max(initial=0) > _FAVOURED:
+            sets[tuple(factors["variable"][factors["opcode"] == Opcode.MATCH].tolist())] = None
+    pools = []
+    for variables in filter(None, sets):
+        values = features.node_values[:, variables]
+        groups = profiles(values)[0]
+        matched = (values >= 0).all(axis=1) & (np.bincount(groups)[groups] > 1)
+        pools += [Pool(groups, sends * matched, receives * matched, 1)] * bool(matched.any())
+    return [pool._replace(wish=1 / len(pools)) for pool in pools]
+
+
+def _packed(pools: list[Pool], n_nodes: int, share: float) -> Pools:
+    wishes, members = np.array([pool.wish for pool in pools], float), np.zeros((len(pools), n_nodes), _MEMBER)
+    tickets, spans, used = [np.empty(0, np.int32)], np.empty((len(pools), 2), np.int64), 0
+    for (groups, sends, receives, wish), member, span in zip(pools, members, spans, strict=True):
+        order, sizes = np.argsort(groups, kind="stable").astype(np.int32), np.bincount(groups, receives).astype(int)
+        tickets += [np.repeat(order, sends[order]), np.repeat(order, receives[order])]
+        span[:] = used, used + sends.sum()
+        member["group"], member["high"] = groups, span[1] + np.cumsum(sizes)[groups]
+        member["low"], member["receives"] = member["high"] - sizes[groups], receives / np.maximum(sizes[groups], 1)
+        member["sends"], used = share * wish / wishes.sum() * sends / sends.sum(), span[1] + receives.sum()
+    return Pools(np.cumsum(wishes) / (wishes.sum() or 1), spans, np.concatenate(tickets), members)
+
+
+@inlined
+def tabulate(proposals: Proposals, features: Features, coefficients: Floats) -> None:
+    """A block's chains share the cells, and each writes the same numbers."""
+    for place in range(len(proposals.cells) if len(proposals.examples) else 0):
+        cell = proposals.cells[place]
+        source, target = proposals.examples[cell.source], proposals.examples[cell.target]
+        cell.log_odds = log_odds_of(features, coefficients, source, target)
 
 
 @lean_kernel
@@ -140,10 +220,15 @@ def propose(graph: Graph, ties: Ints, n_ties: int, proposals: Proposals, state: 
             return 0, 0
         pick = below(state, len(proposals.listed))
         return proposals.listed[pick, 0] + 0, proposals.listed[pick, 1] + 0
-    if kind >= 1 - proposals.moves.listed_share - proposals.moves.group_share:
-        grouping = proposals.groupings[below(state, len(proposals.groupings))]
-        node = grouping[0, below(state, grouping[0, graph.n_nodes] + 0)] + 0
-        return node, grouping[0, grouping[1, node] + below(state, grouping[2, node] - grouping[1, node] + 0)] + 0
+    in_pools = 1 - proposals.moves.listed_share - kind
+    if in_pools < proposals.moves.pool_share:
+        cuts, spans, tickets, members = proposals.pools
+        pool = 0
+        while pool < len(cuts) - 1 and in_pools >= cuts[pool] * proposals.moves.pool_share:
+            pool += 1
+        node = tickets[np.uint64(spans[pool, 0] + below(state, spans[pool, 1] - spans[pool, 0]))] + 0
+        member = members[np.uint64(pool), np.uint64(node)]
+        return node, tickets[np.uint64(member.low + below(state, member.high - member.low + 0))] + 0
     if kind >= proposals.moves.closing_share + proposals.moves.reversing_share:
         spot = uniform(state) * len(proposals.cells)
         cell = proposals.cells[np.uint64(spot)]
@@ -189,9 +274,7 @@ def chance_of(graph: Graph, n_others: int, proposals: Proposals, i: int, j: int,
     chance = cell_of(proposals, i, j).chance + through_ties / max(n_others, 1)
     if len(proposals.listed) and holds(proposals.listed_graph, i, j):
         chance += proposals.moves.listed_share / len(proposals.listed)
-    for number in range(len(proposals.groupings)):
-        grouping = proposals.groupings[number]
-        if grouping[1, i] == grouping[1, j]:
-            choices = len(proposals.groupings) * grouping[0, graph.n_nodes] * (grouping[2, i] - grouping[1, i])
-            chance += proposals.moves.group_share * (1 if graph.in_offset else 2) / choices
+    for pool in range(len(proposals.pools.cuts)):
+        source, target = proposals.pools.members[pool, np.uint64(i)], proposals.pools.members[pool, np.uint64(j)]
+        chance += (source.group == target.group) * source.sends * target.receives
     return chance, listed

@@ -5,43 +5,54 @@ the model's distribution, and crosses it faster than a coin tossed before each m
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from blockfit.arrays import Bits, Floats, Ints
+from blockfit.arrays import Ints
 from blockfit.compiled import inlined, lean_kernel
-from blockfit.ergms.counts import Counts, add_counts, change
-from blockfit.ergms.features import Features, add_features, log_odds_of
-from blockfit.ergms.sampler.proposals import Proposals, cell_of, chance_of, propose
-from blockfit.network.graph import IN, Graph, add_tie, degree, free_space, holds, remove_tie, row_of
-from blockfit.rng import below, scramble, uniform
+from blockfit.ergms.counts import list_steps, weigh_steps
+from blockfit.ergms.features import log_odds_of
+from blockfit.ergms.sampler.proposals import cell_of, chance_of, propose
+from blockfit.ergms.sampler.walk import (
+    ACCEPTED,
+    CLOCK,
+    N_TIES,
+    REMOVING,
+    Walk,
+    count_move,
+    has_room,
+    side_of,
+    taper_step,
+)
+from blockfit.network.graph import add_tie, holds, remove_tie
+from blockfit.rng import below, uniform
 
-N_TIES, CLOCK, ACCEPTED, REMOVING = range(4)
-TIE_COUNT, FINGERPRINT = -2, -1
 
-
-class Walk(NamedTuple):
-    """A chain's state. The first `counters[N_TIES]` rows of `ties` are the graph's, and the first `n_held` of those
-    stay. `energy` gives the log-odds."""
-
-    graph: Graph
-    ties: Ints
-    counters: Ints
-    energy: Counts
-    proposals: Proposals
-    random: Bits
-    scratch: Ints
-    n_held: int
+@inlined
+def tie_log_odds(walk: Walk, i: int, j: int, tied: int, scratch: Ints, listed: int) -> float:
+    """Given all other ties, and before any taper. Leaves the tie's steps in the histograms."""
+    about, _, energy, steps = walk.histograms
+    if len(walk.proposals.examples):
+        log_odds = cell_of(walk.proposals, i, j).log_odds
+    else:
+        log_odds = log_odds_of(walk.features, walk.coefficients, i, j)
+    nodes, ends, values = walk.effects
+    if len(nodes):
+        side = np.uint64(side_of(walk, i, j))
+        log_odds += values[np.uint64(i), np.uint64(ends[side, 0])] + values[np.uint64(j), np.uint64(ends[side, 1])]
+    for histogram in range(len(about)):
+        list_steps(walk.graph, about[histogram], i, j, tied, scratch, listed, steps[histogram])
+        log_odds += weigh_steps(energy[histogram], steps[histogram])
+    return log_odds
 
 
 @lean_kernel
-def advance(walk: Walk, stop: int) -> bool:
+def advance(walk: Walk, stop: int, scratch: Ints) -> bool:
     """Move until the clock reads `stop`. Returns False early if an array must grow before the next move."""
-    graph, ties, counters, energy, proposals, random, scratch, n_held = walk
-    n_ties, largest_degree = counters[N_TIES], energy.weights.shape[1] - 4
-    clock, upcoming, has_room = counters[CLOCK], counters[REMOVING], True
-    while clock < stop and has_room:
+    graph, ties, counters, random, n_held = walk.graph, walk.ties, walk.counters, walk.random, walk.n_held
+    n_ties, clock, upcoming, roomy = counters[N_TIES], counters[CLOCK], counters[REMOVING], True
+    tapered = walk.tapering.dial[0] != 0
+    while clock < stop and roomy:
         clock += 1
         # A chain of few ties may accept every move, and would go round in circles unless it also turned by chance.
         tied = upcoming ^ int(uniform(random) * (4 + n_ties - n_held) < 2)
@@ -50,16 +61,16 @@ def advance(walk: Walk, stop: int) -> bool:
             if n_ties == n_held:
                 continue
             place = n_held + below(random, n_ties - n_held)
-            i, j = ties[place, 0] + 0, ties[place, 1] + 0
+            i, j = ties[np.uint64(place), 0] + 0, ties[np.uint64(place), 1] + 0
         else:
-            i, j = propose(graph, ties, n_ties, proposals, random)
-            if i == j or holds(graph, i, j):
+            i, j = propose(graph, ties, n_ties, walk.proposals, random)
+            if i == j or (walk.apart and not side_of(walk, i, j)) or holds(graph, i, j):
                 continue
 
-        chance, listed = chance_of(graph, n_ties - tied, proposals, i, j, scratch[2])
-        log_odds = cell_of(proposals, i, j).log_odds + log_odds_of(proposals.untabulated, proposals.coefficients, i, j)
-        for count in range(len(energy.about)):
-            log_odds += change(graph, energy, count, i, j, tied, scratch, listed)
+        chance, listed = chance_of(graph, n_ties - tied, walk.proposals, i, j, scratch[2])
+        log_odds = tie_log_odds(walk, i, j, tied, scratch, listed)
+        if tapered:
+            log_odds -= taper_step(walk, tied)
         # The flows between the graphs without and with this tie, were every move accepted.
         adding, removing = chance * (n_ties - n_held - tied + 1), math.exp(log_odds)
         if uniform(random) * (removing if tied else adding) >= (adding if tied else removing):
@@ -67,6 +78,7 @@ def advance(walk: Walk, stop: int) -> bool:
 
         counters[ACCEPTED] += 1
         upcoming = tied
+        count_move(walk, 1 - 2 * tied)
         if tied:
             remove_tie(graph, i, j)
             n_ties -= 1
@@ -75,60 +87,6 @@ def advance(walk: Walk, stop: int) -> bool:
             add_tie(graph, i, j)
             ties[place, 0], ties[place, 1] = (i, j) if graph.in_offset else (min(i, j), max(i, j))
             n_ties += 1
-            has_room = (
-                n_ties < len(ties)
-                and free_space(graph) >= 4 * largest_degree + 8
-                and max(_ties_at(graph, i), _ties_at(graph, j)) < largest_degree
-            )
+            roomy = has_room(walk, n_ties, i, j)
     counters[N_TIES], counters[CLOCK], counters[REMOVING] = n_ties, clock, upcoming
-    return has_room
-
-
-@inlined
-def _ties_at(graph: Graph, node: int) -> int:
-    return degree(graph, node) + (degree(graph, row_of(graph, IN, node)) if graph.in_offset else 0)
-
-
-@lean_kernel
-def record(
-    walk: Walk,
-    features: Features,
-    counts: Counts,
-    home: Ints,
-    spacing: int,
-    stop: int,
-    records: Floats,
-    histogram: Ints,
-) -> bool:
-    """Like `advance`, but fill a row of `records` after each `spacing` moves, and then go back to `home`, if given.
-
-    A row holds the statistics, the TIE_COUNT, and a FINGERPRINT: a sum of random signs over the ties, whose
-    autocorrelation shows how fast the ties themselves turn over.
-    """
-    while walk.counters[CLOCK] < stop:
-        row = walk.counters[CLOCK] // spacing
-        has_room = advance(walk, min(stop, (row + 1) * spacing))
-        if walk.counters[CLOCK] == (row + 1) * spacing:
-            ties, totals = walk.ties[: walk.counters[N_TIES]], records[row]
-            add_features(features, ties, totals)
-            add_counts(walk.graph, counts, 0, walk.graph.n_nodes, totals, histogram, walk.scratch)
-            totals[TIE_COUNT] = len(ties)
-            for tie in range(len(ties)):
-                name = np.uint64(ties[tie, 0]) << np.uint64(32) | np.uint64(ties[tie, 1])
-                totals[FINGERPRINT] += 1.0 if scramble(name) >> np.uint64(63) else -1.0
-            if home.shape[1]:
-                _go_home(walk, home)
-        if not has_room:
-            return False
-    return True
-
-
-@inlined
-def _go_home(walk: Walk, home: Ints) -> None:
-    for tie in range(walk.counters[N_TIES]):
-        remove_tie(walk.graph, walk.ties[tie, 0] + 0, walk.ties[tie, 1] + 0)
-    for tie in range(len(home)):
-        add_tie(walk.graph, home[tie, 0] + 0, home[tie, 1] + 0)
-        walk.ties[tie, 0], walk.ties[tie, 1] = home[tie, 0], home[tie, 1]
-    # With a fresh direction, a run from home is a reversible step.
-    walk.counters[N_TIES], walk.counters[REMOVING] = len(home), below(walk.random, 2)
+    return roomy

@@ -40,6 +40,7 @@ class Term:
     networks: Networks
     instead: str
     aliases: tuple[str, ...]
+    models_degrees: bool
 
     @cached_property
     def signature(self) -> inspect.Signature:
@@ -86,12 +87,20 @@ TERMS: dict[str, Term] = {}
 
 
 def term(
-    networks: Networks = "any", *, name: str = "", instead: str = "", aliases: tuple[str, ...] = ()
+    networks: Networks = "any",
+    *,
+    name: str = "",
+    instead: str = "",
+    aliases: tuple[str, ...] = (),
+    models_degrees: bool = False,
 ) -> Callable[[Builder], Builder]:
-    """Register a term. Its docstring is its manual; `instead` is what the other kind of network would use."""
+    """Register a term. Its docstring is its manual; `instead` is what the other kind of network would use.
+
+    A term that `models_degrees` accounts for their spread, as node effects would.
+    """
 
     def register(build: Builder) -> Builder:
-        definition = Term(name or build.__name__, build, networks, instead, aliases)
+        definition = Term(name or build.__name__, build, networks, instead, aliases, models_degrees)
         TERMS.update(dict.fromkeys((definition.name, *aliases), definition))
         return build
 

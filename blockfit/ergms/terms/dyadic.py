@@ -6,14 +6,15 @@ import numpy as np
 from pydantic import Field
 
 from blockfit.arrays import Ints
-from blockfit.ergms.statistics import Factor, Feature, Of, Statistics, check_size, single
+from blockfit.ergms.factors import Distance, Factor, Level, Match, PairValue, SourceLevel, Sum, TargetLevel
+from blockfit.ergms.statistics import Feature, Statistics, check_size, single
 from blockfit.ergms.terms.definition import term
 from blockfit.ergms.terms.nodes import Attributes, Choice, Nodes, choose, chosen_places
 from blockfit.errors import InputError, suggestion
 from blockfit.network.levels import Levels, r_text
 
 KEPT_TWICE, RETURNED = "(kept, twice)", "(returned)"  # columns that a temporal model adds to the table of pairs
-BOTH_ENDS = (Of.SOURCE_LEVEL, Of.TARGET_LEVEL)
+BOTH_ENDS = (SourceLevel, TargetLevel)
 
 
 @term()
@@ -27,10 +28,10 @@ def nodematch(nodes: Nodes, attr: Attributes, diff: bool = False, *, levels: Cho
     """Ties between nodes that share a value (of each attribute, if several); one count a level with `diff=TRUE`."""
     name = ".".join(attr)
     chosen = choose(nodes.levels(attr, for_matching=True), levels)
-    match = single(f"nodematch.{name}", Factor(Of.MATCH, chosen.codes, name=name))
+    match = single(f"nodematch.{name}", Match(chosen.codes, name=name))
     if not diff:
         return match
-    by_level = _by_level(f"nodematch.{name}.", chosen, Of.SOURCE_LEVEL)
+    by_level = _by_level(f"nodematch.{name}.", chosen, SourceLevel)
     return Statistics(by_level.names, match.times(by_level).features)
 
 
@@ -43,13 +44,13 @@ def nodefactor(nodes: Nodes, attr: Attributes, *, levels: Choice = -1) -> Statis
 @term("directed", instead="nodefactor")
 def nodeifactor(nodes: Nodes, attr: Attributes, *, levels: Choice = -1) -> Statistics:
     """For each level but the first, the ties that nodes of that level receive."""
-    return _factor("nodeifactor", nodes, attr, levels, Of.TARGET_LEVEL)
+    return _factor("nodeifactor", nodes, attr, levels, TargetLevel)
 
 
 @term("directed", instead="nodefactor")
 def nodeofactor(nodes: Nodes, attr: Attributes, *, levels: Choice = -1) -> Statistics:
     """For each level but the first, the ties that nodes of that level send."""
-    return _factor("nodeofactor", nodes, attr, levels, Of.SOURCE_LEVEL)
+    return _factor("nodeofactor", nodes, attr, levels, SourceLevel)
 
 
 @term()
@@ -66,41 +67,41 @@ def nodemix(nodes: Nodes, attr: Attributes, *, levels: Choice = True, levels2: C
 @term(aliases=("nodemain",))
 def nodecov(nodes: Nodes, attr: str) -> Statistics:
     """The sum over ties of both nodes' values."""
-    return single(f"nodecov.{attr}", Factor(Of.SUM, nodes.numbers(attr), 1, 1))
+    return single(f"nodecov.{attr}", Sum(nodes.numbers(attr), 1, 1))
 
 
 @term("directed", instead="nodecov")
 def nodeicov(nodes: Nodes, attr: str) -> Statistics:
     """The sum over ties of the receiver's value."""
-    return single(f"nodeicov.{attr}", Factor(Of.SUM, nodes.numbers(attr), 0, 1))
+    return single(f"nodeicov.{attr}", Sum(nodes.numbers(attr), 0, 1))
 
 
 @term("directed", instead="nodecov")
 def nodeocov(nodes: Nodes, attr: str) -> Statistics:
     """The sum over ties of the sender's value."""
-    return single(f"nodeocov.{attr}", Factor(Of.SUM, nodes.numbers(attr), 1, 0))
+    return single(f"nodeocov.{attr}", Sum(nodes.numbers(attr), 1, 0))
 
 
 @term()
 def absdiff(nodes: Nodes, attr: str, pow: Annotated[float, Field(gt=0, le=3)] = 1) -> Statistics:
     """The sum over ties of the distance between the two nodes' values, to the power `pow`."""
     name = f"absdiff{'' if pow == 1 else r_text(pow)}.{attr}"
-    return single(name, Factor(Of.DISTANCE, nodes.numbers(attr), pow))
+    return single(name, Distance(nodes.numbers(attr), pow))
 
 
-@term("directed", instead="sociality")
+@term("directed", instead="sociality", models_degrees=True)
 def sender(members: Nodes, *, nodes: Choice = -1) -> Statistics:
     """For each node but the first, the ties that it sends. Named by the node's id."""
-    return _by_node("sender", members, nodes, Of.SOURCE_LEVEL)
+    return _by_node("sender", members, nodes, SourceLevel)
 
 
-@term("directed", instead="sociality")
+@term("directed", instead="sociality", models_degrees=True)
 def receiver(members: Nodes, *, nodes: Choice = -1) -> Statistics:
     """For each node but the first, the ties that it receives. Named by the node's id."""
-    return _by_node("receiver", members, nodes, Of.TARGET_LEVEL)
+    return _by_node("receiver", members, nodes, TargetLevel)
 
 
-@term("undirected", instead="sender and receiver")
+@term("undirected", instead="sender and receiver", models_degrees=True)
 def sociality(members: Nodes, *, nodes: Choice = -1) -> Statistics:
     """For each node but the first, its degree. Named by the node's id."""
     return _by_node("sociality", members, nodes, *BOTH_ENDS)
@@ -114,14 +115,14 @@ def edgecov(nodes: Nodes, x: str) -> Statistics:
     columns = nodes.network.pairs.drop("source", "target").columns
     if x not in columns:
         raise InputError(f"The table of pairs has no column '{x}'. {suggestion(x, columns)}")
-    return single(f"edgecov.{x}", Factor(Of.PAIR, np.arange(nodes.network.n_nodes), columns.index(x)))
+    return single(f"edgecov.{x}", PairValue(np.arange(nodes.network.n_nodes), columns.index(x)))
 
 
 @term()
 def stability(nodes: Nodes) -> Statistics:
     """In an unseparated `tergm`: ties kept less ties formed; up to a constant, the pairs that stay as they were."""
     kept = single("stability", _of_last_wave(nodes, KEPT_TWICE))
-    every = single("stability", Factor(Of.SUM, np.ones(nodes.network.n_nodes), -1, 0))
+    every = single("stability", Sum(np.ones(nodes.network.n_nodes), -1, 0))
     return Statistics(kept.names, kept.features + every.features)
 
 
@@ -147,22 +148,24 @@ def mixing(name: str, levels: Levels, directed: bool) -> Statistics:
         columns[a, b] = place
         if not directed:
             columns[b, a] = place
-    feature = Feature(tuple(Factor(end, codes) for end in BOTH_ENDS), columns)
+    feature = Feature(tuple(end(codes) for end in BOTH_ENDS), columns)
     return Statistics([f"mix.{name}.{labels[a]}.{labels[b]}" for a, b in cells], [feature])
 
 
-def _factor(name: str, nodes: Nodes, attr: list[str], levels: Choice, *ends: Of) -> Statistics:
+def _factor(name: str, nodes: Nodes, attr: list[str], levels: Choice, *ends: type[Level]) -> Statistics:
     return _by_level(f"{name}.{'.'.join(attr)}.", choose(nodes.levels(attr), levels), *ends)
 
 
-def _by_node(name: str, nodes: Nodes, choice: Choice, *ends: Of) -> Statistics:
+def _by_node(name: str, nodes: Nodes, choice: Choice, *ends: type[Level]) -> Statistics:
     ids = nodes.network.ids
+    if choice in (-1, True, None):  # before a label is made for each of millions
+        check_size(ids.n_unique() - 1)
     labels = ids.unique(maintain_order=True)  # a temporal model has each node once a wave
     codes = ids.replace_strict(labels, np.arange(len(labels))).to_numpy()
     return _by_level(name, choose(Levels(codes, labels.to_list()), choice), *ends)
 
 
-def _by_level(prefix: str, levels: Levels, *ends: Of) -> Statistics:
+def _by_level(prefix: str, levels: Levels, *ends: type[Level]) -> Statistics:
     check_size(len(levels.labels))
-    features = [Feature((Factor(end, levels.codes),), np.arange(len(levels.labels))) for end in ends]
+    features = [Feature((end(levels.codes),), np.arange(len(levels.labels))) for end in ends]
     return Statistics([prefix + label for label in levels.labels], features)

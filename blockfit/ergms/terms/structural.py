@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Annotated, Literal
 
@@ -11,14 +12,14 @@ from scipy.special import comb, xlog1py
 
 from blockfit.arrays import Floats
 from blockfit.ergms.arguments import as_list
-from blockfit.ergms.statistics import Count, Histogram, Over, Statistics, counted
+from blockfit.ergms.histograms import Degrees, Dyads, PairPartners, TiePartners
+from blockfit.ergms.statistics import CurvedWeight, Statistics, Weight, counted
 from blockfit.ergms.terms.definition import term
 from blockfit.ergms.terms.nodes import Nodes
 from blockfit.errors import InputError
 from blockfit.network.graph import EITHER, IN, OUT
 from blockfit.network.levels import r_text
 
-Weight = Callable[[Floats], np.ndarray]
 Weights = list[tuple[str, Weight]]
 Vector = (BeforeValidator(as_list), Field(min_length=1, max_length=200))
 Values = Annotated[list[Annotated[int, Field(ge=0, le=10**9)]], *Vector]
@@ -28,13 +29,13 @@ Decay = Annotated[float, Field(ge=0, le=50)]
 PartnerType = Literal["OTP", "ITP", "OSP", "ISP"]
 
 PARTNER_SIDES = {"OTP": (OUT, IN), "ITP": (IN, OUT), "OSP": (OUT, OUT), "ISP": (IN, IN)}
-DEGREES = OUT_DEGREES = Histogram(Over.DEGREES, (OUT, OUT))
-IN_DEGREES = Histogram(Over.DEGREES, (IN, IN))
-TOTAL_DEGREES = Histogram(Over.DEGREES, (EITHER, EITHER))
-DYADS = Histogram(Over.DYADS)
-TRANSITIVE = Histogram(Over.TIE_PARTNERS, PARTNER_SIDES["OTP"])
-CYCLIC = Histogram(Over.TIE_PARTNERS, PARTNER_SIDES["ITP"])
-TWO_PATHS = Histogram(Over.PAIR_PARTNERS, PARTNER_SIDES["OTP"])
+DEGREES = OUT_DEGREES = Degrees((OUT, OUT))
+IN_DEGREES = Degrees((IN, IN))
+TOTAL_DEGREES = Degrees((EITHER, EITHER))
+DYADS = Dyads()
+TRANSITIVE = TiePartners(PARTNER_SIDES["OTP"])
+CYCLIC = TiePartners(PARTNER_SIDES["ITP"])
+TWO_PATHS = PairPartners(PARTNER_SIDES["OTP"])
 
 
 @term("directed")
@@ -97,19 +98,19 @@ def cycle(nodes: Nodes, k: Sizes) -> Statistics:
     return sum((Statistics([f"cycle{length}"], counts=known[length].counts) for length in k), Statistics())
 
 
-@term("undirected", instead="istar or ostar")
+@term("undirected", instead="istar or ostar", models_degrees=True)
 def kstar(nodes: Nodes, k: Sizes) -> Statistics:
     """Stars of `k` ties. Often degenerate in simulation: prefer gwdegree."""
     return counted(DEGREES, _stars("kstar", k))
 
 
-@term("directed", instead="kstar")
+@term("directed", instead="kstar", models_degrees=True)
 def istar(nodes: Nodes, k: Sizes) -> Statistics:
     """Stars of `k` ties into one node."""
     return counted(IN_DEGREES, _stars("istar", k))
 
 
-@term("directed", instead="kstar")
+@term("directed", instead="kstar", models_degrees=True)
 def ostar(nodes: Nodes, k: Sizes) -> Statistics:
     """Stars of `k` ties out of one node."""
     return counted(OUT_DEGREES, _stars("ostar", k))
@@ -169,40 +170,40 @@ def concurrentties(nodes: Nodes) -> Statistics:
     return counted(DEGREES, [("concurrentties", lambda k: np.maximum(k - 1, 0))])
 
 
-@term("undirected", name="degree1.5", instead="idegree1.5 or odegree1.5")
+@term("undirected", name="degree1.5", instead="idegree1.5 or odegree1.5", models_degrees=True)
 def degree_popularity(nodes: Nodes) -> Statistics:
     """The sum of the degrees to the power 1.5."""
     return counted(DEGREES, [("degree1.5", lambda k: k**1.5)])
 
 
-@term("directed", name="idegree1.5", instead="degree1.5")
+@term("directed", name="idegree1.5", instead="degree1.5", models_degrees=True)
 def in_degree_popularity(nodes: Nodes) -> Statistics:
     """The sum of the in-degrees to the power 1.5."""
     return counted(IN_DEGREES, [("idegree1.5", lambda k: k**1.5)])
 
 
-@term("directed", name="odegree1.5", instead="degree1.5")
+@term("directed", name="odegree1.5", instead="degree1.5", models_degrees=True)
 def out_degree_popularity(nodes: Nodes) -> Statistics:
     """The sum of the out-degrees to the power 1.5."""
     return counted(OUT_DEGREES, [("odegree1.5", lambda k: k**1.5)])
 
 
-@term("undirected", instead="gwidegree or gwodegree")
+@term("undirected", instead="gwidegree or gwodegree", models_degrees=True)
 def gwdegree(nodes: Nodes, decay: Decay = 0.5, fixed: bool = False) -> Statistics:
-    """Geometrically weighted degrees. Needs `fixed=TRUE`."""
-    return counted(DEGREES, _geometric("gwdeg", decay, fixed))
+    """Geometrically weighted degrees. Without `fixed=TRUE`, the decay is estimated."""
+    return counted(DEGREES, _geometric("gwdeg" if fixed else "gwdegree", decay, fixed))
 
 
-@term("directed", instead="gwdegree")
+@term("directed", instead="gwdegree", models_degrees=True)
 def gwidegree(nodes: Nodes, decay: Decay = 0.5, fixed: bool = False) -> Statistics:
-    """Geometrically weighted in-degrees. Needs `fixed=TRUE`."""
-    return counted(IN_DEGREES, _geometric("gwideg", decay, fixed))
+    """Geometrically weighted in-degrees. Without `fixed=TRUE`, the decay is estimated."""
+    return counted(IN_DEGREES, _geometric("gwideg" if fixed else "gwidegree", decay, fixed))
 
 
-@term("directed", instead="gwdegree")
+@term("directed", instead="gwdegree", models_degrees=True)
 def gwodegree(nodes: Nodes, decay: Decay = 0.5, fixed: bool = False) -> Statistics:
-    """Geometrically weighted out-degrees. Needs `fixed=TRUE`."""
-    return counted(OUT_DEGREES, _geometric("gwodeg", decay, fixed))
+    """Geometrically weighted out-degrees. Without `fixed=TRUE`, the decay is estimated."""
+    return counted(OUT_DEGREES, _geometric("gwodeg" if fixed else "gwodegree", decay, fixed))
 
 
 @term(aliases=("desp",))
@@ -225,19 +226,19 @@ def nsp(nodes: Nodes, d: Values, type: PartnerType = "OTP") -> Statistics:
 
 @term(aliases=("dgwesp",))
 def gwesp(nodes: Nodes, decay: Decay = 0.5, fixed: bool = False, *, type: PartnerType = "OTP") -> Statistics:
-    """Geometrically weighted shared partners of ties. Needs `fixed=TRUE`."""
+    """Geometrically weighted shared partners of ties. Without `fixed=TRUE`, the decay is estimated."""
     return _partners("gwesp", nodes, type, partial(_geometric, decay=decay, fixed=fixed))
 
 
 @term(aliases=("dgwdsp",))
 def gwdsp(nodes: Nodes, decay: Decay = 0.5, fixed: bool = False, *, type: PartnerType = "OTP") -> Statistics:
-    """Geometrically weighted shared partners of all pairs. Needs `fixed=TRUE`."""
+    """Geometrically weighted shared partners of all pairs. Without `fixed=TRUE`, the decay is estimated."""
     return _partners("gwdsp", nodes, type, partial(_geometric, decay=decay, fixed=fixed))
 
 
 @term(aliases=("dgwnsp",))
 def gwnsp(nodes: Nodes, decay: Decay = 0.5, fixed: bool = False, *, type: PartnerType = "OTP") -> Statistics:
-    """Geometrically weighted shared partners of untied pairs. Needs `fixed=TRUE`."""
+    """Geometrically weighted shared partners of untied pairs. Without `fixed=TRUE`, the decay is estimated."""
     return _partners("gwnsp", nodes, type, partial(_geometric, decay=decay, fixed=fixed))
 
 
@@ -245,15 +246,11 @@ def _partners(name: str, nodes: Nodes, type_: str, weighting: Callable[[str], We
     """Ties for esp, all pairs for dsp, and their difference for nsp."""
     sides = PARTNER_SIDES[type_ if nodes.directed else "OTP"]
     weights = weighting(f"{name}.{type_}" if nodes.directed else name)
-    ties, pairs = (counted(Histogram(over, sides), weights) for over in (Over.TIE_PARTNERS, Over.PAIR_PARTNERS))
+    ties, pairs = (counted(kind(sides), weights) for kind in (TiePartners, PairPartners))
     if not name.endswith("nsp"):
         return ties if name.endswith("esp") else pairs
-    less_ties = [Count(count.histogram, partial(_negated, count.weight), count.column) for count in ties.counts]
+    less_ties = [replace(count, sign=-1) for count in ties.counts]
     return Statistics(pairs.names, counts=pairs.counts + less_ties)
-
-
-def _negated(weight: Weight, k: Floats) -> Floats:
-    return -1.0 * weight(k)
 
 
 def _pairs(k: Floats) -> Floats:
@@ -284,11 +281,18 @@ def _ranges(name: str, starts: list[float], ends: list[float]) -> Weights:
 
 
 def _geometric(name: str, decay: float, fixed: bool) -> Weights:
-    """The weight e^decay (1 - (1 - e^-decay)^k), with which each further tie or partner counts less."""
-    if not fixed:
-        raise InputError(
-            f"Without fixed=TRUE, R estimates the decay of {name}, which Blockfit does not do. "
-            f"Give the term a decay and fix it, as in ({decay:g}, fixed=TRUE); compare a few decays by AIC."
-        )
-    label = f"{name}.fixed.{r_text(float(decay))}"
-    return [(label, lambda k: -np.exp(decay) * np.expm1(xlog1py(k, -np.exp(-decay))))]
+    if fixed:
+        return [(f"{name}.fixed.{r_text(float(decay))}", partial(_geometric_weight, decay))]
+    return [
+        (name, CurvedWeight(_geometric_weight, decay, is_derivative=False)),
+        (f"{name}.decay", CurvedWeight(_geometric_derivative, decay, is_derivative=True)),
+    ]
+
+
+def _geometric_weight(decay: float, k: Floats) -> Floats:
+    """e^decay (1 - (1 - e^-decay)^k), with which each further tie or partner counts less."""
+    return -np.exp(decay) * np.expm1(xlog1py(k, -np.exp(-decay)))
+
+
+def _geometric_derivative(decay: float, k: Floats) -> Floats:
+    return np.where(k > 1, _geometric_weight(decay, k) - k * (-np.expm1(-decay)) ** np.maximum(k - 1, 0), 0)

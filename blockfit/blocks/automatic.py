@@ -1,0 +1,93 @@
+"""What the method `auto` fits, and why."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from blockfit.arrays import Floats, Ints
+from blockfit.blocks.between import PREFIX
+from blockfit.blocks.estimation import HierarchicalFit, fit_hierarchy, with_errors
+from blockfit.blocks.hierarchy import Hierarchy
+from blockfit.blocks.recovery.agreement import adjusted_rand
+from blockfit.ergms.effects.likelihood import MOST_COEFFICIENTS
+from blockfit.ergms.estimation.problem import Estimation
+from blockfit.ergms.options import FitOptions
+from blockfit.errors import BlockfitError, InputError
+from blockfit.network.levels import Levels
+from blockfit.progress import Named, Progress, Quiet
+
+_FOR_BLOCKS = ", plus the variation between recoveries of the blocks"
+_AS_WRITTEN = "Maximum likelihood without node effects"
+
+
+def fit_automatically(
+    hierarchy: Hierarchy, options: FitOptions, seed: int, progress: Progress
+) -> tuple[HierarchicalFit, str]:
+    """The fit, and a sentence on what it is."""
+    obstacle = _why_no_effects(replace(hierarchy, has_effects=True), options)
+    chosen = options.model_copy(update={"node_effects": not obstacle})
+    reason = (
+        f"{_AS_WRITTEN}, because {obstacle}."
+        if obstacle
+        else (
+            "Maximum likelihood with random effects of nodes and blocks, integrated out, so that unequal degrees and "
+            "densities are not taken for dependence."
+        )
+    )
+    try:
+        fit = fit_hierarchy(replace(hierarchy, has_effects=not obstacle), chosen, seed, progress)
+    except BlockfitError as error:
+        if isinstance(error, InputError) or options.node_effects or options.taper is not None:
+            raise
+        plain = options.model_copy(update={"method": "mple", "node_effects": False})
+        fit = fit_hierarchy(hierarchy, plain, seed, Named(progress, "instead"))
+        reason = f"Maximum pseudolikelihood without node effects, because maximum likelihood failed. {error}"
+        fit.whole.warnings.insert(0, reason)
+    return fit, f"{reason} {fit.within.taper}" if fit.within.taper else reason
+
+
+def _why_no_effects(hierarchy: Hierarchy, options: FitOptions) -> str:
+    model, (pairs, ties) = hierarchy.model, hierarchy.inside.n_free
+    if options.node_effects is False:
+        return "they were refused"
+    if not 0 < ties < pairs:
+        return "no pair within a block is tied, or every one is"
+    if options.node_effects:
+        return ""
+    if terms := [name for name, role in zip(model.statistics.names, model.roles, strict=True) if role.models_degrees]:
+        return f"the term '{terms[0]}' already models the degrees"
+    if sum(len(part.names) for part in hierarchy.joint_parts) > MOST_COEFFICIENTS:
+        return f"they can be fitted beside at most {MOST_COEFFICIENTS} coefficients"
+    return ""
+
+
+def most_central(partitions: Sequence[Ints]) -> tuple[int, float]:
+    """The partition that agrees best with the others, and the least that any agrees with it."""
+    agreements = np.eye(len(partitions))
+    for a, b in zip(*np.triu_indices(len(partitions), 1), strict=True):
+        agreements[a, b] = agreements[b, a] = adjusted_rand(partitions[a], partitions[b])
+    best = int(agreements.sum(axis=1).argmax())
+    return best, float(agreements[best].min())
+
+
+def allow_for_blocks(
+    fit: HierarchicalFit, hierarchy: Hierarchy, recoveries: list[Levels], options: FitOptions, progress: Progress
+) -> HierarchicalFit:
+    """Add to each variance that of its pseudolikelihood estimate over the recoveries, which is quick to get."""
+    names = [row.term for row in fit.whole.summary.coefficients]
+
+    def estimates(number: int) -> Floats:
+        progress.report("other blocks", number / len(recoveries))
+        other, found = Hierarchy(hierarchy.model, recoveries[number]), {}
+        for prefix, part in (("", other.inside), (PREFIX, other.between)):
+            assert part
+            mple = Estimation(part, options, 0, Quiet(progress), "").mple
+            found |= {prefix + part.names[column]: mple.values[column] for column in mple.reported}
+        return np.array([found.get(name, np.nan) for name in names])
+
+    table = np.array(list(map(estimates, range(len(recoveries)))))
+    table[:, np.isnan(table).any(axis=0)] = 0
+    covariance = np.atleast_2d(np.cov(table.T))
+    errors = fit.whole.errors.plus(np.diag(covariance), covariance, len(recoveries) - 1, "")
+    return with_errors(fit, hierarchy, errors, _FOR_BLOCKS)

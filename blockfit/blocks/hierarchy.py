@@ -1,0 +1,127 @@
+"""A hierarchical ERGM's parts, laid out for fitting or for simulating."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from blockfit.arrays import Flags
+from blockfit.blocks.between import PREFIX, between_model
+from blockfit.ergms.effects.structure import Structure
+from blockfit.ergms.factors import Factor, Match, Mismatch, Sum
+from blockfit.ergms.local import LocalModel, localize
+from blockfit.ergms.model import Model, Role
+from blockfit.ergms.parameters import BlockTerms
+from blockfit.ergms.statistics import Feature, Statistics, single
+from blockfit.errors import InputError
+from blockfit.formula import Call, Name, Operation
+from blockfit.network.levels import Levels
+
+Dependence = Literal["within", "everywhere"]
+
+SIZE_SLOPE = "edges:log(size)"
+_LEAST_BLOCKS_FOR_SLOPE = 4
+_LEAST_SIZE_SPREAD = 0.05  # the standard deviation of the log of the blocks' sizes
+
+
+@dataclass(frozen=True)
+class Hierarchy:
+    """With `has_effects`, a block's effect also follows the log of its size, if the blocks can show how."""
+
+    model: Model
+    membership: Levels
+    block_terms: BlockTerms = "none"
+    dependence: Dependence = "within"
+    has_effects: bool = False
+    spread: float | None = None
+
+    @cached_property
+    def inside(self) -> LocalModel:
+        """The part with the dependent terms: the blocks; or the whole network, with the coefficients of both parts."""
+        within = self.model
+        if self.typical_size:
+            centred = Operation((Call("log", (Name("n"),)), float(np.log(self.typical_size))), ("-",))
+            statistics, roles = within.statistics + single(SIZE_SLOPE), [*within.roles, Role(size_factor=centred)]
+            within = replace(within, statistics=statistics, roles=roles)
+        if self.dependence == "within":
+            return localize(within, self.membership, self.block_terms).tapered(self.spread)
+        return localize(_everywhere(within, self._between, self.membership)).tapered(self.spread)
+
+    @cached_property
+    def between(self) -> LocalModel | None:
+        return localize(self._between) if self.dependence == "within" else None
+
+    @cached_property
+    def _between(self) -> Model:
+        return between_model(self.model, self.membership, self.block_terms)
+
+    @cached_property
+    def typical_size(self) -> float | None:
+        """Of the block that a node is in, as a geometric mean; None if there is no slope."""
+        sizes = np.bincount(self.membership.codes)
+        logs = np.log(sizes[sizes > 1])
+        is_modelled = self.model.sized.any() or self.block_terms != "none"
+        if (
+            not self.has_effects
+            or is_modelled
+            or len(logs) < _LEAST_BLOCKS_FOR_SLOPE
+            or logs.std() < _LEAST_SIZE_SPREAD
+        ):
+            return None
+        return float(np.exp(np.average(logs, weights=sizes[sizes > 1])))
+
+    @cached_property
+    def has_effects_between(self) -> bool:
+        """Not beside an intercept for each pair of blocks, nor where there is no tie to explain."""
+        codes, network = self.membership.codes, self.model.network
+        return (
+            self.has_effects and self.block_terms == "none" and (codes[network.sources] != codes[network.targets]).any()
+        )
+
+    @cached_property
+    def structure(self) -> Structure:
+        structure = Structure.of(self.model.network.directed, self.membership.codes, self.has_effects_between)
+        if self.block_terms == "none":
+            return structure
+        return replace(structure, block_names=[], loadings=structure.loadings[:, :0])
+
+    @property
+    def joint_parts(self) -> list[LocalModel]:
+        """Those that share effects, and so are fitted and drawn together. The second's names tell it from the first."""
+        if not (self.between and self.has_effects_between):
+            return [self.inside]
+        names = [PREFIX + name for name in self.between.names]
+        return [self.inside, replace(self.between, parameters=replace(self.between.parameters, names=names))]
+
+    @property
+    def is_between(self) -> Flags:
+        """For the joint parts' coefficients."""
+        count = sum(len(part.names) for part in self.joint_parts)
+        is_joined = self.between is None or self.has_effects_between
+        return np.arange(count) >= count - len(self._between.statistics) * is_joined
+
+
+def check_dependence(model: Model, block_terms: BlockTerms, dependence: Dependence) -> None:
+    if dependence == "everywhere" and (block_terms != "none" or (model.sized & model.statistics.dependent).any()):
+        raise InputError(
+            "With `dependence: everywhere` the dependent terms belong to no block, so they cannot be inside N(); and "
+            "blocks get random effects, not `block_intercepts`."
+        )
+
+
+def _everywhere(within: Model, between: Model, membership: Levels) -> Model:
+    """One ERGM of the whole network, whose dyad-independent terms have coefficients of their own between blocks."""
+    codes, features = membership.codes, list[Feature]()
+    scales = within.scales(np.bincount(codes)[codes]) if within.sized.any() else None
+    for feature in within.statistics.features:
+        column, factors = feature.columns.max(), list[Factor]([Match(codes, "block")])
+        if scales is not None and within.sized[column]:
+            factors.append(Sum(scales[:, column].copy(), 0.5, 0.5))
+        features.append(Feature((*factors, *feature.factors), feature.columns))
+    apart = [Feature((Mismatch(codes), *each.factors), each.columns) for each in between.statistics.features]
+    statistics = replace(within.statistics, features=features) + Statistics(between.statistics.names, apart).renamed(
+        PREFIX.__add__
+    )
+    roles = [replace(role, size_factor=None) for role in within.roles] + between.roles
+    return replace(within, statistics=statistics, roles=roles)

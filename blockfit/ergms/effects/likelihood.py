@@ -1,0 +1,340 @@
+"""The likelihood equations with the effects integrated out.
+
+Both scores are means over the posterior. That of a coefficient is its observed statistic less the chains'. That of a
+variance is half of (a degree's residual squared, less its variance), along the variance's direction.
+
+Each is stripped of most of its noise by adding multiples of the posterior's gradient, whose mean is 0. For a
+coefficient, the multiple c is the change of effects that offsets it in the degrees. The same c moves the effects when
+the coefficient steps, and gives its information: Var(statistic - c' degrees) + c' (prior precision) c. That is a
+minimum over c, so a rough c gives it well.
+"""
+
+from collections import defaultdict
+
+import numpy as np
+from scipy import linalg, optimize, sparse
+
+from blockfit.arrays import Floats, Ints, NamedArrays
+from blockfit.ergms.effects.gaussian import Gaussian, inner_sums, outer_sums
+from blockfit.ergms.effects.posterior import USUAL_STEP, Posterior, Sweep
+from blockfit.ergms.effects.responses import add_remainders
+from blockfit.ergms.effects.structure import Structure
+from blockfit.ergms.jackknife import Errors, Jackknife
+from blockfit.ergms.likelihood.equations import ChainEquations
+from blockfit.ergms.likelihood.monte_carlo import draws_for_covariance, effective_blocks
+from blockfit.ergms.likelihood.start import Start
+from blockfit.ergms.sampler.chain import pack_graphs
+from blockfit.ergms.sampler.sweeps import Graphs
+from blockfit.ergms.sampler.walk import PENALTY, TIE_COUNT
+from blockfit.inference.algebra import solve
+from blockfit.inference.approximation import Batch, Root, Slope, prefixed, unprefixed
+from blockfit.inference.mixing import longest_time
+from blockfit.progress import Progress
+from blockfit.rng import derive_seed
+from blockfit.threads import parallel_map
+
+MOST_COEFFICIENTS = 150
+_MOST_OVERLAP = 0.9  # the canonical correlation of the coefficients' and the variances' scores
+_RIDGE = 0.03  # the coefficients' offsets are much alike, and noise must not set one against another
+_VARIANCES_LENIENCY = 2.0  # their scores are the noisiest by far, and they are seldom the point of a fit
+_MOST_RECORDED = 10_000_000
+
+
+class MixedLikelihood(ChainEquations):
+    """A point ends with the variances. The first part may have dependent ties; a second lies between its blocks.
+
+    The first part's blocks fall into clusters that share no effect: one for each block of the structure, or just one.
+    """
+
+    def __init__(
+        self, starts: list[Start], structure: Structure, tolerance: float, seed: int, progress: Progress
+    ) -> None:
+        super().__init__(starts, progress)
+        self.structure, self._seed, self._step = structure, seed, min(USUAL_STEP, 0.04 + 2 * tolerance)
+        parts = [self.tapered, *(start.local for start in starts[1:])]
+        self.posterior = Posterior(structure, parts, [start.guess.values for start in starts], progress)
+        self.free = np.append(self.free, np.ones(len(structure.directions), bool))
+        self._inside = np.ones(structure.width) if len(starts) == 1 else 1.0 * ~structure.is_between
+
+        blocks = parts[0].blocks
+        spans_blocks = len(starts) == 1 and structure.is_between.any()
+        of_blocks = np.arange(structure.n_blocks) * (not spans_blocks)
+        self._clusters = np.concatenate([of_blocks[structure.blocks], of_blocks])  # by row, of nodes and then of blocks
+        self._n_clusters = int(of_blocks.max()) + 1
+        self._homes = self._clusters[structure.holders[[block.nodes[0] for block in blocks]]]
+        homes = [self._homes, *(np.zeros(len(part.blocks), int) for part in parts[1:])]
+        self._gathers = [self._gather(*each) for each in zip(range(len(parts)), homes, strict=True)]
+
+        self._shifts = np.zeros((structure.n_rows, structure.width, self.width))  # of degrees, by each coefficient
+        self._mixing = np.eye(self.width)  # the combinations of those that offset each coefficient best
+        self.least_size = max(12, 2 * self.width // self._n_clusters, min(40_000 // int(self.posterior.observed.sum()), 30))
+        self.leniency = np.where(np.arange(len(self.free)) < self.width, 1, _VARIANCES_LENIENCY)
+        self.most_size = max(_MOST_RECORDED // (self._n_clusters * self.width), self.least_size)
+
+    def first_point(self) -> Floats:
+        """Half of the dependence that the pseudolikelihood found, and effects that explain most of the degrees."""
+        structure, observed = self.structure, self.posterior.observed
+        values = np.concatenate([start.guess.values + start.independent.values for start in self.starts]) / 2
+        guess = super().first_point()
+        values = np.where(self.free[: self.width], values, guess)
+        values[self.decays] = guess[self.decays]
+        sizes = np.bincount(structure.blocks, minlength=structure.n_blocks)[:, None]
+        means = outer_sums(np.ones((len(observed), 1)), observed, structure.blocks, structure.n_blocks)[
+            :, 0
+        ] / sizes.clip(1)
+        own = np.log((observed + 1) / (means[structure.blocks] + 1))
+        self.posterior.begin_at(0.8 * (own - own.mean(axis=0)))
+        node_variances = (own.var(axis=0) - (observed / (observed + 1) ** 2).mean(axis=0)).clip(0.05, 1.5)
+        return np.append(values, structure.packed(np.diag(node_variances), np.full(len(structure.block_names), 0.1)))
+
+    def sample(self, point: Floats, size: int, burn_in: int) -> Batch:
+        gaussian, slopes = self._start(point), self.slopes(point)
+        shifts, products = self._refined_shifts(gaussian)
+        whitened, offsetting = _solved(gaussian, shifts)
+        moved = (point - self.point if len(self.point) else 0 * point) * slopes
+        sweeps = self.posterior.sweeps(
+            gaussian, burn_in + size, self._step, -shifts @ (self._mixing @ moved[: self.width])
+        )
+        observed = [
+            start.observed_at(point[span], self.progress) for start, span in zip(self.starts, self.spans, strict=True)
+        ]
+
+        series: defaultdict[str, list[Floats]] = defaultdict(list)
+        sums: NamedArrays = {}
+        for number, sweep in enumerate(sweeps):
+            if number >= burn_in:
+                kept, added = self._measured(sweep, gaussian, observed, whitened, offsetting)
+                for name, value in kept.items():
+                    series[name].append(value)
+                sums = {name: sums.get(name, 0) + value for name, value in added.items()}
+        found = {name: np.array(values) for name, values in series.items()}
+        records = found["records"].transpose(1, 2, 0, 3)
+        self.watch(point, records, self.posterior.ties_of(0)[0])
+        self.posterior.keep()
+        self.point, self._shifts, self.acceptance_rate = point, shifts, self.posterior.acceptance_rate
+        self.trace, self.penalties = found["totals"].transpose(1, 0, 2), records[..., PENALTY].sum(axis=1).mean(axis=0)
+
+        moments = {name: total / size for name, total in sums.items()}
+        constant = self.structure.along_directions(*gaussian.prior_squares)
+        moments["variance_scores"] -= constant
+        differences = found["differences"].transpose(1, 0, 2)
+        rows = whitened.reshape(-1, self.width)
+        moments |= {
+            "squares": differences.mT @ differences / size,
+            "products": products,
+            "priors": outer_sums(rows, rows, np.repeat(self._clusters, self.structure.width), self._n_clusters),
+            "overlap": self._overlap(gaussian, shifts - gaussian.curvature @ offsetting, moments["unexplained"]),
+            "variance_information": gaussian.variance_information(self._amplification(gaussian, moments)),
+        }
+        del moments["unexplained"]
+        of_coefficients = -found["totals"].mean(axis=1) - found["controls"] @ self._mixing
+        scores = np.hstack([of_coefficients, found["variance_scores"] - constant.sum(axis=0)])
+        return Batch(scores[None] * slopes, moments, longest_time(differences.sum(axis=0)[None, :, self.spans[0]]))
+
+    def slope(self, point: Floats, moments: NamedArrays, size: float) -> Slope:
+        width, simulated = self.width, moments["squares"].sum(axis=0)
+        lean = min(1, 2 * width / (size * np.median(self._effective_clusters(moments)))) ** 2
+        squares = (1 - lean) * simulated + lean * moments["products"][0] + moments["products"][1:].sum(axis=0)
+        prior = moments["priors"].sum(axis=0)
+        offsets = squares[width:, width:] + prior
+        offsets += _RIDGE * np.diag(np.diag(offsets)) + 1e-12 * np.eye(width)
+        self._mixing = np.eye(width) + solve(offsets, squares[width:, :width] - prior, np.ones(width, bool))
+        information = self._information(squares, prior) + 1e-7 * linalg.block_diag(
+            *(s.information for s in self.starts)
+        )
+        by_means, by_variances = self._mixing.T @ moments["overlap"]
+        gaussian = moments["variance_information"] + 1e-6 * np.eye(by_means.shape[1])
+        # The parts come from different approximations, and must not add up to more than the whole.
+        explained = solve(information, by_means, self.free[:width]) @ np.linalg.solve(gaussian, by_means.T)
+        by_means = by_means / max(1, np.abs(np.linalg.eigvals(explained)).max() ** 0.5 / _MOST_OVERLAP)
+        # Degrees are skewed, so a variance's score is the Gaussian one plus a multiple of the coefficients' scores.
+        skew = np.eye(len(point))
+        skew[:width, width:] = solve(information, by_variances, self.free[:width])
+        return self.slope_of(point, skew.T @ np.block([[information, by_means], [by_means.T, gaussian]]) @ skew)
+
+    def target(self, point: Floats, score: Floats, slope: Slope) -> Floats:
+        """The nearest point, in standard errors, whose variances are possible."""
+        target, structure = super().target(point, score, slope), self.structure
+        wanted, covariance = target[self.width :], slope.covariance[self.width :, self.width :]
+        values, vectors = np.linalg.eigh(structure.node_covariance(wanted))
+        if values.min() >= 0 and (wanted[structure.n_of_nodes :] >= 0).all():
+            return target
+        whitener, cells = np.linalg.inv(np.linalg.cholesky(covariance)), structure.width**2
+
+        def squared(roots: Floats) -> Floats:
+            root = roots[:cells].reshape(vectors.shape)
+            return structure.packed(root @ root.T, roots[cells:] ** 2)
+
+        def distance(roots: Floats) -> tuple[float, Floats]:
+            gap = whitener @ (squared(roots) - wanted)
+            pull = 2 * whitener.T @ gap
+            matrix = structure.node_covariance(pull)
+            of_root = (matrix + np.diag(np.diag(matrix))) @ roots[:cells].reshape(vectors.shape)
+            return gap @ gap, np.append(of_root, 2 * roots[cells:] * pull[structure.n_of_nodes :])
+
+        floor = np.sqrt(np.diag(covariance)).min()
+        first = np.append(vectors * np.sqrt(values.clip(floor)), np.sqrt(wanted[structure.n_of_nodes :].clip(floor)))
+        nearest = squared(optimize.minimize(distance, first, jac=True, options={"gtol": 1e-3}).x)
+        target += slope.covariance[:, self.width :] @ np.linalg.solve(covariance, nearest - wanted)
+        target[self.decays] = target[self.decays].clip(0)
+        return target
+
+    def reach(self, point: Floats, step: Floats) -> float:
+        before, after = (np.hstack(self.structure.roots(each[self.width :])) for each in (point, point + step))
+        return max(super().reach(point, step), (np.abs(after - before) / (0.3 + 0.3 * np.abs(before))).max())
+
+    def shortfall(self, average: Batch, check: Batch) -> float:
+        wanted = draws_for_covariance(self.width, np.median(self._effective_clusters(average.moments)))
+        return wanted * average.time / (2 * average.size)
+
+    def path_to(self, point: Floats) -> tuple[Floats, Floats]:
+        """Hubs gain most from the first bit of variance."""
+        origin, power = super().path_to(point)
+        power[self.width :] = 4
+        return origin, power
+
+    def draws(self, point: Floats, spacing: int) -> list[Ints]:
+        if spacing:
+            for _ in self.posterior.sweeps(self._start(point), spacing, self._step):
+                pass
+            self.posterior.keep()
+        return [self.posterior.network(chain) for chain in range(2)]
+
+    def widened(self, errors: Errors, root: Root) -> Errors:
+        moments, parameters, span = root.average.moments, self.local.parameters, self.spans[0]
+        if self._n_clusters == len(self._homes) + (np.bincount(self.structure.blocks) < 2).sum() > 1:
+            rows, columns, slopes = self._homes[:, None], parameters.columns, self.slopes(root.estimate)[: self.width]
+            scores = (moments["gaps"] - moments["controls"] @ self._mixing) * slopes
+            hessians = self._information(moments["squares"], moments["priors"]) * np.outer(slopes, slopes)
+            by_statistic = scores[rows, columns], hessians[rows[:, None], columns[:, :, None], columns[:, None]]
+            errors = Jackknife.of_statistics(parameters, *by_statistic, errors.variances[span] > 0).widen(errors)
+        shares = np.bincount(self.structure.blocks, minlength=self.structure.n_blocks) / self.structure.n_rows
+        places = np.arange(self.structure.n_of_nodes)
+        hessians = shares[:, None, None] * moments["variance_information"][np.ix_(places, places)]
+        by_block = Jackknife.of(
+            moments["variance_scores"][:, places], hessians, self.width + places, len(root.estimate)
+        )
+        return by_block.widen(errors)
+
+    def state(self) -> NamedArrays:
+        own = {"shifts": self._shifts, "mixing": self._mixing}
+        return super().state() | own | prefixed("posterior", self.posterior.state())
+
+    def resume(self, state: NamedArrays) -> None:
+        super().resume(state)
+        self._shifts, self._mixing = state["shifts"], state["mixing"]
+        self.posterior.resume(unprefixed("posterior", state))
+
+    def _start(self, point: Floats) -> Gaussian:
+        values, seed = [point[span] for span in self.spans], derive_seed(self._seed, "effects", self.next_run())
+        return self.posterior.start(values, point[self.width :], self.taper_share, seed)
+
+    def _gather(self, part: int, homes: Ints) -> sparse.csr_array:
+        """From a part's statistics by block, to the coefficients' statistics by cluster."""
+        parameters = self.starts[part].local.parameters
+        rows = (homes[:, None] * self.width + self.spans[part].start + parameters.columns).ravel()
+        shape = (self._n_clusters if part == 0 else 1) * self.width, len(rows)
+        return sparse.csr_array((parameters.scales.ravel(), (rows, np.arange(len(rows)))), shape)
+
+    def _refined_shifts(self, gaussian: Gaussian) -> tuple[Floats, Floats]:
+        """A step towards each coefficient's shift of the degrees, by the ties that the chains now have; and each part's
+        covariance of (statistics - c' degrees, c' degrees) were its ties independent."""
+        structure, posterior, shifts = self.structure, self.posterior, self._shifts
+        effects, inflation = structure.by_node(posterior.tuning.effects), posterior.tuning.inflation[structure.blocks]
+        is_first = not len(self.point)
+
+        def of_chain(chain: int, offsetting: Floats, observed_part: int = -1) -> tuple[Floats, Floats]:
+            remainders, products = (
+                np.zeros(offsetting.shape),
+                np.zeros((len(self.starts), 2 * self.width, 2 * self.width)),
+            )
+            for team, ties in zip(posterior.teams, posterior.ties, strict=True):
+                if team.chain == chain and observed_part in (-1, team.part):
+                    self.progress.check()
+                    parameters, chains = posterior.parts[team.part].parameters, team.chains
+                    columns = parameters.columns[team.blocks] + self.spans[team.part].start
+                    own = [block.ties for block in chains.blocks] if observed_part > 0 else ties
+                    about = chains.walks, Graphs(*pack_graphs(own).values()), columns, parameters.scales[team.blocks]
+                    add_remainders(*about, effects, offsetting, remainders, products[team.part], chains.scratch)
+            return remainders, products
+
+        for _ in range(3 if is_first else 1):
+            offsetting = _solved(gaussian, shifts)[1]
+            by_node = structure.by_node(offsetting)
+            (remainders, products), (more, others) = parallel_map(lambda chain, c=by_node: of_chain(chain, c), range(2))
+            remainders = structure.by_row((remainders + more).reshape(len(more), -1) / 2).reshape(shifts.shape)
+            wanted = gaussian.curvature @ offsetting + inflation[:, :, None] * remainders
+            shifts = shifts + (0.5 if self.n_runs < 5 else 0.3) * (wanted - shifts)
+        products = (products + others) / 2
+        if len(self.starts) > 1:  # a rare statistic is better known from the observed ties than from one draw
+            products[1] = of_chain(0, _solved(gaussian, shifts)[1], observed_part=1)[1][1]
+        return shifts, products + np.tril(products, -1).mT
+
+    def _measured(
+        self, sweep: Sweep, gaussian: Gaussian, observed: list[Floats], whitened: Floats, offsetting: Floats
+    ) -> tuple[NamedArrays, NamedArrays]:
+        """What is kept of each sweep, and what is only added up."""
+        structure, clusters = self.structure, (self._clusters, self._n_clusters)
+        gaps = [
+            (gather @ (own - records[..., :TIE_COUNT]).reshape(2, -1).T).T.reshape(2, -1, self.width)
+            for gather, own, records in zip(self._gathers, observed, sweep.records, strict=True)
+        ]
+        controls = inner_sums(offsetting, sweep.residuals, *clusters) - inner_sums(whitened, sweep.whitened, *clusters)
+        offset = inner_sums(offsetting, sweep.differences * self._inside, *clusters)
+
+        # In a Gaussian model this no longer depends on the effects that were drawn.
+        unexplained = gaussian.unexplained(sweep.residuals + gaussian.degrees_of(sweep.lagged))
+        noise, blocks = gaussian.unexplained(sweep.differences), (structure.blocks, structure.n_blocks)
+        of_nodes = outer_sums(unexplained, unexplained, *blocks) - 1.5 * outer_sums(noise, noise, *blocks)
+        total, total_noise = gaussian.by_block(unexplained), gaussian.by_block(noise)
+        of_blocks = total[:, :, None] * total[:, None] - 1.5 * total_noise[:, :, None] * total_noise[:, None]
+        variance_scores, shared = (
+            structure.along_directions(of_nodes, of_blocks),
+            gaussian.block_effects(sweep.whitened),
+        )
+        kept = {
+            "records": sweep.records[0],
+            "totals": -sum(part.sum(axis=1) for part in gaps),
+            "controls": controls.sum(axis=0),
+            "differences": np.hstack([(gaps[0][0] - gaps[0][1]) / 2**0.5 - offset, offset]),
+            "variance_scores": variance_scores.sum(axis=0),
+        }
+        own = np.vstack([sweep.effects - shared[structure.blocks], shared])
+        added = {
+            "gaps": gaps[0].mean(axis=0),
+            "controls": controls,
+            "variance_scores": variance_scores,
+            "unexplained": unexplained,
+            "block_noise": ((gaussian.by_block(sweep.differences) @ structure.loadings) ** 2).sum(axis=0),
+            "effects": own,
+            "squared_effects": own**2,
+        }
+        return kept, added
+
+    def _information(self, squares: Floats, prior: Floats) -> Floats:
+        combination = np.vstack([np.eye(self.width), np.eye(self.width) - self._mixing])
+        return combination.T @ squares @ combination + self._mixing.T @ prior @ self._mixing
+
+    def _overlap(self, gaussian: Gaussian, left: Floats, unexplained: Floats) -> Floats:
+        """How the variances' scores fall with each coefficient, from what is `left` of its shift of the degrees: by
+        their means, and by their variances, which grow with their means."""
+        structure, leftover = self.structure, gaussian.leftover
+        by_means = 2 * np.tensordot(left, unexplained, (0, 0)).transpose(1, 0, 2)
+        columns = leftover.mT.reshape(-1, structure.width)
+        squares = (columns[:, :, None] * columns[:, None]).reshape(len(columns), -1)
+        by_variances = (left.reshape(len(columns), -1).T @ squares).reshape(by_means.shape)
+        of_blocks = 2 * np.tensordot(gaussian.by_block(left), gaussian.by_block(unexplained), (0, 0)).transpose(1, 0, 2)
+        return structure.along_directions(np.stack([by_means, by_variances]), np.stack([of_blocks, 0 * of_blocks]))
+
+    def _amplification(self, gaussian: Gaussian, moments: NamedArrays) -> Floats:
+        loadings = self.structure.loadings
+        return (moments["block_noise"] / (loadings * (gaussian.curvature.sum(axis=0) @ loadings)).sum(axis=0)).clip(0.2)
+
+    def _effective_clusters(self, moments: NamedArrays) -> Floats:
+        return effective_blocks(np.diagonal(moments["squares"], axis1=1, axis2=2)[:, self.spans[0]])
+
+
+def _solved(gaussian: Gaussian, shifts: Floats) -> tuple[Floats, Floats]:
+    """For each shift of the degrees (the last axis), the effects that it calls for: whitened, and as they are."""
+    whitened, effects = zip(*parallel_map(gaussian.solve, np.moveaxis(shifts, 2, 0).copy()), strict=True)
+    return np.stack(whitened, axis=2), np.stack(effects, axis=2)

@@ -1,0 +1,41 @@
+"""Maximum likelihood with node effects."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from blockfit.ergms.effects.likelihood import MOST_COEFFICIENTS, MixedLikelihood
+from blockfit.ergms.effects.report import summary_of, tables_of
+from blockfit.ergms.effects.structure import Structure
+from blockfit.ergms.estimation.problem import Estimation
+from blockfit.ergms.estimation.simulated import maximum_of, with_log_likelihood
+from blockfit.ergms.results import PartOutcome, report
+from blockfit.errors import InputError
+
+
+def check_effects(n_coefficients: int) -> None:
+    if n_coefficients > MOST_COEFFICIENTS:
+        raise InputError(
+            f"A model with node effects may have {MOST_COEFFICIENTS} coefficients, and this has {n_coefficients:,}. "
+            "Use fewer levels, or no terms for single nodes: the effects take their place."
+        )
+
+
+def fit_with_effects(
+    problems: list[Estimation], structure: Structure, ids: pl.Series, labels: list[str]
+) -> PartOutcome:
+    """Of one part, or of that and the part between its blocks. `ids` and `labels` name the structure's rows and blocks."""
+    problem, parts = problems[0], [each.local for each in problems]
+    check_effects(sum(len(part.names) for part in parts))
+    tolerance = problem.options.tolerance_for(sum(part.n_free[1] for part in parts))
+    equations = MixedLikelihood([each.start for each in problems], structure, tolerance, problem.seed, problem.progress)
+    root, finding = maximum_of(equations, problem)
+    finding = with_log_likelihood(finding, equations, root, problem)
+
+    width, errors = equations.width, finding.errors
+    outcome = report(
+        parts, replace(finding, errors=errors.among(slice(width))), problem.where, len(root.estimate) - width
+    )
+    outcome.summary.effects = summary_of(structure, root.estimate[width:], errors.covariance[width:, width:])
+    outcome.tables |= tables_of(structure, root.estimate[width:], root.average.moments, ids, labels)
+    return outcome

@@ -1,0 +1,252 @@
+"""ERGMs that whole networks can be drawn from: plain or hierarchical, and with or without node effects."""
+
+import itertools
+import math
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+import polars as pl
+from scipy.special import expit
+
+from blockfit.arrays import Floats, Ints, NamedArrays
+from blockfit.blocks.between import PREFIX
+from blockfit.ergms.conditional import ConditionalOdds
+from blockfit.ergms.effects.posterior import Posterior, Sweep
+from blockfit.ergms.effects.report import stored_effects
+from blockfit.ergms.effects.structure import Structure
+from blockfit.ergms.features import add_features, log_odds
+from blockfit.ergms.local import LocalModel
+from blockfit.ergms.sampler.chain import FixedEffects
+from blockfit.ergms.sampler.degeneracy import MISFIT
+from blockfit.ergms.sampler.draws import ChainOptions, Draw, Draws, bundle, draw_blocks, unbundle
+from blockfit.ergms.sampler.independent import IndependentTies
+from blockfit.ergms.sampler.walk import TIE_COUNT
+from blockfit.progress import Meter, Progress, Quiet
+from blockfit.rng import derive_seed
+from blockfit.simulation.models import NetworkModel, Predictor, Use
+from blockfit.threads import parallel_map
+
+WhichEffects = Literal["fitted", "new"]
+Complete = Callable[[int, Ints, Floats], NamedArrays]  # from a draw's number, and its chains' ties and statistics
+
+_STEP = 0.3  # longer than a fit's: draws need no such precision
+_LEG, _LEGS_OF_BURN_IN, _SWEEPS_A_DRAW = 12, 4, 4
+_DRAWS_A_RUN, _TIES_AT_ONCE = 100, 4_000_000
+
+
+@dataclass(frozen=True)
+class Part:
+    local: LocalModel
+    coefficients: Floats
+
+    def observed(self, progress: Progress) -> Floats:
+        return self.local.parameters.total(self.local.tangent(self.coefficients).observed(progress))
+
+    def likely_ties(self) -> float:
+        """What the dyad-independent terms alone would give; or more, if a dependent term rewards ties without bound."""
+        local, statistics = self.local, self.local.model.statistics
+        canonical = local.parameters.canonical(self.coefficients).max(axis=0, initial=-np.inf)
+        intercept = sum(canonical[feature.columns] for feature in statistics.features if not feature.factors)
+        guess = local.n_free[0] * expit(intercept)
+        if len(statistics) == 1:
+            return float(guess)
+        # Other terms may well thin out what the intercept suggests; a chain that runs away is stopped at its guard.
+        guess, n_nodes = min(guess, 50 * local.model.network.n_nodes), local.model.network.n_nodes
+        may_run_away = any(count.can_run_away and canonical[count.column] > 0 for count in statistics.counts)
+        return float(min(max(20 * guess, 30 * n_nodes), local.n_free[0]) if may_run_away else guess)
+
+
+@dataclass(frozen=True)
+class LocalErgm(NetworkModel):
+    """The `parts` are drawn by chains, and any part `between` blocks exactly. Nodes may have fixed `effects`."""
+
+    parts: list[Part]
+    between: Part | None = None
+    fitted: bool = True
+    effects: FixedEffects | None = None
+
+    @property
+    def names(self) -> list[str]:
+        apart = self.between.local.names if self.between else []
+        return [name for part in self.parts for name in part.local.names] + [PREFIX + name for name in apart]
+
+    @property
+    def warnings(self) -> list[str]:
+        return self.parts[0].local.model.warnings
+
+    @property
+    def reuse_note(self) -> str | None:
+        if not self.parts[0].local.parameters.taper:
+            return None
+        return "The taper holds draws near the observed ties and dependent statistics, so those agree in any case."
+
+    @property
+    def likely_ties(self) -> float:
+        if self.fitted:
+            return self.network.n_edges
+        return max(self.network.n_edges, sum(part.likely_ties() for part in self._every_part))
+
+    @property
+    def _every_part(self) -> list[Part]:
+        return self.parts + ([self.between] if self.between else [])
+
+    def observed_statistics(self, progress: Progress) -> Floats:
+        return np.concatenate([part.observed(progress) for part in self._every_part])
+
+    def predictor(self, progress: Progress) -> Predictor:
+        first, *apart = self._every_part
+        within, codes = ConditionalOdds(first.local, first.coefficients, progress), first.local.membership.codes
+
+        def predict(sources: Ints, targets: Ints) -> Floats:
+            pairs, inside = np.column_stack([sources, targets]), codes[sources] == codes[targets]
+            odds = np.full(len(pairs), -np.inf)
+            odds[inside] = within.log_odds(pairs[inside])
+            for part in apart:
+                odds[~inside] = log_odds(part.local.features, part.coefficients, pairs[~inside])
+            return self._chances(pairs, odds, inside | (len(self.parts) > 1))
+
+        return predict
+
+    def _chances(self, pairs: Ints, log_odds: Floats, has_effects: np.ndarray) -> Floats:
+        return expit(log_odds + has_effects * self.effects.log_odds(pairs) if self.effects else log_odds)
+
+    def draw(self, n_draws: int, use: Use, options: ChainOptions, seed: int, progress: Progress) -> Draws:
+        between, independent = self.between, None
+        if between:
+            model = between.local.model
+            independent = IndependentTies(self.network, model.statistics.features, between.coefficients, model.space)
+
+        def complete(index: int, ties: Ints, statistics: Floats) -> NamedArrays:
+            if between and independent:
+                apart, totals = (
+                    independent.draw(derive_seed(seed, "between", index), progress),
+                    0 * between.coefficients,
+                )
+                add_features(between.local.features, apart, totals)
+                ties, statistics = np.concatenate([ties, apart]), np.concatenate([statistics, totals])
+            return use(self._in_scope(ties), statistics)
+
+        return self._draw_by_chains(n_draws, complete, options, seed, progress)
+
+    def _draw_by_chains(
+        self, n_draws: int, complete: Complete, options: ChainOptions, seed: int, progress: Progress
+    ) -> Draws:
+        (part,), most_drift = self.parts, MISFIT if self.fitted else None
+
+        def use(draw: Draw) -> NamedArrays:
+            return complete(draw.index, part.local.whole(draw.ties), part.local.parameters.total(draw.statistics))
+
+        return draw_blocks(
+            part.local, part.coefficients, n_draws, use, options, seed, progress, most_drift, self.effects
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class MixedErgm(LocalErgm):
+    """With random effects, whose posterior means are its `effects`. Each draw has effects of its own: drawn from their
+    posterior, if they are the `fitted` nodes'; or else from their distribution."""
+
+    structure: Structure
+    variances: Floats
+    which: WhichEffects
+
+    @classmethod
+    def stored(
+        cls, plain: LocalErgm, structure: Structure, tables: Mapping[str, pl.DataFrame], which: WhichEffects
+    ) -> Self:
+        variances, means = stored_effects(structure, tables)
+        fields = vars(plain) | {"effects": FixedEffects(structure.ends, means)}
+        return cls(**fields, structure=structure, variances=variances, which=which)
+
+    @property
+    def reuse_note(self) -> str | None:
+        if self.which == "new":
+            return super().reuse_note
+        return (
+            "The nodes' effects were fitted to these same ties, so the degrees and the blocks' sizes in ties agree "
+            "almost by construction. `effects: new` draws other nodes, and so tests their distribution too."
+        )
+
+    def _chances(self, pairs: Ints, log_odds: Floats, has_effects: np.ndarray) -> Floats:
+        if self.which == "fitted":
+            return super()._chances(pairs, log_odds, has_effects)
+        columns, (of_nodes, of_blocks) = self.structure.ends.of(pairs), self.structure.roots(self.variances)
+        shared = (self.blocks[pairs[:, 0]] == self.blocks[pairs[:, 1]])[:, None]
+        by_blocks = np.where(shared, of_blocks[columns].sum(axis=1) ** 2, (of_blocks[columns] ** 2).sum(axis=1))
+        spreads = np.sqrt((of_nodes[columns] ** 2).sum(axis=(1, 2)) + by_blocks.sum(axis=1)) * has_effects
+        nodes, weights = np.polynomial.hermite_e.hermegauss(24)
+        return expit(log_odds[:, None] + spreads[:, None] * nodes) @ weights / weights.sum()
+
+    def _draw_by_chains(
+        self, n_draws: int, complete: Complete, options: ChainOptions, seed: int, progress: Progress
+    ) -> Draws:
+        meter, quiet = Meter(progress, "simulating", n_draws), Quiet(progress)
+        per_run = 1 if self.which == "new" else math.ceil(n_draws / math.ceil(n_draws / _DRAWS_A_RUN))
+        draw = self._of_new_nodes if self.which == "new" else self._from_posterior
+
+        def counted(index: int, ties: Ints, statistics: Floats) -> NamedArrays:
+            meter.advance()
+            return complete(index, ties, statistics)
+
+        def run(number: int) -> NamedArrays:
+            indices = range(number * per_run, min((number + 1) * per_run, n_draws))
+            return bundle(draw(indices, counted, options, derive_seed(seed, "effects", number), quiet))
+
+        results = unbundle(progress.share("runs", math.ceil(n_draws / per_run), run))
+        return Draws(results, per_run, np.concatenate([result.pop("spacings") for result in results]), [])
+
+    def _of_new_nodes(
+        self, indices: range, complete: Complete, options: ChainOptions, seed: int, progress: Progress
+    ) -> list[NamedArrays]:
+        effects, drawn = FixedEffects(self.structure.ends, self.structure.drawn(self.variances, seed)), []
+        for number, part in enumerate(self.parts):
+            alone = LocalErgm(self.network, self.blocks, "full", [part], fitted=False, effects=effects)
+            drawn.append(
+                alone.draw(
+                    1,
+                    lambda ties, totals: {"ties": ties, "totals": totals},
+                    options,
+                    derive_seed(seed, number),
+                    progress,
+                )
+            )
+        ties, totals = (np.concatenate([each.results[0][name] for each in drawn]) for name in ("ties", "totals"))
+        return [complete(indices[0], ties, totals) | {"spacings": _extremes(drawn[0].spacings)}]
+
+    def _from_posterior(
+        self, indices: range, complete: Complete, options: ChainOptions, seed: int, progress: Progress
+    ) -> list[NamedArrays]:
+        """The fit's own pair of chains, which give draws by turns."""
+        assert self.effects
+        values, runs = [part.coefficients for part in self.parts], itertools.count()
+        posterior = Posterior(self.structure, [part.local for part in self.parts], values, progress)
+        posterior.begin_at(self.effects.values, empty=options.start == "empty")
+
+        def sweeps(count: int) -> Iterator[Sweep]:
+            gaussian = posterior.start(values, self.variances, 1.0, derive_seed(seed, next(runs)))
+            yield from posterior.sweeps(gaussian, count, _STEP)
+            posterior.keep()
+
+        def in_sweeps(moves: int | None, usual: int) -> int:
+            return usual if moves is None else math.ceil(moves / posterior.spacings.min())
+
+        for _ in range(math.ceil(in_sweeps(options.burn_in, _LEG * _LEGS_OF_BURN_IN) / _LEG)):
+            deque(sweeps(_LEG), 0)
+        apart, results = in_sweeps(options.spacing, _SWEEPS_A_DRAW), list[NamedArrays]()
+        at_once = max(2, min(_TIES_AT_ONCE // (self.network.n_edges + 1), 20))
+        for first in range(0, len(indices), at_once):
+            some, drawn = indices[first : first + at_once], list[tuple[int, Ints, Floats]]()
+            for sweep in itertools.islice(sweeps(len(some) * apart), apart - 1, None, apart):
+                index = some[len(drawn)]
+                by_part = zip(self.parts, sweep.records, strict=True)
+                totals = [part.local.parameters.total(records[index % 2, :, :TIE_COUNT]) for part, records in by_part]
+                drawn.append((index, posterior.network(index % 2), np.concatenate(totals)))
+            results += parallel_map(lambda each: complete(*each), drawn)
+        return [result | {"spacings": _extremes(apart * posterior.spacings)} for result in results]
+
+
+def _extremes(spacings: Ints) -> Ints:
+    return np.sort(spacings)[[0, -1]] if len(spacings) else spacings
