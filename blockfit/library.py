@@ -79,6 +79,13 @@ class Analysed(FinishedJob):
                 figure.savefig(file)
         return figure
 
+    def follow(self, suggestion: int = 1, *, progress: Progress | None = None) -> "Analysed":
+        """Run one of a goodness of fit's `suggestions`, counted from 1."""
+        offered = getattr(self.result, "suggestions", [])
+        if not 1 <= suggestion <= len(offered):
+            raise InputError(f"There is no suggestion {suggestion}: this result has {len(offered)}.")
+        return _run(offered[suggestion - 1].spec, self.objects, progress)
+
     def drawn_network(self, simulation: int = 1) -> Network:
         """A draw of `simulate` or `null_sample`, counted from 1."""
         if (convert := _analysis(self.spec.kind).drawn_network) is None:
@@ -88,9 +95,14 @@ class Analysed(FinishedJob):
 
 def analyse(kind: str, *, progress: Progress | None = None, **options: Any) -> Analysed:
     """Run any job kind. Wherever its spec takes an id, pass the network or the earlier analysis itself."""
-    analysis, objects = _analysis(kind), Objects()
+    objects = Objects()
+    return _run({"kind": kind} | {name: objects.add(value) for name, value in options.items()}, objects, progress)
+
+
+def _run(fields: dict[str, Any], objects: Objects, progress: Progress | None) -> Analysed:
+    analysis = _analysis(kind := fields["kind"])
     try:
-        spec = analysis.spec(kind=kind, **{name: objects.add(value) for name, value in options.items()})
+        spec = analysis.spec(**fields).completed(objects)
     except ValidationError as error:
         faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
         raise InputError(f"An option of {kind} is at fault. {'; '.join(itertools.islice(faults, 3))}.") from None

@@ -44,7 +44,7 @@ def fit(
     blocks: Annotated[
         str | None, typer.Option(help="A number of blocks, 'auto', or an attribute. Leave out for a plain ERGM.")
     ] = None,
-    method: Annotated[str | None, typer.Option(help="mple, mle, cd or exact.")] = None,
+    method: Annotated[str | None, typer.Option(help="auto (with blocks), mle, mple, cd or exact.")] = None,
     seed: int = 1,
     label: Annotated[str | None, typer.Option(help="A name for the job, by which @LABEL finds it later.")] = None,
     reading: Reading = None,

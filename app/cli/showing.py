@@ -62,6 +62,9 @@ def result_text(result: Json) -> str:
 def _fields(fields: Json) -> Iterator[str]:
     if "verdict" in fields:
         yield fields["verdict"].replace(". The ", ".\nThe ")
+        yield from filter(None, [fields.get("reuse_note")])
+        for suggestion in fields.get("suggestions", []):
+            yield f"\nTry: {suggestion['reason']}\n  {json.dumps(suggestion['spec'], ensure_ascii=False)}"
     elif fields.keys() >= _OF_A_FIT:
         from blockfit.ergms.fit import Fit
 

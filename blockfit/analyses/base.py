@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated, Any, Generic, Literal, Protocol, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Generic, Literal, Protocol, Self, TypeVar
 
 import polars as pl
 from pydantic import Field
@@ -41,10 +41,14 @@ class Spec(Schema):
     label: Common[str | None] = Field(default=None, max_length=200)
     """Your own name for the job."""
 
+    def completed(self, inputs: "Inputs") -> Self:
+        """With any fields that it inherits from the jobs that it names. This is the spec that is stored and run."""
+        return self
+
     def references(self, to: Refers) -> list[str]:
         """The ids of the networks, of the surveys or of the jobs that this spec names."""
         values = [getattr(self, name) for name, about in type(self).model_fields.items() if to in about.metadata]
-        return [id_ for value in values if value is not None for id_ in (value if isinstance(value, list) else [value])]
+        return [id_ for value in values if value for id_ in (value if isinstance(value, list) else [value])]
 
 
 class StaticSpec(Spec):

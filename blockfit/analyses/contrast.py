@@ -50,7 +50,8 @@ class ContrastResult(Result):
         table, test = coefficient_table(self.coefficients, self.level), self.wald_test
         if test is None:
             return table
-        return f"{table}\nWald test: {test.statistic:.2f} on {test.degrees_of_freedom} degrees of freedom, p = {test.p_value:.3g}"
+        freedom = f"{test.degrees_of_freedom} degrees of freedom"
+        return f"{table}\nWald test: {test.statistic:.2f} on {freedom}, p = {test.p_value:.3g}"
 
 
 def _coefficients(fit: FinishedJob) -> dict[str, Coefficient]:

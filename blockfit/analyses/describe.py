@@ -1,6 +1,6 @@
 """The kind `describe`: a first look at a network, by the measures that goodness of fit later compares."""
 
-from typing import Literal, get_args
+from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -10,7 +10,7 @@ from blockfit.analyses.base import Analysis, Cost, Inputs, NetworkId, Outcome, R
 from blockfit.ergms.model import build_model
 from blockfit.ergms.summary import observed_statistics
 from blockfit.progress import Progress
-from blockfit.simulation.shape import Family, Shape, values_of
+from blockfit.simulation.shape import Shape, values_of
 
 
 class DescribeSpec(StaticSpec):
@@ -43,7 +43,9 @@ def run(spec: DescribeSpec, inputs: Inputs, progress: Progress) -> Outcome[Descr
     model = build_model(network, "isolates + twopath" + " + mutual" * network.directed)
     counted, ties = observed_statistics(model, progress), np.column_stack([network.sources, network.targets])
     one_block = np.zeros(network.n_nodes, np.int32)
-    shape = Shape.like(ties, network.directed, one_block, False, list(get_args(Family)), spec.seed)
+    shape = Shape.like(
+        ties, network.directed, one_block, False, ["degree", "esp", "geodesic", "triad_census"], spec.seed
+    )
     counts = shape.measure(ties, progress)
     sizes = np.bincount(connected_components(network.adjacency(), directed=False)[1])
     partners, distances = counts["esp"], counts["geodesic"]

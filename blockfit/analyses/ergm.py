@@ -35,7 +35,7 @@ class ErgmSpec(FittingSpec):
             raise InputError(f"The job '{wanted.fit_id}' is of kind 'ergm'. Name a fit that has blocks, such as hergm.")
         fit = inputs.job(wanted.fit_id)
         assert isinstance(fit.result, ErgmResult)
-        local = localize(self.model(inputs)).tapered(fit.result.taper and fit.result.taper.spread)
+        local = localize(self.model(inputs)).tapered(fit.result.spread)
         plain = LocalErgm(
             local.model.network, local.membership.codes, "full", [Part(local, stored_parameters(fit, "within"))]
         )

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, JobId, Outcome, Plots, Result
 from blockfit.analyses.sources import DrawingSpec
+from blockfit.analyses.suggestions import Suggestion, suggestions
 from blockfit.errors import InputError
 from blockfit.network.triads import triad_census
 from blockfit.plots.canvas import Figure
@@ -22,7 +23,7 @@ class GofSpec(DrawingSpec):
     kind: Literal["gof"]
     fit_id: JobId
     n_simulations: Common[int] = Field(default=100, ge=2, le=100_000)
-    statistics: list[Family] = Field(default=list(get_args(Family)), max_length=4)
+    statistics: list[Family] = Field(default=list(get_args(Family)), max_length=5)
     """What to compare besides the model's own statistics. The triad census is for directed networks."""
 
 
@@ -38,14 +39,21 @@ class OwnGoodness(Protocol):
 class GofResult(Result):
     verdict: str
     """What fits badly, in plain words."""
+    reuse_note: str | None = None
+    """Where this check uses the data twice, and so is easier to pass."""
+    distances: dict[str, float] = Field(default_factory=dict)
+    """By family, how far the draws' distribution is from the observed one, from 0 to 1."""
+    suggestions: list[Suggestion] = Field(default_factory=list)
+    """Fits to try next, for the worst misfit first."""
     statistics: dict[str, list[Comparison]]
     """Counts by family: `model`, `model_standardized` (in standard deviations from the observed value), `degree` or
-    `in_degree` and `out_degree`, `esp`, `geodesic`, `triad_census`. Values that no network has are left out. For a
-    fit to counts: `row_totals`, `group_totals`, `zeros` and `overdispersion`."""
+    `in_degree` and `out_degree`, `esp`, `dsp`, `geodesic`, `triad_census`. Values that no network has are left out.
+    For a fit to counts: `row_totals`, `group_totals`, `zeros` and `overdispersion`."""
     mixing: Mixing
 
     def __str__(self) -> str:
-        return self.verdict
+        tries = [f"Suggestion {number}: {each.reason}" for number, each in enumerate(self.suggestions, 1)]
+        return "\n".join(filter(None, [self.verdict, self.reuse_note, *tries]))
 
 
 def check(spec: GofSpec, inputs: Inputs) -> Cost:
@@ -58,14 +66,23 @@ def check(spec: GofSpec, inputs: Inputs) -> Cost:
 
 
 def run(spec: GofSpec, inputs: Inputs, progress: Progress) -> Outcome[GofResult]:
-    if isinstance(fitted := inputs.job(spec.fit_id).spec, OwnGoodness):
+    fit, note = inputs.job(spec.fit_id), None
+    if isinstance(fitted := fit.spec, OwnGoodness):
         found, warnings = fitted.goodness(spec.fit_id, spec.n_simulations, spec.seed, inputs, progress), []
     else:
         model = spec.fitted_model(spec.fit_id, inputs).without_loops()
         found = goodness_of_fit(model, spec.n_simulations, spec.statistics, spec, spec.seed, progress)
-        warnings = model.warnings + found.warnings
-    result = GofResult(verdict=found.verdict, statistics=found.statistics, mixing=found.mixing, warnings=warnings)
-    return Outcome(result, {"simulated": found.simulated})
+        warnings, note = model.warnings + found.warnings, model.reuse_note
+    result = GofResult(
+        verdict=found.verdict,
+        reuse_note=note,
+        distances=found.distances,
+        suggestions=suggestions(fit, found, inputs) if spec.model == "fit" else [],
+        statistics=found.statistics,
+        mixing=found.mixing,
+        warnings=warnings,
+    )
+    return Outcome(result, {"simulated": found.simulated, "comparisons": found.comparisons})
 
 
 def plots(job: FinishedJob) -> Plots:

@@ -75,8 +75,8 @@ class HergmSpec(BlocksSpec, FittingSpec):
         if wanted.model == "block_model":
             return FittedBlockModel(model.network, clustering.blocks, wanted.scope, clustering.block_model)
         assert isinstance(fit.result, HergmResult)
-        taper, effects = fit.result.within.taper, fit.result.within.effects
-        hierarchy = replace(self.hierarchy(model, clustering), has_effects=bool(effects), spread=taper and taper.spread)
+        spread, effects = fit.result.within.spread, fit.result.within.effects
+        hierarchy = replace(self.hierarchy(model, clustering), has_effects=bool(effects), spread=spread)
         *values, rest = np.split(
             stored_parameters(fit, "within", "between"), np.cumsum([len(part.names) for part in hierarchy.joint_parts])
         )
@@ -164,7 +164,8 @@ def run(spec: HergmSpec, inputs: Inputs, progress: Progress) -> Outcome[HergmRes
     model = spec.model(inputs, spec.blocks)
     clustering, recoveries = _blocks(spec, model, inputs, progress)
     hierarchy, quiet = spec.hierarchy(model, clustering), Quiet(progress)
-    (fit, fitted_as), tables = side_by_side(lambda: spec.fit(hierarchy, progress), lambda: clustering.tables(quiet))
+    fitted, tables = side_by_side(lambda: spec.fit(hierarchy, progress), lambda: clustering.tables(quiet))
+    fit, fitted_as = fitted
     if recoveries:
         fit = allow_for_blocks(fit, hierarchy, recoveries, spec, progress)
     spanning = None if spec.method == "mple" else spanning_share(model.network, clustering.blocks, progress)

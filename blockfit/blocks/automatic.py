@@ -1,5 +1,6 @@
 """What the method `auto` fits, and why."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -65,7 +66,7 @@ def _why_no_effects(hierarchy: Hierarchy, options: FitOptions) -> str:
 def most_central(partitions: Sequence[Ints]) -> tuple[int, float]:
     """The partition that agrees best with the others, and the least that any agrees with it."""
     agreements = np.eye(len(partitions))
-    for a, b in zip(*np.triu_indices(len(partitions), 1), strict=True):
+    for a, b in itertools.combinations(range(len(partitions)), 2):
         agreements[a, b] = agreements[b, a] = adjusted_rand(partitions[a], partitions[b])
     best = int(agreements.sum(axis=1).argmax())
     return best, float(agreements[best].min())
@@ -79,7 +80,7 @@ def allow_for_blocks(
 
     def estimates(number: int) -> Floats:
         progress.report("other blocks", number / len(recoveries))
-        other, found = Hierarchy(hierarchy.model, recoveries[number]), {}
+        other, found = Hierarchy(hierarchy.model, recoveries[number]), dict[str, float]()
         for prefix, part in (("", other.inside), (PREFIX, other.between)):
             assert part
             mple = Estimation(part, options, 0, Quiet(progress), "").mple

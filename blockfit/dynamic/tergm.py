@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from blockfit.ergms.fit import CheckedCount
 from blockfit.arrays import Floats, Ints
 from blockfit.blocks.between import BETWEEN, PREFIX, between_model, fit_between
 from blockfit.dynamic.forecast import Dynamics, Run
@@ -97,10 +98,8 @@ def _joined(parts: dict[str, PartOutcome]) -> PartOutcome:
         fitted.tables = {name + _suffix(part): table for name, table in fitted.tables.items()}
         if taper := fitted.summary.taper:
             taper.statistics[0] = f"{part}~{taper.statistics[0]}"
-        for row in [
-            *(fitted.summary.check.counts if fitted.summary.check else []),
-            *_variances(fitted.summary.effects),
-        ]:
+        rows: list[CheckedCount | Variance] = [*_variances(fitted.summary.effects)]
+        for row in rows + list(fitted.summary.check.counts if fitted.summary.check else []):
             row.name = f"{part}~{row.name}"
     return joined(list(parts.values()))
 

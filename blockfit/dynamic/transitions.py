@@ -27,7 +27,7 @@ FORM, PERSIST, UNSEPARATED = "Form", "Persist", ""
 
 @dataclass(frozen=True)
 class Side:
-    """Some transitions side by side. `places` gives each one's nodes their numbers here, in the order of their `layers`."""
+    """Some transitions side by side. `places` gives each one's nodes their numbers here."""
 
     nodes: Ints
     places: dict[int, Ints]

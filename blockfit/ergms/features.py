@@ -53,6 +53,20 @@ class Features(NamedTuple):
     def variables_of(self, *uses: Use) -> Ints:
         return np.unique(self.factors["variable"][np.isin(self.factors["use"], uses)])
 
+    @property
+    def only_matched(self) -> Ints:
+        """The variables of which nothing matters but whether a pair matches on them."""
+        others = self.variables_of(*(use for use in Use if use != Use.EQUALITY))
+        return np.setdiff1d(self.variables_of(Use.EQUALITY), others)
+
+    def stand_ins(self, examples: Ints, matched: Ints) -> "Features":
+        """A node for each pattern of bits and each example, which matches those of the last pattern on just its own
+        bits of the `matched` variables."""
+        patterns = np.arange(1 << len(matched))[:, None] >> np.arange(len(matched)) & 1
+        values = np.tile(self.node_values[examples], (len(patterns), 1))
+        values[:, matched] = np.repeat(patterns, len(examples), axis=0)
+        return self._replace(node_values=values)
+
     def plus_sums(self, of_source: Floats, of_target: Floats, columns: Ints) -> "Features":
         """With a further feature `of_source[i, k] + of_target[j, k]` for each statistic `columns[k]`."""
         count, n_variables = len(columns), self.node_values.shape[1]

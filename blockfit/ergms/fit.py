@@ -142,6 +142,10 @@ class Fit(Schema):
     """Null if the fit simulated nothing, as `check_note` then says."""
     check_note: str | None = None
 
+    @property
+    def spread(self) -> float | None:
+        return self.taper.spread if self.taper else None
+
     def set_log_likelihood(self, value: float, error: float = 0.0) -> None:
         self.log_likelihood, self.log_likelihood_error, self.log_likelihood_note = float(value), error, None
         self.aic = 2 * self.n_parameters - 2 * self.log_likelihood

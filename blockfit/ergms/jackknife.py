@@ -87,7 +87,7 @@ class Jackknife:
 
     @classmethod
     def of_statistics(cls, parameters: Parameterisation, scores: Floats, hessians: Floats, free: Flags) -> Self:
-        """From scores and Hessians by the formula's statistics. Coefficients that belong to a block are profiled out."""
+        """From scores and Hessians by the formula's statistics. A block's own coefficients are profiled out."""
         own = (free & parameters.specific)[parameters.columns]
         if own.any():
             of_own = np.where(own[:, :, None] & own[:, None], hessians, np.eye(own.shape[1]))
@@ -103,7 +103,7 @@ class Jackknife:
         return Errors(centred.T @ centred * (1 - 1 / len(centred)), freedom, JACKKNIFE)
 
     def widen(self, errors: Errors) -> Errors:
-        """Errors that assume one model for all blocks, made to hold where blocks differ. They come first in `errors`."""
+        """Errors that assume one model for all blocks, made to hold where blocks differ. More may follow these."""
         more = len(errors.variances) - len(self.blocks)
         excess = np.pad(self.excess * (self.blocks >= LEAST_BLOCKS), (0, more))
         like = np.pad(self.shifts.T @ self.shifts, (0, more))

@@ -109,7 +109,8 @@ class Parameterisation:
         """Likewise for all blocks' covariance matrices."""
         size = len(self.names)
         cells = self.columns[:, :, None] * size + self.columns[:, None]
-        return np.bincount(cells.ravel(), self.scaled(np.asarray(by_block)).ravel(), size * size).reshape(size, size)
+        totals = np.bincount(cells.ravel(), self.scaled(np.asarray(by_block)).ravel(), size * size)
+        return totals.reshape(size, size).astype(float, copy=False)
 
     def scaled(self, matrices: Floats) -> Floats:
         return matrices * self.scales[:, :, None] * self.scales[:, None]

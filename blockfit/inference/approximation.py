@@ -19,6 +19,7 @@ from blockfit.inference.mixing import autocorrelation_time
 from blockfit.progress import Progress
 
 _MOST_BATCHES = 120
+_MOST_RADIUS = 2.5
 _MOST_RETREATS = 5
 _FALSE_ALARMS = 0.01
 _NEAR, _FAR = 0.4, 2.0  # in standard errors, over the root of the number of coordinates
@@ -160,14 +161,15 @@ def unprefixed(prefix: str, arrays: NamedArrays) -> NamedArrays:
 
 def approach(equations: Equations, start: Floats, most_batches: int, stage: str, progress: Progress) -> Floats:
     """Newton steps on the least batches, for as long as they gain."""
-    point, distance, previous = start, math.inf, None
+    point, distance, radius, previous = start, math.inf, 1.0, None
     for number in range(most_batches):
         progress.report(stage, number / most_batches)
         batch = equations.sample(point, equations.least_size, equations.least_size // 3)
         slope = equations.slope(point, *_steadied(batch, previous))
         step = equations.target(point, batch.score, slope) - point
         before, distance, bold = distance, _length(step, slope), equations.reach(point, step)
-        point, previous = point + step / max(bold, 1), batch
+        point, previous = point + step * min(radius / max(bold, 1e-9), 1), batch
+        radius = min(1.4 * radius, _MOST_RADIUS) if distance < before else 1.0
         if bold < 0.1 or (bold < 0.5 and distance > 0.7 * before):
             break
     return point
@@ -225,10 +227,14 @@ def _absorb(course: _Course, batch: Batch, equations: Equations, tolerance: floa
         # The derivative may be off: a step that has to be taken back was too long, and one that must go on too short.
         course.damping = float(np.clip(course.damping / np.clip(1 - wish @ last / (last @ last), 0.7, 1.5), 0.3, 1))
     if not passed:  # draws that lag behind would make a full step overshoot
-        step = course.damping * min(1, average.size / (_TIMES_A_STEP * average.time)) * (step + point - centre) + centre - point
+        step = (
+            course.damping * min(1, average.size / (_TIMES_A_STEP * average.time)) * (step + point - centre)
+            + centre
+            - point
+        )
     step *= slope.free
     if (bold := equations.reach(point, step) / course.radius) > 1:
-        step, course.points, course.radius = step / bold, course.points[:0], min(1.3 * course.radius, 2)
+        step, course.points, course.radius = step / bold, course.points[:0], min(1.3 * course.radius, _MOST_RADIUS)
     course.anchor, course.point, course.burn_in = point, point + step, 0 if joins else int(batch.time)
 
     variances = _noise(average.scores, slope, course.points - centre if joins and bold <= 1 else None)

@@ -14,6 +14,7 @@ _AXES = {
     "in_degree": ("In-degrees", "In-degree", "Nodes"),
     "out_degree": ("Out-degrees", "Out-degree", "Nodes"),
     "esp": ("Edgewise shared partners", "Shared partners", "Ties"),
+    "dsp": ("Dyadwise shared partners", "Shared partners", "Pairs"),
     "geodesic": ("Geodesic distances", "Distance", "Pairs"),
     "triad_census": ("Triad census", "Type of triad", "Triads"),
     "row_totals": ("Respondents' totals", "Ties into all groups", "Respondents"),

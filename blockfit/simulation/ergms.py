@@ -5,7 +5,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import polars as pl
@@ -32,7 +32,7 @@ from blockfit.threads import parallel_map
 WhichEffects = Literal["fitted", "new"]
 Complete = Callable[[int, Ints, Floats], NamedArrays]  # from a draw's number, and its chains' ties and statistics
 
-_STEP = 0.3  # longer than a fit's: draws need no such precision
+_STEP = 0.1  # longer than a fit's: draws need no such precision
 _LEG, _LEGS_OF_BURN_IN, _SWEEPS_A_DRAW = 12, 4, 4
 _DRAWS_A_RUN, _TIES_AT_ONCE = 100, 4_000_000
 
@@ -158,7 +158,7 @@ class MixedErgm(LocalErgm):
         cls, plain: LocalErgm, structure: Structure, tables: Mapping[str, pl.DataFrame], which: WhichEffects
     ) -> Self:
         variances, means = stored_effects(structure, tables)
-        fields = vars(plain) | {"effects": FixedEffects(structure.ends, means)}
+        fields: dict[str, Any] = vars(plain) | {"effects": FixedEffects(structure.ends, means)}
         return cls(**fields, structure=structure, variances=variances, which=which)
 
     @property

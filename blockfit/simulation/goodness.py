@@ -1,6 +1,6 @@
 """Goodness of fit: where the observed network lies among those drawn from the model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
@@ -18,12 +18,15 @@ from blockfit.simulation.models import NetworkModel
 from blockfit.simulation.shape import UNREACHABLE, Family, Shape, padded, values_of
 
 _FALSE_ALARMS = 0.005  # in a family, were its counts normal
+_DISTRIBUTIONS = {"degree", "in_degree", "out_degree", "esp", "dsp", "geodesic", "triad_census", "row_totals"}
+_SWAMPING = {("dsp", 0), ("triad_census", "003")}
 _WORDS = {
     "model": ("its own statistics", "'{}'"),
     "degree": ("degrees", "the number of nodes of degree {}"),
     "in_degree": ("in-degrees", "the number of nodes of in-degree {}"),
     "out_degree": ("out-degrees", "the number of nodes of out-degree {}"),
     "esp": ("shared partners", "the number of ties with {} shared partners"),
+    "dsp": ("the shared partners of all pairs", "the number of pairs with {} shared partners"),
     "geodesic": ("distances", "the number of pairs at distance {}"),
     "triad_census": ("the triad census", "the number of {} triads"),
     "row_totals": ("the respondents' totals", "the number of respondents with a total of {}"),
@@ -69,6 +72,28 @@ class Goodness:
     mixing: Mixing
     simulated: pl.DataFrame
     warnings: list[str]
+    misfits: list[str] = field(default_factory=list)  # the families that the verdict names
+
+    @property
+    def distances(self) -> dict[str, float]:
+        """For each family that is a distribution, from the observed one to the draws' mean: Kolmogorov-Smirnov's, or
+        for triads the total variation. The pairs without partners and the empty triads would swamp the rest."""
+        distances = {}
+        for name in (name for name in self.statistics if name in _DISTRIBUTIONS):
+            rows = [row for row in self.statistics[name] if (name, row.value) not in _SWAMPING]
+            counts = np.reshape([(row.observed, row.mean) for row in rows], (-1, 2))
+            gaps = counts / np.maximum(counts.sum(axis=0), 1e-300) @ [1, -1]
+            distances[name] = np.abs(gaps).sum() / 2 if name == "triad_census" else np.abs(gaps.cumsum()).max(initial=0)
+        return distances
+
+    @property
+    def comparisons(self) -> pl.DataFrame:
+        rows = [
+            {"statistic": name} | row.model_dump() | {"value": str(row.value)}
+            for name, family in self.statistics.items()
+            for row in family
+        ]
+        return pl.DataFrame(rows)
 
 
 def goodness_of_fit(
@@ -84,18 +109,19 @@ def goodness_of_fit(
     observed = measure(ties, model.observed_statistics(progress))
     draws = model.draw(n_draws, measure, options, seed, progress)
 
-    comparisons, tables, misfits = {}, [], []
+    comparisons, tables, misfits = {}, [], dict[str, str]()
     for name in observed:
         values, counts = _aligned(name, [observed[name], *(result[name] for result in draws.results)], model.names)
         comparisons[name] = compare(values, counts[0], counts[1:], draws)
-        misfits += misfit(name, comparisons[name], counts[1:])
+        misfits |= dict.fromkeys(misfit(name, comparisons[name], counts[1:]), name)
         tables.append(long_table(name, values, counts[1:]))
         if name == "model":
             scale = np.where(np.ptp(counts[1:], axis=0) > 0, counts[1:].std(axis=0), 1)
             comparisons["model_standardized"] = compare(values, 0 * scale, (counts[1:] - counts[0]) / scale, draws)
 
     mixing, warnings = describe_mixing(model.names, np.array([result["model"] for result in draws.results]), draws)
-    return Goodness(comparisons, verdict(misfits, n_draws), mixing, pl.concat(tables), warnings + shape.warnings)
+    sentences, families_at_fault = verdict(list(misfits), n_draws), list(misfits.values())
+    return Goodness(comparisons, sentences, mixing, pl.concat(tables), warnings + shape.warnings, families_at_fault)
 
 
 def verdict(misfits: list[str], n_draws: int) -> str:
@@ -154,8 +180,9 @@ def misfit(name: str, rows: list[Comparison], drawn: Floats) -> list[str]:
     clear = stdtrit(len(drawn) - 1, 1 - _FALSE_ALARMS / 2 / max(len(rows), 1)) * (1 + 1 / len(drawn)) ** 0.5
     spans = zip(rows, drawn.min(axis=0), drawn.max(axis=0), strict=True)
     bad = [row for row, least, most in spans if not least <= row.observed <= most and gap(row) > clear]
-    if name == "geodesic":  # a few stray nodes decide the longest distances, so their counts are far from normal
-        bad = [row for row in bad if abs(row.observed - row.mean) > 0.01 * drawn[0].sum()]
+    if name in ("geodesic", "dsp"):  # a few nodes decide the rare values for many pairs, so counts are far from normal
+        pairs = sum(row.observed for row in rows if (name, row.value) not in _SWAMPING)
+        bad = [row for row in bad if abs(row.observed - row.mean) > 0.01 * pairs]
     if not bad:
         return []
     worst, (family, count) = max(bad, key=gap), _WORDS[name]

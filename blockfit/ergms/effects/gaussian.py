@@ -32,11 +32,11 @@ class Gaussian:
         self.structure, self.curvature = structure, curvature
         (node_root, block_root), identity = structure.roots(variances), np.eye(structure.width)
         spread = curvature @ node_root
-        inner = np.linalg.inv(identity + node_root @ spread)
+        inner: Floats = np.linalg.inv(identity + node_root @ spread)
         carried = spread @ inner
         self._alone = curvature - carried @ spread.mT  # (H^-1 + L L)^-1
         self._together = self.by_block(self._alone)
-        outer = np.linalg.inv(identity + block_root.T @ self._together @ block_root)
+        outer: Floats = np.linalg.inv(identity + block_root.T @ self._together @ block_root)
         self._system = _System(structure.blocks, node_root, block_root, inner, carried, outer)
         self._no_pull = np.zeros((structure.n_rows + structure.n_blocks, structure.width))
 
@@ -53,8 +53,14 @@ class Gaussian:
         """W residuals, where W = (I + H A A')^-1: what is left of them once the effects have answered."""
         return residuals - self.degrees_of(self.solve(residuals)[1])
 
-    def block_effects(self, whitened: Floats) -> Floats:
-        return whitened[self.structure.n_rows :] @ self._system.block_root.T
+    def posterior(self, residuals: Floats) -> tuple[Floats, Floats]:
+        """The nodes' and then the blocks' effects: their means, exactly, from the posterior mean of the `residuals`; and
+        their variances in this stand-in."""
+        blocks, node_root, block_root, inner, carried, outer = self._system
+        shared, tied = block_root @ outer @ block_root.T, carried @ node_root
+        means = [residuals @ node_root @ node_root, self.by_block(residuals) @ block_root @ block_root.T]
+        covariances = np.concatenate([node_root @ inner @ node_root + tied.mT @ shared[blocks] @ tied, shared])
+        return np.vstack(means), np.diagonal(covariances, axis1=1, axis2=2).copy()
 
     def by_block(self, values: Floats) -> Floats:
         sums = np.zeros((self.structure.n_blocks, values[0].size))

@@ -10,13 +10,14 @@ minimum over c, so a rough c gives it well.
 """
 
 from collections import defaultdict
+from functools import partial
 
 import numpy as np
 from scipy import linalg, optimize, sparse
 
 from blockfit.arrays import Floats, Ints, NamedArrays
 from blockfit.ergms.effects.gaussian import Gaussian, inner_sums, outer_sums
-from blockfit.ergms.effects.posterior import USUAL_STEP, Posterior, Sweep
+from blockfit.ergms.effects.posterior import Posterior, Sweep
 from blockfit.ergms.effects.responses import add_remainders
 from blockfit.ergms.effects.structure import Structure
 from blockfit.ergms.jackknife import Errors, Jackknife
@@ -34,6 +35,8 @@ from blockfit.rng import derive_seed
 from blockfit.threads import parallel_map
 
 MOST_COEFFICIENTS = 150
+# Langevin steps leave a bias in proportion to their length, so they are long only while the estimate is on the move.
+_FINE_STEP, _COARSE_STEP = 0.03, 0.25
 _MOST_OVERLAP = 0.9  # the canonical correlation of the coefficients' and the variances' scores
 _RIDGE = 0.03  # the coefficients' offsets are much alike, and noise must not set one against another
 _VARIANCES_LENIENCY = 2.0  # their scores are the noisiest by far, and they are seldom the point of a fit
@@ -50,7 +53,7 @@ class MixedLikelihood(ChainEquations):
         self, starts: list[Start], structure: Structure, tolerance: float, seed: int, progress: Progress
     ) -> None:
         super().__init__(starts, progress)
-        self.structure, self._seed, self._step = structure, seed, min(USUAL_STEP, 0.04 + 2 * tolerance)
+        self.structure, self._seed, self._step = structure, seed, min(_FINE_STEP, tolerance / 2)
         parts = [self.tapered, *(start.local for start in starts[1:])]
         self.posterior = Posterior(structure, parts, [start.guess.values for start in starts], progress)
         self.free = np.append(self.free, np.ones(len(structure.directions), bool))
@@ -65,9 +68,12 @@ class MixedLikelihood(ChainEquations):
         homes = [self._homes, *(np.zeros(len(part.blocks), int) for part in parts[1:])]
         self._gathers = [self._gather(*each) for each in zip(range(len(parts)), homes, strict=True)]
 
-        self._shifts = np.zeros((structure.n_rows, structure.width, self.width))  # of degrees, by each coefficient
+        # Each coefficient's c as of the last batch, and the part of its shift of the degrees that c leaves.
+        self._offsetting = self._left = np.zeros((structure.n_rows, structure.width, self.width))
         self._mixing = np.eye(self.width)  # the combinations of those that offset each coefficient best
-        self.least_size = max(12, 2 * self.width // self._n_clusters, min(40_000 // int(self.posterior.observed.sum()), 30))
+        self.least_size = max(
+            12, 2 * self.width // self._n_clusters, min(40_000 // int(self.posterior.observed.sum()), 30)
+        )
         self.leniency = np.where(np.arange(len(self.free)) < self.width, 1, _VARIANCES_LENIENCY)
         self.most_size = max(_MOST_RECORDED // (self._n_clusters * self.width), self.least_size)
 
@@ -91,10 +97,11 @@ class MixedLikelihood(ChainEquations):
         gaussian, slopes = self._start(point), self.slopes(point)
         shifts, products = self._refined_shifts(gaussian)
         whitened, offsetting = _solved(gaussian, shifts)
-        moved = (point - self.point if len(self.point) else 0 * point) * slopes
-        sweeps = self.posterior.sweeps(
-            gaussian, burn_in + size, self._step, -shifts @ (self._mixing @ moved[: self.width])
-        )
+        left = shifts - gaussian.curvature @ offsetting
+        moved = point - self.point if len(self.point) else 0 * point
+        step = np.clip(self.reach(point - moved, moved) - 0.1 if len(self.point) else 1, self._step, _COARSE_STEP)
+        shift = -shifts @ (self._mixing @ (moved * slopes)[: self.width])
+        sweeps = self.posterior.sweeps(gaussian, burn_in + size, step, shift)
         observed = [
             start.observed_at(point[span], self.progress) for start, span in zip(self.starts, self.spans, strict=True)
         ]
@@ -111,7 +118,8 @@ class MixedLikelihood(ChainEquations):
         records = found["records"].transpose(1, 2, 0, 3)
         self.watch(point, records, self.posterior.ties_of(0)[0])
         self.posterior.keep()
-        self.point, self._shifts, self.acceptance_rate = point, shifts, self.posterior.acceptance_rate
+        self.point, self._offsetting, self._left = point, offsetting, left
+        self.acceptance_rate = self.posterior.acceptance_rate
         self.trace, self.penalties = found["totals"].transpose(1, 0, 2), records[..., PENALTY].sum(axis=1).mean(axis=0)
 
         moments = {name: total / size for name, total in sums.items()}
@@ -123,10 +131,10 @@ class MixedLikelihood(ChainEquations):
             "squares": differences.mT @ differences / size,
             "products": products,
             "priors": outer_sums(rows, rows, np.repeat(self._clusters, self.structure.width), self._n_clusters),
-            "overlap": self._overlap(gaussian, shifts - gaussian.curvature @ offsetting, moments["unexplained"]),
+            "overlap": self._overlap(gaussian, left, moments["unexplained"]),
             "variance_information": gaussian.variance_information(self._amplification(gaussian, moments)),
         }
-        del moments["unexplained"]
+        moments["effects"], moments["effect_variances"] = gaussian.posterior(moments.pop("unexplained"))
         of_coefficients = -found["totals"].mean(axis=1) - found["controls"] @ self._mixing
         scores = np.hstack([of_coefficients, found["variance_scores"] - constant.sum(axis=0)])
         return Batch(scores[None] * slopes, moments, longest_time(differences.sum(axis=0)[None, :, self.spans[0]]))
@@ -137,7 +145,7 @@ class MixedLikelihood(ChainEquations):
         squares = (1 - lean) * simulated + lean * moments["products"][0] + moments["products"][1:].sum(axis=0)
         prior = moments["priors"].sum(axis=0)
         offsets = squares[width:, width:] + prior
-        offsets += _RIDGE * np.diag(np.diag(offsets)) + 1e-12 * np.eye(width)
+        offsets += _RIDGE * np.diag(np.diag(offsets) + np.diag(squares)[:width]) + 1e-12 * np.eye(width)
         self._mixing = np.eye(width) + solve(offsets, squares[width:, :width] - prior, np.ones(width, bool))
         information = self._information(squares, prior) + 1e-7 * linalg.block_diag(
             *(s.information for s in self.starts)
@@ -170,7 +178,7 @@ class MixedLikelihood(ChainEquations):
             pull = 2 * whitener.T @ gap
             matrix = structure.node_covariance(pull)
             of_root = (matrix + np.diag(np.diag(matrix))) @ roots[:cells].reshape(vectors.shape)
-            return gap @ gap, np.append(of_root, 2 * roots[cells:] * pull[structure.n_of_nodes :])
+            return float(gap @ gap), np.append(of_root, 2 * roots[cells:] * pull[structure.n_of_nodes :])
 
         floor = np.sqrt(np.diag(covariance)).min()
         first = np.append(vectors * np.sqrt(values.clip(floor)), np.sqrt(wanted[structure.n_of_nodes :].clip(floor)))
@@ -217,12 +225,12 @@ class MixedLikelihood(ChainEquations):
         return by_block.widen(errors)
 
     def state(self) -> NamedArrays:
-        own = {"shifts": self._shifts, "mixing": self._mixing}
+        own = {"offsetting": self._offsetting, "left": self._left, "mixing": self._mixing}
         return super().state() | own | prefixed("posterior", self.posterior.state())
 
     def resume(self, state: NamedArrays) -> None:
         super().resume(state)
-        self._shifts, self._mixing = state["shifts"], state["mixing"]
+        self._offsetting, self._left, self._mixing = state["offsetting"], state["left"], state["mixing"]
         self.posterior.resume(unprefixed("posterior", state))
 
     def _start(self, point: Floats) -> Gaussian:
@@ -239,9 +247,15 @@ class MixedLikelihood(ChainEquations):
     def _refined_shifts(self, gaussian: Gaussian) -> tuple[Floats, Floats]:
         """A step towards each coefficient's shift of the degrees, by the ties that the chains now have; and each part's
         covariance of (statistics - c' degrees, c' degrees) were its ties independent."""
-        structure, posterior, shifts = self.structure, self.posterior, self._shifts
-        effects, inflation = structure.by_node(posterior.tuning.effects), posterior.tuning.inflation[structure.blocks]
-        is_first = not len(self.point)
+        structure, posterior, shifts = (
+            self.structure,
+            self.posterior,
+            gaussian.curvature @ self._offsetting + self._left,
+        )
+        effects, inflation = (
+            structure.by_node(posterior.tuning.effects),
+            posterior.tuning.inflation[structure.blocks].clip(1),
+        )
 
         def of_chain(chain: int, offsetting: Floats, observed_part: int = -1) -> tuple[Floats, Floats]:
             remainders, products = (
@@ -258,13 +272,13 @@ class MixedLikelihood(ChainEquations):
                     add_remainders(*about, effects, offsetting, remainders, products[team.part], chains.scratch)
             return remainders, products
 
-        for _ in range(3 if is_first else 1):
+        for _ in range(max(6 // self.n_runs, 1)):
             offsetting = _solved(gaussian, shifts)[1]
             by_node = structure.by_node(offsetting)
-            (remainders, products), (more, others) = parallel_map(lambda chain, c=by_node: of_chain(chain, c), range(2))
+            (remainders, products), (more, others) = parallel_map(partial(of_chain, offsetting=by_node), range(2))
             remainders = structure.by_row((remainders + more).reshape(len(more), -1) / 2).reshape(shifts.shape)
             wanted = gaussian.curvature @ offsetting + inflation[:, :, None] * remainders
-            shifts = shifts + (0.5 if self.n_runs < 5 else 0.3) * (wanted - shifts)
+            shifts = shifts + (0.5 if self.n_runs < 7 else 0.3) * (wanted - shifts)
         products = (products + others) / 2
         if len(self.starts) > 1:  # a rare statistic is better known from the observed ties than from one draw
             products[1] = of_chain(0, _solved(gaussian, shifts)[1], observed_part=1)[1][1]
@@ -288,10 +302,7 @@ class MixedLikelihood(ChainEquations):
         of_nodes = outer_sums(unexplained, unexplained, *blocks) - 1.5 * outer_sums(noise, noise, *blocks)
         total, total_noise = gaussian.by_block(unexplained), gaussian.by_block(noise)
         of_blocks = total[:, :, None] * total[:, None] - 1.5 * total_noise[:, :, None] * total_noise[:, None]
-        variance_scores, shared = (
-            structure.along_directions(of_nodes, of_blocks),
-            gaussian.block_effects(sweep.whitened),
-        )
+        variance_scores = structure.along_directions(of_nodes, of_blocks)
         kept = {
             "records": sweep.records[0],
             "totals": -sum(part.sum(axis=1) for part in gaps),
@@ -299,15 +310,12 @@ class MixedLikelihood(ChainEquations):
             "differences": np.hstack([(gaps[0][0] - gaps[0][1]) / 2**0.5 - offset, offset]),
             "variance_scores": variance_scores.sum(axis=0),
         }
-        own = np.vstack([sweep.effects - shared[structure.blocks], shared])
         added = {
             "gaps": gaps[0].mean(axis=0),
             "controls": controls,
             "variance_scores": variance_scores,
             "unexplained": unexplained,
             "block_noise": ((gaussian.by_block(sweep.differences) @ structure.loadings) ** 2).sum(axis=0),
-            "effects": own,
-            "squared_effects": own**2,
         }
         return kept, added
 
@@ -319,12 +327,11 @@ class MixedLikelihood(ChainEquations):
         """How the variances' scores fall with each coefficient, from what is `left` of its shift of the degrees: by
         their means, and by their variances, which grow with their means."""
         structure, leftover = self.structure, gaussian.leftover
-        by_means = 2 * np.tensordot(left, unexplained, (0, 0)).transpose(1, 0, 2)
+        by_means = 2 * np.tensordot(left, unexplained - unexplained.mean(axis=0), (0, 0)).transpose(1, 0, 2)
         columns = leftover.mT.reshape(-1, structure.width)
         squares = (columns[:, :, None] * columns[:, None]).reshape(len(columns), -1)
         by_variances = (left.reshape(len(columns), -1).T @ squares).reshape(by_means.shape)
-        of_blocks = 2 * np.tensordot(gaussian.by_block(left), gaussian.by_block(unexplained), (0, 0)).transpose(1, 0, 2)
-        return structure.along_directions(np.stack([by_means, by_variances]), np.stack([of_blocks, 0 * of_blocks]))
+        return structure.along_directions(np.stack([by_means, by_variances]), np.zeros((2, *by_means.shape)))
 
     def _amplification(self, gaussian: Gaussian, moments: NamedArrays) -> Floats:
         loadings = self.structure.loadings

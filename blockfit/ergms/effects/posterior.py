@@ -1,9 +1,9 @@
 """Draws of the effects from their posterior, and of networks given them, by Langevin steps.
 
-The gradient for an effect is its observed degree, less its degree in a pair of chains, less the prior's pull. After each
-sweep of the chains the effects take a short step along it, scaled by the Gaussian stand-in, with noise. The chains lag
-behind the effects, and their own noise adds to the step's. The noise is set to allow for both, so that the degrees'
-variance is right to second order in the step. The difference of the pair shows how long the lag is.
+The gradient for an effect is its observed degree, less its degree in a pair of chains, less the prior's pull. After
+each sweep of the chains the effects take a short step along it, scaled by the Gaussian stand-in, with noise. The chains
+lag behind the effects, and their own noise adds to the step's. The noise is set to allow for both, so that the degrees'
+variance is right to first order in the step. The difference of the pair shows how long the lag is.
 """
 
 from collections.abc import Iterator
@@ -22,7 +22,6 @@ from blockfit.progress import Progress
 from blockfit.rng import derive_seed
 from blockfit.threads import parallel_map
 
-USUAL_STEP = 0.2  # of the way to the stand-in's mean
 _PERSISTENCE = 0.5  # the autocorrelation of degrees from one sweep to the next, at which sweeps are aimed
 _STRETCHES = 0.25, 12.0  # of a sweep's usual length
 _PRIOR_SWEEPS = 100  # of one node, that the whole network's figures count for in each block's
@@ -105,7 +104,7 @@ class Posterior:
         return Gaussian(self.structure, variances, self._curvature_root @ self._curvature_root.mT)
 
     def sweeps(self, gaussian: Gaussian, count: int, step: float, shift: Floats | None = None) -> Iterator[Sweep]:
-        """`shift` moves the effects first, as if by so many more degrees."""
+        """A `step` is a share of the way to the stand-in's mean. `shift` moves the effects first, as if by more ties."""
         structure, tuning, blocks = self.structure, self.tuning, self.structure.blocks
         # Where variances have changed, this keeps the effects that the data fix, and rescales the others.
         held = gaussian.degrees_of(tuning.effects)
@@ -183,7 +182,7 @@ class Posterior:
         squares, lagged = (np.diagonal(each, axis1=1, axis2=2) for each in (watch.squares, watch.lagged))
         lagged = lagged * watch.count / max(watch.count - 1, 1)
         persistence = _pooled_ratio(lagged, squares).clip(0.02, 0.9)
-        stretches, after = [], persistence.copy()
+        stretches, after = list[Floats](), persistence.copy()
         for part in self.parts:
             columns = structure.is_between if len(part.blocks[0].space.groups) else ~structure.is_between
             if len(part.blocks) == 1:
@@ -192,7 +191,7 @@ class Posterior:
             else:
                 homes = structure.blocks[structure.holders[[block.nodes[0] for block in part.blocks]]]
                 seen = persistence[homes][:, columns].mean(axis=1)
-            before = tuning.stretches[sum(map(len, stretches)) :][: len(part.blocks)]
+            before = tuning.stretches[sum(each.size for each in stretches) :][: len(part.blocks)]
             stretches.append((before * (np.log(_PERSISTENCE) / np.log(seen)).clip(0.4, 2.5) ** 0.6).clip(*_STRETCHES))
             factors = np.full(structure.n_blocks, (stretches[-1] / before).mean())
             factors[homes] = stretches[-1] / before

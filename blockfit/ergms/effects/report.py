@@ -15,7 +15,7 @@ _NO_VARIANCE = 1e-6
 
 def summary_of(structure: Structure, variances: Floats, covariance: Floats) -> Effects:
     """`covariance` is that of the variances. Correlations get their errors by the delta method."""
-    place = {cell: number for number, cell in enumerate(zip(*np.triu_indices(structure.width), strict=True))}
+    place = {cell: number for number, cell in enumerate(itertools.combinations_with_replacement(range(structure.width), 2))}
 
     def variance(name: str, number: int) -> Variance:
         value = variances[number] * (variances[number] > _NO_VARIANCE)
@@ -43,8 +43,7 @@ def tables_of(
     structure: Structure, variances: Floats, moments: NamedArrays, ids: pl.Series, labels: list[str]
 ) -> dict[str, pl.DataFrame]:
     """Posterior means and standard deviations; and the covariance matrix of the nodes' effects, to simulate from."""
-    means = moments["effects"]
-    both = np.stack([means, np.sqrt((moments["squared_effects"] - means**2).clip(0))], axis=2)
+    both = np.stack([moments["effects"], np.sqrt(moments["effect_variances"].clip(0))], axis=2)
     of_nodes, of_blocks = both[: structure.n_rows], np.linalg.pinv(structure.loadings) @ both[structure.n_rows :]
 
     def table(key: pl.Series, names: list[str], values: Floats) -> pl.DataFrame:

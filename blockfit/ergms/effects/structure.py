@@ -91,7 +91,10 @@ class Structure:
     def along_directions(self, of_nodes: Floats, of_blocks: Floats) -> Floats:
         """Half the trace of each direction times its level's matrix, which is on the last two axes."""
         flat, shape = self.directions.reshape(len(self.directions), -1).T / 2, (*of_nodes.shape[:-2], -1)
-        parts = of_nodes.reshape(shape) @ flat[:, : self.n_of_nodes], of_blocks.reshape(shape) @ flat[:, self.n_of_nodes :]
+        parts = (
+            of_nodes.reshape(shape) @ flat[:, : self.n_of_nodes],
+            of_blocks.reshape(shape) @ flat[:, self.n_of_nodes :],
+        )
         return np.concatenate(parts, axis=-1)
 
     @cached_property

@@ -24,7 +24,7 @@ def check_effects(n_coefficients: int) -> None:
 def fit_with_effects(
     problems: list[Estimation], structure: Structure, ids: pl.Series, labels: list[str]
 ) -> PartOutcome:
-    """Of one part, or of that and the part between its blocks. `ids` and `labels` name the structure's rows and blocks."""
+    """Of one part, and maybe the part between its blocks. `ids` and `labels` name the structure's rows and blocks."""
     problem, parts = problems[0], [each.local for each in problems]
     check_effects(sum(len(part.names) for part in parts))
     tolerance = problem.options.tolerance_for(sum(part.n_free[1] for part in parts))

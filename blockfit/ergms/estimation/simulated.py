@@ -23,7 +23,7 @@ from blockfit.errors import DegeneracyError
 from blockfit.inference.approximation import Root, approximate
 from blockfit.progress import Progress
 from blockfit.rng import derive_seed
-from blockfit.threads import parallel_map
+from blockfit.threads import one_blas_thread, parallel_map
 
 _MONTE_CARLO = ", plus the Monte Carlo error"
 _TIES_IN_CHECKS = 20_000
@@ -47,7 +47,8 @@ def maximum_of(equations: ChainEquations, problem: Estimation) -> tuple[Root, Fi
     """The finding's errors go on past the coefficients to any further parameters. It has no likelihood yet."""
     options, progress = problem.options, problem.progress
     tolerance = options.tolerance_for(sum(start.local.n_free[1] for start in equations.starts))
-    root, symptom = find_maximum(equations, tolerance, problem.may_taper, progress)
+    with one_blas_thread():
+        root, symptom = find_maximum(equations, tolerance, problem.may_taper, progress)
     covariance, noise = equations.covariance(root), root.monte_carlo_errors
     errors = equations.widened(Errors.normal(covariance, INFORMATION), root)
     errors = errors.plus(noise**2, covariance, math.inf, _MONTE_CARLO)
@@ -77,9 +78,10 @@ def with_log_likelihood(finding: Finding, equations: ChainEquations, root: Root,
     if not problem.options.wants_log_likelihood:
         return finding
     try:
-        value, error = log_likelihood(
-            equations, root.estimate, 2 * root.average.size, root.average.time, problem.progress
-        )
+        with one_blas_thread():
+            value, error = log_likelihood(
+                equations, root.estimate, 2 * root.average.size, root.average.time, problem.progress
+            )
     except DegeneracyError:
         return replace(
             finding, log_likelihood="The path to it from the dyad-independent model crosses degenerate models."

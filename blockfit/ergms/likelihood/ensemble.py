@@ -54,7 +54,7 @@ class Ensemble:
             return {"records": records, "moves": np.array([chains.accepted, chains.moves]), **pack_graphs(chains.ties)}
 
         pieces = progress.share(name, self.n_chains * len(self.teams), piece)
-        self.acceptance_rate = float(np.divide(*sum(piece["moves"] for piece in pieces)))
+        self.acceptance_rate = float(np.divide(*np.sum([piece["moves"] for piece in pieces], axis=0)))
         by_chain = [pieces[chain :: self.n_chains] for chain in range(self.n_chains)]
         records = np.array([np.concatenate([piece["records"] for piece in own]) for own in by_chain])
         return records, [[ties for piece in own for ties in unpack_graphs(piece)] for own in by_chain]

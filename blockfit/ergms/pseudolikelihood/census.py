@@ -9,7 +9,6 @@ from scipy import sparse
 
 from blockfit.arrays import Floats, Ints
 from blockfit.compiled import lean_kernel
-from blockfit.ergms.factors import Use
 from blockfit.ergms.features import Features, profiles, refine
 from blockfit.ergms.pseudolikelihood.rows import Rows, RowTable, commit, draft_features, merge, new_table
 from blockfit.progress import Progress
@@ -22,13 +21,11 @@ _CELLS_A_CALL = 1 << 20
 def count_all_pairs(
     features: Features, directed: bool, groups: Ints, most_work: float, progress: Progress
 ) -> Rows | None:
-    """The rows of all pairs (of different `groups`, if there are any), as non-ties; None if they are too varied to count.
+    """The rows of all pairs, as non-ties; None if they are too varied to count.
 
-    An undirected pair counts a half in each order.
+    If there are `groups`, pairs inside one are left out. An undirected pair counts a half in each order.
     """
-    values = features.node_values
-    others = features.variables_of(*(use for use in Use if use != Use.EQUALITY))
-    matched = np.setdiff1d(features.variables_of(Use.EQUALITY), others)
+    values, matched = features.node_values, features.only_matched
     classes, members = profiles(np.delete(values, matched, axis=1))
     if (2.0 ** len(matched)) * (len(members) ** 2 + len(values)) > min(4 * MOST_CELLS, most_work):
         matched, (classes, members) = matched[:0], profiles(values)
@@ -45,16 +42,14 @@ def count_all_pairs(
         halves = counts.reshape(-1, 2, (1 << bit) * n_classes**2)
         halves[:, 0] -= halves[:, 1]
 
-    # A stand-in node for each pattern and class, which matches those of the last pattern on just its own variables.
-    stand_ins = np.tile(values[members], (n_patterns, 1))
-    stand_ins[:, matched] = np.repeat(np.arange(n_patterns)[:, None] >> np.arange(len(matched)) & 1, n_classes, axis=0)
+    stand_ins = features.stand_ins(members, matched)
     cells = counts.reshape(-1, n_classes) * (1.0 if directed else 0.5)
     parts: list[Rows] = []
     step = max(1, _CELLS_A_CALL // n_classes)
     for start in range(0, len(cells), step):
         progress.check()
         tally = new_table(cells[start : start + step].size, features.width)
-        _tally_cells(features._replace(node_values=stand_ins), cells[start : start + step], start, tally)
+        _tally_cells(stand_ins, cells[start : start + step], start, tally)
         parts.append(tally.finish())
         if sum(part.size for part in parts) > MOST_ROWS:
             return None

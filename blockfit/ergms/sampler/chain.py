@@ -88,9 +88,8 @@ class Sampler:
         self, local: LocalModel, values: Floats, progress: Progress, effects: Ends | FixedEffects | None = None
     ) -> None:
         self.local, self.progress = local, progress
-        self.ends, self.effects = (
-            effects if isinstance(effects, FixedEffects) else (effects or Ends.none(), _NO_EFFECTS)
-        )
+        self.ends = effects.ends if isinstance(effects, FixedEffects) else effects or Ends.none()
+        self.effects = effects.values if isinstance(effects, FixedEffects) else _NO_EFFECTS
         self.coefficients = local.parameters.canonical(values)
         self._counts = CountTables(local.tangent(values).model.statistics.counts)
         self._dial = np.array([float(local.parameters.taper is not None)])

@@ -24,12 +24,11 @@ from blockfit.network.graph import IN, OUT, Graph, build_graph, degree, holds, l
 from blockfit.rng import below, uniform
 
 _FEW_CLASSES, _MOST_CLASSES = 96, 512
+_MOST_MATCHED = 6
 _FAVOURED = 1.0  # log-odds by which some pairs must lead the rest to get moves of their own
 _SPOTS = np.random.default_rng(0).random((256, 2))
-_CELL = np.dtype(
-    [("log_odds", "f8"), ("chance", "f8"), ("cut", "f8"), ("alias", "i4"), ("source", "i2"), ("target", "i2")]
-)
-_MEMBER = np.dtype([("group", "i4"), ("low", "i4"), ("high", "i4"), ("sends", "f8"), ("receives", "f8")], align=True)
+_CELL = np.dtype([("chance", "f8"), ("cut", "f8"), ("alias", "i4"), ("source", "i2"), ("target", "i2")])
+_MEMBER = np.dtype([("group", "i4"), ("low", "i4"), ("high", "i4"), ("sends", "f4"), ("receives", "f4")])
 
 
 class Moves(NamedTuple):
@@ -53,7 +52,7 @@ class Pool(NamedTuple):
 
 
 class Activity(list[Pool]):
-    """Where nodes have effects, pools in which each has a ticket for every tie that it is likely to have, and one more."""
+    """Where nodes have effects: pools in which each has a ticket for every tie that it is likely to have."""
 
     @classmethod
     def of(cls, block: Block, groups: Ints, directed: bool, effects: Floats | None) -> Self:
@@ -69,7 +68,8 @@ class Activity(list[Pool]):
             if effects is not None:
                 weights = np.exp(effects[:, side].T - effects[:, side].max())
                 degrees = list((weights * degrees[0].sum() / weights.sum(axis=1, keepdims=True)).astype(np.int64))
-            sends, receives = degrees[0] + 1, degrees[1] + 1
+            # Effects are drawn in towards their mean, so a node without ties is likely to have a few.
+            sends, receives = np.array(degrees) + 1 + int(min(degrees[0].mean(), 4) / 2 + 0.25)
             pools.append(Pool(grouping, sends, receives, (len(its_ties) + 1) / (len(ties) + 1)))
         return pools
 
@@ -88,16 +88,18 @@ class Pools(NamedTuple):
 class Proposals(NamedTuple):
     """Nodes with equal attributes form a class, whose members lie in `members` from `starts[class]` on.
 
-    `cells` has an entry for each ordered pair of classes: its log-odds, the chance that one of its pairs is picked,
-    and Walker's alias table. `examples` has a node of each class; where those are too many there is one class, and
-    no example or log-odds.
+    `cells` has an entry for each ordered pair of classes: the chance that one of its pairs is picked, and Walker's
+    alias table. `log_odds[pattern, cell]` is that of its pairs which match on just the pattern's `codes`; those are
+    attributes that would make too many classes. If the others do too, there is one class and no pattern.
     """
 
     classes: Ints
     members: Ints
     starts: Ints
-    examples: Ints
     cells: np.ndarray
+    codes: Ints
+    stand_ins: Features
+    log_odds: Floats
     moves: Moves
     pools: Pools
     listed: Ints
@@ -113,15 +115,20 @@ def build_proposals(
     activity: Activity | None,
     most_cells: int,
 ) -> Proposals:
-    classes, examples = profiles(features.node_values)
-    # A large table crowds the cache, and pays only by steering the proposals to where the odds are high.
-    some_odds = log_odds(features, coefficients, examples[(_SPOTS * len(examples)).astype(int)])
+    some_odds = log_odds(features, coefficients, (_SPOTS * len(features.node_values)).astype(int))
     steers = activity is None and not space.only
-    if len(examples) <= min(_MOST_CLASSES if steers and some_odds.std() > 1 else _FEW_CLASSES, most_cells**0.5):
-        grid = np.column_stack([np.repeat(examples, len(examples)), np.tile(examples, len(examples))])
-        cell_odds = log_odds(features, coefficients, grid)
-    else:
-        classes, examples, cell_odds = np.zeros_like(classes), examples[:0], np.zeros(1)
+    # A large table crowds the cache, and pays only by steering the proposals to where the odds are high.
+    most_cells = min((_MOST_CLASSES if steers and some_odds.std() > 1 else _FEW_CLASSES) ** 2, most_cells)
+    matched, (classes, examples) = features.only_matched[:0], profiles(features.node_values)
+    if len(examples) ** 2 > most_cells:
+        matched = features.only_matched[:_MOST_MATCHED]
+        classes, examples = profiles(np.delete(features.node_values, matched, axis=1))
+    if len(examples) ** 2 << len(matched) > most_cells:
+        matched, classes, examples = matched[:0], np.zeros_like(classes), examples[:0]
+    stand_ins = features.stand_ins(examples, matched)
+    table = np.zeros((bool(len(examples)) << len(matched), len(examples) ** 2))
+    tabulate(table, stand_ins, coefficients)
+    cell_odds = table[0] if len(table) else np.zeros(1)
     sizes = np.bincount(classes)
     pairs = np.outer(sizes, sizes).ravel()
     weights = expit(cell_odds.clip(-500))
@@ -134,7 +141,7 @@ def build_proposals(
         listed = features.listed_pairs(directed)
         if len(listed):
             listed = listed[log_odds(features, coefficients, listed) > np.median(some_odds) + _FAVOURED]
-        matching = [] if steers and len(examples) else _matching(features, coefficients, activity)
+        matching = [] if steers and len(table) == 1 else _matching(features, coefficients, activity)
         pools = (activity or []) + matching
     reciprocal = any(count.histogram.stays_in_dyad for count in counts)
     wishes = np.array([len(closing) > 0, 0.4 * reciprocal, sum(pool.wish for pool in pools), len(listed) > 0, steers])
@@ -144,7 +151,7 @@ def build_proposals(
     both_orders = 1 if directed else 2
     cells = np.empty(len(pairs), _CELL)
     cells["source"], cells["target"] = np.divmod(np.arange(len(pairs)), len(sizes))
-    cells["log_odds"], cells["cut"] = cell_odds, weights * pairs * len(pairs)
+    cells["cut"] = weights * pairs * len(pairs)
     cells["chance"] = weights * any_share * both_orders
     _pair_up(cells, np.argsort(cells["cut"] >= 1, kind="stable"), int((cells["cut"] < 1).sum()))
     members, starts = np.argsort(classes, kind="stable"), np.concatenate([[0], np.cumsum(sizes)])
@@ -153,7 +160,8 @@ def build_proposals(
         closing_share, reversing_share, pool_share, listed_share, *(closing[0].sides if closing else (OUT, IN))
     )
     packed = _packed(pools, len(classes), pool_share * both_orders)
-    return Proposals(classes, members, starts, examples, cells, moves, packed, listed, listed_graph)
+    codes = features.node_values[:, matched].astype(np.int32, order="C")
+    return Proposals(classes, members, starts, cells, codes, stand_ins, table, moves, packed, listed, listed_graph)
 
 
 def _matching(features: Features, coefficients: Floats, activity: Activity | None) -> list[Pool]:
@@ -188,13 +196,14 @@ def _packed(pools: list[Pool], n_nodes: int, share: float) -> Pools:
     return Pools(np.cumsum(wishes) / (wishes.sum() or 1), spans, np.concatenate(tickets), members)
 
 
-@inlined
-def tabulate(proposals: Proposals, features: Features, coefficients: Floats) -> None:
-    """A block's chains share the cells, and each writes the same numbers."""
-    for place in range(len(proposals.cells) if len(proposals.examples) else 0):
-        cell = proposals.cells[place]
-        source, target = proposals.examples[cell.source], proposals.examples[cell.target]
-        cell.log_odds = log_odds_of(features, coefficients, source, target)
+@lean_kernel
+def tabulate(table: Floats, stand_ins: Features, coefficients: Floats) -> None:
+    """A block's chains share the table, and each writes the same numbers."""
+    n_classes = len(stand_ins.node_values) // max(len(table), 1)
+    for pattern in range(len(table)):
+        for cell in range(table.shape[1]):
+            source, target = pattern * n_classes + cell // n_classes, (len(table) - 1) * n_classes + cell % n_classes
+            table[pattern, cell] = log_odds_of(stand_ins, coefficients, source, target)
 
 
 @lean_kernel
@@ -253,9 +262,19 @@ def _member(proposals: Proposals, group: int, state: Bits) -> int:
 
 
 @inlined
-def cell_of(proposals: Proposals, i: int, j: int) -> np.record:
-    first, second = proposals.classes[np.uint64(i)], proposals.classes[np.uint64(j)]
-    return proposals.cells[np.uint64(first * (len(proposals.starts) - 1) + second)]
+def _cell_of(proposals: Proposals, i: int, j: int) -> np.uint64:
+    if len(proposals.cells) == 1:
+        return np.uint64(0)
+    return np.uint64(proposals.classes[np.uint64(i)] * (len(proposals.starts) - 1) + proposals.classes[np.uint64(j)])
+
+
+@inlined
+def tabulated_log_odds(proposals: Proposals, i: int, j: int) -> float:
+    pattern = 0
+    for bit in range(proposals.codes.shape[1]):
+        code = proposals.codes[np.uint64(i), bit]
+        pattern |= ((code == proposals.codes[np.uint64(j), bit]) & (code >= 0)) << bit
+    return proposals.log_odds[np.uint64(pattern), _cell_of(proposals, i, j)]
 
 
 @inlined
@@ -271,10 +290,10 @@ def chance_of(graph: Graph, n_others: int, proposals: Proposals, i: int, j: int,
             through_ties += proposals.moves.closing_share / degree(graph, onward)
     if proposals.moves.reversing_share:
         through_ties += proposals.moves.reversing_share * holds(graph, j, i)
-    chance = cell_of(proposals, i, j).chance + through_ties / max(n_others, 1)
+    chance = proposals.cells[_cell_of(proposals, i, j)].chance + through_ties / max(n_others, 1)
     if len(proposals.listed) and holds(proposals.listed_graph, i, j):
         chance += proposals.moves.listed_share / len(proposals.listed)
     for pool in range(len(proposals.pools.cuts)):
         source, target = proposals.pools.members[pool, np.uint64(i)], proposals.pools.members[pool, np.uint64(j)]
-        chance += (source.group == target.group) * source.sends * target.receives
+        chance += (source.group == target.group) * np.float64(source.sends) * target.receives
     return chance, listed

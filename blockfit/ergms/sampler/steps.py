@@ -12,7 +12,7 @@ from blockfit.arrays import Ints
 from blockfit.compiled import inlined, lean_kernel
 from blockfit.ergms.counts import list_steps, weigh_steps
 from blockfit.ergms.features import log_odds_of
-from blockfit.ergms.sampler.proposals import cell_of, chance_of, propose
+from blockfit.ergms.sampler.proposals import chance_of, propose, tabulated_log_odds
 from blockfit.ergms.sampler.walk import (
     ACCEPTED,
     CLOCK,
@@ -29,11 +29,11 @@ from blockfit.rng import below, uniform
 
 
 @inlined
-def tie_log_odds(walk: Walk, i: int, j: int, tied: int, scratch: Ints, listed: int) -> float:
+def _tie_log_odds(walk: Walk, i: int, j: int, tied: int, scratch: Ints, listed: int) -> float:
     """Given all other ties, and before any taper. Leaves the tie's steps in the histograms."""
     about, _, energy, steps = walk.histograms
-    if len(walk.proposals.examples):
-        log_odds = cell_of(walk.proposals, i, j).log_odds
+    if len(walk.proposals.log_odds):
+        log_odds = tabulated_log_odds(walk.proposals, i, j)
     else:
         log_odds = log_odds_of(walk.features, walk.coefficients, i, j)
     nodes, ends, values = walk.effects
@@ -68,7 +68,7 @@ def advance(walk: Walk, stop: int, scratch: Ints) -> bool:
                 continue
 
         chance, listed = chance_of(graph, n_ties - tied, walk.proposals, i, j, scratch[2])
-        log_odds = tie_log_odds(walk, i, j, tied, scratch, listed)
+        log_odds = _tie_log_odds(walk, i, j, tied, scratch, listed)
         if tapered:
             log_odds -= taper_step(walk, tied)
         # The flows between the graphs without and with this tie, were every move accepted.

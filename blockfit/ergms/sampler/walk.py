@@ -105,7 +105,7 @@ def write_record(walk: Walk, record: Floats) -> None:
     """
     ties = walk.ties[: walk.counters[N_TIES]]
     add_features(walk.features, ties, record)
-    signs = 0
+    signs = np.int64(0)
     for tie in range(len(ties)):
         signs += np.int64(scramble(np.uint64(ties[tie, 0]) << np.uint64(32) | np.uint64(ties[tie, 1])) >> np.uint64(63))
     record[TIE_COUNT], record[FINGERPRINT] = len(ties), len(ties) - 2 * signs
@@ -145,7 +145,7 @@ def retune(walk: Walk) -> None:
         weight, histogram = walk.coefficients[counts.about[count, COLUMN]], counts.about[count, HISTOGRAM]
         for k in range(energy.shape[1]):
             energy[histogram, k] += weight * counts.weights[count, k]
-    tabulate(walk.proposals, walk.features, walk.coefficients)
+    tabulate(walk.proposals.log_odds, walk.proposals.stand_ins, walk.coefficients)
 
 
 @lean_kernel

@@ -31,7 +31,7 @@ def test_the_mean_over_all_graphs_is_the_variance_of_the_score(n_nodes, directed
     changes = statistics[numbers | bits] - statistics[numbers & ~bits]
     chances, weights = expit(changes @ theta), softmax(statistics @ theta)
     scores = (changes * ((numbers & bits > 0) - chances)[..., None]).sum(axis=1)
-    hessians = (changes**2 * (chances * (1 - chances))[..., None]).sum(axis=1)
+    hessians = changes.mT @ (changes * (chances * (1 - chances))[..., None])
 
     free = np.ones(len(theta), bool)
     estimate = Solution(theta, free, np.eye(len(theta)), 0 * theta, ~free)
@@ -39,8 +39,10 @@ def test_the_mean_over_all_graphs_is_the_variance_of_the_score(n_nodes, directed
     for graph in graphs:
         network = Network.from_ties(n_nodes, *np.nonzero(graph), directed=directed)
         local = localize(type(model)(network, model.statistics, model.roles))
-        added.append(interactions._added_variances(local, estimate, 1, 1, Progress()).sum(axis=0))
-    assert weights @ (hessians + added) == pytest.approx(weights @ scores**2, rel=1e-9)
+        by_group, matrix = interactions._added_variances(local, estimate, 1, 1, Progress())
+        assert by_group.sum(axis=0) == pytest.approx(np.diag(matrix), abs=1e-12)
+        added.append(matrix)
+    assert np.tensordot(weights, hessians + added, 1) == pytest.approx(scores.T * weights @ scores, rel=1e-9)
 
 
 def test_a_large_model_that_runs_away_from_the_data_gets_no_errors_and_a_warning():

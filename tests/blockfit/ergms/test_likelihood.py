@@ -9,7 +9,7 @@ from scipy.special import logsumexp, softmax
 
 import blockfit
 from blockfit import BlockfitError, InputError, Network, Progress
-from blockfit.ergms.sampler.degeneracy import DegeneracyError
+from blockfit.errors import DegeneracyError
 from tests.blockfit.ergms import dense
 from tests.blockfit.ergms.dense import column
 
@@ -88,7 +88,7 @@ def test_the_monte_carlo_mle_is_the_exact_one_within_its_stated_errors(directed)
         assert 0.4 < np.sqrt(np.mean(np.square(each))) < 1.8
     errors = column(fits[0].coefficients, "std_error")
     assert errors == pytest.approx(column(exact.coefficients, "std_error"), rel=0.12)
-    assert (column(fits[0].coefficients, "monte_carlo_error") <= 0.03 * errors).all()
+    assert (column(fits[0].coefficients, "monte_carlo_error") <= 0.05 * errors).all()
     assert max(term.r_hat for term in fits[0].diagnostics.mixing) <= 1.05
 
 

@@ -11,9 +11,10 @@ from blockfit import Progress
 from blockfit.ergms.local import localize
 from blockfit.ergms.model import build_model
 from blockfit.ergms.sampler import proposals
-from blockfit.ergms.sampler.chain import Sampler
-from blockfit.ergms.sampler.degeneracy import DegeneracyError
+from blockfit.ergms.sampler.chain import Chains, Sampler
 from blockfit.ergms.sampler.independent import IndependentTies
+from blockfit.ergms.space import SampleSpace
+from blockfit.errors import DegeneracyError
 from blockfit.inference.mixing import effective_size, r_hat
 from blockfit.network import graph
 from tests.blockfit.ergms import dense
@@ -35,7 +36,7 @@ MODELS = {
 def chain_of(network, model, seed=1):
     local = localize(build_model(network, " + ".join(model)))
     sampler = Sampler(local, np.array(list(model.values())), Progress())
-    return sampler.chain(local.blocks[0], local.blocks[0].ties, seed)
+    return Chains(sampler, local.blocks).start([local.blocks[0].ties], seed)
 
 
 def chi_square_p(seen, chances):
@@ -46,12 +47,12 @@ def chi_square_p(seen, chances):
     return stats.chisquare(seen[expected > 0], expected[expected > 0]).pvalue
 
 
-@pytest.mark.parametrize("tabulated", [True, False])
+@pytest.mark.parametrize("most_classes", [0, 4, 100], ids=["by features", "by patterns", "by classes"])
 @pytest.mark.parametrize("name", MODELS)
-def test_the_chain_has_the_exact_distribution(name, tabulated, monkeypatch):
+def test_the_chain_has_the_exact_distribution(name, most_classes, monkeypatch):
     """A pair covariate of powers of two, with coefficient 0, names each graph."""
     for limit in ("_FEW_CLASSES", "_MOST_CLASSES"):
-        monkeypatch.setattr(proposals, limit, 100 * tabulated)
+        monkeypatch.setattr(proposals, limit, most_classes)
     directed, model = MODELS[name]
     network = dense.random_network(4 if directed else 5, 0.4, directed, 1)
     statistics, pairs = dense.statistics_of(network, model), dense.pairs_of(network.n_nodes, directed)
@@ -64,7 +65,7 @@ def test_the_chain_has_the_exact_distribution(name, tabulated, monkeypatch):
     named = blockfit.Network(
         **vars(network) | {"pairs": names.join(network.pairs, ["source", "target"], "left").fill_null(0)}
     )
-    drawn = chain_of(named, model | {'edgecov("name")': 0.0}).sample(30_000, 150)[:, len(model)]
+    drawn = chain_of(named, model | {'edgecov("name")': 0.0}).sample(30_000, 150)[0, :, len(model)]
     assert chi_square_p(np.bincount(drawn.astype(int), minlength=len(chances)), chances) > 1e-4
 
 
@@ -72,15 +73,15 @@ def test_the_chain_has_the_exact_distribution(name, tabulated, monkeypatch):
 def test_a_graph_of_lists_stays_true_as_it_grows_and_shrinks(directed, monkeypatch):
     model = {"edges": -5.2, GWESP("OTP"): 0.3, 'gwdsp(0.7, fixed=TRUE, type="OTP")': 0.01}
     network = dense.random_network(700, 0.0005, directed, 1)
-    with_matrix = chain_of(network, model).sample(60, 20_000)[10:]
+    with_matrix = chain_of(network, model).sample(60, 20_000)[0, 10:]
     monkeypatch.setattr(graph, "_FEW_WORDS", 0)
     monkeypatch.setattr(graph, "_WORDS_A_SEARCH", 0)
     chain = chain_of(network, model, seed=2)
-    with_lists = chain.sample(60, 20_000)[10:]
-    assert chain._walk.graph.bits.size == 0
-    assert len(np.unique(chain.ties, axis=0)) == len(chain.ties)
+    with_lists = chain.sample(60, 20_000)[0, 10:]
+    assert chain._walks[0].graph.bits.size == 0
+    assert len(np.unique(chain.ties[0], axis=0)) == len(chain.ties[0])
     assert with_lists[-1, :3] == pytest.approx(
-        dense.statistics_of(network, model)(dense.adjacency(network, chain.ties) * 1.0)
+        dense.statistics_of(network, model)(dense.adjacency(network, chain.ties[0]) * 1.0)
     )
     assert (stats.ttest_ind(with_lists[:, :3], with_matrix[:, :3]).pvalue > 1e-4).all()
 
@@ -89,7 +90,7 @@ def test_the_path_does_not_depend_on_how_it_is_cut_into_calls():
     network = dense.random_network(30, 0.02, False, 1)
     chains = [chain_of(network, {"edges": -1.5, GWESP("OTP"): 0.2}) for _ in range(2)]
     whole = chains[0].sample(6, 5000)
-    assert (np.vstack([chains[1].sample(1, 5000) for _ in range(6)]) == whole).all()
+    assert (np.hstack([chains[1].sample(1, 5000) for _ in range(6)]) == whole).all()
 
 
 @pytest.mark.parametrize("directed", [False, True])
@@ -107,7 +108,12 @@ def test_independent_ties_have_their_exact_probabilities(directed, terms):
     blocks, pairs = np.arange(16) // 4, dense.pairs_of(16, directed)
     apart = np.array([blocks[i] != blocks[j] for i, j in pairs])
     chances = expit(dense.change_statistics(network, dense.statistics_of(network, terms))[0] @ coefficients)[apart]
-    ties = IndependentTies(network, build_model(network, " + ".join(terms)).statistics.features, coefficients, blocks)
+    ties = IndependentTies(
+        network,
+        build_model(network, " + ".join(terms)).statistics.features,
+        coefficients,
+        SampleSpace().between(blocks),
+    )
     draws = 1200
     seen = Counter(tuple(tie) for seed in range(draws) for tie in ties.draw(seed, Progress()).tolist())
     counts = np.array([seen[pair] for pair in pairs])
@@ -120,9 +126,9 @@ def test_independent_ties_have_their_exact_probabilities(directed, terms):
 @pytest.mark.parametrize(
     ("n_nodes", "formula", "coefficients", "cause"),
     [
-        (200, "edges + triangle", [-4, 2.5], "'triangle'. Replace it with gwesp"),
-        (5000, "edges + triangle", [-7, 7], "'triangle'. Replace it with gwesp"),
-        (200, "edges + gwesp(0.1, fixed=TRUE) + kstar(2)", [-4, 0.1, 0.3], "'kstar2'. Replace it with gwdegree"),
+        (200, "edges + triangle", [-4, 2.5], "'triangle'.*replace the term with gwesp"),
+        (5000, "edges + triangle", [-7, 7], "'triangle'.*replace the term with gwesp"),
+        (200, "edges + gwesp(0.1, fixed=TRUE) + kstar(2)", [-4, 0.1, 0.3], "'kstar2'.*replace the term with gwdegree"),
     ],
 )
 def test_a_degenerate_simulation_stops_and_names_the_term(n_nodes, formula, coefficients, cause):
@@ -152,7 +158,7 @@ def test_a_set_burn_in_is_not_taken_for_metastability():
     assert not blockfit.simulate(n_nodes=30, **options).warnings
 
 
-def test_effective_size_and_r_hat_on_series_with_known_memory():
+def test_effective_size_and_r_hat_on_series_with_a_known_autocorrelation_time():
     series = signal.lfilter([1], [1, -0.8], np.random.default_rng(1).normal(size=(4, 20_000, 1)), axis=1)
     assert effective_size(series)[0] == pytest.approx(80_000 * 0.2 / 1.8, rel=0.1)
     assert r_hat(series)[0] < 1.01
