@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from blockfit.ergms.fit import CheckedCount
 from blockfit.arrays import Floats, Ints
 from blockfit.blocks.between import BETWEEN, PREFIX, between_model, fit_between
 from blockfit.dynamic.forecast import Dynamics, Run
@@ -17,7 +16,7 @@ from blockfit.ergms.effects.structure import Structure
 from blockfit.ergms.estimation import fit_as_written
 from blockfit.ergms.estimation.mixed import fit_with_effects
 from blockfit.ergms.estimation.problem import Estimation
-from blockfit.ergms.fit import Effects, Tapering, Variance
+from blockfit.ergms.fit import CheckedCount, Effects, Tapering, Variance
 from blockfit.ergms.local import LocalModel, localize
 from blockfit.ergms.options import FitOptions
 from blockfit.ergms.results import PartOutcome, joined

@@ -86,6 +86,9 @@ class Equations(ABC):
         """The factor by which the draws must grow, for any reason but the Monte Carlo error."""
         return 0
 
+    def calibrate(self, point: Floats, slope: Slope, time: float) -> None:  # noqa: B027 (most slopes need none)
+        """Called once, when the root is near, to measure anything that `slope` can only guess."""
+
     def next_run(self) -> int:
         """A number that names the next run's random streams."""
         self.n_runs += 1
@@ -132,6 +135,7 @@ class _Course:
     setbacks: int = 0
     retreats: int = 0
     done: float = 0.0
+    is_calibrated: bool = False
 
     def to_arrays(self) -> NamedArrays:
         plain = {name: np.array(value) for name, value in vars(self).items() if name != "average"}
@@ -219,6 +223,9 @@ def _absorb(course: _Course, batch: Batch, equations: Equations, tolerance: floa
 
     course.points = np.vstack([course.points[: n_before * joins], np.tile(point, (batch.size, 1))])
     course.average = average = _joined(before, batch) if joins else batch
+    if joins and not course.is_calibrated:
+        equations.calibrate(point, slope, average.time)
+        course.is_calibrated = True
     if joins:
         slope = equations.slope(point, average.moments, average.size)
     centre = course.points.mean(axis=0)

@@ -10,13 +10,15 @@ minimum over c, so a rough c gives it well.
 """
 
 from collections import defaultdict
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
-from scipy import linalg, optimize, sparse
+from scipy import linalg, sparse
 
 from blockfit.arrays import Floats, Ints, NamedArrays
 from blockfit.ergms.effects.gaussian import Gaussian, inner_sums, outer_sums
+from blockfit.ergms.effects.possible import nearest_possible
 from blockfit.ergms.effects.posterior import Posterior, Sweep
 from blockfit.ergms.effects.responses import add_remainders
 from blockfit.ergms.effects.structure import Structure
@@ -27,6 +29,7 @@ from blockfit.ergms.likelihood.start import Start
 from blockfit.ergms.sampler.chain import pack_graphs
 from blockfit.ergms.sampler.sweeps import Graphs
 from blockfit.ergms.sampler.walk import PENALTY, TIE_COUNT
+from blockfit.errors import DegeneracyError
 from blockfit.inference.algebra import solve
 from blockfit.inference.approximation import Batch, Root, Slope, prefixed, unprefixed
 from blockfit.inference.mixing import longest_time
@@ -36,10 +39,12 @@ from blockfit.threads import parallel_map
 
 MOST_COEFFICIENTS = 150
 # Langevin steps leave a bias in proportion to their length, so they are long only while the estimate is on the move.
-_FINE_STEP, _COARSE_STEP = 0.03, 0.25
+_FINE_STEP, _MEDIUM_STEP, _COARSE_STEP = 0.05, 0.1, 0.25
+_MOST_SECANTS, _SECANT_SWEEPS = 2, 300
 _MOST_OVERLAP = 0.9  # the canonical correlation of the coefficients' and the variances' scores
 _RIDGE = 0.03  # the coefficients' offsets are much alike, and noise must not set one against another
 _VARIANCES_LENIENCY = 2.0  # their scores are the noisiest by far, and they are seldom the point of a fit
+_LEAST_RATIO = 0.25
 _MOST_RECORDED = 10_000_000
 
 
@@ -70,6 +75,7 @@ class MixedLikelihood(ChainEquations):
 
         # Each coefficient's c as of the last batch, and the part of its shift of the degrees that c leaves.
         self._offsetting = self._left = np.zeros((structure.n_rows, structure.width, self.width))
+        self._secants = np.empty((0, 2, len(self.free)))  # steps, and the falls in the score that they caused
         self._mixing = np.eye(self.width)  # the combinations of those that offset each coefficient best
         self.least_size = max(
             12, 2 * self.width // self._n_clusters, min(40_000 // int(self.posterior.observed.sum()), 30)
@@ -158,34 +164,35 @@ class MixedLikelihood(ChainEquations):
         # Degrees are skewed, so a variance's score is the Gaussian one plus a multiple of the coefficients' scores.
         skew = np.eye(len(point))
         skew[:width, width:] = solve(information, by_variances, self.free[:width])
-        return self.slope_of(point, skew.T @ np.block([[information, by_means], [by_means.T, gaussian]]) @ skew)
+        joint = skew.T @ np.block([[information, by_means], [by_means.T, gaussian]]) @ skew
+        for step, fall in self._secants:
+            joint = _corrected(joint, step * self.slopes(point), fall / self.slopes(point))
+        return self.slope_of(point, joint)
 
     def target(self, point: Floats, score: Floats, slope: Slope) -> Floats:
-        """The nearest point, in standard errors, whose variances are possible."""
-        target, structure = super().target(point, score, slope), self.structure
-        wanted, covariance = target[self.width :], slope.covariance[self.width :, self.width :]
-        values, vectors = np.linalg.eigh(structure.node_covariance(wanted))
-        if values.min() >= 0 and (wanted[structure.n_of_nodes :] >= 0).all():
-            return target
-        whitener, cells = np.linalg.inv(np.linalg.cholesky(covariance)), structure.width**2
-
-        def squared(roots: Floats) -> Floats:
-            root = roots[:cells].reshape(vectors.shape)
-            return structure.packed(root @ root.T, roots[cells:] ** 2)
-
-        def distance(roots: Floats) -> tuple[float, Floats]:
-            gap = whitener @ (squared(roots) - wanted)
-            pull = 2 * whitener.T @ gap
-            matrix = structure.node_covariance(pull)
-            of_root = (matrix + np.diag(np.diag(matrix))) @ roots[:cells].reshape(vectors.shape)
-            return float(gap @ gap), np.append(of_root, 2 * roots[cells:] * pull[structure.n_of_nodes :])
-
-        floor = np.sqrt(np.diag(covariance)).min()
-        first = np.append(vectors * np.sqrt(values.clip(floor)), np.sqrt(wanted[structure.n_of_nodes :].clip(floor)))
-        nearest = squared(optimize.minimize(distance, first, jac=True, options={"gtol": 1e-3}).x)
-        target += slope.covariance[:, self.width :] @ np.linalg.solve(covariance, nearest - wanted)
+        target = nearest_possible(self.structure, super().target(point, score, slope), slope.covariance)
         target[self.decays] = target[self.decays].clip(0)
         return target
+
+    def calibrate(self, point: Floats, slope: Slope, time: float) -> None:
+        """Dependence and the effects' variances explain much the same thing, so that the information which tells them
+        apart is a small difference of rough parts. Measure it: go some way along that ridge, each way."""
+        saved, usual_step, secants = self.state(), self._step, []
+        dependent, structure = self.local.dependent & slope.free[self.spans[0]], self.structure
+        own = structure.packed(np.diag(~structure.is_between), np.zeros(len(structure.block_names))) * dependent.any()
+        clear = own * point[self.width :] > 2 * np.sqrt(np.diag(slope.covariance)[self.width :])
+        for column in [*self.width + np.flatnonzero(clear)[:1], *np.flatnonzero(dependent)[-_MOST_SECANTS:]]:
+            ridge = slope.covariance[column] / slope.covariance[column, column] ** 0.5
+            length = np.clip(0.3 / self.reach(point, ridge), 2, 12)
+            ends = [self.target(point + sign * length * ridge, 0 * point, slope) for sign in (1, -1)]
+            scores, self._step = [], _MEDIUM_STEP
+            with suppress(DegeneracyError):
+                for end in ends:
+                    size = max(int(_SECANT_SWEEPS * time / length**2), self.least_size)
+                    scores.append(self.sample(end, size, int(2 * time)).score)
+                    self.resume(saved | {"n_runs": np.array(self.n_runs)})
+                secants.append([ends[0] - ends[1], scores[1] - scores[0]])
+        self._secants, self._step = np.reshape(secants, (-1, 2, len(point))), usual_step
 
     def reach(self, point: Floats, step: Floats) -> float:
         before, after = (np.hstack(self.structure.roots(each[self.width :])) for each in (point, point + step))
@@ -225,12 +232,13 @@ class MixedLikelihood(ChainEquations):
         return by_block.widen(errors)
 
     def state(self) -> NamedArrays:
-        own = {"offsetting": self._offsetting, "left": self._left, "mixing": self._mixing}
+        own = {"offsetting": self._offsetting, "left": self._left, "mixing": self._mixing, "secants": self._secants}
         return super().state() | own | prefixed("posterior", self.posterior.state())
 
     def resume(self, state: NamedArrays) -> None:
         super().resume(state)
         self._offsetting, self._left, self._mixing = state["offsetting"], state["left"], state["mixing"]
+        self._secants = state["secants"]
         self.posterior.resume(unprefixed("posterior", state))
 
     def _start(self, point: Floats) -> Gaussian:
@@ -339,6 +347,15 @@ class MixedLikelihood(ChainEquations):
 
     def _effective_clusters(self, moments: NamedArrays) -> Floats:
         return effective_blocks(np.diagonal(moments["squares"], axis1=1, axis2=2)[:, self.spans[0]])
+
+
+def _corrected(information: Floats, step: Floats, fall: Floats) -> Floats:
+    """The BFGS update, with Powell's damping so that noise cannot take all the information away."""
+    expected = information @ step
+    ratio = (step @ fall) / (step @ expected)
+    if ratio < _LEAST_RATIO:
+        fall = expected + (1 - _LEAST_RATIO) / (1 - ratio) * (fall - expected)
+    return information - np.outer(expected, expected) / (step @ expected) + np.outer(fall, fall) / (step @ fall)
 
 
 def _solved(gaussian: Gaussian, shifts: Floats) -> tuple[Floats, Floats]:

@@ -15,7 +15,9 @@ _NO_VARIANCE = 1e-6
 
 def summary_of(structure: Structure, variances: Floats, covariance: Floats) -> Effects:
     """`covariance` is that of the variances. Correlations get their errors by the delta method."""
-    place = {cell: number for number, cell in enumerate(itertools.combinations_with_replacement(range(structure.width), 2))}
+    place = {
+        cell: number for number, cell in enumerate(itertools.combinations_with_replacement(range(structure.width), 2))
+    }
 
     def variance(name: str, number: int) -> Variance:
         value = variances[number] * (variances[number] > _NO_VARIANCE)

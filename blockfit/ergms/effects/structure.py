@@ -85,8 +85,12 @@ class Structure:
             of_blocks, [(0, 0), (0, self.width - of_blocks.shape[1])]
         )
 
+    @cached_property
+    def _upper(self) -> tuple[Ints, Ints]:
+        return np.triu_indices(self.width)
+
     def packed(self, node_covariance: Floats, block_variances: Floats) -> Floats:
-        return np.concatenate([node_covariance[np.triu_indices(self.width)], block_variances])
+        return np.concatenate([node_covariance[self._upper], block_variances])
 
     def along_directions(self, of_nodes: Floats, of_blocks: Floats) -> Floats:
         """Half the trace of each direction times its level's matrix, which is on the last two axes."""
