@@ -9,7 +9,7 @@ from blockfit.arrays import Flags, Floats, Ints
 from blockfit.bits import dot, prefetch
 from blockfit.blocks.recovery.labels import renumber
 from blockfit.blocks.recovery.layout import LOOK_AHEAD, neighbour_ahead
-from blockfit.blocks.recovery.starts.graph import Graph, contract, graph_of_nodes
+from blockfit.blocks.recovery.starts.graph import CoarseGraph, contract, graph_of_nodes
 from blockfit.blocks.recovery.starts.multilevel import local_shuffle
 from blockfit.chunks import chunks
 from blockfit.compiled import lean_kernel
@@ -22,7 +22,7 @@ _MOST_PASSES, _MOST_CYCLES = 30, 5
 _SETTLED = 1e-4  # cycles end when one gains less modularity
 
 
-def linked(graph: Multigraph, progress: Progress) -> Graph:
+def linked(graph: Multigraph, progress: Progress) -> CoarseGraph:
     """Links weighted by the ties in both directions. Loops lie within any community, and are left out."""
     ties = graph.ties[graph.ties[:, 0] != graph.ties[:, 1]]
     progress.check()
@@ -35,7 +35,7 @@ def linked(graph: Multigraph, progress: Progress) -> Graph:
 class Search:
     """Moves are guided by the factors of the expected ties, and partitions are judged by their exact modularity."""
 
-    def __init__(self, links: Graph, expectation: Expectation, progress: Progress) -> None:
+    def __init__(self, links: CoarseGraph, expectation: Expectation, progress: Progress) -> None:
         self._links, self._expectation, self._progress = links, expectation, progress
         progress.check()
         self._factors = expectation.factors()
@@ -77,7 +77,7 @@ class Search:
             factors, vertex_of_node = Factors(_group_vectors(parts, factors), factors.signs), parts[vertex_of_node]
 
     def _move_all(
-        self, graph: Graph, factors: Factors, labels: Ints, fences: Ints, passes: int, random: np.random.Generator
+        self, graph: CoarseGraph, factors: Factors, labels: Ints, fences: Ints, passes: int, random: np.random.Generator
     ) -> None:
         sums, waiting = _group_vectors(labels, factors), np.ones(graph.n_vertices, np.bool_)
         weights, signed = np.split(np.zeros(sum(sums.shape)), [len(sums)])
@@ -109,7 +109,7 @@ def _group_vectors(labels: Ints, factors: Factors) -> Floats:
 @lean_kernel
 def _move(
     order: Ints,
-    graph: Graph,
+    graph: CoarseGraph,
     factors: Factors,
     labels: Ints,
     fences: Ints,
