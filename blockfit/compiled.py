@@ -15,6 +15,8 @@ from typing import Any, TypeVar, cast
 import numba
 from platformdirs import user_cache_path
 
+from blockfit.kernel_cache import cache_in, processor
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 PACKAGE = Path(__file__).parent
@@ -40,12 +42,9 @@ def inlined(function: Function) -> Function:
 
 def _compile(function: Function, **options: bool) -> Function:
     # numba notices edits to a kernel's own file only, so the cache folder is named after all that the file imports.
-    config: Any = numba.config
-    previous, config.CACHE_DIR = config.CACHE_DIR, str(CACHE / _fingerprint(Path(function.__code__.co_filename)))
-    try:
-        compiled = _njit(function, cache=True, nogil=True, **options)
-    finally:
-        config.CACHE_DIR = previous
+    compiled = _njit(function, nogil=True, **options)
+    if compiled is not function:  # which it is under NUMBA_DISABLE_JIT
+        cache_in(CACHE / _fingerprint(Path(function.__code__.co_filename)), compiled)
     KERNELS[f"{function.__module__}.{function.__qualname__}"] = compiled
     return compiled
 
@@ -56,7 +55,7 @@ def _njit(function: Function, **options: bool) -> Function:
 
 @functools.cache
 def _fingerprint(path: Path) -> str:
-    """A hash of a module and of the modules that it imports by `from blockfit.x import`, however indirectly."""
+    """A hash of the processor, a module, and those that it imports by `from blockfit.x import`, however indirectly."""
     sources: dict[Path, str] = {}
     pending = [path]
     while pending:
@@ -64,4 +63,4 @@ def _fingerprint(path: Path) -> str:
         if module not in sources and module.exists():
             sources[module] = module.read_text(encoding="utf-8")
             pending += [PACKAGE / f"{name.replace('.', '/')}.py" for name in IMPORT.findall(sources[module])]
-    return hashlib.sha256("".join(sorted(sources.values())).encode()).hexdigest()[:16]
+    return hashlib.sha256("".join([processor(), *sorted(sources.values())]).encode()).hexdigest()[:16]

@@ -10,7 +10,6 @@ import hashlib
 import multiprocessing
 import os
 import pickle
-import platform
 import sys
 import time
 from collections.abc import Callable
@@ -27,6 +26,7 @@ from app.kinds import KINDS
 from app.processes import START_METHOD, end_with
 from app.settings import get_settings
 from blockfit.compiled import CACHE, KERNELS, PACKAGE
+from blockfit.kernel_cache import is_whole, processor, sealed
 from blockfit.threads import thread_count
 
 MOST_COMPILERS = 8  # each takes some 300 MB, and more would only wait for one another
@@ -54,11 +54,11 @@ def compile_kernels() -> Path:
     file = CACHE / f"needs-{_fingerprint()}"
     with file.with_suffix(".lock").open("a") as lock:
         fcntl.lockf(lock, fcntl.LOCK_EX)  # workers that start together compile once
-        if not file.exists():
+        if not is_whole(file):
             try:
                 _compile_on_all_cores()
                 with _new_processes(1) as fresh:
-                    (written := file.with_suffix(".new")).write_bytes(fresh.submit(_find_needs).result())
+                    (written := file.with_suffix(".new")).write_bytes(sealed(fresh.submit(_find_needs).result()))
             except Exception:
                 print("The kernels could not be compiled.", file=sys.stderr)
                 raise
@@ -109,5 +109,5 @@ def _find_needs() -> bytes:
 def _fingerprint() -> str:
     """All that makes numba compile again."""
     files = [(str(source), source.stat().st_mtime_ns) for source in sorted(PACKAGE.rglob("*.py"))]
-    facts = (files, sys.version, numba.__version__, platform.machine(), get_settings().registry)
+    facts = (files, sys.version, numba.__version__, processor(), get_settings().registry)
     return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
