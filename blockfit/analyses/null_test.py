@@ -124,7 +124,8 @@ def _test(
     space, graph = question.space, question.graph
     sampled = spec.sample(graph, space, measure, progress)
     observed, values = question.values(graph.ties[None], progress)[0], sampled.joined("values")
-    statistics = against_null(question.names, observed, values, sampled.by_chain("values"))
+    magnitudes = np.concatenate([measure.magnitudes(progress) for measure in question.measures])
+    statistics = against_null(question.names, observed, values, sampled.by_chain("values"), magnitudes)
     warnings += sampled.warnings or _doubts(statistics, space, sampled.mixing, spec.n_samples)
     columns = {"space": str(space), "sample": np.arange(spec.n_samples) + 1}
     table = pl.DataFrame(columns | dict(zip(question.names, values.T, strict=True)))

@@ -17,11 +17,15 @@ from blockfit.nulls.spaces import Multigraph
 from blockfit.nulls.sums import end_scores, match_counts, product_sums
 from blockfit.progress import Progress
 
+_TIES_MEASURED = 5
+
 
 @dataclass(frozen=True)
 class Measure:
     names: list[str]
     of: Callable[[Ints, Progress], Floats]
+    magnitudes: Callable[[Progress], Floats] = lambda _: np.ones(1)
+    """For each statistic, roughly its terms added without their signs, which is what its rounding grows with."""
 
 
 def degree_assortativity(graph: Multigraph) -> Measure:
@@ -33,6 +37,7 @@ def numeric_assortativity(graph: Multigraph, name: str, values: pl.Series) -> Me
     if values.dtype == pl.String or not values.cast(pl.Float64).is_finite().all():
         raise InputError(f"The attribute '{name}' does not hold finite numbers. Name it in `assortativity_by` instead.")
     numbers = values.cast(pl.Float64).to_numpy()
+    numbers = np.ldexp(numbers, -np.frexp(np.abs(numbers).max())[1])  # at most 1, so that no sum overflows
     return _correlation(f"numeric_assortativity.{name}", graph, numbers, numbers)
 
 
@@ -73,7 +78,12 @@ def formula_statistics(model: Model) -> Measure:
     def of_sample(ties: Ints, progress: Progress) -> Floats:
         return count(np.column_stack(simple_ties(ties[:, 0], ties[:, 1], directed)), progress)
 
-    return Measure(model.statistics.names, _one_by_one(of_sample))
+    def magnitudes(progress: Progress) -> Floats:
+        ties = np.column_stack([model.network.sources, model.network.targets])
+        alone = [count(tie[None], progress) for tie in ties[:: 1 + len(ties) // _TIES_MEASURED]]
+        return len(ties) * np.abs(alone - count(ties[:0], progress)).mean(axis=0)
+
+    return Measure(model.statistics.names, _one_by_one(of_sample), magnitudes)
 
 
 def _one_by_one(of_sample: Callable[[Ints, Progress], Floats | float]) -> Callable[[Ints, Progress], Floats]:

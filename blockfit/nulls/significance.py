@@ -4,6 +4,7 @@ import numpy as np
 
 from blockfit.arrays import Floats
 from blockfit.ergms.summary import tidy
+from blockfit.errors import InputError, listing
 from blockfit.inference.mixing import effective_size
 from blockfit.nulls.sampling import SwapMixing
 from blockfit.nulls.spaces import Space
@@ -49,18 +50,25 @@ class SpaceTest(Schema):
         return "\n".join(lines)
 
 
-def against_null(names: list[str], observed: Floats, values: Floats, by_chain: Floats | None) -> list[NullStatistic]:
-    """`values` has a row for each sample and a column for each statistic."""
+def against_null(
+    names: list[str], observed: Floats, values: Floats, by_chain: Floats | None, magnitudes: Floats
+) -> list[NullStatistic]:
+    """`values` has a row for each sample and a column for each statistic. `magnitudes` are as in `Measure`."""
+    largest = np.abs(values).max(axis=0)
+    if not (finite := np.isfinite(observed) & (largest < 1e300)).all():
+        overflowing = listing(np.array(names)[~finite])
+        raise InputError(f"The values of {overflowing} are too large to compute. Rescale their attributes.")
     # The same graph with its ties in another order gives sums that differ by rounding, and must count as equal.
-    rounding = 1e-12 * np.abs(values).max(axis=0) + 1e-14
+    rounding = 1e-12 * largest + 1e-14 * magnitudes
     greater, less = (
         (1 + beyond.sum(axis=0)) / (1 + len(values))
         for beyond in (values >= observed - rounding, values <= observed + rounding)
     )
     varies = np.ptp(values, axis=0) > rounding
-    means, sds = values.mean(axis=0), values.std(axis=0, ddof=1) * varies
+    units = np.ldexp(1.0, np.frexp(largest)[1])  # in which no square overflows or vanishes
+    means, sds = units * (values / units).mean(axis=0), units * (values / units).std(axis=0, ddof=1) * varies
     lows, highs = np.quantile(values, [0.025, 0.975], axis=0)
-    effective = [None] * len(names) if by_chain is None else effective_size(by_chain * varies).tolist()
+    effective = [None] * len(names) if by_chain is None else effective_size(by_chain / units * varies).tolist()
     return [
         NullStatistic(
             name=name,

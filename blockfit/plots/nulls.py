@@ -65,10 +65,10 @@ def _distribution(axes: Axes, floor: int, values: Floats, statistic: NullStatist
 def _bins(values: Floats, statistic: NullStatistic) -> Floats:
     """Counts get bins of a whole width, so that none holds more possible values than its neighbours."""
     low, high, most = values.min(), values.max(), min(40, 4 + int(len(values) ** 0.5))
-    if np.array_equal(values.round(6), values.round()):
+    if max(-low, high) < 1e12 and np.array_equal(values.round(6), values.round()) and values.round().any():
         width = np.ceil((high - low + 1) / most)
         return np.arange(low - 0.5, high + width, width)
-    return np.linspace(low, high, most) if statistic.sd else low + np.array([-1, 1]) * max(abs(low), 0.01) / 100
+    return np.linspace(low, high, most) if statistic.sd else low + np.array([-1, 1]) * (abs(low) or 50) / 100
 
 
 def expected_ties(table: pl.DataFrame, space: Space, n_samples: int) -> Figure:

@@ -1,6 +1,12 @@
 """The kinds with fixed degrees, through HTTP."""
 
 from collections import Counter
+from dataclasses import replace
+
+import pytest
+
+from app.cli.example import csv_files
+from blockfit.example import example_network
 
 SIMPLE = {"loops": False, "multi_edges": False, "labels": "vertex"}
 ANY = {"loops": True, "multi_edges": True, "labels": "vertex"}
@@ -51,3 +57,18 @@ def test_each_kind_has_its_plots(user, pupils):
         assert result["plots"] == plots
         for name in plots:
             assert "<svg" in user.get(f"/v1/jobs/{job}/plots/{name}").text
+
+
+@pytest.mark.parametrize(("unit", "formula"), [(5e48, 'absdiff("age", pow=3)'), (1e-170, 'absdiff("age")')])
+def test_the_unit_of_an_attribute_changes_no_verdict(user, unit, formula):
+    def verdicts(unit):
+        network = example_network()
+        ages = network.attributes["age"].cast(float) * unit
+        uploaded = user.upload(csv_files(replace(network, attributes={"age": ages})))["id"]
+        asked = {"formula": f'{formula} + nodecov("age")', "numeric_assortativity_by": ["age"], "n_samples": 39}
+        job, result = user.run("null_test", network_id=uploaded, space=SIMPLE, **asked)
+        assert "<svg" in user.get(f"/v1/jobs/{job}/plots/null").text
+        statistics = result["tests"][0]["statistics"]
+        return [each[name] for each in statistics for name in ("z", "p_value", "effective_sample_size")]
+
+    assert verdicts(unit) == pytest.approx(verdicts(1))
