@@ -3,10 +3,12 @@
 from typing import Literal
 
 from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, NetworkId, Outcome, Plots, Result, Spec
-from blockfit.dynamic.panel import PanelOptions, build_panel
+from blockfit.dynamic.panel import PanelOptions, build_panel, ties_by_window
 from blockfit.dynamic.summary import Wave, summarise
 from blockfit.plots.waves import turnover
 from blockfit.progress import Progress
+
+_MOST_BUILT = 10_000_000  # ties in all windows; cutting more is the job's own work
 
 
 class WavesSpec(PanelOptions, Spec):
@@ -19,8 +21,13 @@ class WavesResult(Result):
 
 
 def check(spec: WavesSpec, inputs: Inputs) -> Cost:
-    size = sum(wave.n_edges + wave.n_nodes for wave in build_panel(inputs.network(spec.network_id), spec).waves)
-    return Cost(100 * size, 5e-7 * size)
+    network = inputs.network(spec.network_id)
+    ties = ties_by_window(network, spec.windows).tolist() if spec.windows else []
+    if sum(ties) < _MOST_BUILT:
+        ties = [wave.n_edges for wave in build_panel(network, spec).waves]
+    assert network.records is not None
+    size, one_wave = sum(ties) + len(ties) * network.n_nodes, len(network.records) + network.n_nodes
+    return Cost(10 * size + 150 * one_wave, 1e-7 * size + 5e-7 * one_wave)
 
 
 def run(spec: WavesSpec, inputs: Inputs, progress: Progress) -> Outcome[WavesResult]:

@@ -3,6 +3,7 @@
 import itertools
 import math
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Self
@@ -100,20 +101,28 @@ def build_panel(network: Network, options: PanelOptions) -> Panel:
             "`time`, cut them with `windows`."
         )
     panel = _by_window(network, options, options.windows) if options.windows else _by_wave(network, options)
-    simplified = any(wave.records is not None for wave in panel.waves)
-    warnings = ["Each wave is a simple graph: loops, repeated ties and weights are left out."] * simplified
     for number, label in enumerate(panel.labels):
+        if panel.present[number].all():
+            continue
         ends = panel.ties(number).ravel()
         if len(absent := np.unique(ends[~panel.present[number][ends]])):
             raise InputError(
                 f"The nodes {listing(network.ids.gather(absent))} have ties in wave {label}, where `joins` or `leaves` "
                 "says that they are absent. Correct one or the other."
             )
-    waves = [
-        replace(wave, attributes=attributes_at(network, label), records=None)
-        for wave, label in zip(panel.waves, panel.labels, strict=True)
-    ]
-    return replace(panel, waves=waves, warnings=panel.warnings + warnings)
+    return panel
+
+
+def _simple_waves(
+    network: Network, labels: list[str], kept: Iterator[Flags | pl.Series]
+) -> tuple[list[Network], list[str]]:
+    """One at a time, since the records of overlapping windows would together take many times the network's memory."""
+    waves, simplified = [], False
+    for label, keep in zip(labels, kept, strict=True):
+        wave = with_records(network, keep)
+        simplified |= wave.records is not None
+        waves.append(replace(wave, attributes=attributes_at(network, label), records=None))
+    return waves, ["Each wave is a simple graph: loops, repeated ties and weights are left out."] * simplified
 
 
 def _by_wave(network: Network, options: PanelOptions) -> Panel:
@@ -137,8 +146,8 @@ def _by_wave(network: Network, options: PanelOptions) -> Panel:
         return np.array([found.get(value, default) for value in values])
 
     present = (place(options.joins, -math.inf) <= places) & (places <= place(options.leaves, math.inf))
-    waves = [with_records(network, of_records == label) for label in labels]
-    return Panel(labels, waves, np.broadcast_to(present, (len(labels), network.n_nodes)), [])
+    waves, warnings = _simple_waves(network, labels, (of_records == label for label in labels))
+    return Panel(labels, waves, np.broadcast_to(present, (len(labels), network.n_nodes)), warnings)
 
 
 def _by_window(network: Network, options: PanelOptions, windows: Windows) -> Panel:
@@ -170,13 +179,23 @@ def _by_window(network: Network, options: PanelOptions, windows: Windows) -> Pan
     assert network.records is not None
     pairs = network.records.select("source", "target").to_numpy()
     # A cumulative wave drops the old ties of nodes that have left.
-    kept = [
-        (start <= times) & (times < end) & (here[pairs].all(axis=1) | (times >= cut))
+    kept = (
+        (start <= times) & (times < end) & (here.all() or here[pairs].all(axis=1) | (times >= cut))
         for start, cut, end, here in zip(starts, cuts, ends, present, strict=False)
-    ]
+    )
     spans = [(shown(start) if start > -math.inf else None, shown(end)) for start, end in zip(starts, ends, strict=True)]
     labels = [str(number + 1) for number in range(len(ends))]
-    return Panel(labels, [with_records(network, keep) for keep in kept], present, warnings, spans)
+    waves, simplified = _simple_waves(network, labels, kept)
+    return Panel(labels, waves, present, warnings + simplified, spans)
+
+
+def ties_by_window(network: Network, windows: Windows) -> Ints:
+    """The most ties that each window can have, which takes one pass over the records, however many windows."""
+    series, dated = times_of(network)
+    times = np.sort(series.to_numpy())
+    cuts, _ = _cuts(windows, times[0], times[-1], _SECONDS_A_DAY if dated else 1)
+    before = np.searchsorted(times, cuts)
+    return np.minimum(before[1:] if windows.cumulative else np.diff(before), network.n_edges)
 
 
 def _cuts(windows: Windows, first: float, last: float, unit: float) -> tuple[Floats, list[str]]:
