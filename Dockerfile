@@ -9,6 +9,9 @@ RUN python -m venv /opt/blockfit \
     && /opt/blockfit/bin/pip install --no-cache-dir --constraint constraints.txt .
 
 FROM python:3.12-slim
+# For labels in scripts that Matplotlib's own font lacks.
+RUN apt-get update && apt-get install --yes --no-install-recommends fonts-noto-core fonts-noto-cjk \
+    && rm -rf /var/lib/apt/lists/*
 RUN useradd --uid 10001 --create-home blockfit && install -d -o blockfit -m 700 /data /cache
 COPY --from=build /opt/blockfit /opt/blockfit
 # Kernels are compiled for the processor they run on, so that is left to the first start, and /cache keeps them.

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from blockfit.analyses.base import FinishedJob
 from blockfit.errors import InputError, suggestion
 from blockfit.network.network import Network
-from blockfit.plots.canvas import Figure, styled
+from blockfit.plots.canvas import Figure, drawn
 from blockfit.progress import Progress
 
 if TYPE_CHECKING:
@@ -73,11 +73,7 @@ class Analysed(FinishedJob):
         """One of `plots` as a Matplotlib figure, which is also saved if a .svg, .png or .pdf file is named."""
         if name not in (plots := _analysis(self.spec.kind).plots(self)):
             raise InputError(f"There is no plot '{name}'. {suggestion(name, plots)}")
-        with styled():
-            figure = plots[name](self.objects)
-            if file is not None:
-                figure.savefig(file)
-        return figure
+        return drawn(lambda: plots[name](self.objects), file, Path(file or "").suffix[1:].lower() or "png")
 
     def drawn_network(self, simulation: int = 1) -> Network:
         """A draw of `simulate` or `null_sample`, counted from 1."""

@@ -1,7 +1,5 @@
 """Services that the tests share. A test that needs a blank slate makes a new user."""
 
-import os
-
 import pytest
 
 from app.cli.example import csv_files
@@ -56,8 +54,7 @@ def pupils(user):
 
 @pytest.fixture(scope="session")
 def postgres():
-    if not servers.are_installed():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs the packages postgresql and redis-server")
+    servers.require(servers.are_installed(), "the packages postgresql and redis-server")
     with servers.Postgres() as server:
         yield server
 

@@ -1,6 +1,7 @@
 """The coefficients of one or several fits, side by side, as a table for a paper."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -12,6 +13,12 @@ PARTS = {"within": "Within blocks", "between": "Between blocks"}
 LEVELS = (0.05, 0.01, 0.001)
 LATEX_WORDS = {"\\": "textbackslash", "~": "textasciitilde", "^": "textasciicircum"}
 LATEX_WORDS |= {"<": "textless", ">": "textgreater", "|": "textbar"}
+LATEX_SIGNS = {"≤": r"\leq", "≥": r"\geq", "≠": r"\neq", "≈": r"\approx", "∞": r"\infty", "\N{MINUS SIGN}": "-"}
+GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi o pi rho varsigma sigma tau upsilon"
+LATEX_SIGNS |= {
+    chr(code): name if name == "o" else f"\\{name}"
+    for code, name in enumerate(f"{GREEK} phi chi psi omega".split(), ord("\N{GREEK SMALL LETTER ALPHA}"))
+}
 
 
 class Row(NamedTuple):
@@ -97,7 +104,10 @@ def _latex(names: list[str], rows: list[Row], notes: list[str], digits: int) -> 
                 f"\\{LATEX_WORDS[mark]}{{}}" if mark in LATEX_WORDS else f"{{{mark}}}" if mark in "[]*" else f"\\{mark}"
             )
 
-        return re.sub(r"[\\~^<>|&%$#_{}\[\]*]", escape, " ".join(words.split()))
+        plain = unicodedata.normalize("NFC", " ".join(words.split()))
+        escaped = re.sub(r"[\\~^<>|&%$#_{}\[\]*]", escape, "".join(filter(str.isprintable, plain)))
+        # TeX would join -- into a dash, and curl a straight quote.
+        return re.sub(r"([-!?`',])(?=[-`',])", r"\1{}", escaped).replace('"', r"\texttt{\char34}")
 
     def number(value: float | None) -> str:
         plain = re.sub(r"e-0*(\d+)", r" \\times 10^{-\1}", _number(value, digits))
@@ -124,4 +134,11 @@ def _latex(names: list[str], rows: list[Row], notes: list[str], digits: int) -> 
     legend = ", ".join(f"$^{{{'*' * count}}}p<{level}$" for count, level in enumerate(LEVELS, 1))
     lines += [r"\bottomrule", across(rf"\footnotesize Standard errors in parentheses. {legend}.")]
     lines += [across(rf"\footnotesize {text(note)}", r"p{0.8\linewidth}") for note in notes]
-    return "\n".join([*lines, r"\end{tabular}", ""])
+    foreign = sorted({character for line in lines for character in line if not character.isascii()})
+    return "\n".join([*map(_stand_in, foreign), *lines, r"\end{tabular}", ""])
+
+
+def _stand_in(character: str) -> str:
+    """pdfLaTeX stops at a character that the document has not set up. This defines it, only then, as a sign or code."""
+    shown = rf"\ensuremath{{{LATEX_SIGNS[character]}}}" if character in LATEX_SIGNS else f"[U+{ord(character):04X}]"
+    return rf"\expandafter\providecommand\csname u8:\detokenize{{{character}}}\endcsname{{{shown}}}%"

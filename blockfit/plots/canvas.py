@@ -2,9 +2,12 @@
 
 import io
 import math
+import warnings
 from collections.abc import Callable
-from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Any, Literal
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any, Literal
+
+from blockfit.plots.fonts import OWN, family_with, is_truetype
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -39,19 +42,36 @@ _STYLE: Any = {
 _UNDATED: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
 
 
-def styled() -> AbstractContextManager[None]:
-    """Figures are to be made and saved inside this."""
-    import matplotlib
-
-    return matplotlib.rc_context(_STYLE)
-
-
 def render(draw: Callable[[], Figure], format: Format) -> bytes:
     """The figure as a file. The same figure gives the same bytes."""
-    file = io.BytesIO()
-    with styled():
-        draw().savefig(file, format=format, metadata=_UNDATED[format])
+    drawn(draw, file := io.BytesIO(), format)
     return file.getvalue()
+
+
+def drawn(draw: Callable[[], Figure], file: str | Path | IO[bytes] | None, format: str) -> Figure:
+    """The figure in our style and in fonts that have its characters, which is also saved if there is a file."""
+    import matplotlib
+
+    with matplotlib.rc_context(_STYLE | {"savefig.format": format}), warnings.catch_warnings():
+        if format == "svg":  # its text is drawn by whatever shows it
+            warnings.filterwarnings("ignore", "Glyph .* missing from")
+        if not all(map(is_truetype, _add_fonts(whole := draw()))):
+            matplotlib.rcParams["pdf.fonttype"] = 3
+        if file is not None:
+            whole.savefig(file, metadata=_UNDATED.get(format))
+    return whole
+
+
+def _add_fonts(whole: Figure) -> set[str]:
+    """Returns the families that its text needs beside the usual one."""
+    from matplotlib.text import Text
+
+    texts = whole.findobj(Text)
+    characters = {character for text in texts for character in text.get_text()}
+    if further := {family_with(character) or OWN for character in characters} - {OWN}:
+        for text in texts:
+            text.set_fontfamily([OWN, *sorted(further), "sans-serif"])
+    return further
 
 
 def figure(width: float = 6.5, height: float = 4) -> Figure:
@@ -76,8 +96,19 @@ def panels(count: int, columns: int = 2, width: float = 4.4, height: float = 2.9
 
 def label(text: object, most: int = 44) -> str:
     """A user's text, shortened in the middle if need be."""
-    shown = "".join(character if character.isprintable() else " " for character in str(text))
-    return shown if len(shown) <= most else f"{shown[: most // 2]}…{shown[-(most - 1 - most // 2) :]}"
+    whole = str(text)
+    shown = whole if len(whole) <= most else f"{whole[: most // 2]}…{whole[-(most - 1 - most // 2) :]}"
+    return "".join(map(_legible, shown))
+
+
+def _legible(character: str) -> str:
+    """One that no font has is shown by its code, since a row of boxes would make different labels look the same."""
+    import matplotlib
+
+    if not character.isprintable():
+        return " "
+    is_drawn = matplotlib.rcParams["savefig.format"] == "svg" or family_with(character)
+    return character if is_drawn else f"<{ord(character):04X}>"
 
 
 def whole_numbers(axis: Any) -> None:

@@ -1,3 +1,6 @@
+import shutil
+import subprocess
+import unicodedata
 from types import SimpleNamespace
 
 import pytest
@@ -6,6 +9,7 @@ from markdown_it import MarkdownIt
 from blockfit import InputError
 from blockfit.export.paper_tables import paper_table
 from blockfit.inference.coefficients import Coefficient
+from tests.harness.servers import require
 
 EDGES = Coefficient(term="edges", estimate=-2.34567, std_error=0.1, p_value=0.0001)
 AGE = Coefficient(term="nodecov.age", estimate=0.00002, std_error=0.00001, p_value=0.045)
@@ -51,3 +55,20 @@ def test_a_terms_name_stays_text():
 def test_a_result_without_coefficients_is_refused():
     with pytest.raises(InputError, match="'counts' has no coefficients"):
         paper_table({"counts": {"statistics": {}}})
+
+
+def test_latex_compiles_whatever_the_names_and_prints_them_as_they_are(tmp_path):
+    require(shutil.which("pdflatex") and shutil.which("pdftotext"), "texlive-latex-recommended and poppler-utils")
+    plain = ["[a]*b", "\\input{x}|50%&#$", 'a--b"c"<d>', "!`e"]
+    terms = [
+        Coefficient(term=term, estimate=1) for term in (*plain, "~^_", "Zoe\N{COMBINING DIAERESIS}", "β≥65", "東京")
+    ]
+    fits = {"*Köln": {"within": {"coefficients": [EDGES, AGE, SEPARATED]}}, "[B]": {"coefficients": terms}}
+    document = r"\documentclass{article}\usepackage{booktabs}\begin{document}%s\end{document}"
+    (tmp_path / "paper.tex").write_text(document % paper_table(fits, "latex"))
+    latex = subprocess.run(["pdflatex", "-halt-on-error", "paper"], cwd=tmp_path, input=b"", capture_output=True)
+    assert latex.returncode == 0, latex.stdout[-1000:]
+    page = subprocess.check_output(["pdftotext", "-layout", "paper.pdf", "-"], cwd=tmp_path, text=True)
+    printed = unicodedata.normalize("NFC", page).replace(" ", "").replace("\N{LEFT SINGLE QUOTATION MARK}", "`")
+    for words in (*plain, "Zoë", "β≥65", "[U+6771][U+4EAC]", "*Köln", "2.346", "Withinblocks", "Notriangles."):
+        assert words in printed
