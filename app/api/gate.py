@@ -7,9 +7,11 @@ import time
 from anyio import move_on_after
 from fastapi import Request, Response
 from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from app.address import path_prefix
 from app.api.context import Services
 from app.api.metrics import REQUEST_SECONDS
 from app.api.problems import problem_for
@@ -61,7 +63,10 @@ class Gate:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
-                message["headers"] = [*message["headers"], (b"x-content-type-options", b"nosniff")]
+                headers = MutableHeaders(scope=message)
+                headers["X-Content-Type-Options"] = "nosniff"
+                if headers.get("location", "").startswith("/"):
+                    headers["Location"] = path_prefix(request) + headers["location"]
             await send(message)
 
         try:

@@ -7,6 +7,7 @@ from fastapi.responses import FileResponse, HTMLResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.types import Scope
 
+from app.address import public_url
 from app.api.context import Context, Who
 from app.api.gate import bearer_token
 from app.dashboard import sessions
@@ -70,7 +71,7 @@ def sign_out(request: Request, response: Response) -> None:
 @router.get("/fragments/jobs/{job_id}")
 def result_fragment(job_id: str, request: Request, services: Context, caller: Who) -> Response:
     job = load_finished(services.store, caller, job_id)
-    return HTMLResponse(render("result.html", job=job, base_url=request.base_url), headers=PRIVATE_HEADERS)
+    return HTMLResponse(render("result.html", job=job, base_url=public_url(request)), headers=PRIVATE_HEADERS)
 
 
 @router.get("/fragments/comparison")

@@ -12,6 +12,8 @@ import zlib
 from starlette.requests import Request
 from starlette.responses import Response
 
+from app.address import path_prefix, public_url
+
 KEY_HEADER = "blockfit-session"
 SESSION_SECONDS = 30 * 24 * 3600
 INVITATION_SECONDS = 3600
@@ -39,7 +41,8 @@ def open_session(token: str, request: Request, response: Response) -> str:
         _cookie_name(request),
         _combined(token.encode(), key).hex(),
         max_age=SESSION_SECONDS,
-        secure=request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:"),
+        path=path_prefix(request) or "/",
+        secure=public_url(request).startswith("https:"),
         httponly=True,
         samesite="strict",
     )
@@ -47,7 +50,7 @@ def open_session(token: str, request: Request, response: Response) -> str:
 
 
 def close_session(request: Request, response: Response) -> None:
-    response.delete_cookie(_cookie_name(request), httponly=True, samesite="strict")
+    response.delete_cookie(_cookie_name(request), path_prefix(request) or "/", httponly=True, samesite="strict")
 
 
 def session_token(request: Request) -> str:
@@ -64,5 +67,6 @@ def _combined(one: bytes, other: bytes) -> bytes:
 
 
 def _cookie_name(request: Request) -> str:
-    """Services on two ports of one host must not overwrite each other's cookie."""
-    return f"blockfit-{zlib.crc32(request.headers.get('host', '').encode()):x}"
+    """Services on two ports of one host, or under two paths, must not overwrite each other's cookie."""
+    place = request.headers.get("host", "") + path_prefix(request)
+    return f"blockfit-{zlib.crc32(place.encode()):x}"

@@ -7,6 +7,7 @@ from fastapi import Request, Response
 from fastapi.responses import HTMLResponse
 from starlette.concurrency import run_in_threadpool
 
+from app.address import public_url
 from app.api.context import Context, Services, Who
 from app.api.conventions import v1_router
 from app.api.downloads import attachment
@@ -35,7 +36,7 @@ async def get_report(job_id: str, request: Request, services: Context, caller: W
     plots += [(diagnostic.id, name) for diagnostic in job.diagnostics for name in diagnostic.envelope.plots[:1]]
     images = {plot: await _image(services, caller, *plot) for plot in plots}
     page = await run_in_threadpool(
-        render, "report.html", job=job, images=images, base_url=request.base_url, policy=POLICY
+        render, "report.html", job=job, images=images, base_url=public_url(request), policy=POLICY
     )
     return HTMLResponse(
         page,

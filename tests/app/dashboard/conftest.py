@@ -1,6 +1,5 @@
 """Headless Chromium, on the suite's service."""
 
-import os
 import shutil
 
 import pytest
@@ -8,12 +7,12 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.app.dashboard.steps import sign_in
 from tests.harness.client import PATIENCE
+from tests.harness.servers import require
 
 
 @pytest.fixture(scope="module")
 def browser():
-    if not (chromium := shutil.which("chromium")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium on PATH")
+    require(chromium := shutil.which("chromium"), "chromium on PATH")
     expect.set_options(timeout=PATIENCE * 1000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
@@ -32,10 +31,10 @@ def visitor(browser, complaints):
     """A page that is not signed in."""
 
     def note_request(request):
-        if not request.url.startswith(("http://127.0.0.1:", "blob:", "data:", "file:")):
+        if not request.url.startswith(("http://127.0.0.1:", "https://127.0.0.1:", "blob:", "data:", "file:")):
             complaints.append(f"requested {request.url}")
 
-    with browser.new_context() as context:
+    with browser.new_context(ignore_https_errors=True) as context:
         context.set_default_timeout(PATIENCE * 1000)
         context.on("console", lambda message: message.type == "error" and complaints.append(message.text))
         context.on("weberror", lambda error: complaints.append(str(error.error)))

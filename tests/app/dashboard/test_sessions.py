@@ -1,6 +1,7 @@
 """Signing in and out."""
 
 import re
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -8,9 +9,9 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from app.dashboard import sessions
 from tests.app.dashboard.steps import follow, go, press, sign_in
-from tests.harness import Client, eventually
+from tests.harness import Client, Service, eventually
+from tests.harness.lab import DRILLS
 
 
 @pytest.fixture
@@ -48,12 +49,6 @@ def test_the_printed_link_signs_in_once_and_holds_no_token(visitor, service, com
     visitor.goto(link)
     expect(visitor.get_by_text("That link has been used")).to_be_visible()
     assert "401" in complaints.pop()
-
-
-def test_a_link_expires(monkeypatch):
-    assert sessions.redeem(sessions.invite("secret")) == "secret"
-    monkeypatch.setattr(sessions, "INVITATION_SECONDS", -1)
-    assert sessions.redeem(sessions.invite("secret")) != "secret"
 
 
 def test_another_port_can_neither_use_the_cookie_nor_act_through_the_browser(
@@ -110,3 +105,20 @@ def test_pages_have_a_strict_policy_and_results_need_their_owner(service, user, 
     for path in (f"/fragments/jobs/{fit}", f"/fragments/comparison?fit_id={fit}"):
         assert [client.get(path).status_code for client in (stranger, other, user)] == [401, 404, 200]
     assert stranger.get("/static/%2e%2e/sessions.py").status_code == 404
+
+
+def test_a_link_and_a_session_expire(visitor, complaints):
+    hasty = "from app.dashboard import sessions as s; s.INVITATION_SECONDS, s.SESSION_SECONDS = 0, 3"
+    with Service((sys.executable, "-c", f"{hasty}; import app.__main__"), registry=DRILLS) as service:
+        service.serve()
+        visitor.goto(eventually(lambda: re.search(r"http\S+#sign-in=\S+", service.log()))[0])
+        expect(visitor.get_by_text("has expired")).to_be_visible()
+        visitor.get_by_label("Token").fill(service.token)
+        with visitor.expect_response("**/session") as opened:
+            press(visitor, "Sign in")
+        assert "Max-Age=3;" in opened.value.header_value("set-cookie")
+        eventually(lambda: not visitor.context.cookies())
+        visitor.evaluate("location.hash = '#/jobs'")
+        expect(visitor.locator("h1")).to_have_text("Sign in")
+        assert visitor.evaluate("localStorage.length") == 0
+    complaints[:] = [text for text in complaints if "401" not in text]

@@ -1,6 +1,11 @@
 // Requests. The key kept here and the HttpOnly cookie are a session only together (see sessions.py).
 
-const KEY = "blockfit-session";
+// A proxy may serve the dashboard under a path. Every path given here is one of the service's own.
+export const ROOT = new URL("../../", import.meta.url);
+export const KEY = `blockfit-session${ROOT.pathname.slice(0, -1)}`;
+
+const addressOf = (path) => new URL(`.${path}`, ROOT);
+const ownHeaders = () => ({ "Blockfit-Session": localStorage.getItem(KEY), "Blockfit-Address": ROOT.href });
 
 export class Refusal extends Error {
   constructor(detail, status) {
@@ -24,7 +29,7 @@ export async function signOut() {
 export async function request(method, path, { headers = {}, ...options } = {}) {
   let response;
   try {
-    response = await fetch(path, { method, headers: { [KEY]: localStorage.getItem(KEY), ...headers }, ...options });
+    response = await fetch(addressOf(path), { method, headers: { ...ownHeaders(), ...headers }, ...options });
   } catch (error) {
     throw error.name === "AbortError" ? error : unreachable();
   }
@@ -55,9 +60,9 @@ export async function all(path, filters = {}) {
 export function upload(path, form, onProgress) {
   return new Promise((resolve, reject) => {
     const call = new XMLHttpRequest();
-    call.open("POST", path);
+    call.open("POST", addressOf(path));
     call.responseType = "json";
-    call.setRequestHeader(KEY, localStorage.getItem(KEY));
+    for (const [name, value] of Object.entries(ownHeaders())) call.setRequestHeader(name, value);
     call.upload.onprogress = (event) => onProgress(event.loaded / event.total);
     call.onload = () =>
       call.status < 300 ? resolve(call.response) : reject(refusal(path, call.status, call.response));

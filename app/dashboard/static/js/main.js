@@ -1,6 +1,6 @@
 // Shows the page that the address names after its "#".
 
-import { Refusal, hasSession, signIn, signOut } from "./api.js";
+import { KEY, ROOT, Refusal, hasSession, signIn, signOut } from "./api.js";
 import { fill, h } from "./dom.js";
 import { dataPage } from "./pages/data.js";
 import { homePage } from "./pages/home.js";
@@ -62,7 +62,7 @@ async function pageNow(reason, signal) {
 async function followSignInLink() {
   const code = location.hash.match(/^#sign-in=([\w-]+)/)?.[1];
   if (!code) return true;
-  history.replaceState(null, "", "/");
+  history.replaceState(null, "", ROOT);
   try {
     await signIn(code);
   } catch (error) {
@@ -95,7 +95,7 @@ function onError(event) {
 
 addEventListener("hashchange", () => show());
 addEventListener("sessionended", () => show(ENDED));
-addEventListener("storage", () => location.reload()); // another tab has signed in or out
+addEventListener("storage", ({ key }) => (key ?? KEY) === KEY && location.reload()); // another tab signed in or out
 addEventListener("error", onError);
 addEventListener("unhandledrejection", onError);
 show();
