@@ -1,6 +1,7 @@
 """The Celery broker. A message says only that there is work: the database says which, so one may be lost or doubled."""
 
 import logging
+from urllib.parse import parse_qsl, urlencode
 
 from celery import Celery
 
@@ -25,7 +26,7 @@ class Broker:
         if settings.broker_url:
             timeouts = {"socket_timeout": 5, "socket_connect_timeout": 2, "socket_keepalive": True}
             self.celery.conf.update(
-                broker_url=settings.broker_url.get_secret_value(),
+                broker_url=_verified(settings.broker_url.get_secret_value()),
                 broker_transport_options=timeouts | settings.broker_options,
                 worker_disable_prefetch=True,
             )
@@ -51,6 +52,17 @@ class Broker:
         try:
             with self._publisher.clone() as connection:
                 connection.default_channel.queue_declare(QUEUE, auto_delete=False)
-        except Exception:
+        except Exception as error:
+            log.warning("the broker is out of reach", extra={"error": repr(error)})
             return False
         return True
+
+
+def _verified(url: str) -> str:
+    """Celery would accept any certificate from Redis. The URL's own `ssl_` options prevail."""
+    if not url.lower().startswith("rediss://"):
+        return url
+    address, _, query = url.partition("?")
+    given = dict(parse_qsl(query))
+    verifies = given.get("ssl_cert_reqs", "").lower() not in ("none", "cert_none")
+    return f"{address}?{urlencode({'ssl_cert_reqs': 'required', 'ssl_check_hostname': verifies} | given)}"

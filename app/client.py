@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
@@ -21,6 +22,7 @@ Json = dict[str, Any]
 File = str | os.PathLike[str]
 
 _UNFINISHED = ("queued", "running")
+_PASSING = (0, 429, 502, 503, 504)  # the last three may be a proxy's
 
 
 class ServiceError(Exception):
@@ -56,8 +58,10 @@ class Client:
         if not token:
             remedy = "Start the service with `blockfit serve`, or set" if is_local else "Set"
             raise ServiceError(f"There is no token for {self.url}. {remedy} BLOCKFIT_TOKEN.")
-        headers = {"Authorization": f"Bearer {token}"}
+        address = str(httpx.URL(self.url).copy_with(userinfo=b""))
+        headers = {"Authorization": f"Bearer {token}", "Blockfit-Address": address}
         self._http = httpx.Client(base_url=self.url, headers=headers, timeout=900, trust_env=not is_local)
+        self._has_answered = False
 
     def __enter__(self) -> Self:
         return self
@@ -81,15 +85,20 @@ class Client:
         body, headers = json.dumps({"kind": kind, **spec}), {"Content-Type": "application/json"}
         return self.request("POST", "/v1/jobs", content=body, headers=headers).json()
 
-    def wait(self, job_id: str, on_progress: Callable[[Json], object] | None = None) -> Json:
-        """The job's result with its `id`, once it has one. Until then `on_progress` often sees the job."""
+    def wait(
+        self, job_id: str, on_progress: Callable[[Json], object] | None = None, outage_seconds: float = 600
+    ) -> Json:
+        """The job's result with its `id`, once it has one. Until then `on_progress` often sees the job.
+
+        A job outlives a restart of the service or of its database, so this waits through one for `outage_seconds`.
+        """
         headers = {"Prefer": f"wait={0.25 if on_progress else 30}"}
-        while (job := self.request("GET", _job_path(job_id), headers=headers).json())["status"] in _UNFINISHED:
+        while (job := self._get_patiently(_job_path(job_id), outage_seconds, headers))["status"] in _UNFINISHED:
             if on_progress:
                 on_progress(job)
         if job["status"] != "succeeded":
             raise JobError(job)
-        return {"id": job_id, **self.request("GET", _job_path(job_id, "result")).json()}
+        return {"id": job_id, **self._get_patiently(_job_path(job_id, "result"), outage_seconds)}
 
     def run(self, kind: str, **spec: Any) -> Json:
         """Submit a job and wait for its result."""
@@ -155,12 +164,26 @@ class Client:
         except httpx.TransportError as error:
             remedy = "Start one with `blockfit serve`, or set BLOCKFIT_URL."
             raise ServiceError(f"No service answered at {self.url} ({error}). {remedy}") from None
+        self._has_answered = True
         if not response.is_success:
             response.read()
             is_problem = "problem+json" in response.headers.get("content-type", "")
             detail = response.json()["detail"] if is_problem else f"{self.url} answered {response.status_code}."
             raise ServiceError(detail, response.status_code)
         return response
+
+    def _get_patiently(self, path: str, seconds: float, headers: dict[str, str] | None = None) -> Json:
+        """An address that has never answered is more likely wrong than down."""
+        pause, failing_since = 0.25, None
+        while True:
+            try:
+                return self.request("GET", path, headers=headers).json()
+            except ServiceError as error:
+                failing_since = failing_since or time.monotonic()
+                if not (error.status in _PASSING and self._has_answered and time.monotonic() - failing_since < seconds):
+                    raise
+            time.sleep(pause)
+            pause = min(2 * pause, 5)
 
 
 def _job_path(*parts: str) -> str:

@@ -2,6 +2,7 @@
 
 import fcntl
 import logging
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,10 +12,12 @@ from sqlalchemy import URL, Engine, create_engine, event, make_url, text
 from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError, TimeoutError
 from sqlalchemy.orm import Session
 
+from app.errors import InvalidError
 from app.settings import Settings
 
 OUTAGES = (OperationalError, InterfaceError, TimeoutError)
 _WRITERS_TURN = text("SELECT pg_advisory_xact_lock(7090183352)")
+_IDLE_TOO_LONG, _READ_ONLY, _UNTRANSLATABLE = "25P03", "25006", "22P05"
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +28,10 @@ class Database:
         url = make_url(settings.database_url.get_secret_value()) if settings.database_url else default
         self.embedded = url.get_backend_name() == "sqlite"
         self.engine = _sqlite_engine(url) if self.embedded else _postgresql_engine(url)
+
+    def exists(self) -> bool:
+        """False if connecting would make a new file."""
+        return not self.embedded or Path(str(self.engine.url.database)).exists()
 
     def read(self) -> Session:
         """Each statement sees all that was committed before it."""
@@ -89,13 +96,26 @@ def _sqlite_engine(url: URL) -> Engine:
 
 
 def _postgresql_engine(url: URL) -> Engine:
-    # A machine that vanishes in the middle of a write must not keep the writers' turn.
-    options = {
-        "connect_timeout": 5,
-        "tcp_user_timeout": 30_000,
-        "options": "-c idle_in_transaction_session_timeout=15s",
-    }
-    return _engine(url.set(drivername="postgresql+psycopg"), connect_args=options, max_overflow=20, pool_pre_ping=True)
+    # A machine that vanishes in the middle of a write must not keep the writers' turn. The URL's own values prevail.
+    defaults = {"connect_timeout": "5", "tcp_user_timeout": "30000"}
+    given = url.normalized_query.get("options") or [os.environ.get("PGOPTIONS", "")]
+    options = " ".join(["-c idle_in_transaction_session_timeout=15s", *given])
+    query = {**defaults, **url.query, "options": options, "client_encoding": "utf8"}
+    engine = _engine(url.set(drivername="postgresql+psycopg", query=query), max_overflow=20, pool_pre_ping=True)
+    event.listen(engine, "handle_error", _name_the_cause, retval=True)
+    return engine
+
+
+def _name_the_cause(context: Any) -> Exception | None:
+    """PostgreSQL files two outages under faults of the program."""
+    error = context.original_exception
+    state = getattr(error, "sqlstate", None)
+    if state in (_IDLE_TOO_LONG, _READ_ONLY) and not context.is_pre_ping:
+        context.is_disconnect = True  # the next connection may reach the new primary
+        return OperationalError(context.statement, None, error, connection_invalidated=True)
+    if state == _UNTRANSLATABLE:
+        return InvalidError("The database's encoding lacks one of these characters. Ask an admin for a UTF8 database.")
+    return None
 
 
 def _engine(url: URL, **options: Any) -> Engine:
