@@ -49,6 +49,12 @@ class InvalidError(RefusalError):
     status = 422
 
 
+class MalformedError(RefusalError):
+    """The body is not the JSON that the route takes."""
+
+    status = 422
+
+
 class TooManyError(RefusalError):
     """Too many requests or queued jobs. Wait as Retry-After says."""
 

@@ -7,12 +7,13 @@ no open connection to the database and has computed nothing with Polars, whose p
 import gc
 import multiprocessing
 import os
+import resource
 import signal
 import sys
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from multiprocessing.process import BaseProcess
 from typing import Any
 
@@ -38,6 +39,11 @@ def _run(parent: int, function: Callable[..., object], *arguments: Any) -> None:
     end_with(parent)
     gc.enable()
     function(*arguments)
+
+
+def exit_on_signals() -> None:
+    for stop in STOP_SIGNALS:
+        signal.signal(stop, lambda *_: sys.exit())
 
 
 def end_with(parent: int) -> None:
@@ -68,6 +74,19 @@ def kill_tree(pid: int) -> None:
         for process in [root, *root.children(recursive=True)]:
             with suppress(psutil.NoSuchProcess):
                 process.kill()
+
+
+@contextmanager
+def growing_at_most(n_bytes: int) -> Iterator[None]:
+    """Asking for more is a MemoryError here, rather than the end of whichever process the system picks."""
+    before = soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
+    if sys.platform == "linux":
+        limit = psutil.Process().memory_info().data + n_bytes
+        resource.setrlimit(resource.RLIMIT_DATA, (limit if soft == resource.RLIM_INFINITY else min(limit, soft), hard))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_DATA, before)
 
 
 def yield_to_api() -> None:

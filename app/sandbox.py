@@ -4,6 +4,7 @@ The API cannot be forked once it is at work. So an idle copy of it is made befor
 that template.
 """
 
+import math
 import threading
 import time
 import traceback
@@ -13,7 +14,7 @@ from importlib import import_module
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle, send_handle
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import psutil
 
@@ -24,26 +25,41 @@ from app.settings import Settings
 Answer = TypeVar("Answer")
 
 KEPT_BYTES = 150 * 10**6  # a process that has grown by more is replaced, to give the memory back
+SPARE_SECONDS = 10  # how long further processes wait for calls to overlap again
 READING = "Reading the data {}. Check that the files are whole, or save them as plain CSV."
+
+
+class Budget(NamedTuple):
+    memory_bytes: int
+    processor_seconds: float = math.inf
+
+    @classmethod
+    def of_check(cls, settings: Settings) -> Self:
+        return cls(settings.max_check_bytes, settings.max_check_seconds)
+
+
+class GivenUpError(InvalidError):
+    """A call has crashed its process, or has outgrown its budget."""
 
 
 class Sandbox:
     """Keeps one process waiting, and starts more while calls overlap. Make it while this process may be forked."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, budget: Budget | None = None) -> None:
+        self._settings, self._budget = settings, budget or Budget(settings.max_job_memory_bytes)
         self._lock = threading.Lock()
         self._template = _Template(START_METHOD)
-        self._idle: _Process | None = None
+        self._idle: list[_Process] = []  # the one used last comes last
+        self._retiring = False
 
     def call(self, function: Callable[..., Answer], *arguments: Any, failure: str = READING) -> Answer:
         """What `function(*arguments)` returns or raises. All of these must survive pickling."""
         process = self._take()
         try:
-            failed, answer = process.ask(function, arguments, self._settings)
-        except _GivenUpError as why:
+            failed, answer = process.ask(function, arguments, self._budget, self._settings.max_upload_seconds)
+        except GivenUpError as why:
             process.close()
-            raise InvalidError(failure.format(why)) from None
+            raise GivenUpError(failure.format(why)) from None
         finally:
             self._give_back(process)
         if failed:
@@ -51,15 +67,15 @@ class Sandbox:
         return answer
 
     def close(self) -> None:
-        if self._idle:
-            self._idle.close()
+        self._retire(keep=0)
         self._template.close()
 
     def _take(self) -> "_Process":
         with self._lock:
-            process, self._idle = self._idle, None
-            if process and process.is_reusable():
-                return process
+            while self._idle:
+                if (process := self._idle.pop()).is_reusable():
+                    return process
+                process.close()
             try:
                 return self._template.fork()
             except (EOFError, OSError):  # something has killed the template
@@ -68,15 +84,21 @@ class Sandbox:
                 return self._template.fork()
 
     def _give_back(self, process: "_Process") -> None:
+        if not process.is_reusable():
+            process.close()
+            return
         with self._lock:
-            if self._idle is None and process.is_reusable():
-                self._idle = process
-            else:
-                process.close()
+            self._idle.append(process)
+            if len(self._idle) > 1 and not self._retiring:
+                self._retiring = True
+                (timer := threading.Timer(SPARE_SECONDS, self._retire)).daemon = True
+                timer.start()
 
-
-class _GivenUpError(Exception):
-    pass
+    def _retire(self, keep: int = 1) -> None:
+        with self._lock:
+            self._retiring = False
+            while len(self._idle) > keep:
+                self._idle.pop(0).close()
 
 
 class _Template:
@@ -101,18 +123,23 @@ class _Process:
         self._process, self._connection = process, connection
         self._first_bytes = process.memory_info().rss
 
-    def ask(self, function: Callable[..., Any], arguments: tuple[Any, ...], settings: Settings) -> tuple[bool, Any]:
-        deadline = time.monotonic() + settings.max_upload_seconds
+    def ask(
+        self, function: Callable[..., Any], arguments: tuple[Any, ...], budget: Budget, seconds: float
+    ) -> tuple[bool, Any]:
+        deadline = time.monotonic() + seconds
         try:
+            worked_before = self._worked()
             self._connection.send((function, arguments))
-            while not self._connection.poll(0.05):
+            while not self._connection.poll(0.02):
                 if time.monotonic() > deadline:
-                    raise _GivenUpError(f"took longer than the limit of {settings.max_upload_seconds:g} seconds")
-                if self._growth() > settings.max_job_memory_bytes:
-                    raise _GivenUpError(f"needed more than {size_text(settings.max_job_memory_bytes)} of memory")
+                    raise GivenUpError(f"took longer than the limit of {seconds:g} seconds")
+                if self._worked() - worked_before > budget.processor_seconds:
+                    raise GivenUpError(f"took longer than the limit of {budget.processor_seconds:g} seconds")
+                if self._growth() > budget.memory_bytes:
+                    raise GivenUpError(f"needed more than {size_text(budget.memory_bytes)} of memory")
             return self._connection.recv()
         except (EOFError, OSError, psutil.NoSuchProcess):
-            raise _GivenUpError("crashed the process that does it") from None
+            raise GivenUpError("crashed the process that does it") from None
 
     def is_reusable(self) -> bool:
         """Between calls there is nothing to read, unless it is the end of the connection."""
@@ -124,6 +151,10 @@ class _Process:
         self._connection.close()
         if self._process.is_running():
             kill_tree(self._process.pid)
+
+    def _worked(self) -> float:
+        times = self._process.cpu_times()
+        return times.user + times.system
 
     def _growth(self) -> int:
         return self._process.memory_info().rss - self._first_bytes
@@ -138,7 +169,8 @@ def _fork_on_request(api: Connection) -> None:
 
 
 def _answer_calls(api: Connection) -> None:
-    import_module("app.store.derived")  # a fork has it already; elsewhere it would count as growth
+    for module in ("app.store.derived", "app.store.checking"):
+        import_module(module)  # a fork has it already; elsewhere it would count as growth
     with suppress(EOFError, BrokenPipeError):
         api.send(psutil.Process().pid)
         while True:

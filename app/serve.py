@@ -3,7 +3,6 @@
 import gc
 import os
 import shlex
-import signal
 import socket
 import sys
 import tempfile
@@ -12,15 +11,15 @@ import time
 from contextlib import ExitStack, closing
 from importlib import import_module
 from pathlib import Path
-from pkgutil import resolve_name
 from shutil import which
 
 import httpx
 
 from app.dashboard.sessions import invite
 from app.errors import ConflictError
-from app.processes import STOP_SIGNALS, start_process, stop_process
-from app.sandbox import Sandbox
+from app.keeper import Keeper
+from app.processes import exit_on_signals
+from app.sandbox import Budget, Sandbox
 from app.settings import Settings
 from app.store.accounts import install_first_token
 from app.store.setup import prepare
@@ -30,7 +29,7 @@ from app.store.store import Store
 def serve(store: Store, *, with_worker: bool) -> None:
     settings = store.settings
     gc.disable()  # until the start is over: imports make many objects and little garbage
-    _exit_on_signals()  # uvicorn handles them while it runs, and raises them again when it has stopped
+    exit_on_signals()  # uvicorn handles them while it runs, and raises them again when it has stopped
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(settings))
         os.register_at_fork(after_in_child=listener.close)
@@ -38,33 +37,26 @@ def serve(store: Store, *, with_worker: bool) -> None:
         token = install_first_token(store)
         store.database.engine.dispose()
         _load_what_is_shared()
-        if with_worker:
-            stack.callback(stop_process, start_process(_keep_a_worker, settings), settings.shutdown_seconds + 10)
+        keeper = stack.enter_context(closing(Keeper(settings))) if with_worker else None
         sandbox = stack.enter_context(closing(Sandbox(settings)))
+        checks = stack.enter_context(closing(Sandbox(settings, Budget.of_check(settings))))
         tempfile.tempdir = str(store.files.tmp)  # uploads are spooled there, and the system's may be held in memory
 
         from app.api.server import Server  # the API's own imports, while the worker loads its kernels
 
-        if with_worker:
+        if keeper:
+            keeper.watch()
             threading.Thread(target=_greet_when_ready, args=(settings, token), daemon=True).start()
-        Server(store, sandbox).run([listener])
-
-
-def run_worker() -> None:
-    """By name, as nothing here imports the worker."""
-    resolve_name("worker.celery_app:run_worker")()
+        Server(store, sandbox, checks).run([listener])
 
 
 def _load_what_is_shared() -> None:
     """What is loaded before the forks is held in memory once."""
     for module in ("app.broker", "app.store.derived"):
         import_module(module)
+    import_module("app.store.checking").spec_reader()
+    import_module("blockfit.formula").parse("edges")
     import_module("blockfit.network.reading.hashing").load_kernel()  # for uploads; it brings numba's compiler too
-
-
-def _exit_on_signals() -> None:
-    for stop in STOP_SIGNALS:
-        signal.signal(stop, lambda *_: sys.exit())
 
 
 def _listen(settings: Settings) -> socket.socket:
@@ -75,22 +67,6 @@ def _listen(settings: Settings) -> socket.socket:
         raise ConflictError(
             f"Cannot listen on {settings.host}:{settings.port}: {error.strerror}. Set BLOCKFIT_PORT to a free port."
         ) from None
-
-
-def _keep_a_worker(settings: Settings) -> None:
-    """Start another whenever it dies. This is a process of its own, so that it can still be forked then."""
-    _exit_on_signals()
-    pause = 0.5
-    while True:
-        worker = start_process(run_worker)
-        try:
-            while worker.is_alive():
-                time.sleep(0.1)
-        finally:
-            stop_process(worker, settings.shutdown_seconds + 5)
-        cannot_start = (worker.exitcode or 0) > 0  # rather than was killed
-        pause = min(2 * pause, 60) if cannot_start else 0.5
-        time.sleep(pause)
 
 
 def _greet_when_ready(settings: Settings, secret: str) -> None:

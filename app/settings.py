@@ -51,6 +51,8 @@ class Settings(BaseSettings):
     max_formula_length: PositiveInt = 10_000
     max_formula_depth: PositiveInt = 20
     max_draws: PositiveInt = 1_000_000
+    max_check_bytes: ByteSize = ByteSize(500 * 10**6)
+    max_check_seconds: PositiveFloat = 10
     max_job_memory_bytes: ByteSize = Field(default_factory=_most_of_memory)
     max_job_seconds: PositiveFloat = 48 * 3600
     max_queued_jobs: PositiveInt = 2_000

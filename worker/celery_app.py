@@ -11,7 +11,6 @@ from typing import Any
 
 import billiard
 from celery import signals
-from celery.apps.worker import Worker
 from celery.exceptions import SecurityWarning
 from kombu import Queue
 
@@ -78,8 +77,7 @@ def run_worker() -> None:
     celery.conf.task_queues = [Queue(QUEUE), Queue(worker_id, routing_key=worker_id, auto_delete=True)]
     supervisor = Supervisor(Store(settings), broker, worker_id)
     signals.worker_shutting_down.connect(lambda **_: supervisor.wind_down(), weak=False)
-    worker = Worker(
-        app=celery,
+    worker = celery.Worker(
         hostname=worker_id,
         concurrency=settings.slots + 1,
         quiet=True,

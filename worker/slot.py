@@ -15,13 +15,16 @@ from sqlalchemy import bindparam, select, update
 from sqlalchemy.orm import Session
 
 from app.broker import Broker
-from app.errors import RefusalError
-from app.kinds import KINDS, RESULT_FORMAT_VERSION, Envelope, Provenance, spec_of
+from app.errors import InvalidError, RefusalError
+from app.kinds import KINDS, RESULT_FORMAT_VERSION, Envelope, Provenance
+from app.processes import growing_at_most
 from app.store import endings, queue
 from app.store.accounts import require_storage
+from app.store.checking import forecast
 from app.store.database import OUTAGES
 from app.store.inputs import StoredInputs, write_tables
 from app.store.models import Attempt, Cause, Job, JobInput, StoredData, Worker
+from app.store.specs import whole_spec
 from app.store.store import Store
 from app.version import VERSION
 from blockfit.analyses.base import FinishedJob, Outcome
@@ -82,7 +85,11 @@ class Slot:
                 ending(session, wanted)
             return wanted.status if wanted else "not wanted"
 
-        status = write_patiently(self._store, end)
+        try:
+            status = write_patiently(self._store, end)
+        except Exception as error:  # the database refuses the result, and the job must not stay running
+            ending = _give_up_helping if attempt.helper else _failure(error, job)
+            status = write_patiently(self._store, end)
         self._store.job_ended.ring()
         patiently(lambda: endings.tidy(self._store, job.id))
         about = {"job": job.id, "kind": job.kind, "attempt": attempt.id, "helper": attempt.helper, "status": status}
@@ -92,9 +99,14 @@ class Slot:
         with self._store.read() as session:
             require_storage(session, self._store.settings, job.owner_id)
             rows = session.connection().execute(_INPUTS, {"job_id": job.id}).all()
-        analysis, spec = KINDS[job.kind], spec_of(job.spec)
+            analysis, spec = KINDS[job.kind], whole_spec(session, job)
+        inputs = StoredInputs(self._store, {id_ for id_, _ in rows})
         with JobProgress(self._store, self._broker, attempt) as progress:
-            outcome = analysis.run(spec, StoredInputs(self._store, {id_ for id_, _ in rows}), progress)
+            if not (job.checked or attempt.helper):
+                progress.report("checking", 0)
+                with growing_at_most(self._store.settings.max_job_memory_bytes):
+                    forecast(spec, inputs, self._store.settings)
+            outcome = analysis.run(spec, inputs, progress)
             if attempt.helper:
                 return _leave
             progress.report("saving", 0)
@@ -137,7 +149,7 @@ def _try_again(session: Session, job: Job) -> None:
 
 
 def _failure(error: Exception, job: Job) -> Ending:
-    if isinstance(error, BlockfitError):
+    if isinstance(error, BlockfitError | InvalidError):
         cause, detail = Cause.INPUT, str(error)
     elif isinstance(error, RefusalError):
         cause, detail = Cause.STORAGE, str(error)

@@ -82,8 +82,9 @@ def keep_house(store: Store) -> None:
     with store.read() as session:
         networks -= set(session.scalars(select(StoredData.id)))
         settled = set(session.scalars(select(Job.id).filter_by(status=Status.SUCCEEDED)))
-    for folder in [*(files.tmp / name for name in _abandoned(files.tmp)), *(files.networks / id_ for id_ in networks)]:
-        remove(folder)
+    for name in _abandoned(files.tmp):
+        remove(files.tmp / name)
+    files.discard(networks)
     for job_id in jobs:
         if job_id not in settled or len(list((files.jobs / job_id).glob("*"))) > 1:
             endings.tidy(store, job_id)

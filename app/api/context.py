@@ -8,6 +8,7 @@ from fastapi import Depends, Request
 from fastapi.security import HTTPBearer
 from starlette.concurrency import run_in_threadpool
 
+from app.api.checker import Checker
 from app.api.places import Places
 from app.api.watch import Watcher
 from app.broker import Broker
@@ -21,11 +22,11 @@ Answer = TypeVar("Answer")
 
 
 class Services:
-    def __init__(self, store: Store, broker: Broker, sandbox: Sandbox, watcher: Watcher) -> None:
+    def __init__(self, store: Store, broker: Broker, sandbox: Sandbox, checker: Checker, watcher: Watcher) -> None:
         self.store, self.broker, self.sandbox, self.watcher = store, broker, sandbox, watcher
-        self.places, self.started_at = Places(), now()
+        self.checker, self.places, self.started_at = checker, Places(), now()
         # Slow work waits on limiters of its own, so that it never takes all the threads from quick requests.
-        self.sandboxed, self.checking, self.drawing = CapacityLimiter(3), CapacityLimiter(4), CapacityLimiter(1)
+        self.sandboxed, self.submitting, self.drawing = CapacityLimiter(3), CapacityLimiter(4), CapacityLimiter(1)
 
     async def look_up(self, function: Callable[..., Answer], *arguments: Any) -> Answer:
         """Run a read of a few rows. SQLite's readers never wait, and are done sooner than a thread could be woken."""

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Coroutine, Sequence
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, NamedTuple, TypeVar
 
 from fastapi import APIRouter, Header, Request, Response
 from fastapi.routing import APIRoute
@@ -19,10 +19,13 @@ from app.errors import (
     TooManyError,
     UnauthorizedError,
     UnavailableError,
+    size_text,
 )
 from blockfit.schema import Schema
 
 Item = TypeVar("Item")
+
+MOST_JSON_BYTES = 100_000  # that the API reads itself, which holds up every other request
 
 Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f\x7f]+$")]
 IfNoneMatch = Annotated[str, Header(description="The ETag of the copy that you have. If it is current, 304.")]
@@ -54,23 +57,41 @@ class Deletion(Schema):
 class _StrictJsonRequest(Request):
     async def json(self) -> Any:
         """Unlike Python's parser, this one refuses NaN, half a character, and nesting without end."""
-        return from_json(await self.body(), allow_inf_nan=False)
+        if len(body := await self.body()) > MOST_JSON_BYTES:
+            raise TooLargeError(f"This route takes a body of at most {size_text(MOST_JSON_BYTES)}.")
+        return from_json(body, allow_inf_nan=False)
+
+
+class RawJson(NamedTuple):
+    content: bytes
+
+
+class _RawJsonRequest(Request):
+    async def json(self) -> RawJson:
+        return RawJson(await self.body())
 
 
 class _Route(APIRoute):
+    request_class: type[Request] = _StrictJsonRequest
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handler = super().get_route_handler()
 
-        async def strictly(request: Request) -> Response:
-            return await handler(_StrictJsonRequest(request.scope, request.receive))
+        async def handle(request: Request) -> Response:
+            return await handler(self.request_class(request.scope, request.receive))
 
-        return strictly
+        return handle
 
 
-def v1_router(tag: str) -> APIRouter:
+class _RawRoute(_Route):
+    request_class = _RawJsonRequest
+
+
+def v1_router(tag: str, *, raw_json: bool = False) -> APIRouter:
+    """With `raw_json`, its routes get a body of JSON unread, as `RawJson`."""
     refusals = (UnauthorizedError, ForbiddenError, NotFoundError, TooLargeError, InvalidError, TooManyError)
     responses = documented(*refusals, UnavailableError, DiskFullError)
-    return APIRouter(prefix="/v1", tags=[tag], responses=responses, route_class=_Route)
+    return APIRouter(prefix="/v1", tags=[tag], responses=responses, route_class=_RawRoute if raw_json else _Route)
 
 
 def json_response(body: str, if_none_match: str = "", status: int = 200, **headers: str) -> Response:

@@ -30,6 +30,8 @@ class JobView(Schema):
     kind: str
     spec: dict[str, Any]
     """What was asked for, with the defaults filled in."""
+    spec_omits: list[str]
+    """The fields of over 16 kB, which `spec` leaves out. `links.spec` has the whole."""
     owner: str
     shared: bool
     status: Status
@@ -49,7 +51,7 @@ class JobView(Schema):
 
 def job_view(job: Job, queue_position: int | None) -> JobView:
     here = f"/v1/jobs/{job.id}"
-    links = {"self": here, "events": f"{here}/events"}
+    links = {"self": here, "events": f"{here}/events", "spec": f"{here}/spec"}
     if job.status in UNFINISHED:
         links["cancel"] = f"{here}/cancel"
     if job.status == Status.SUCCEEDED:
@@ -60,6 +62,7 @@ def job_view(job: Job, queue_position: int | None) -> JobView:
         id=job.id,
         kind=job.kind,
         spec=job.spec,
+        spec_omits=job.omitted or [],
         owner=job.owner.name,
         shared=job.shared,
         status=Status(job.status),

@@ -2,12 +2,13 @@
 
 import gc
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 
+from app.api.checker import Checker
 from app.api.context import Services
 from app.api.gate import Gate
 from app.api.problems import answer_with_problems
@@ -32,19 +33,20 @@ from app.api.watch import Watcher
 from app.broker import Broker
 from app.dashboard.routes import add_dashboard
 from app.examples import check_examples
-from app.sandbox import Sandbox
+from app.sandbox import GivenUpError, Sandbox
 from app.store.store import Store
 from app.version import VERSION
 
 
-def create_api(store: Store, sandbox: Sandbox, watcher: Watcher) -> FastAPI:
+def create_api(store: Store, sandbox: Sandbox, checks: Sandbox, watcher: Watcher) -> FastAPI:
     settings = store.settings
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
         async with watcher.running():
-            services = Services(store, Broker(settings), sandbox, watcher)
-            check_examples()
+            services = Services(store, Broker(settings), sandbox, Checker(checks), watcher)
+            with suppress(GivenUpError):
+                checks.call(check_examples)
             gc.freeze()  # a full collection of all that was imported would stall every request
             gc.enable()
             yield {"services": services}
@@ -59,6 +61,7 @@ def create_api(store: Store, sandbox: Sandbox, watcher: Watcher) -> FastAPI:
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
+    api.include_router(jobs.submitting)
     for routes in (
         networks,
         surveys,

@@ -2,7 +2,7 @@
 
 import logging
 from http import HTTPStatus
-from typing import Any, get_args
+from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -10,13 +10,12 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from app.errors import DiskFullError, InvalidError, RefusalError, UnavailableError
-from app.kinds import KINDS
+from app.faults import MOST_FAULTS, explain
 from app.store.database import OUTAGES, is_full, log_outage
 from app.store.files import NO_ROOM
-from blockfit.errors import BlockfitError, suggestion
+from blockfit.errors import BlockfitError
 
 MEDIA_TYPE = "application/problem+json"
-MOST_FAULTS = 5
 
 log = logging.getLogger(__name__)
 
@@ -79,26 +78,4 @@ def _explain(fault: dict[str, Any], request: Request) -> str:
     route = request.scope["route"]
     fields = route.dependant.body_params if source == "body" else route.dependant.query_params
     model = fields[0].field_info.annotation if fields else None
-    if source == "body" and path and path[0] in KINDS and KINDS[path[0]].spec in (model, *get_args(model)):
-        model = KINDS[path.pop(0)].spec
     return explain(fault, path, model)
-
-
-def explain(fault: dict[str, Any], path: list[Any], model: Any) -> str:
-    """One of pydantic's errors in plain words. `path` leads to the fault from the top of `model`."""
-    # Pydantic names the members of a union in the path too, as in "n_blocks.constrained-int".
-    name = ".".join(str(step)[:100] for step in path if not any(mark in str(step) for mark in ("[", "constrained-")))
-    match fault["type"]:
-        case "extra_forbidden":
-            known = getattr(model, "model_fields", []) if len(path) == 1 else []
-            return f"There is no field '{name}'. {suggestion(name, known) if known else ''}".strip()
-        case "union_tag_invalid" if not path:
-            return f"There is no job kind '{fault['ctx']['tag'][:100]}'. {suggestion(fault['ctx']['tag'], KINDS)}"
-        case "union_tag_not_found" if not path:
-            return f"The field 'kind' is required. {suggestion('', KINDS)}"
-        case "missing":
-            return f"The field '{name}' is required." if name else "The request needs a body."
-        case "model_attributes_type" | "model_type" if not path:
-            return "The body must be a JSON object, sent with 'Content-Type: application/json'."
-    message = fault["msg"].removeprefix("Value error, ").rstrip(".")
-    return f"'{name}': {message}." if name else f"{message}."

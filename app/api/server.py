@@ -11,10 +11,10 @@ from app.store.store import Store
 
 
 class Server(uvicorn.Server):
-    def __init__(self, store: Store, sandbox: Sandbox) -> None:
+    def __init__(self, store: Store, sandbox: Sandbox, checks: Sandbox) -> None:
         self._watcher = Watcher(store)
         config = uvicorn.Config(
-            create_api(store, sandbox, self._watcher),
+            create_api(store, sandbox, checks, self._watcher),
             log_config=None,
             access_log=False,
             server_header=False,

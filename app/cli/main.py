@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from app.cli.accounts import tokens, users
 from app.cli.analysis import commands, exit_code
+from app.cli.backups import backups
 from app.cli.opening import open_store, prepared_store
 from app.cli.showing import say
 from app.client import JobError, ServiceError
@@ -26,6 +27,7 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
 )
 cli.add_typer(commands)
+cli.add_typer(backups)
 cli.add_typer(users, name="user")
 cli.add_typer(tokens, name="token")
 
@@ -50,7 +52,7 @@ def api() -> None:
 @cli.command()
 def worker() -> None:
     """Run a worker alone. It needs the same database, broker and data folder as the API."""
-    from app.serve import run_worker
+    from app.keeper import run_worker
 
     prepared_store().database.engine.dispose()
     run_worker()
@@ -82,24 +84,6 @@ def example(
         print("Wrote", " and ".join(map(str, save_example(save))))
 
 
-@cli.command()
-def backup(archive: Annotated[Path, typer.Argument(help="A new .tar file.", dir_okay=False)]) -> None:
-    """Write the database and the files to one archive. The service may be running."""
-    from app.store.backup import back_up
-
-    back_up(prepared_store(), archive)
-    print(f"Wrote {archive}.")
-
-
-@cli.command()
-def restore(archive: Annotated[Path, typer.Argument(exists=True, dir_okay=False)]) -> None:
-    """Fill an empty database and data folder from a backup, which may be of the other kind of database."""
-    from app.store.backup import restore
-
-    restore(open_store(), archive)
-    print(f"Restored {archive}.")
-
-
 def main() -> None:
     os.environ.update(ONE_BLAS_THREAD)
     try:
@@ -114,8 +98,8 @@ def main() -> None:
             raise
         sys.exit("\n".join(f"BLOCKFIT_{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors()))
     except Exception as error:
-        from sqlalchemy.exc import OperationalError
+        from sqlalchemy.exc import DBAPIError
 
-        if not isinstance(error, OperationalError):
+        if not isinstance(error, DBAPIError):
             raise
         sys.exit(f"The database cannot be used: {error.orig}")

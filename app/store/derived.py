@@ -1,19 +1,17 @@
 """What the sandbox makes from a stored job: its plots, and networks from its draws."""
 
-import functools
 from pathlib import Path
 
 from sqlalchemy import select
 
 from app.errors import NotFoundError
 from app.kinds import KINDS
-from app.settings import get_settings
 from app.store.accounts import Caller
 from app.store.inputs import StoredInputs, require_success, stored_result
 from app.store.models import Job, JobInput, StoredData
 from app.store.owned import find
 from app.store.staging import Description, Staged, stage
-from app.store.store import Store
+from app.store.store import Store, store_of_sandbox
 from blockfit.errors import suggestion
 from blockfit.plots.canvas import Format, render
 
@@ -31,7 +29,7 @@ def plot_inputs(store: Store, caller: Caller, job_id: str, name: str) -> set[str
 
 
 def draw_plot(input_ids: set[str], job_id: str, name: str, format: Format) -> bytes:
-    inputs = StoredInputs(_store(), input_ids)
+    inputs = StoredInputs(store_of_sandbox(), input_ids)
     job = inputs.job(job_id)
     try:
         return render(lambda: KINDS[job.spec.kind].plots(job)[name](inputs), format)
@@ -40,13 +38,8 @@ def draw_plot(input_ids: set[str], job_id: str, name: str, format: Format) -> by
 
 
 def stage_draw(input_ids: set[str], job_id: str, simulation: int, scratch: Path) -> Staged[Description]:
-    inputs = StoredInputs(_store(), input_ids)
+    inputs = StoredInputs(store_of_sandbox(), input_ids)
     job = inputs.job(job_id)
     drawn_network = KINDS[job.spec.kind].drawn_network
     assert drawn_network is not None
     return stage(drawn_network(job, simulation, inputs), None, scratch)
-
-
-@functools.cache
-def _store() -> Store:
-    return Store(get_settings())

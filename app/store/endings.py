@@ -35,10 +35,11 @@ def release(session: Session, attempt: Attempt) -> Job | None:
 
 
 def succeed(session: Session, job: Job, body: str, table_bytes: int, *, is_fit: bool) -> None:
-    job.is_fit, job.size_bytes = is_fit, table_bytes + len(body)
+    size = table_bytes + len(body)
+    job.is_fit, job.size_bytes = is_fit, job.size_bytes + size
     _end(session, job, Status.SUCCEEDED)
     session.add(StoredResult(job_id=job.id, body=body))
-    count_storage(session, job.owner_id, job.size_bytes)
+    count_storage(session, job.owner_id, size)
 
 
 def fail(session: Session, job: Job, cause: Cause, detail: str) -> None:
@@ -80,11 +81,12 @@ def tidy(store: Store, job_id: str) -> None:
         return
     with store.read() as session:
         job = session.execute(select(Job.status, Job.attempt_id).filter_by(id=job_id)).first()
-    if job and job.status in UNFINISHED:
-        return
-    tables = store.files.tables(job_id, job.attempt_id) if job and job.status == Status.SUCCEEDED else None
-    for stray in set(folder.glob("*")) - {tables} if tables and tables.exists() else [folder]:
-        remove(stray)
+    if job is None:
+        store.files.discard([job_id])
+    elif job.status not in UNFINISHED:
+        tables = store.files.tables(job_id, job.attempt_id) if job.status == Status.SUCCEEDED else None
+        for stray in set(folder.glob("*")) - {tables} if tables and tables.exists() else [folder]:
+            remove(stray)
 
 
 def _end(session: Session, job: Job, status: Status) -> None:

@@ -12,9 +12,10 @@ from sqlalchemy.exc import NoResultFound
 from sqlalchemy.orm import Session
 
 from app.errors import ConflictError, NotFoundError
-from app.kinds import KINDS, RESULT_FORMAT_VERSION, Envelope, spec_of
+from app.kinds import KINDS, RESULT_FORMAT_VERSION, Envelope
 from app.store.models import UNFINISHED, Job, Status, StoredResult
 from app.store.network_files import read_network
+from app.store.specs import whole_spec
 from app.store.store import Store
 from app.store.survey_files import read_survey
 from blockfit.analyses.base import FinishedJob
@@ -47,12 +48,12 @@ class StoredInputs:
         if job_id not in self._jobs:
             with _still_there(job_id), self._store.read() as session:
                 job = session.get_one(Job, self._allowed(job_id))
-                body = stored_result(session, job_id)
+                body, spec = stored_result(session, job_id), whole_spec(session, job)
             if body["format_version"] != RESULT_FORMAT_VERSION:
                 raise BlockfitError(f"Job '{job_id}' is stored in format {body['format_version']}. Upgrade Blockfit.")
             own = {name: value for name, value in body.items() if name not in {"kind", *Envelope.model_fields}}
             result = KINDS[job.kind].result.model_validate(own)
-            self._jobs[job_id] = FinishedJob(spec_of(job.spec), result, StoredTables(self._store, job))
+            self._jobs[job_id] = FinishedJob(spec, result, StoredTables(self._store, job))
         return self._jobs[job_id]
 
     def _allowed(self, id_: str) -> str:

@@ -6,7 +6,19 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any, ClassVar, TypeVar
 
-from sqlalchemy import JSON, BigInteger, DateTime, Dialect, Double, ForeignKey, Index, MetaData, Text, TypeDecorator
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    DateTime,
+    Dialect,
+    Double,
+    ForeignKey,
+    Index,
+    MetaData,
+    Text,
+    TypeDecorator,
+    true,
+)
 from sqlalchemy.orm import DeclarativeBase, Mapped, declared_attr, mapped_column, relationship
 
 
@@ -77,6 +89,7 @@ class Row(DeclarativeBase):
         float: Double,
         datetime: UtcTime,
         dict[str, Any]: JSON(none_as_null=True),
+        list[str]: JSON(none_as_null=True),
     }
 
 
@@ -171,6 +184,8 @@ class Job(Owned):
 
     kind: Mapped[str]
     spec: Mapped[dict[str, Any]]
+    omitted: Mapped[list[str] | None]  # the fields that only its `LongSpec` has
+    checked: Mapped[bool] = mapped_column(server_default=true())  # if not, that is left to the worker
     is_fit: Mapped[bool] = mapped_column(default=False)  # set when a fit succeeds
     fit_id: Mapped[str | None] = mapped_column(index=True)  # the fit that this is a diagnostic of
     idempotency_key: Mapped[str | None]
@@ -195,6 +210,13 @@ class JobInput(Row):
 
     input_id: Mapped[str] = mapped_column(primary_key=True)
     job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True, index=True)
+
+
+class LongSpec(Row):
+    __tablename__ = "specs"
+
+    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True)
+    body: Mapped[str]
 
 
 class StoredResult(Row):

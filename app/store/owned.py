@@ -9,7 +9,6 @@ from sqlalchemy.orm import Session
 
 from app.errors import ConflictError, ForbiddenError, NotFoundError
 from app.store.accounts import Caller, count_storage
-from app.store.files import remove
 from app.store.models import Job, JobInput, Owned
 from app.store.store import Store
 
@@ -56,9 +55,7 @@ def delete_owned(store: Store, caller: Caller, table: type[Owned], id_: str, *, 
             count_storage(session, owner_id, -size)
         session.execute(delete(Job).where(builds_on(id_)), execution_options={"synchronize_session": False})
         session.delete(row)
-    remove((store.files.jobs if table is Job else store.files.networks) / id_)
-    for job in jobs:
-        remove(store.files.jobs / job.id)
+    store.files.discard([id_, *(job.id for job in jobs)])
     store.job_ended.ring()
 
 

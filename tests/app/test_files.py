@@ -101,7 +101,7 @@ def test_a_new_version_leaves_the_network_and_its_jobs_as_they_were(clustered):
 def test_coefficients_of_several_fits_for_a_paper(user, pupils):
     formulas = {"Plain": "~ edges", None: "~ edges + nodematch('gender')"}
     fits = [
-        user.run("hergm", network_id=pupils, blocks="classroom", formula=f, label=label)
+        user.run("hergm", network_id=pupils, blocks="classroom", formula=f, label=label, method="mple")
         for label, f in formulas.items()
     ]
     query = {"fit_id": [fit_id for fit_id, _ in fits], "digits": 2}

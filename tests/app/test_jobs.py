@@ -132,7 +132,9 @@ def test_a_table_is_the_same_in_every_format(user, pupils):
 
 
 def test_a_fit_is_stored_with_its_diagnostics_and_draws_become_networks(user, pupils):
-    fit, result = user.run("hergm", network_id=pupils, formula='edges + nodematch("gender")', blocks="classroom")
+    fit, result = user.run(
+        "hergm", network_id=pupils, formula='edges + nodematch("gender")', blocks="classroom", method="mple"
+    )
     gof, judged = user.run("gof", fit_id=fit, n_simulations=5)
     draws, _ = user.run("simulate", fit_id=fit, n_simulations=2)
     stored = user.json(f"/v1/fits/{fit}")

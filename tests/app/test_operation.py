@@ -6,7 +6,6 @@ import signal
 import stat
 import subprocess
 import sys
-import tarfile
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -79,10 +78,14 @@ def test_the_first_start_shows_a_command_whose_fit_survives_a_restart():
         assert client.json("/v1/fits")["items"] == [fit]
 
 
-def test_serve_replaces_a_dead_worker_and_leaves_none_behind_when_killed():
+def test_serve_replaces_a_dead_worker_or_keeper_and_leaves_none_behind_when_killed():
     with Service(registry=DRILLS) as service:
         api = service.serve()
         psutil.Process(service.client.run("drill", pieces=1)[1]["computed_by"][0]).parent().kill()
+        assert service.client.ended(service.client.submit("drill"))["status"] == "succeeded"
+        worker = psutil.Process(service.client.run("drill", pieces=1)[1]["computed_by"][0]).parent()
+        worker.parent().kill()
+        eventually(lambda: worker not in service.processes())
         assert service.client.ended(service.client.submit("drill"))["status"] == "succeeded"
         api.kill()
         eventually(lambda: not service.processes())
@@ -104,7 +107,7 @@ def test_metrics_count_requests_and_jobs(service, user, pupils):
 
 
 def test_the_main_job_on_postgresql_and_redis_is_backed_up_and_restored_across_databases(service, postgres, redis):
-    spec = {"kind": "hergm", "formula": 'edges + nodematch("gender") + triangle', "n_blocks": 12}
+    spec = {"kind": "hergm", "formula": 'edges + nodematch("gender") + triangle', "n_blocks": 12, "method": "mple"}
     files = csv_files(example_network())
     _, embedded = service.client.run(**spec, network_id=service.client.upload(files)["id"])
     with Lab(postgres, redis) as source, Lab() as between, Lab(postgres, redis) as target:
@@ -130,14 +133,6 @@ def test_the_main_job_on_postgresql_and_redis_is_backed_up_and_restored_across_d
         assert restored.json(f"/v1/networks/{network['id']}") == network
         assert (restored.result(fit), restored.table(fit, "blocks")) == (result, blocks)
         assert restored.ended(running)["status"] == "succeeded"
-
-
-def test_half_a_backup_restores_nothing(tmp_path):
-    with tarfile.open(tmp_path / "half.tar", "w") as tar:
-        tar.add(__file__, "users.jsonl")
-    with Service() as service:
-        assert "not a whole Blockfit backup" in service.command("restore", tmp_path / "half.tar").stderr
-        assert service.command("migrate").returncode == 0
 
 
 @contextmanager

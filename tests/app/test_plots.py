@@ -18,7 +18,7 @@ def texts(svg):
 
 
 def test_plots_are_served_in_each_format_and_not_drawn_twice(user, pupils):
-    job, result = user.run("hergm", network_id=pupils, formula="edges", n_blocks=12)
+    job, result = user.run("hergm", network_id=pupils, formula="edges", n_blocks=12, method="mple")
     assert set(result["plots"]) == {"coefficients", "network", "adjacency", "block_rates", "block_sizes", "lower_bound"}
     path = f"/v1/jobs/{job}/plots/block_sizes"
     for format, start in {"svg": b"<?xml", "png": b"\x89PNG", "pdf": b"%PDF"}.items():
@@ -32,7 +32,7 @@ def test_plots_are_served_in_each_format_and_not_drawn_twice(user, pupils):
 
 
 def test_a_shared_fit_shows_its_coefficients_but_not_its_private_network(user, other, pupils):
-    job, _ = user.run("hergm", network_id=pupils, formula="edges", blocks="classroom")
+    job, _ = user.run("hergm", network_id=pupils, formula="edges", blocks="classroom", method="mple")
     assert other.get(f"/v1/jobs/{job}/plots/coefficients").status_code == 404
     user.patch(f"/v1/jobs/{job}", json={"shared": True})
     assert other.get(f"/v1/jobs/{job}/plots/coefficients").status_code == 200
@@ -47,7 +47,9 @@ def test_names_stay_text(user):
         AWKWARD[0]: network.attributes["gender"],
     }
     uploaded = user.upload(csv_files(replace(network, ids=ids, attributes=attributes)))["id"]
-    job, _ = user.run("hergm", network_id=uploaded, formula=f'edges + nodematch("{AWKWARD[0]}")', blocks="$x^2$")
+    job, _ = user.run(
+        "hergm", network_id=uploaded, formula=f'edges + nodematch("{AWKWARD[0]}")', blocks="$x^2$", method="mple"
+    )
     shown = {
         name: texts(user.get(f"/v1/jobs/{job}/plots/{name}").content)
         for name in ("network", "block_rates", "coefficients")
@@ -67,7 +69,7 @@ def jobs_of(size):
     hub = blockfit.Network.from_ties(
         3000, [*nodes, *0 * nodes], [*nodes // 20 * 20, *nodes], directed=False, team=nodes // 20
     )
-    fit = blockfit.hergm(hub, "edges", blocks="team")
+    fit = blockfit.hergm(hub, "edges", blocks="team", method="mple")
     return [fit, blockfit.gof(fit, n_simulations=2, statistics=["degree", "geodesic"])]
 
 

@@ -47,7 +47,7 @@ def fuzz_every_route(service, examples):
     for operation in sorted(operations, key=lambda operation: operation.method == "delete"):
         if fit is None or admin.get(f"/v1/fits/{fit}").is_error:
             network = admin.upload(csv_files(example_network()))["id"]
-            fit, _ = admin.run("hergm", network_id=network, formula="edges + triangle", n_blocks=12)
+            fit, _ = admin.run("hergm", network_id=network, formula="edges + triangle", n_blocks=12, method="mple")
         real = {"network_id": network, "job_id": fit, "fit_id": fit, "user": admin.name, "name": "blocks"}
         fuzz(service, admin, operation, real, examples * (5 if operation.label == "POST /v1/jobs" else 1))
 

@@ -31,12 +31,33 @@ class DrillSpec(Spec):
     pieces: int = 0
     """The first tenth are done at once, and the others wait for `until`."""
     rows: int = 1
+    checking: Literal["hog", "glutton", "spin", "crash"] | None = None
+    """What its check does: take 300 MB for a second, ask for 8 GB, work for a second, or kill its process."""
 
 
 class DrillResult(Result):
     resumed_at: int
     pieces: list[int]
     computed_by: list[int]
+
+
+def check(spec, inputs):
+    match spec.checking:
+        case "hog":
+            held = np.ones(300 * 10**6, np.uint8)
+            time.sleep(1)
+            del held
+        case "glutton":
+            np.ones(8 * 10**9, np.uint8)
+        case "spin":
+            end = time.process_time() + 1
+            while time.process_time() < end:
+                pass
+        case "crash":
+            os.kill(os.getpid(), signal.SIGKILL)
+    if spec.label == "unsound":
+        raise InputError("The drill is unsound.")
+    return Cost(0, spec.forecast)
 
 
 def run(spec, inputs, progress):
@@ -121,5 +142,5 @@ def _holdable(kind):
     return replace(kind, check=check, run=run, examples=[], warm_up=lambda: None)
 
 
-DRILL = Analysis("drill", "A drill.", DrillSpec, DrillResult, lambda spec, _: Cost(0, spec.forecast), run, examples=[])
+DRILL = Analysis("drill", "A drill.", DrillSpec, DrillResult, check, run, examples=[])
 ANALYSES = {name: _holdable(kind) for name, kind in registry.ANALYSES.items()} | {"drill": DRILL}

@@ -4,15 +4,20 @@ import os
 import signal
 import sqlite3
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import psutil
+import psycopg
 import pytest
 
 from app.broker import Broker
+from app.client import Client as ApiClient
+from app.client import ServiceError
 from app.settings import Settings
 from app.store.models import Attempt, StoredResult
 from tests.harness import eventually
+from tests.harness.lab import Lab
 
 
 def assert_one_result(lab, job_id, attempts):
@@ -169,3 +174,66 @@ def test_a_worker_that_is_stopped_hands_its_job_back_without_using_an_attempt(la
     lab.revive()
     assert_one_result(lab, job, attempts=1)
     assert lab.client.result(job)["resumed_at"] > 0
+
+
+def test_a_result_is_stored_after_a_pause_that_postgresql_would_not_wait_for(postgres, redis, gate):
+    with Lab(postgres, redis) as lab:
+        url = lab.settings["database_url"]
+        lab.start_api()
+        lab.start_worker(database_url=f"{url}?options=-cidle_in_transaction_session_timeout%3D1s")
+        job = lab.client.submit("drill", until=str(gate))
+        process = lab.process_on(job)
+        with psycopg.connect(url, autocommit=True) as watcher, psycopg.connect(url) as blocker:
+
+            def backends(condition):
+                return watcher.execute(f"SELECT pid FROM pg_stat_activity WHERE {condition}").fetchall()
+
+            blocker.execute("LOCK TABLE results")
+            gate.touch()
+            ((storing,),) = eventually(
+                lambda: backends("query LIKE 'INSERT INTO results%' AND wait_event = 'relation'")
+            )
+            process.suspend()
+            blocker.commit()
+            eventually(lambda: not backends(f"pid = {storing}"))
+            process.resume()
+        assert_one_result(lab, job, attempts=1)
+        assert lab.logged("waiting for the database", pid=process.pid)
+
+
+@pytest.mark.parametrize("outage", ["read-only", "restart"])
+def test_a_job_and_the_client_wait_through_an_outage(lab, gate, outage):
+    if not lab.postgres:
+        pytest.skip("SQLite has no server")
+    job, seen = lab.client.submit("drill", until=str(gate)), []
+    with ApiClient(lab.url, lab.token) as client, ThreadPoolExecutor(1) as pool:
+        waiting = pool.submit(client.wait, job, seen.append)
+        eventually(lambda: seen and seen[-1]["status"] == "running")
+        if outage == "read-only":
+            with lab.postgres.as_standby():
+                gate.touch()
+                assert lab.client.post("/v1/jobs", json={"kind": "drill"}).status_code == 503
+                eventually(lambda: any("read-only" in each["error"] for each in lab.logged("waiting for the database")))
+        else:
+            refusals = len(lab.logged("request", status=503))
+            lab.postgres.crash()
+            eventually(lambda: len(lab.logged("request", status=503)) > refusals)
+            with pytest.raises(ServiceError, match="out of reach"):
+                client.wait(job, outage_seconds=0)
+            lab.api.kill()
+            lab.api.wait()
+            gate.touch()
+            lab.revive()
+        assert waiting.result()["tables"] == ["noise"]
+    assert_one_result(lab, job, attempts=1)
+
+
+def test_a_job_whose_result_the_database_refuses_does_not_stay_running(lab):
+    if not lab.postgres:
+        pytest.skip("one database will do")
+    with psycopg.connect(lab.settings["database_url"], autocommit=True) as database:
+        database.execute("ALTER TABLE results ADD CONSTRAINT never CHECK (false) NOT VALID")
+        try:
+            assert lab.client.ended(lab.client.submit("drill"))["error"]["cause"] == "bug"
+        finally:
+            database.execute("ALTER TABLE results DROP CONSTRAINT never")

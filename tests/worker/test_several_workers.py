@@ -54,7 +54,7 @@ def assert_same_outcome(client, job, reference):
 @pytest.mark.suite_on("postgresql")
 def test_draws_and_restarts_split_across_workers_give_the_result_of_one(lab, lab_pupils, tmp_path):
     fit, _ = lab.client.run(
-        "hergm", network_id=lab_pupils, formula="edges + gwesp(0.25, fixed=TRUE)", blocks="classroom"
+        "hergm", network_id=lab_pupils, formula="edges + gwesp(0.25, fixed=TRUE)", blocks="classroom", method="mple"
     )
     specs = {
         "starts": {"kind": "cluster", "network_id": lab_pupils, "n_blocks": 12, "restarts": 8, "init": "random"},

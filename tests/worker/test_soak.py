@@ -42,7 +42,7 @@ def soak(lab, n_jobs, n_kills, workers):
     mix = [
         {"kind": "statistics", "network_id": network, "formula": "edges + triangle"},
         {"kind": "cluster", "network_id": network, "n_blocks": 12, "restarts": 3},
-        {"kind": "hergm", "network_id": network, "formula": "edges + triangle", "n_blocks": 12},
+        {"kind": "hergm", "network_id": network, "formula": "edges + triangle", "n_blocks": 12, "method": "mple"},
         {"kind": "drill", "seconds": 0.3},
         {"kind": "drill", "seconds": 1, "pieces": 12},
     ]

@@ -11,10 +11,10 @@ from app.api.routes.networks import NetworkView, network_view
 from app.errors import ConflictError, InvalidError
 from app.kinds import KINDS
 from app.store.accounts import Caller
+from app.store.checking import with_its_inputs
 from app.store.derived import stage_draw
 from app.store.models import Job, StoredNetwork
 from app.store.networks import add_network
-from app.store.submission import with_its_inputs
 from blockfit.schema import Schema
 
 router = v1_router("networks")

@@ -5,9 +5,10 @@ from datetime import UTC, datetime
 from typing import Annotated, Any
 
 from anyio import to_thread
-from fastapi import Body, Header, Query, Response
+from fastapi import Header, Query, Response
 from pydantic import AwareDatetime, Field
 
+from app.api.checker import SpecBody
 from app.api.context import Context, Services, Who
 from app.api.conventions import (
     NOT_MODIFIED,
@@ -21,28 +22,24 @@ from app.api.conventions import (
 from app.api.job_view import JobView, current_view, job_view
 from app.api.problems import documented
 from app.errors import ConflictError
-from app.kinds import KINDS, any_result, any_spec
+from app.kinds import any_result
 from app.store import endings
 from app.store.accounts import Caller
+from app.store.checking import Checked
 from app.store.inputs import require_success
 from app.store.listing import Listing
 from app.store.models import UNFINISHED, Job, Status, StoredResult
 from app.store.owned import delete_owned, find, find_own
+from app.store.specs import spec_text
 from app.store.submission import submit
-from blockfit.analyses.base import Spec
 from blockfit.schema import Schema
 
-router = v1_router("jobs")
+router, submitting = v1_router("jobs"), v1_router("jobs", raw_json=True)
 
 LONGEST_WAIT = 60
 Prefer = Annotated[
     str, Header(description=f"`wait=N` answers when the job ends, or after N seconds ({LONGEST_WAIT} at most).")
 ]
-EXAMPLES: dict[str, Any] = {
-    f"{name} {number}": {"description": kind.summary, "value": {"kind": name, **example}}
-    for name, kind in KINDS.items()
-    for number, example in enumerate(kind.examples, 1)
-}
 
 
 class JobFilter(Paging):
@@ -63,9 +60,9 @@ class JobChange(Schema):
     """Whether everyone in the lab may read the job, with its result and tables."""
 
 
-@router.post("/jobs", status_code=202, response_model=JobView, responses=documented(ConflictError))
+@submitting.post("/jobs", status_code=202, response_model=JobView, responses=documented(ConflictError))
 async def submit_job(
-    spec: Annotated[any_spec(), Body(openapi_examples=EXAMPLES)],  # type: ignore[valid-type]
+    spec: SpecBody,
     services: Context,
     caller: Who,
     time_limit: Annotated[float | None, Query(gt=0, description="Seconds that the job may run for.")] = None,
@@ -75,9 +72,9 @@ async def submit_job(
     prefer: Prefer = "",
 ) -> Response:
     """Queue a job. The examples' ids all begin with "example": put your own in their place."""
-    job = await to_thread.run_sync(
-        _submit, services, caller, spec, idempotency_key, time_limit, limiter=services.checking
-    )
+    key = idempotency_key or None
+    checked = await services.checker.check(caller, spec, key)
+    job = await to_thread.run_sync(_submit, services, caller, checked, key, time_limit, limiter=services.submitting)
     view = await _view_after_wait(services, caller, job.id, prefer if job.status in UNFINISHED else "")
     return json_response(view.model_dump_json(), status=202, Location=view.links["self"])
 
@@ -107,6 +104,13 @@ async def get_job(
     if view.status in UNFINISHED and _seconds_to_wait(prefer):
         view = await _view_after_wait(services, caller, job_id, prefer)
     return json_response(view.model_dump_json(), if_none_match)
+
+
+@router.get("/jobs/{job_id}/spec", response_model=dict[str, Any], responses=NOT_MODIFIED)
+def get_spec(job_id: str, services: Context, caller: Who, if_none_match: IfNoneMatch = "") -> Response:
+    """The job's whole spec, with the long fields that the job itself omits."""
+    with services.store.database.snapshot() as session:
+        return json_response(spec_text(session, find(session, caller, Job, job_id)), if_none_match)
 
 
 @router.patch("/jobs/{job_id}")
@@ -141,8 +145,8 @@ def get_result(job_id: str, services: Context, caller: Who, if_none_match: IfNon
         return json_response(session.get_one(StoredResult, job_id).body, if_none_match)
 
 
-def _submit(services: Services, caller: Caller, spec: Spec, idempotency_key: str, time_limit: float | None) -> Job:
-    job = submit(services.store, caller, spec, idempotency_key or None, time_limit)
+def _submit(services: Services, caller: Caller, checked: Checked, key: str | None, time_limit: float | None) -> Job:
+    job = submit(services.store, caller, checked, key, time_limit)
     services.broker.announce()
     return job
 

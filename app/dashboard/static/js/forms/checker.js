@@ -27,12 +27,13 @@ export function checker(form, signal) {
   /** Resolves to the faults. Those of a form that is merely unfinished look like errors only if `strict`. */
   async function now(strict) {
     clearTimeout(timer);
-    const { faults, seconds } = await (latest = latest.then(ask, ask));
+    const { faults, seconds, complete } = await (latest = latest.then(ask, ask));
     const blamed = strict ? faults.map((fault) => fault.field) : [];
     for (const field of form.fields) field.control.ariaInvalid = blamed.includes(field.name) ? "true" : null;
     const forecast = seconds >= WORTH_A_FORECAST ? ` A rough forecast of its time is ${duration(seconds)}.` : "";
     const tone = !faults.length ? ".good" : strict ? ".error" : "";
-    const words = faults.length ? faults.map((fault) => fault.detail).join(" ") : `Ready to run.${forecast}`;
+    const ready = complete ? `Ready to run.${forecast}` : "It is too large to check here, and is checked as it starts.";
+    const words = faults.length ? faults.map((fault) => fault.detail).join(" ") : ready;
     fill(element, h(`p.notice${tone}`, withCode(words)));
     return faults;
   }

@@ -19,7 +19,7 @@ export async function newJobPage({ kind, query: { like, ...given }, signal }) {
   const { kind: _, ...properties } = root.properties;
   const offers = await loadOffers(root);
   const first = like
-    ? { ...(await get(`/v1/jobs/${encodeURIComponent(like)}`)).spec, ...given }
+    ? { ...(await get(`/v1/jobs/${encodeURIComponent(like)}/spec`)), ...given }
     : firstValues(root, offers, given);
   const form = { fields: [], spec: () => ({ kind, ...valuesOf(form.fields) }) };
   const [body, submit, check] = [h(".stack"), h("button.primary", "Run"), checker(form, signal)];
