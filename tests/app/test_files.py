@@ -114,13 +114,14 @@ def test_coefficients_of_several_fits_for_a_paper(user, pupils):
 def test_a_parser_that_crashes_or_hangs_leaves_the_api_serving():
     with Service(max_upload_seconds=3) as service, ThreadPoolExecutor() as pool:
         api = service.start_api()
+        checkers = set(api.children(recursive=True)) - set(api.children())
 
         def upload():
             return service.client.post("/v1/networks", files=FILES, data={"directed": False})
 
         for crashes, words in ((True, "crashed"), (False, "took longer than")):
             eventually(lambda: upload().is_success)
-            (parser,) = (one for one in service.processes() if api not in (one, one.parent()))
+            (parser,) = set(api.children(recursive=True)) - set(api.children()) - checkers
             parser.suspend()
             stuck = pool.submit(upload)
             eventually(lambda: list(service.data_dir.glob("tmp/*/pairs/*")))
