@@ -52,7 +52,7 @@ def serve(store: Store, *, with_worker: bool) -> None:
 
 def _load_what_is_shared() -> None:
     """What is loaded before the forks is held in memory once."""
-    for module in ("app.broker", "app.store.derived"):
+    for module in ("app.broker", "app.dashboard.job_pages", "app.store.derived"):
         import_module(module)
     import_module("app.store.checking").spec_reader()
     import_module("blockfit.formula").parse("edges")

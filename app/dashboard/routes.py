@@ -13,6 +13,7 @@ from app.api.gate import bearer_token
 from app.dashboard import sessions
 from app.dashboard.comparison import side_by_side
 from app.dashboard.finished import load_finished
+from app.dashboard.job_pages import job_page
 from app.dashboard.rendering import STATIC, render
 from app.store.accounts import authenticate
 
@@ -69,9 +70,9 @@ def sign_out(request: Request, response: Response) -> None:
 
 
 @router.get("/fragments/jobs/{job_id}")
-def result_fragment(job_id: str, request: Request, services: Context, caller: Who) -> Response:
-    job = load_finished(services.store, caller, job_id)
-    return HTMLResponse(render("result.html", job=job, base_url=public_url(request)), headers=PRIVATE_HEADERS)
+async def result_fragment(job_id: str, request: Request, services: Context, caller: Who) -> Response:
+    page = await services.write_page(job_page, "result.html", caller, job_id, {"base_url": public_url(request)})
+    return HTMLResponse(page, headers=PRIVATE_HEADERS)
 
 
 @router.get("/fragments/comparison")

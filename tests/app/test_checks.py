@@ -74,6 +74,17 @@ def test_millions_of_faults_are_refused(lab):
     assert lab.client.post("/v1/users", content=body, headers=JSON).status_code == 413
 
 
+@pytest.mark.validation
+def test_the_page_of_a_long_spec_is_not_written_in_the_api():
+    with Lab() as lab:
+        lab.revive()
+        fit, _ = lab.client.run("er", network_id=lab.client.upload({"edges": ("e.csv", "from,to\n1,2\n2,3\n")})["id"])
+        before = peak_bytes(lab.api)
+        job, _ = lab.client.run("predict", fit_id=fit, pairs=[["1", "3"]] * 400_000)
+        assert "Reproduce it" in lab.client.get(f"/fragments/jobs/{job}").text
+        assert peak_bytes(lab.api) - before < 100e6
+
+
 def test_500_cumulative_windows_are_forecast_without_being_cut(service):
     ends = np.random.default_rng(1).integers(0, 20_000, (2, 200_000))
     ties = pl.DataFrame({"source": ends[0], "target": ends[1], "time": np.arange(200_000)})
