@@ -25,11 +25,10 @@ from blockfit.schema import Schema
 
 Item = TypeVar("Item")
 
-MOST_JSON_BYTES = 100_000  # that the API reads itself, which holds up every other request
-
 Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f\x7f]+$")]
 IfNoneMatch = Annotated[str, Header(description="The ETag of the copy that you have. If it is current, 304.")]
 NOT_MODIFIED: dict[int | str, dict[str, Any]] = {304: {"description": "The copy that you have is current."}}
+MOST_JSON_BYTES = 100_000  # that the API reads itself, which holds up every other request
 
 
 class Page(BaseModel, Generic[Item]):

@@ -32,8 +32,8 @@ def verify(settings: Settings, archive: IO[bytes]) -> str:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
 
-        def is_needed(name: str) -> bool:
-            return name == ABOUT or _about(folder)["format_version"] == WITHOUT_CHECKSUMS
+        def is_needed(_: str) -> bool:
+            return not (folder / ABOUT).exists() or _about(folder)["format_version"] == WITHOUT_CHECKSUMS
 
         about = _require_whole(folder, unpack(archive, folder, is_needed))
         if about["format_version"] != WITHOUT_CHECKSUMS:
@@ -42,7 +42,7 @@ def verify(settings: Settings, archive: IO[bytes]) -> str:
         with closing(Sandbox(settings)) as sandbox, trial.write() as session:
             _load(session, folder, about["revision"])
             inspect_files(session, trial.files, sandbox)
-            return f"{count_contents(session)}. It has no checksums, so a changed digit in a result would go unnoticed"
+            return f"{count_contents(session)}. It has no checksums, so a changed value in a job may go unnoticed"
 
 
 def restore(store: Store, archive: IO[bytes]) -> str:
