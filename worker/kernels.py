@@ -102,7 +102,9 @@ def _find_needs() -> bytes:
     before, inputs = set(sys.modules), ExampleInputs()
     for kind in KINDS:
         inputs.run(kind)
-    modules = [name for name in sys.modules if name not in before]
+    # This process may be a fork of one that had kernels of its own, whose modules the next to start will lack.
+    of_kernels = {kernel.py_func.__module__ for kernel in KERNELS.values()}
+    modules = [name for name in sys.modules if name not in before or name in of_kernels]
     return pickle.dumps(Needs(modules, {name: kernel.signatures for name, kernel in KERNELS.items()}))
 
 

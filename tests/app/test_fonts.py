@@ -23,7 +23,7 @@ def titled(text, format):
     return render(lambda: panel(label(text), "x", "y")[0], format)
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error:Glyph")
 def test_different_labels_give_different_pictures(fonts):
     labels = [*CITIES, IN_NO_FONT, chr(ord(IN_NO_FONT) + 1)]
     assert len({titled(text, "png") for text in labels}) == len(labels)

@@ -24,10 +24,10 @@ print("compiled", sum(len(kernel.stats.cache_misses) for kernel in KERNELS.value
 def start(tmp_path):
     """Loads the kernels as a worker does, and says whether it made their list, and how many it compiled."""
 
-    def start(**variables):
+    def start(first="", **variables):
         variables |= {"BLOCKFIT_CACHE_DIR": str(tmp_path), "BLOCKFIT_REGISTRY": "tests.harness.drills:ANALYSES"}
         printed = subprocess.check_output(
-            [sys.executable, "-c", START], env=os.environ | variables, cwd=ROOT, text=True
+            [sys.executable, "-c", first + START], env=os.environ | variables, cwd=ROOT, text=True
         )
         return "Compiling" in printed, int(printed.split()[-1])
 
@@ -44,6 +44,12 @@ def test_a_damaged_file_is_made_again(start, tmp_path):
     assert start() == (True, 1)
     index.write_bytes(index.read_bytes()[:20])
     assert start() == (False, 1)
+    assert start() == (False, 0)
+
+
+def test_a_worker_starts_on_the_list_that_serve_has_made(start, tmp_path):
+    next(tmp_path.glob("needs-*[!k]")).unlink()
+    start("from blockfit.network.reading.hashing import load_kernel; load_kernel()")
     assert start() == (False, 0)
 
 
