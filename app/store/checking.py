@@ -105,7 +105,11 @@ def spec_reader() -> TypeAdapter[Any]:
 def _check(caller: Caller, body: bytes, idempotency_key: str | None, with_forecast: bool) -> Checked:
     store, spec = store_of_sandbox(), _read(body)
     settings = store.settings
-    checked = Checked(StoredSpec.of(spec), {to: set(spec.references(to)) for to in Refers})
+    if spec.inherits:
+        with store.read() as session:
+            ids = input_ids(session, caller, _references(spec))
+        spec = spec.completed(StoredInputs(store, ids))
+    checked = Checked(StoredSpec.of(spec), _references(spec))
     with store.read() as session:
         if earlier := job_with_key(session, caller, idempotency_key):
             if whole_spec(session, earlier).model_dump(mode="json") != spec.model_dump(mode="json"):
@@ -115,6 +119,10 @@ def _check(caller: Caller, body: bytes, idempotency_key: str | None, with_foreca
     if (formula := getattr(spec, "formula", None)) is not None:
         parse(formula, max_length=settings.max_formula_length, max_depth=settings.max_formula_depth)
     return replace(checked, cost=forecast(spec, StoredInputs(store, ids), settings)) if with_forecast else checked
+
+
+def _references(spec: Spec) -> References:
+    return {to: set(spec.references(to)) for to in Refers}
 
 
 def _read(body: bytes) -> Spec:

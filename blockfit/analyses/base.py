@@ -41,6 +41,10 @@ class Spec(Schema):
     label: Common[str | None] = Field(default=None, max_length=200)
     """Your own name for the job."""
 
+    @property
+    def inherits(self) -> bool:
+        return False
+
     def completed(self, inputs: "Inputs") -> Self:
         """With any fields that it inherits from the jobs that it names. This is the spec that is stored and run."""
         return self
@@ -48,7 +52,13 @@ class Spec(Schema):
     def references(self, to: Refers) -> list[str]:
         """The ids of the networks, of the surveys or of the jobs that this spec names."""
         values = [getattr(self, name) for name, about in type(self).model_fields.items() if to in about.metadata]
-        return [id_ for value in values if value for id_ in (value if isinstance(value, list) else [value])]
+        return [
+            id_
+            for value in values
+            if value is not None
+            for id_ in (value if isinstance(value, list) else [value])
+            if id_ or not self.inherits
+        ]
 
 
 class StaticSpec(Spec):

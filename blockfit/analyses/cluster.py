@@ -1,7 +1,9 @@
 """The kind `cluster`: block recovery alone. Other kinds get their blocks through `RecoverySpec` too."""
 
 from collections.abc import Mapping
-from typing import Literal
+from typing import Any, Literal, Self
+
+from pydantic import model_validator
 
 from blockfit.analyses.base import (
     Analysis,
@@ -36,6 +38,9 @@ from blockfit.rng import derive_seed
 from blockfit.schema import Common, OptionalAttribute
 from blockfit.simulation.models import FittedBlockModel, NetworkModel
 
+# What a continued job inherits if it is left out, and the fields that go with each.
+_INHERITED = {"network_id": ("wave", "window"), "formula": ("missing", "offset_coefficients")}
+
 
 class RecoverySpec(RecoveryOptions, StaticSpec):
     """The fields of every kind that may recover blocks."""
@@ -44,7 +49,36 @@ class RecoverySpec(RecoveryOptions, StaticSpec):
     n_blocks: Common[BlockCount | None] = None
     """How many blocks to recover, or "auto" to choose by description length."""
     continue_from: OptionalJobId = None
-    """An earlier job on this network, whose memberships are the start. `n_blocks` may then be left out."""
+    """An earlier job on this network, whose memberships are the start. `n_blocks` may then be left out, and so may
+    `network_id` and `formula`, which are then that job's."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _leave_blank_what_is_inherited(cls, fields: Any) -> Any:
+        if not isinstance(fields, dict) or not fields.get("continue_from"):
+            return fields
+        return {
+            name: "" for name in _INHERITED if name in cls.model_fields and cls.model_fields[name].is_required()
+        } | fields
+
+    @property
+    def inherits(self) -> bool:
+        return bool(self.continue_from) and "" in (self.network_id, getattr(self, "formula", None))
+
+    def completed(self, inputs: Inputs) -> Self:
+        if not self.continue_from or not self.inherits:
+            return self
+        earlier, given = inputs.job(self.continue_from).spec, self.model_dump(exclude_unset=True)
+        blank = [name for name in _INHERITED if name in type(self).model_fields and not getattr(self, name)]
+        names = [name for each in blank for name in (each, *_INHERITED[each]) if name == each or name not in given]
+        fields = {
+            name: getattr(earlier, name)
+            for name in names
+            if name in type(self).model_fields and getattr(earlier, name, None)
+        }
+        for name in (name for name in blank if name not in fields and getattr(self, name) == ""):
+            raise InputError(f"The job '{self.continue_from}' has no `{name}` to inherit. Give one.")
+        return self.model_copy(update=fields)
 
     def recovery_cost(self, network: Network, covariates: Mapping[str, Ints], inputs: Inputs) -> Cost:
         """Check all that can be known of the recovery at submission, and forecast it."""

@@ -14,6 +14,12 @@ LEAST_BLOCKS = 2.5  # effective ones; fewer say next to nothing about how blocks
 MOST_ENTRIES = 3e7  # a model wider than this allows has terms for single nodes, which blocks do not share
 
 
+def with_variances(covariance: Floats, variances: Floats) -> Floats:
+    """With the same correlations."""
+    scales = np.sqrt(variances / np.maximum(np.diag(covariance), 1e-300))
+    return covariance * np.outer(scales, scales)
+
+
 @dataclass(frozen=True)
 class Errors:
     """A coefficient without an error has the variance 0. Each has the degrees of freedom of its t distribution."""
@@ -37,11 +43,10 @@ class Errors:
         variances = np.where(self.variances > 0, variances, 0)
         if not variances.any():
             return self
-        scales = np.sqrt(variances / np.maximum(np.diag(like), 1e-300))
         with np.errstate(divide="ignore", invalid="ignore"):
             parts = self.variances**2 / self.degrees_of_freedom + variances**2 / np.maximum(degrees_of_freedom, 1)
             freedom = np.where(variances > 0, (self.variances + variances) ** 2 / parts, self.degrees_of_freedom)
-        covariance = self.covariance + like * np.outer(scales, scales)
+        covariance = self.covariance + with_variances(like, variances)
         method = self.method if clause in self.method else self.method + clause
         return replace(self, covariance=covariance, degrees_of_freedom=freedom, method=method)
 
@@ -99,7 +104,7 @@ class Jackknife:
 
     def errors(self) -> Errors:
         centred = self.shifts - self.shifts.mean(axis=0)
-        freedom = np.where(self.shifts.any(axis=0), np.maximum(self.blocks - 1, 1), 0)
+        freedom = np.where(self.blocks > 1, np.maximum(self.blocks - 1, 1), 0)
         return Errors(centred.T @ centred * (1 - 1 / len(centred)), freedom, JACKKNIFE)
 
     def widen(self, errors: Errors) -> Errors:

@@ -32,6 +32,13 @@ def inverse(matrix: Matrix, free: Flags) -> Floats:
     return solve(matrix, np.eye(len(free)), free)
 
 
+def definite(first: Floats, crossed: Floats, second: Floats, most_correlation: float = 0.9) -> Floats:
+    """The matrix of two blocks and what joins them, if need be with less of that: the three are only approximate."""
+    explained = inverse(first, np.diag(first) > 0) @ crossed @ inverse(second, np.diag(second) > 0) @ crossed.T
+    crossed = crossed / max(1, np.abs(np.linalg.eigvals(explained)).max(initial=0) ** 0.5 / most_correlation)
+    return np.block([[first, crossed], [crossed.T, second]])
+
+
 def drop_aliased(gram: Matrix, free: Flags) -> dict[int, list[int]]:
     """Unflag each column that earlier free ones determine, as R does, and return which those are."""
     sizes = np.sqrt(gram.diagonal())

@@ -11,7 +11,7 @@ def autocorrelation_time(series: Floats, *, has_mean_0: bool = False) -> Floats:
 
     Deviations are from the mean of all chains, so chains that disagree count as slow.
     """
-    length = series.shape[1]
+    length, series = series.shape[1], _in_own_units(series)
     spectrum = fft.rfft(series if has_mean_0 else series - series.mean(axis=(0, 1)), 2 * length, axis=1)
     covariances = fft.irfft((spectrum.real**2 + spectrum.imag**2).mean(axis=0), axis=0)[: length // 2 * 2]
     if not len(covariances):
@@ -36,11 +36,16 @@ def effective_size(series: Floats) -> Floats:
 
 def r_hat(series: Floats) -> Floats:
     """Split R-hat: the spread of all draws over that inside half a chain. Near 1 when the chains agree."""
-    half = series.shape[1] // 2
+    half, series = series.shape[1] // 2, _in_own_units(series)
     halves = np.concatenate([series[:, :half], series[:, half : 2 * half]])
     inside = halves.var(axis=1, ddof=1).mean(axis=0)
     overall = inside * (half - 1) / half + halves.mean(axis=1).var(axis=0, ddof=1)
     return np.where(_varies(series), np.sqrt(overall / np.maximum(inside, 1e-6 * overall + 1e-300)), 1)
+
+
+def _in_own_units(series: Floats) -> Floats:
+    """So that no square is too small or too large for a number."""
+    return series / np.abs(series).max(axis=(0, 1), initial=1e-300)
 
 
 def _varies(series: Floats) -> np.ndarray:

@@ -116,7 +116,7 @@ def goodness_of_fit(
         misfits |= dict.fromkeys(misfit(name, comparisons[name], counts[1:]), name)
         tables.append(long_table(name, values, counts[1:]))
         if name == "model":
-            scale = np.where(np.ptp(counts[1:], axis=0) > 0, counts[1:].std(axis=0), 1)
+            scale = np.where(np.ptp(counts[1:], axis=0) > 0, _deviations(counts[1:]), 1)
             comparisons["model_standardized"] = compare(values, 0 * scale, (counts[1:] - counts[0]) / scale, draws)
 
     mixing, warnings = describe_mixing(model.names, np.array([result["model"] for result in draws.results]), draws)
@@ -161,7 +161,7 @@ def compare(values: list[int | str], observed: Floats, drawn: Floats, draws: Dra
     columns = {
         "observed": observed,
         "mean": drawn.mean(axis=0),
-        "sd": drawn.std(axis=0, ddof=1),
+        "sd": _deviations(drawn),
         **dict(zip(("low", "lower_quartile", "median", "upper_quartile", "high"), quantiles, strict=True)),
         "p_value": np.minimum(1, 2 * (tail + 1) / (len(drawn) + 1)),
         "effective_sample_size": effective_size(draws.series(drawn)),
@@ -171,11 +171,19 @@ def compare(values: list[int | str], observed: Floats, drawn: Floats, draws: Dra
     ]
 
 
+def _deviations(drawn: Floats) -> Floats:
+    """In each count's own unit, whose square may be too small or too large for a number."""
+    unit = np.abs(drawn).max(axis=0, initial=1e-300)
+    return (drawn / unit).std(axis=0, ddof=1) * unit
+
+
 def misfit(name: str, rows: list[Comparison], drawn: Floats) -> list[str]:
     """A sentence on the worst count of a family, if any is so far out that chance among many counts is no excuse."""
 
     def gap(row: Comparison) -> float:
-        return abs(row.observed - row.mean) / max(row.sd, 1e-9 if name in ("model", "overdispersion") else 1)
+        return abs(row.observed - row.mean) / max(
+            row.sd, 1e-9 * abs(row.observed) + 1e-300 if name in ("model", "overdispersion") else 1
+        )
 
     clear = stdtrit(len(drawn) - 1, 1 - _FALSE_ALARMS / 2 / max(len(rows), 1)) * (1 + 1 / len(drawn)) ** 0.5
     spans = zip(rows, drawn.min(axis=0), drawn.max(axis=0), strict=True)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from blockfit.inference.algebra import definite
 from blockfit.arrays import Floats, Ints
 from blockfit.compiled import inlined, kernel, lean_kernel
 from blockfit.ergms.effects.structure import Structure
@@ -97,8 +98,7 @@ class Gaussian:
         gains = 1 / (1 - totals / np.maximum(apart, 1e-300) * (1 - 1 / amplification))
         with_block = self._alone @ (left * gains[:, None])[blocks]
         crossed = np.einsum("pab,eab->pe", of_nodes, with_block.transpose(2, 1, 0) @ with_block.transpose(2, 0, 1))
-        information = np.block([[by_node, crossed], [crossed.T, np.diag(((totals * gains) ** 2).sum(axis=0))]])
-        return information / 2
+        return definite(by_node, crossed, np.diag(((totals * gains) ** 2).sum(axis=0))) / 2
 
     @cached_property
     def leftover(self) -> Floats:

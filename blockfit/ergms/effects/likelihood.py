@@ -16,6 +16,7 @@ from functools import partial
 import numpy as np
 from scipy import linalg, sparse
 
+from blockfit.inference.algebra import definite
 from blockfit.arrays import Floats, Ints, NamedArrays
 from blockfit.ergms.effects.gaussian import Gaussian, inner_sums, outer_sums
 from blockfit.ergms.effects.possible import nearest_possible
@@ -41,7 +42,6 @@ MOST_COEFFICIENTS = 150
 # Langevin steps leave a bias in proportion to their length, so they are long only while the estimate is on the move.
 _FINE_STEP, _MEDIUM_STEP, _COARSE_STEP = 0.05, 0.1, 0.25
 _MOST_SECANTS, _SECANT_SWEEPS = 2, 300
-_MOST_OVERLAP = 0.9  # the canonical correlation of the coefficients' and the variances' scores
 _RIDGE = 0.03  # the coefficients' offsets are much alike, and noise must not set one against another
 _VARIANCES_LENIENCY = 2.0  # their scores are the noisiest by far, and they are seldom the point of a fit
 _LEAST_RATIO = 0.25
@@ -158,13 +158,10 @@ class MixedLikelihood(ChainEquations):
         )
         by_means, by_variances = self._mixing.T @ moments["overlap"]
         gaussian = moments["variance_information"] + 1e-6 * np.eye(by_means.shape[1])
-        # The parts come from different approximations, and must not add up to more than the whole.
-        explained = solve(information, by_means, self.free[:width]) @ np.linalg.solve(gaussian, by_means.T)
-        by_means = by_means / max(1, np.abs(np.linalg.eigvals(explained)).max() ** 0.5 / _MOST_OVERLAP)
         # Degrees are skewed, so a variance's score is the Gaussian one plus a multiple of the coefficients' scores.
         skew = np.eye(len(point))
         skew[:width, width:] = solve(information, by_variances, self.free[:width])
-        joint = skew.T @ np.block([[information, by_means], [by_means.T, gaussian]]) @ skew
+        joint = skew.T @ definite(information * np.outer(*[self.free[:width]] * 2), by_means * self.free[:width, None], gaussian) @ skew
         for step, fall in self._secants:
             joint = _corrected(joint, step * self.slopes(point), fall / self.slopes(point))
         return self.slope_of(point, joint)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from blockfit.ergms.estimation.problem import Estimation
-from blockfit.ergms.jackknife import MOST_ENTRIES, Errors, Jackknife
+from blockfit.ergms.jackknife import MOST_ENTRIES, Errors, Jackknife, with_variances
 from blockfit.ergms.pseudolikelihood.design import likelihood_covariance
 from blockfit.ergms.pseudolikelihood.godambe import godambe
 from blockfit.ergms.pseudolikelihood.interactions import observed_godambe
@@ -43,7 +43,7 @@ def _with_errors(problem: Estimation, mple: Solution) -> Finding:
 def _robust_errors(problem: Estimation) -> tuple[Errors, Resemblance | None]:
     mple, wanted, jackknife = problem.mple, problem.options.std_errors, _jackknife(problem)
     errors, blocks = jackknife.errors(), jackknife.blocks[mple.reported]
-    has_errors = errors.variances.any()
+    has_errors = (blocks > 1).any()
     if wanted == "godambe" or (wanted == "auto" and (blocks < ENOUGH_BLOCKS).any()):
         try:
             sandwich, resemblance = _godambe_errors(problem)
@@ -52,11 +52,12 @@ def _robust_errors(problem: Estimation) -> tuple[Errors, Resemblance | None]:
             errors.warnings.append(f"Standard errors could not be simulated, so {fallback}. {error}")
         else:
             return _at_least(sandwich, jackknife) if wanted == "auto" else sandwich, resemblance
-    if has_errors and (fewest := blocks.min()) < ENOUGH_BLOCKS:
+    if has_errors and (fewest := blocks[blocks > 1].min()) < ENOUGH_BLOCKS:
         # A few blocks may agree by chance, and the naive errors are too small if anything.
-        lacking = (np.diag(mple.covariance) - errors.variances).clip(0) * (jackknife.blocks < ENOUGH_BLOCKS)
-        floored = errors.plus(lacking, mple.covariance, 1, ", and no less than the naive errors")
-        errors = replace(floored, degrees_of_freedom=errors.degrees_of_freedom)
+        is_rough = (jackknife.blocks > 1) & (jackknife.blocks < ENOUGH_BLOCKS)
+        lacking = (np.diag(mple.covariance) - errors.variances).clip(0) * is_rough
+        method = errors.method + ", and no less than the naive errors" * bool(lacking.any())
+        errors = replace(errors, covariance=errors.covariance + with_variances(mple.covariance, lacking), method=method)
         errors.warnings.append(f"The jackknife rests on as few as {fewest:.1f} effective blocks, so it is rough.")
     return errors if has_errors or wanted == "jackknife" else replace(errors, method=UNAVAILABLE), None
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -102,7 +103,8 @@ class Sampler:
             self._counts.reweigh(self.local.tangent(values).model.statistics.counts)
 
     def guard(self, block: Block) -> Guard:
-        return Guard(self.local, block, self.coefficients[block.index], self.progress)
+        local = self.local if self._dial[0] else replace(self.local, parameters=replace(self.local.parameters, taper=None))
+        return Guard(local, block, self.coefficients[block.index], self.progress)
 
     def walk(self, block: Block) -> Walk:
         """Yet to be started."""

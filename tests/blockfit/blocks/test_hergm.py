@@ -1,5 +1,6 @@
 import itertools
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -18,13 +19,16 @@ BLOCKS = np.repeat(np.arange(len(SIZES)), SIZES)
 FORMULA = 'edges + nodematch("gender") + gwesp(0.5, fixed=TRUE)'
 
 
+by_pseudolikelihood = partial(blockfit.hergm, method="mple")
+
+
 def blocked(directed):
     network = dense.random_network(len(BLOCKS), 0.3, directed, 2)
     return replace(network, attributes=network.attributes | {"team": pl.Series(BLOCKS)})
 
 
 def fit(network, formula, **options):
-    return blockfit.hergm(network, formula, blocks="team", std_errors="jackknife", **options)
+    return by_pseudolikelihood(network, formula, blocks="team", std_errors="jackknife", **options)
 
 
 def within_rows(network, terms):
@@ -62,13 +66,13 @@ def test_the_jackknife_is_close_to_refitting_without_each_block():
     classroom = network.attributes["classroom"].to_numpy()
     refits = [
         column(
-            blockfit.hergm(
+            by_pseudolikelihood(
                 network.keep_nodes(classroom != left_out), FORMULA, blocks="classroom", std_errors="jackknife"
             ).within.coefficients
         )
         for left_out in range(1, 13)
     ]
-    found = blockfit.hergm(network, FORMULA, blocks="classroom").within
+    found = by_pseudolikelihood(network, FORMULA, blocks="classroom").within
     assert "jackknife" in found.std_error_method
     assert column(found.coefficients, "std_error") == pytest.approx(np.sqrt(11 * np.var(refits, axis=0)), rel=0.03)
     assert all(9 < coefficient.degrees_of_freedom <= 11 for coefficient in found.coefficients)
@@ -104,10 +108,10 @@ def test_block_intercepts_are_each_cell_s_log_odds(directed):
 
 def test_block_specific_terms_get_simulated_errors_or_none_with_the_reason():
     network = blockfit.example_network()
-    simulated = blockfit.hergm(network, FORMULA, blocks="classroom", block_intercepts=True, error_draws=40).within
+    simulated = by_pseudolikelihood(network, FORMULA, blocks="classroom", block_intercepts=True, error_draws=40).within
     assert "Godambe" in simulated.std_error_method
     assert all(coefficient.std_error for coefficient in simulated.coefficients)
-    *intercepts, match, _ = blockfit.hergm(
+    *intercepts, match, _ = by_pseudolikelihood(
         network, FORMULA, blocks="classroom", block_intercepts=True, std_errors="jackknife"
     ).within.coefficients
     assert all(c.std_error is None and "one block" in c.note for c in intercepts)
@@ -119,7 +123,7 @@ def test_degenerate_simulation_falls_back_on_the_jackknife_and_says_so():
     corners = np.concatenate([100 * block + random.integers(100, size=(25, 3)) for block in range(3)])
     ends = np.vstack([corners[:, [0, 1]], corners[:, [1, 2]], corners[:, [0, 2]]])
     network = Network.from_ties(300, *ends.T, directed=False, team=np.arange(300) // 100)
-    found = blockfit.hergm(network, "edges + triangle", blocks="team")
+    found = by_pseudolikelihood(network, "edges + triangle", blocks="team")
     assert "jackknife" in found.within.std_error_method
     assert any("degenerate" in warning and "triangle" in warning for warning in found.warnings)
 
@@ -132,7 +136,7 @@ def test_relabelling_nodes_and_blocks_changes_no_estimate(directed):
     attributes["classroom"] = np.array([f"room {7 * room % 13}" for room in attributes["classroom"]])
     attributes["gender"], attributes["hobby"] = attributes["gender"].astype(str), attributes["hobby"].astype(str)
     shuffled = Network.from_ties(240, place[network.sources], place[network.targets], directed=directed, **attributes)
-    first, second = (blockfit.hergm(each, FORMULA, blocks="classroom") for each in (network, shuffled))
+    first, second = (by_pseudolikelihood(each, FORMULA, blocks="classroom") for each in (network, shuffled))
     for part in ("within", "between"):
         for field in ("estimate", "std_error"):
             expected = column(getattr(first, part).coefficients, field)
@@ -141,17 +145,17 @@ def test_relabelling_nodes_and_blocks_changes_no_estimate(directed):
 
 def test_stored_blocks_give_the_fit_that_recovered_them():
     network = blockfit.example_network()
-    fresh = blockfit.hergm(network, FORMULA, n_blocks=12)
-    assert blockfit.hergm(network, FORMULA, clustering_id=fresh).within == fresh.within
+    fresh = by_pseudolikelihood(network, FORMULA, n_blocks=12)
+    assert by_pseudolikelihood(network, FORMULA, clustering_id=fresh).within == fresh.within
 
 
-@pytest.mark.parametrize("method", ["mple", "mle", "cd"])
+@pytest.mark.parametrize("method", ["mple", "mle", "cd", "auto"])
 def test_the_result_does_not_depend_on_the_number_of_threads(method, monkeypatch):
-    results = []
+    network, results = blockfit.example_network(), []
     for threads in ("1", "3"):
         monkeypatch.setenv("BLOCKFIT_THREADS", threads)
-        options = {"method": method, "monte_carlo_tolerance": 0.2, "error_draws": 20, "log_likelihood": False}
-        found = blockfit.hergm(blockfit.example_network(), FORMULA, n_blocks=6, **options)
+        options = {"method": method, "monte_carlo_tolerance": 0.4, "error_draws": 20, "log_likelihood": False}
+        found = blockfit.hergm(network, FORMULA, n_blocks=6, **options)
         results.append((found.result, blockfit.gof(found, n_simulations=6).result))
     assert results[0] == results[1]
 
@@ -180,14 +184,14 @@ class TestAwkwardBlocks:
         assert found.within.n_pairs == 28
         assert blockfit.simulate(found).mean_statistics["between.edges"] == 0
 
-    @pytest.mark.parametrize("method", ["mple", "mle", "cd", "exact"])
+    @pytest.mark.parametrize("method", ["mple", "mle", "cd", "exact", "auto"])
     def test_only_one_node_blocks(self, method):
         found = self.fit(list(range(8)), method)
         assert all(coefficient.estimate is None for coefficient in found.within.coefficients)
         assert found.between.coefficients[0].estimate == pytest.approx(np.log(6 / 22))
         assert blockfit.gof(found, n_simulations=5).statistics["model"][0].mean == 0
 
-    @pytest.mark.parametrize("method", ["mple", "mle", "cd", "exact"])
+    @pytest.mark.parametrize("method", ["mple", "mle", "cd", "exact", "auto"])
     def test_no_ties_within_blocks(self, method):
         found = self.fit([0, 1, 2, 0, 1, 2, 0], method)
         assert all(coefficient.estimate is None for coefficient in found.within.coefficients)
@@ -204,7 +208,7 @@ class TestAwkwardBlocks:
     )
     def test_what_cannot_be_fitted_is_refused(self, network, options, cause):
         with pytest.raises(InputError, match=cause):
-            blockfit.hergm(network, "edges", **options)
+            by_pseudolikelihood(network, "edges", **options)
 
     def test_nodes_without_a_block_are_refused_or_dropped(self):
         network = replace(blocked(False), attributes={"team": pl.Series(BLOCKS).scatter([0, 1], None)})
@@ -219,9 +223,9 @@ class TestAwkwardBlocks:
 def test_sparse_algebra_for_many_intercepts_gives_what_dense_algebra_gives(block_intercepts, monkeypatch):
     network, formula = blockfit.example_network(), FORMULA + ' + nodecov("classroom")'
     options = {"blocks": "classroom", "block_intercepts": block_intercepts, "std_errors": "jackknife"}
-    expected = blockfit.hergm(network, formula, **options)
+    expected = by_pseudolikelihood(network, formula, **options)
     monkeypatch.setattr(pseudolikelihood_regression, "_MOST_DENSE", 0)
-    found = blockfit.hergm(network, formula, **options)
+    found = by_pseudolikelihood(network, formula, **options)
     for part, field in itertools.product(("within", "between"), ("estimate", "std_error")):
         values = (column(getattr(each, part).coefficients, field) for each in (found, expected))
         np.testing.assert_allclose(*values, rtol=1e-5, atol=1e-7)

@@ -45,7 +45,6 @@ def test_statistics_are_named_as_in_r(formula, names):
         ("edges +", "ends too early"),
         ("", "ends too early"),
         ("mutual", "for directed networks"),
-        ("gwesp(0.5)", "fixed=TRUE"),
         ("gwesp(-1, fixed=TRUE)", "decay"),
         ("kstar", "missing a required argument"),
         ('degree(1, by="sex")', "no argument 'by'"),

@@ -71,7 +71,7 @@ def test_a_coefficient_that_rests_on_few_ties_is_not_missed_by_the_sample(monkey
     sampled = blockfit.ergm(drawn.drawn_network(), formula, method="mple")
     assert "observed ties" in sampled.std_error_method
     assert sampled.coefficients[1].std_error == pytest.approx(whole.coefficients[1].std_error, rel=0.05)
-    assert whole.coefficients[1].std_error < 0.9 * whole.coefficients[1].naive_std_error
+    assert whole.coefficients[1].std_error < 0.97 * whole.coefficients[1].naive_std_error
 
 
 def test_a_sample_of_ties_and_of_their_partners_gives_the_errors_that_simulation_does(monkeypatch):

@@ -173,25 +173,32 @@ def test_a_degenerate_model_ends_with_the_term_and_a_remedy():
         blockfit.ergm(triangles, "edges + triangle")
 
 
-def test_an_interrupted_mle_resumes_to_the_same_result():
+@pytest.mark.parametrize("method", ["mle", "auto"])
+def test_an_interrupted_fit_resumes_to_the_same_result_and_its_progress_moves(method):
     class Interrupted(Progress):
-        saved, offers = None, 0
+        def __init__(self):
+            self.saved, self.offers, self.fractions = {}, 0, []
+
+        def report(self, stage, fraction, **live):
+            self.fractions += [fraction] * (stage == "maximum likelihood")
 
         def checkpoint(self, name, state):
-            self.saved, self.offers = state(), self.offers + 1
-            if self.offers == 2:
+            self.saved[name], self.offers = state(), self.offers + 1
+            if self.offers == 3:
                 raise KeyboardInterrupt
 
         def restore(self, name):
-            return self.saved
+            return self.saved.get(name)
 
-    network, formula = small_blocks(False)
-    options, progress = {"blocks": "team", "method": "mle", "log_likelihood": False}, Interrupted()
+    network, formula = blockfit.example_network(), "edges + gwesp(0.5)"
+    options, progress = {"blocks": "classroom", "method": method, "log_likelihood": False}, Interrupted()
     with pytest.raises(KeyboardInterrupt):
         blockfit.hergm(network, formula, progress=progress, **options)
     resumed = blockfit.hergm(network, formula, progress=progress, **options)
     assert resumed.result == blockfit.hergm(network, formula, **options).result
     assert progress.offers == resumed.within.diagnostics.iterations + 1
+    assert progress.fractions == sorted(progress.fractions)
+    assert progress.fractions[-1] > 0.2
 
 
 def test_fits_are_ranked_by_likelihood_and_never_by_pseudolikelihood():
@@ -201,7 +208,7 @@ def test_fits_are_ranked_by_likelihood_and_never_by_pseudolikelihood():
     assert plain.bic == pytest.approx(
         math.log(pairs) - 2 * (ties * math.log(ties / pairs) + (pairs - ties) * math.log(1 - ties / pairs))
     )
-    same = blockfit.hergm(network, "edges", blocks="classroom")
+    same = blockfit.hergm(network, "edges", blocks="classroom", method="mle")
     ranked = blockfit.compare(plain, better, same).fits
     assert [fit.aic_difference for fit in ranked] == pytest.approx([0, 0, plain.aic - better.aic], abs=1e-6)
     with pytest.raises(InputError, match="no likelihood"):

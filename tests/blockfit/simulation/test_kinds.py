@@ -47,7 +47,7 @@ def test_the_verdict_names_what_a_poor_model_misses():
 
 
 def test_a_directed_network_gets_both_degrees_and_the_triad_census():
-    found = blockfit.hergm(blockfit.example_network(directed=True), "edges", blocks="classroom")
+    found = blockfit.hergm(blockfit.example_network(directed=True), "edges", blocks="classroom", method="mple")
     statistics = blockfit.gof(found, n_simulations=4, scope="within").statistics
     assert list(statistics) == [
         "model",
@@ -55,6 +55,7 @@ def test_a_directed_network_gets_both_degrees_and_the_triad_census():
         "out_degree",
         "in_degree",
         "esp",
+        "dsp",
         "geodesic",
         "triad_census",
     ]

@@ -13,7 +13,9 @@ def chances(fit, pairs, **options):
 
 
 def test_a_hergm_predicts_by_the_change_that_a_tie_makes():
-    fit = blockfit.hergm(PUPILS, 'edges + nodematch("gender") + triangle', blocks="classroom", std_errors="jackknife")
+    fit = blockfit.hergm(
+        PUPILS, 'edges + nodematch("gender") + triangle', blocks="classroom", method="mple", std_errors="jackknife"
+    )
     within, between = ([each.estimate for each in part.coefficients] for part in (fit.within, fit.between))
     tied, gender = PUPILS.adjacency().toarray(), PUPILS.attribute("gender").to_list()
     pairs = [(25, j) for j in range(15, 45) if j != 25]
