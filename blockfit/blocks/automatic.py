@@ -9,16 +9,17 @@ import numpy as np
 from blockfit.arrays import Floats, Ints
 from blockfit.blocks.between import PREFIX
 from blockfit.blocks.estimation import HierarchicalFit, fit_hierarchy, with_errors
-from blockfit.blocks.hierarchy import Hierarchy
+from blockfit.blocks.hierarchy import TINY_BLOCKS, Hierarchy
 from blockfit.blocks.recovery.agreement import adjusted_rand
 from blockfit.ergms.effects.likelihood import MOST_COEFFICIENTS
 from blockfit.ergms.estimation.problem import Estimation
 from blockfit.ergms.options import FitOptions
-from blockfit.errors import BlockfitError, InputError
+from blockfit.errors import BlockfitError, DegeneracyError, InputError
 from blockfit.network.levels import Levels
 from blockfit.progress import Named, Progress, Quiet
 
 _FOR_BLOCKS = ", plus the variation between recoveries of the blocks"
+_TIGHT_SPREAD = 1.0
 _AS_WRITTEN = "Maximum likelihood without node effects"
 
 
@@ -37,7 +38,7 @@ def fit_automatically(
         )
     )
     try:
-        fit = fit_hierarchy(replace(hierarchy, has_effects=not obstacle), chosen, seed, progress)
+        fit = _fit_stably(replace(hierarchy, has_effects=not obstacle), chosen, seed, progress)
     except BlockfitError as error:
         if isinstance(error, InputError) or options.node_effects or options.taper is not None:
             raise
@@ -46,6 +47,16 @@ def fit_automatically(
         reason = f"Maximum pseudolikelihood without node effects, because maximum likelihood failed. {error}"
         fit.whole.warnings.insert(0, reason)
     return fit, f"{reason} {fit.within.taper}" if fit.within.taper else reason
+
+
+def _fit_stably(hierarchy: Hierarchy, options: FitOptions, seed: int, progress: Progress) -> HierarchicalFit:
+    """The fit tapers an unstable model by itself, but at the usual spread one may still hop between modes."""
+    try:
+        return fit_hierarchy(hierarchy, options, seed, progress)
+    except DegeneracyError:
+        if options.taper is not None:
+            raise
+    return fit_hierarchy(hierarchy, options.model_copy(update={"taper": _TIGHT_SPREAD}), seed, Named(progress, "tight"))
 
 
 def _why_no_effects(hierarchy: Hierarchy, options: FitOptions) -> str:
@@ -58,6 +69,8 @@ def _why_no_effects(hierarchy: Hierarchy, options: FitOptions) -> str:
         return ""
     if terms := [name for name, role in zip(model.statistics.names, model.roles, strict=True) if role.models_degrees]:
         return f"the term '{terms[0]}' already models the degrees"
+    if hierarchy.has_tiny_blocks:
+        return TINY_BLOCKS
     if sum(len(part.names) for part in hierarchy.joint_parts) > MOST_COEFFICIENTS:
         return f"they can be fitted beside at most {MOST_COEFFICIENTS} coefficients"
     return ""

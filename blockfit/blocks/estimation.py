@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from blockfit.blocks.between import BETWEEN, PREFIX, fit_between
-from blockfit.blocks.hierarchy import SIZE_SLOPE, Hierarchy
+from blockfit.blocks.hierarchy import SIZE_SLOPE, TINY_BLOCKS, Hierarchy
 from blockfit.ergms.estimation import fit_as_written
 from blockfit.ergms.estimation.mixed import fit_with_effects
 from blockfit.ergms.estimation.problem import Estimation
@@ -40,7 +40,10 @@ def fit_hierarchy(hierarchy: Hierarchy, options: FitOptions, seed: int, progress
             live.values["pseudolikelihood"] = {name: round(value, 4) for name, value in list(pairs)[-20:]}
         if not hierarchy.has_effects:
             return fit_as_written(problems[0])
-        return fit_with_effects(problems, hierarchy.structure, hierarchy.model.network.ids, hierarchy.membership.labels)
+        fit = fit_with_effects(problems, hierarchy.structure, hierarchy.model.network.ids, hierarchy.membership.labels)
+        if hierarchy.has_tiny_blocks:
+            fit.warnings.append(f"Node effects were asked for, but {TINY_BLOCKS}. Dependence may be overstated.")
+        return fit
 
     if hierarchy.between is None or len(parts) > 1:
         return _split(hierarchy, fit_jointly())

@@ -21,6 +21,8 @@ from blockfit.network.levels import Levels
 Dependence = Literal["within", "everywhere"]
 
 SIZE_SLOPE = "edges:log(size)"
+_LEAST_SIZE = 8
+TINY_BLOCKS = f"most nodes are in blocks of fewer than {_LEAST_SIZE}, where effects can hardly be told from dependence"
 _LEAST_BLOCKS_FOR_SLOPE = 4
 _LEAST_SIZE_SPREAD = 0.05  # the standard deviation of the log of the blocks' sizes
 
@@ -55,6 +57,11 @@ class Hierarchy:
     @cached_property
     def _between(self) -> Model:
         return between_model(self.model, self.membership, self.block_terms)
+
+    @property
+    def has_tiny_blocks(self) -> bool:
+        sizes = np.bincount(self.membership.codes)
+        return bool(sizes[sizes < _LEAST_SIZE].sum() > sizes.sum() / 2)
 
     @cached_property
     def typical_size(self) -> float | None:

@@ -86,7 +86,7 @@ class Equations(ABC):
         """The factor by which the draws must grow, for any reason but the Monte Carlo error."""
         return 0
 
-    def calibrate(self, point: Floats, slope: Slope, time: float) -> None:  # noqa: B027 (most slopes need none)
+    def calibrate(self, point: Floats, average: Batch) -> None:  # noqa: B027 (most slopes need none)
         """Called once, when the root is near, to measure anything that `slope` can only guess."""
 
     def next_run(self) -> int:
@@ -218,13 +218,13 @@ def _absorb(course: _Course, batch: Batch, equations: Equations, tolerance: floa
     freedom = max(slope.free.sum() / 3, 1)
     passed = n_before > 0 and distance**2 <= noise * slope.free.sum() * chdtri(freedom, _FALSE_ALARMS) / freedom
     # Draws from far away would bring in the errors of the derivative.
-    near, far = np.array([_NEAR, _FAR]) * np.sqrt(slope.free.sum())
+    near, far = np.array([min(_NEAR, tolerance**0.5), _FAR]) * np.sqrt(slope.free.sum())
     joins = n_before > 0 and _length(point - course.points.mean(axis=0), slope) < near and (passed or distance < near)
 
     course.points = np.vstack([course.points[: n_before * joins], np.tile(point, (batch.size, 1))])
     course.average = average = _joined(before, batch) if joins else batch
-    if joins and not course.is_calibrated:
-        equations.calibrate(point, slope, average.time)
+    if (joins or (course.n_batches > 4 and distance < far)) and not course.is_calibrated:
+        equations.calibrate(point, average)
         course.is_calibrated = True
     if joins:
         slope = equations.slope(point, average.moments, average.size)

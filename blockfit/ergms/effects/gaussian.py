@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockfit.inference.algebra import definite
 from blockfit.arrays import Floats, Ints
 from blockfit.compiled import inlined, kernel, lean_kernel
 from blockfit.ergms.effects.structure import Structure
+from blockfit.inference.algebra import definite
 
 
 class _System(NamedTuple):
@@ -33,11 +33,11 @@ class Gaussian:
         self.structure, self.curvature = structure, curvature
         (node_root, block_root), identity = structure.roots(variances), np.eye(structure.width)
         spread = curvature @ node_root
-        inner: Floats = np.linalg.inv(identity + node_root @ spread)
+        inner = np.linalg.inv(identity + node_root @ spread).astype(float, copy=False)
         carried = spread @ inner
         self._alone = curvature - carried @ spread.mT  # (H^-1 + L L)^-1
         self._together = self.by_block(self._alone)
-        outer: Floats = np.linalg.inv(identity + block_root.T @ self._together @ block_root)
+        outer = np.linalg.inv(identity + block_root.T @ self._together @ block_root).astype(float, copy=False)
         self._system = _System(structure.blocks, node_root, block_root, inner, carried, outer)
         self._no_pull = np.zeros((structure.n_rows + structure.n_blocks, structure.width))
 
@@ -55,8 +55,8 @@ class Gaussian:
         return residuals - self.degrees_of(self.solve(residuals)[1])
 
     def posterior(self, residuals: Floats) -> tuple[Floats, Floats]:
-        """The nodes' and then the blocks' effects: their means, exactly, from the posterior mean of the `residuals`; and
-        their variances in this stand-in."""
+        """The nodes' and then the blocks' effects: their means, exactly, from the posterior mean of the `residuals`;
+        and their variances in this stand-in."""
         blocks, node_root, block_root, inner, carried, outer = self._system
         shared, tied = block_root @ outer @ block_root.T, carried @ node_root
         means = [residuals @ node_root @ node_root, self.by_block(residuals) @ block_root @ block_root.T]

@@ -16,7 +16,6 @@ from functools import partial
 import numpy as np
 from scipy import linalg, sparse
 
-from blockfit.inference.algebra import definite
 from blockfit.arrays import Floats, Ints, NamedArrays
 from blockfit.ergms.effects.gaussian import Gaussian, inner_sums, outer_sums
 from blockfit.ergms.effects.possible import nearest_possible
@@ -31,7 +30,7 @@ from blockfit.ergms.sampler.chain import pack_graphs
 from blockfit.ergms.sampler.sweeps import Graphs
 from blockfit.ergms.sampler.walk import PENALTY, TIE_COUNT
 from blockfit.errors import DegeneracyError
-from blockfit.inference.algebra import solve
+from blockfit.inference.algebra import definite, inverse, solve
 from blockfit.inference.approximation import Batch, Root, Slope, prefixed, unprefixed
 from blockfit.inference.mixing import longest_time
 from blockfit.progress import Progress
@@ -40,11 +39,12 @@ from blockfit.threads import parallel_map
 
 MOST_COEFFICIENTS = 150
 # Langevin steps leave a bias in proportion to their length, so they are long only while the estimate is on the move.
-_FINE_STEP, _MEDIUM_STEP, _COARSE_STEP = 0.05, 0.1, 0.25
-_MOST_SECANTS, _SECANT_SWEEPS = 2, 300
+_FINE_STEP, _COARSE_STEP = 0.05, 0.25
+_SMALL_BLOCK = 20  # the bias is greatest in a block's total, which in a small block is much of what there is
+_MOST_RIDGES, _MOST_SECANTS, _SECANT_SWEEPS = 2, 6, 300
 _RIDGE = 0.03  # the coefficients' offsets are much alike, and noise must not set one against another
 _VARIANCES_LENIENCY = 2.0  # their scores are the noisiest by far, and they are seldom the point of a fit
-_LEAST_RATIO = 0.25
+_LEAST_RATIO, _FAR_OFF = 0.25, 0.45  # of the information that is measured, to what was expected
 _MOST_RECORDED = 10_000_000
 
 
@@ -58,7 +58,9 @@ class MixedLikelihood(ChainEquations):
         self, starts: list[Start], structure: Structure, tolerance: float, seed: int, progress: Progress
     ) -> None:
         super().__init__(starts, progress)
-        self.structure, self._seed, self._step = structure, seed, min(_FINE_STEP, tolerance / 2)
+        self.structure, self._seed = structure, seed
+        fineness = np.clip(structure.n_rows / structure.n_blocks / _SMALL_BLOCK, 0.4, 1)
+        self._step = min(_FINE_STEP, tolerance / 2) * fineness
         parts = [self.tapered, *(start.local for start in starts[1:])]
         self.posterior = Posterior(structure, parts, [start.guess.values for start in starts], progress)
         self.free = np.append(self.free, np.ones(len(structure.directions), bool))
@@ -161,7 +163,11 @@ class MixedLikelihood(ChainEquations):
         # Degrees are skewed, so a variance's score is the Gaussian one plus a multiple of the coefficients' scores.
         skew = np.eye(len(point))
         skew[:width, width:] = solve(information, by_variances, self.free[:width])
-        joint = skew.T @ definite(information * np.outer(*[self.free[:width]] * 2), by_means * self.free[:width, None], gaussian) @ skew
+        joint = (
+            skew.T
+            @ definite(information * np.outer(*[self.free[:width]] * 2), by_means * self.free[:width, None], gaussian)
+            @ skew
+        )
         for step, fall in self._secants:
             joint = _corrected(joint, step * self.slopes(point), fall / self.slopes(point))
         return self.slope_of(point, joint)
@@ -171,25 +177,38 @@ class MixedLikelihood(ChainEquations):
         target[self.decays] = target[self.decays].clip(0)
         return target
 
-    def calibrate(self, point: Floats, slope: Slope, time: float) -> None:
+    def calibrate(self, point: Floats, average: Batch) -> None:
         """Dependence and the effects' variances explain much the same thing, so that the information which tells them
-        apart is a small difference of rough parts. Measure it: go some way along that ridge, each way."""
-        saved, usual_step, secants = self.state(), self._step, []
-        dependent, structure = self.local.dependent & slope.free[self.spans[0]], self.structure
-        own = structure.packed(np.diag(~structure.is_between), np.zeros(len(structure.block_names))) * dependent.any()
-        clear = own * point[self.width :] > 2 * np.sqrt(np.diag(slope.covariance)[self.width :])
-        for column in [*self.width + np.flatnonzero(clear)[:1], *np.flatnonzero(dependent)[-_MOST_SECANTS:]]:
-            ridge = slope.covariance[column] / slope.covariance[column, column] ** 0.5
-            length = np.clip(0.3 / self.reach(point, ridge), 2, 12)
-            ends = [self.target(point + sign * length * ridge, 0 * point, slope) for sign in (1, -1)]
-            scores, self._step = [], _MEDIUM_STEP
+        apart is a small difference of rough parts. Measure it along each such ridge, and again where it was far off."""
+        slope, structure = self.slope(point, average.moments, average.size), self.structure
+        dependent = np.flatnonzero(self.local.dependent & slope.free[self.spans[0]])
+        own = structure.packed(np.diag(~structure.is_between), np.zeros(len(structure.block_names))) * len(dependent)
+        clear = own * (point[self.width :] > 2 * np.sqrt(np.diag(slope.covariance)[self.width :]))
+        columns = [*self.width + np.flatnonzero(clear)[:1], *dependent[-_MOST_RIDGES:]]
+        for column in columns:
             with suppress(DegeneracyError):
-                for end in ends:
-                    size = max(int(_SECANT_SWEEPS * time / length**2), self.least_size)
-                    scores.append(self.sample(end, size, int(2 * time)).score)
-                    self.resume(saved | {"n_runs": np.array(self.n_runs)})
-                secants.append([ends[0] - ends[1], scores[1] - scores[0]])
-        self._secants, self._step = np.reshape(secants, (-1, 2, len(point))), usual_step
+                step, fall = secant = self._secant(point, slope, column, average.time)
+                expected = step @ inverse(slope.covariance, slope.free) @ step
+                self._secants = np.concatenate([self._secants, [secant]])
+                slope = self.slope(point, average.moments, average.size)
+                if step @ fall < _FAR_OFF * expected and len(columns) < _MOST_SECANTS:
+                    columns.append(column)
+
+    def _secant(self, point: Floats, slope: Slope, column: int, time: float) -> tuple[Floats, Floats]:
+        """A step along the ridge that the coordinate lies on, and the fall in the score that it causes."""
+        saved, usual_step, scores = self.state(), self._step, []
+        ridge = slope.covariance[column] / slope.covariance[column, column] ** 0.5
+        length = np.clip(0.3 / self.reach(point, ridge), 2, 12)
+        ends = [self.target(point + sign * length * ridge, 0 * point, slope) for sign in (1, -1)]
+        try:
+            self._step = 2 * usual_step
+            for end in ends:
+                size = max(int(_SECANT_SWEEPS * time / length**2), self.least_size)
+                scores.append(self.sample(end, size, int(2 * time)).score)
+                self.resume(saved | {"n_runs": np.array(self.n_runs)})
+        finally:
+            self._step = usual_step
+        return ends[0] - ends[1], scores[1] - scores[0]
 
     def reach(self, point: Floats, step: Floats) -> float:
         before, after = (np.hstack(self.structure.roots(each[self.width :])) for each in (point, point + step))

@@ -104,7 +104,7 @@ class Posterior:
         return Gaussian(self.structure, variances, self._curvature_root @ self._curvature_root.mT)
 
     def sweeps(self, gaussian: Gaussian, count: int, step: float, shift: Floats | None = None) -> Iterator[Sweep]:
-        """A `step` is a share of the way to the stand-in's mean. `shift` moves the effects first, as if by more ties."""
+        """A `step` is a share of the way to the stand-in's mean. `shift` first moves the effects as more ties would."""
         structure, tuning, blocks = self.structure, self.tuning, self.structure.blocks
         # Where variances have changed, this keeps the effects that the data fix, and rescales the others.
         held = gaussian.degrees_of(tuning.effects)

@@ -103,7 +103,9 @@ class Sampler:
             self._counts.reweigh(self.local.tangent(values).model.statistics.counts)
 
     def guard(self, block: Block) -> Guard:
-        local = self.local if self._dial[0] else replace(self.local, parameters=replace(self.local.parameters, taper=None))
+        local = (
+            self.local if self._dial[0] else replace(self.local, parameters=replace(self.local.parameters, taper=None))
+        )
         return Guard(local, block, self.coefficients[block.index], self.progress)
 
     def walk(self, block: Block) -> Walk:

@@ -62,7 +62,7 @@ def test_every_kind_of_spec_is_fitted_and_drawn_from(formula, options, reason):
 
 
 def test_an_unstable_model_is_tapered_by_default_and_the_remedy_for_degeneracy_works():
-    network = triangles(300, 100, 1)
+    network = triangles(100, 25, 1)
     with pytest.raises(DegeneracyError, match="`taper: true`"):
         blockfit.ergm(network, "edges + triangle")
     asked = blockfit.ergm(network, "edges + triangle", taper=True, **ROUGH)
@@ -70,7 +70,7 @@ def test_an_unstable_model_is_tapered_by_default_and_the_remedy_for_degeneracy_w
     assert asked.taper.statistics == chosen.within.taper.statistics == ["edges", "triangle"]
     assert "The plain model is unstable" in chosen.fitted_as
     assert asked.log_likelihood > blockfit.ergm(network, "edges").log_likelihood
-    checked = blockfit.gof(asked, n_simulations=20, statistics=[])
+    checked = blockfit.gof(asked, n_simulations=200, statistics=[])
     assert "The taper holds" in checked.reuse_note
     assert all(row.mean == pytest.approx(row.observed, rel=0.1) for row in checked.statistics["model"])
 

@@ -34,7 +34,9 @@ def exact(teams):
         lambda values: 120 * logsumexp(every @ weights(values), b=counts) - observed @ weights(values), [-1, 0.3, 0.7]
     )
     scores = every @ optimize.approx_fprime(best.x, weights)
-    best.errors = np.sqrt(np.diag(np.linalg.inv(120 * np.cov(scores.T, aweights=counts * np.exp(every @ weights(best.x)), ddof=0))))
+    best.errors = np.sqrt(
+        np.diag(np.linalg.inv(120 * np.cov(scores.T, aweights=counts * np.exp(every @ weights(best.x)), ddof=0)))
+    )
     return best
 
 
