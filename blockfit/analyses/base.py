@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Generic, Literal, Protocol, Se
 import polars as pl
 from pydantic import Field
 
+from blockfit.dynamic.panel import PanelOptions
 from blockfit.network.network import Network
 from blockfit.network.times import Moment, snapshot
 from blockfit.plots.canvas import Figure
@@ -70,7 +71,9 @@ class StaticSpec(Spec):
     """Of a network with times: use the ties from the first time up to, but not at, the second."""
 
     def network(self, inputs: "Inputs") -> Network:
-        return snapshot(inputs.network(self.references(Refers.NETWORK)[0]), self.wave, self.window)
+        network = inputs.network(self.references(Refers.NETWORK)[0])
+        # A model of change also needs blocks for the nodes that this wave lacks.
+        return snapshot(network, self.wave, self.window, keep_absent=isinstance(self, PanelOptions))
 
 
 class Result(Schema):

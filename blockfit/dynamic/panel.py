@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -16,7 +15,18 @@ from blockfit.arrays import Flags, Floats, Ints
 from blockfit.errors import InputError, listing
 from blockfit.network.levels import r_text
 from blockfit.network.network import Network
-from blockfit.network.times import Moment, as_number, attributes_at, check_wave, times_of, wave_labels, with_records
+from blockfit.network.times import (
+    PRESENCE,
+    Moment,
+    as_number,
+    attributes_at,
+    check_wave,
+    ordered_waves,
+    present_in,
+    times_of,
+    wave_labels,
+    with_records,
+)
 from blockfit.schema import OptionalAttribute, Schema
 
 MOST_WAVES = 500
@@ -38,7 +48,7 @@ class Windows(Schema):
 
 class PanelOptions(Schema):
     waves: list[str | int] | None = Field(default=None, min_length=2, max_length=MOST_WAVES)
-    """The waves to use, in order. By default all, in the order of the numbers in their names."""
+    """The waves to use, in order. By default all, in the order that the network shows."""
     windows: Windows | None = None
     """For ties with times, not waves."""
     joins: OptionalAttribute = None
@@ -107,8 +117,8 @@ def build_panel(network: Network, options: PanelOptions) -> Panel:
         ends = panel.ties(number).ravel()
         if len(absent := np.unique(ends[~panel.present[number][ends]])):
             raise InputError(
-                f"The nodes {listing(network.ids.gather(absent))} have ties in wave {label}, where `joins` or `leaves` "
-                "says that they are absent. Correct one or the other."
+                f"The nodes {listing(network.ids.gather(absent))} have ties in wave {label}, where `joins`, `leaves` "
+                f"or '{PRESENCE}_{label}' says that they are absent. Correct one or the other."
             )
     return panel
 
@@ -127,17 +137,14 @@ def _simple_waves(
 
 def _by_wave(network: Network, options: PanelOptions) -> Panel:
     of_records = wave_labels(network)
-    known = of_records.unique(maintain_order=True).to_list()
-    numbered = {label: [float(part) for part in re.findall(r"(?:^-)?\d+(?:\.\d+)?", label)] for label in known}
-    in_order = all(numbered.values()) and len(set(map(tuple, numbered.values()))) == len(known)
+    known, in_order = ordered_waves(network)
     if options.waves is None and not in_order:
         raise InputError(f"The order of the waves {listing(known, most=12)} is unclear. List them in `waves`.")
-    ordered = sorted(known, key=numbered.__getitem__)
-    labels = [check_wave(str(label), known) for label in options.waves] if options.waves else ordered
+    labels = [check_wave(str(label), known) for label in options.waves] if options.waves else known
     if len(set(labels)) < len(labels) or not 2 <= len(labels) <= MOST_WAVES:
         raise InputError(f"A model of change needs from 2 to {MOST_WAVES} different waves, not {listing(labels)}.")
 
-    calendar = ordered if in_order else labels + [label for label in known if label not in labels]
+    calendar = known if in_order else labels + [label for label in known if label not in labels]
     places = np.array([calendar.index(label) for label in labels])[:, None]
 
     def place(name: str | None, default: float) -> Floats:
@@ -147,7 +154,7 @@ def _by_wave(network: Network, options: PanelOptions) -> Panel:
 
     present = (place(options.joins, -math.inf) <= places) & (places <= place(options.leaves, math.inf))
     waves, warnings = _simple_waves(network, labels, (of_records == label for label in labels))
-    return Panel(labels, waves, np.broadcast_to(present, (len(labels), network.n_nodes)), warnings)
+    return Panel(labels, waves, present & np.array([present_in(network, label) for label in labels]), warnings)
 
 
 def _by_window(network: Network, options: PanelOptions, windows: Windows) -> Panel:

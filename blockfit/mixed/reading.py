@@ -1,22 +1,26 @@
 """Reading a survey: a table of counts, wide or long, and a table of the groups' sizes."""
 
 import logging
+import re
+from collections import Counter
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 import polars as pl
-from pydantic import Field
+from pydantic import Field, field_validator
 from scipy import sparse
 
 from blockfit.errors import listing, suggestion
 from blockfit.mixed.survey import Survey
-from blockfit.network.reading.headers import refuse_unnamed_cells, with_header
+from blockfit.network.reading.headers import with_header, without_stray_columns
+from blockfit.network.reading.margins import is_label, without_margins
 from blockfit.network.reading.nodes import ID_NAMES
 from blockfit.network.reading.numbering import distinct_ids, places_of
 from blockfit.network.reading.options import Reading, ReadLimits, ReadOptions, TextOptions, counted
 from blockfit.network.reading.sources import Source, table_in
 from blockfit.network.reading.table import Table, key, shown
-from blockfit.network.reading.values import MISSING, as_ids, numbers_in
+from blockfit.network.reading.values import MISSING, as_ids, is_plain, numbers_in
 from blockfit.schema import Common
 
 logger = logging.getLogger(__name__)
@@ -26,6 +30,7 @@ _GROUPS = ["group", "groupname", "subpopulation", "population", "name"]
 _SIZES = ["size", "groupsize", "knownsize", "total", "n"]
 _COUNTS = ["count", "counts", "known", "value", "ties", "n"]
 _WEIGHTS = ["weight", "surveyweight", "samplingweight"]
+_GROUPED = r"\s*\d{1,3}([,.'\u2019\s])(\d{2,3}\1)*\d{3}\s*"
 MOST_COUNT = 1_000_000
 MOST_PEOPLE = 10**12
 
@@ -46,6 +51,11 @@ class SurveyOptions(TextOptions):
     missing_values: str | None = None
     """Further codes for no answer, as in `-99,refused`."""
 
+    @field_validator("population_size", mode="before")
+    @classmethod
+    def _without_grouping(cls, size: Any) -> Any:
+        return re.sub(r"\D", "", size) if isinstance(size, str) and re.fullmatch(_GROUPED, size) else size
+
 
 def read_survey(counts: Source, groups: Source, **options: Any) -> Survey:
     """From files or data frames. `options` are the fields of `SurveyOptions`, and the notes are logged."""
@@ -60,8 +70,12 @@ def read_survey_files(
 ) -> tuple[Survey, list[str]]:
     """The survey, with its respondents sorted by id, and notes on how the files were understood."""
     reading = Reading(ReadOptions(**options.model_dump(include={*TextOptions.model_fields, "missing_values"})), limits)
-    names, sizes = _groups(_table(groups, "groups", _GROUPS, reading), options.population_size, reading)
-    table = _table(counts, "counts", [*_RESPONDENTS, "group", key(options.id_column), key(names[0])], reading)
+    table = table_in(counts, "counts", reading)
+    names, sizes = _groups(table_in(groups, "groups", reading), table, options.population_size, reading)
+    table = _with_names(table, "counts", [*_RESPONDENTS, "group", key(options.id_column), key(names[0])], reading)
+    spelt = _as_spelt(columns := pl.Series(table.cells.columns), names)
+    respelt = dict(zip(columns, spelt.zip_with(spelt.is_unique(), columns), strict=True))
+    table = table.holding(table.cells.rename(respelt))
     others = [column for column in table.cells.columns if column not in names]
     about = table.holding(table.cells.select(others))
     chosen = options.id_column, options.weight_column, options.own_group_column
@@ -72,6 +86,7 @@ def read_survey_files(
     is_long = options.layout == "long" if options.layout else bool(about.find(["group"]) and about.find(_COUNTS))
     if is_long and not id_column:
         raise table.error("a long table needs the respondents' ids. Name their column in `id_column`.")
+    table = without_stray_columns(without_margins(table, [id_column or table.cells.columns[0]], reading))
     given = as_ids(table, table[id_column] if id_column else pl.int_range(1, len(table) + 1, eager=True))
     table.refuse(given.is_null(), given, "the respondent has no id. Give one, or remove the row.")
     ids = distinct_ids([given]).cast(pl.String).rename("id")
@@ -105,8 +120,7 @@ def read_survey_files(
     return survey, reading.report.notes
 
 
-def _table(source: Source, role: str, usual: list[str], reading: Reading) -> Table:
-    table = table_in(source, role, reading)
+def _with_names(table: Table, role: str, usual: list[str], reading: Reading) -> Table:
     names = set(usual) - {""}
     table = with_header(
         table,
@@ -116,16 +130,24 @@ def _table(source: Source, role: str, usual: list[str], reading: Reading) -> Tab
         1,
         reading,
     )
-    refuse_unnamed_cells(table)
     if not len(table):
         raise table.error(f"the table of {role} has no rows under its column names. Export it again.")
     return table
 
 
-def _groups(table: Table, population: int | None, reading: Reading) -> tuple[pl.Series, np.ndarray]:
+def _groups(table: Table, counts: Table, population: int | None, reading: Reading) -> tuple[pl.Series, np.ndarray]:
+    table = _with_names(table, "groups", _GROUPS, reading)
     name_column, size_column = table.find(_GROUPS), table.find(_SIZES)
     if not name_column or not size_column:
         raise table.error("it needs the columns `group` and `size`. Leave the size of a hidden group empty.")
+    # A row is a group, however odd its name, if the counts have it: in their header, or in a long table's column.
+    columns = [column.head(50_000).unique() for column in counts.cells[:, :6] if column.dtype == pl.String]
+    asked = {key(cell) for cells in [*counts.top_rows(), *columns] for cell in cells if cell and not cell.isdigit()}
+    known = pl.Series(
+        [name for name in as_ids(table, table[name_column]) if key(name) in asked and not is_label(name)],
+        dtype=pl.String,
+    )
+    table = without_stray_columns(without_margins(table, [name_column], reading, known))
     names = as_ids(table, table[name_column]).rename("group")
     table.refuse(names.is_null(), names, "the group has no name. Give it one, or remove the row.")
     table.refuse(~names.is_first_distinct(), names, "the group {} has a row above. Keep one row for each group.")
@@ -136,12 +158,13 @@ def _groups(table: Table, population: int | None, reading: Reading) -> tuple[pl.
 def _whole_numbers(table: Table, column: str, least: int, most: int, remedy: str, reading: Reading) -> pl.Series:
     """Null for an empty cell, or a code for no answer."""
     cells, codes = table[column], reading.options.missing_codes
-    if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary):
+    if not is_plain(cells):
         raise table.error(f"the column {shown(column)} does not hold single numbers.")
     if cells.dtype == pl.String or codes:
         cells = cells.set(cells.cast(pl.String).str.strip_suffix(".0").is_in([*MISSING, *codes]).fill_null(False), None)
     cells = cells.fill_nan(None) if cells.dtype.is_float() else cells
-    numbers = numbers_in(table, cells, reading)
+    # Of a whole number, 2.000 is as likely to mean 2000 as 2, whatever separates the columns.
+    numbers = numbers_in(replace(table, decimal_mark=None) if table.decimal_mark == "point" else table, cells, reading)
     whole = ((numbers == numbers.floor()) & numbers.is_between(least, most)).fill_null(False)
     fault = f"{{}} under {shown(column)} is not a whole number from {least} to {most:,}. {remedy}"
     table.refuse(cells.is_not_null() & ~whole, cells, fault)
@@ -183,11 +206,18 @@ def _long(
 
 
 def _group_numbers(table: Table, column: str, names: pl.Series) -> pl.Series:
-    given = as_ids(table, table[column])
+    given = _as_spelt(as_ids(table, table[column]), names)
     numbers = given.replace_strict(names, range(len(names)), default=None, return_dtype=pl.Int32)
     unknown = numbers.is_null() & given.is_not_null() & ~given.is_in(list(MISSING))
     table.refuse(unknown.fill_null(False), given, "the table of groups has no group {}. Add it, or mend the spelling.")
     return numbers
+
+
+def _as_spelt(given: pl.Series, names: pl.Series) -> pl.Series:
+    """With the spelling of the table of groups, where only capitals, spaces or punctuation differ."""
+    keys, exact = Counter(map(key, names)), set(names)
+    spelling = {key(name): name for name in names if key(name) and keys[key(name)] == 1}
+    return given.replace({one: spelling.get(key(one), one) for one in given.drop_nulls().unique() if one not in exact})
 
 
 def _one_each(table: Table, rows: pl.Series, values: pl.Series, what: str) -> np.ndarray:

@@ -1,7 +1,11 @@
 """A network's ties by wave or time, and the network at one of them."""
 
+import itertools
+import operator
+import re
 from dataclasses import replace
 from datetime import UTC, datetime
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -10,9 +14,43 @@ from blockfit.arrays import Flags
 from blockfit.errors import InputError, suggestion
 from blockfit.network.levels import r_text
 from blockfit.network.network import Network, simple_ties
+from blockfit.schema import Schema
 
 Moment = float | datetime
 UNION = "union"
+PRESENCE = "in_wave"
+"""The attribute `in_wave_2` says which nodes are in the wave 2. Without it, all are."""
+MONTH_AND_YEAR = r"^((0?[1-9]|1[0-2])\.(19|20)\d\d|(19|20)\d\d\.(0?[1-9]|1[0-2]))$"
+_MONTH = (
+    r"(?<![a-z])(?:(jan)(?:uary)?|(feb)(?:ruary)?|(mar)(?:ch)?|(apr)(?:il)?|(may)|(june?)|(july?)|(aug)(?:ust)?"
+    r"|(sep)(?:t|tember)?|(oct)(?:ober)?|(nov)(?:ember)?|(dec)(?:ember)?)(?![a-z])"
+)
+
+
+class WaveSize(Schema):
+    label: str
+    """What jobs call it."""
+    file: str | None = None
+    """The file or sheet that it came from, if each wave had its own."""
+    n_nodes: int
+    n_edges: int
+
+
+class _Label(NamedTuple):
+    text: str
+    form: str
+    """The words, with # for each number and M# for a month."""
+    year: int | None
+    numbers: list[float]
+
+    @classmethod
+    def of(cls, text: str) -> Self:
+        plain = re.sub(_MONTH, lambda month: f"M{month.lastindex}", text.lower())
+        is_date = re.match(MONTH_AND_YEAR, text) or re.search(r"\d\.\d+\.\d", text)
+        number = r"\d+" if is_date else r"(?:^-)?\d+(?:\.\d+)?"
+        numbers = [float(digits) for digits in re.findall(number, plain)]
+        year = next((int(numbers.pop(place)) for place, one in enumerate(numbers) if one in range(1800, 2100)), None)
+        return cls(text, re.sub(r"[\s_-]*#", "#", re.sub(number, "#", plain)), year, numbers)
 
 
 def records_with(network: Network, column: str) -> pl.DataFrame:
@@ -25,7 +63,57 @@ def wave_labels(network: Network) -> pl.Series:
     """Each record's wave, as text."""
     waves = records_with(network, "wave")["wave"]
     distinct = waves.unique().to_list()
+    waves = waves.cast(pl.String) if isinstance(waves.dtype, pl.Enum) else waves
     return waves.replace_strict(distinct, [r_text(wave) for wave in distinct], return_dtype=pl.String)
+
+
+def ordered_waves(network: Network) -> tuple[list[str], bool]:
+    """The waves' labels, and whether their order in time is known. Waves of the type Enum were given their order."""
+    waves = records_with(network, "wave")["wave"]
+    distinct = waves.unique(maintain_order=True)
+    if waves.dtype != pl.String:
+        return [r_text(wave) for wave in distinct.sort()], True
+    ordered = in_order_of_time(distinct.to_list())
+    return ordered or distinct.to_list(), ordered is not None
+
+
+def in_order_of_time(labels: list[str]) -> list[str] | None:
+    """Labels such as `wave 10`, `Q4 2019` or `March 2020` from first to last, or None if they do not say.
+
+    Years count first. Within a year, labels must differ only in numbers that all rise together, or as ISO dates do.
+    """
+    parsed = [_Label.of(label) for label in labels]
+    if len({label.year is None for label in parsed}) > 1:
+        return None
+    ordered = sorted(parsed, key=lambda label: (label.year or 0, label.numbers))
+    for one, other in (pair for pair in itertools.pairwise(ordered) if pair[0].year == pair[1].year):
+        rise = one.text.startswith(str(one.year)) or all(map(operator.le, one.numbers, other.numbers))
+        if one.form != other.form or one.numbers == other.numbers or not rise:
+            return None
+    # Without a year, November may come before January, so the order given must agree.
+    is_cyclic = any(re.search(r"(?<![a-z])[qM]#", label.form) and label.form.count("#") == 1 for label in parsed)
+    return None if is_cyclic and ordered != parsed else [label.text for label in ordered]
+
+
+def present_in(network: Network, label: str) -> Flags:
+    flags = network.attributes.get(f"{PRESENCE}_{label}")
+    if flags is None or flags.dtype != pl.Boolean:
+        return np.ones(network.n_nodes, bool)
+    return flags.fill_null(False).to_numpy(writable=True)
+
+
+def wave_sizes(network: Network) -> list[WaveSize]:
+    """In the order of time, if that is known."""
+    if network.records is None or "wave" not in network.records:
+        return []
+    tied = pl.col("source") != pl.col("target")
+    pair = pl.col("source").cast(pl.Int64) * network.n_nodes + pl.col("target")
+    counts = network.records.group_by("wave").agg(pair.filter(tied).n_unique())
+    sizes = {r_text(wave): count for wave, count in counts.rows()}
+    return [
+        WaveSize(label=label, n_nodes=int(present_in(network, label).sum()), n_edges=sizes[label])
+        for label in ordered_waves(network)[0]
+    ]
 
 
 def check_wave(label: str, known: list[str]) -> str:
@@ -66,7 +154,9 @@ def attributes_at(network: Network, label: str) -> dict[str, pl.Series]:
     return network.attributes | current
 
 
-def snapshot(network: Network, wave: str | int | None, window: tuple[Moment, Moment] | None) -> Network:
+def snapshot(
+    network: Network, wave: str | int | None, window: tuple[Moment, Moment] | None, *, keep_absent: bool = False
+) -> Network:
     """One wave, the ties from one time up to another, or the union of all. Neither is needed of a static network."""
     if wave is not None and window is not None:
         raise InputError("Give `wave` or `window`, not both.")
@@ -78,5 +168,8 @@ def snapshot(network: Network, wave: str | int | None, window: tuple[Moment, Mom
     if wave is not None:
         labels = wave_labels(network)
         label = check_wave(str(wave), labels.unique().sort().to_list())
-        return replace(with_records(network, labels == label), attributes=attributes_at(network, label))
+        present = present_in(network, label)
+        network = replace(with_records(network, labels == label), attributes=attributes_at(network, label))
+        present[network.sources] = present[network.targets] = True
+        return network if keep_absent or present.all() else network.keep_nodes(present)
     return network

@@ -13,7 +13,9 @@ from blockfit.network.reading.assembly import assemble
 from blockfit.network.reading.files import File
 from blockfit.network.reading.formats.clusters import is_clustering, read_clustering
 from blockfit.network.reading.options import ImportReport, Reading, ReadLimits, ReadOptions, TableOptions
-from blockfit.network.reading.sources import Source, files_in, network_in, table_in
+from blockfit.network.reading.sources import Source, files_in, graphs_in, table_in
+from blockfit.network.reading.table import GraphFile
+from blockfit.network.reading.waves import files_in_order
 
 __all__ = ["ImportReport", "ReadLimits", "ReadOptions", "TableOptions", "add_files", "read_files", "read_network"]
 
@@ -47,15 +49,18 @@ def read_files(
     if not edges:
         raise InputError("There is no file of ties. Give one as `edges`.")
     reading = Reading(options, limits)
-    contents = [network_in(source, reading) for source in edges]
-    tables = [found.nodes for found in contents if found.nodes is not None]
-    nodes = files_in(nodes, reading)
+    graphs: dict[str, GraphFile] = {}
+    for source in edges:
+        for name, graph in graphs_in(source, reading).items():
+            graphs[f"{name} ({len(graphs) + 1})" if name in graphs else name] = graph
+    graphs = files_in_order(graphs, reading)
+    nodes, table = files_in(nodes, reading), None
     if nodes is not None and not _clustering_in(nodes):
-        tables, nodes = [*tables, table_in(nodes, "nodes", reading)], None
-    network = assemble([wave for found in contents for wave in found.waves], tables, reading)
-    for found in contents:
-        if found.pairs is not None:
-            network = with_pairs(network, found.pairs, reading)
+        table, nodes = table_in(nodes, "nodes", reading), None
+    network = assemble(graphs, table, reading)
+    for graph in graphs.values():
+        if graph.pairs is not None:
+            network = with_pairs(network, graph.pairs, reading)
     return _with_files(network, nodes, pairs, reading), reading.report
 
 

@@ -1,116 +1,95 @@
 """From graphs as files give them to one Network, with every row accounted for."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
 from blockfit.arrays import Ints
-from blockfit.errors import listing
 from blockfit.network.network import Network, simple_ties
-from blockfit.network.reading.matrices import TWO_MODE
-from blockfit.network.reading.nodes import (
-    attributes_of,
-    check_type_choices,
-    node_table,
-    one_row_a_node,
-    point_out_near_levels,
-)
-from blockfit.network.reading.numbering import distinct_ids, node_numbers, number_ids, places_of
-from blockfit.network.reading.options import Reading, counted
-from blockfit.network.reading.table import ENDS, GraphFile, Table, lower_end_first
-from blockfit.network.reading.values import MISSING, SPREADSHEET_ERRORS
+from blockfit.network.reading.nodes import check_type_choices, point_out_near_levels
+from blockfit.network.reading.numbering import node_numbers, number_ids
+from blockfit.network.reading.options import Reading, counted, names_in
+from blockfit.network.reading.questions import DIRECTIONS
+from blockfit.network.reading.rosters import listed_nodes
+from blockfit.network.reading.table import ENDS, TWO_MODE, GraphFile, Table, ends_of, lower_end_first
+from blockfit.network.reading.values import SPREADSHEET_ERRORS
+from blockfit.network.reading.waves import stacked, with_wave_order
+from blockfit.network.times import wave_sizes
 
 SOURCE, TARGET = pl.col("source"), pl.col("target")
 SWAPPED = {"source": TARGET, "target": SOURCE}
 
 
-def assemble(graphs: list[GraphFile], tables: list[Table], reading: Reading) -> Network:
-    """Several graphs are the waves of one network. Of several node tables, the last lists the nodes."""
-    origin = graphs[0].ties.origin
+def assemble(named: dict[str, GraphFile], table: Table | None, reading: Reading) -> Network:
+    """Several graphs are the waves of one network. `table` lists the nodes."""
+    graphs, report = list(named.values()), reading.report
+    first, last = graphs[0].ties, graphs[-1].ties
     directed = _direction(graphs, reading)
-    reading.report.rows_read = sum(len(graph.ties) for graph in graphs)
-    reading.check_size(origin, ties=reading.report.rows_read)
-    ids, attributes, ends = _nodes_and_ends(graphs, tables, reading)
+    report.rows_read = sum(len(graph.ties) for graph in graphs)
+    reading.check_size(first.origin, ties=report.rows_read)
+    attributes: dict[str, pl.Series] = {}
+    if table is None and all(graph.nodes is None and graph.node_table is None for graph in graphs):
+        ids, numbers = number_ids([graph.ties[end] for graph in graphs for end in ENDS])
+        ends = list(zip(numbers[::2], numbers[1::2], strict=True))
+    else:
+        ids, attributes, listed_in = listed_nodes(graphs, table, reading)
+        ends = [node_numbers(graph.ties, ids, listed_in) for graph in graphs]
     if not len(ids):
-        raise graphs[0].ties.error("there are no ties and no nodes. Export the file again, or add a node table.")
-    reading.check_size(origin, nodes=len(ids))
+        raise first.error("there are no ties and no nodes. Export the file again, or add a node table.")
+    reading.check_size(first.origin, nodes=len(ids))
     if ids.cast(pl.Int32, strict=False).has_nulls():
         _refuse_damaged_ids(graphs, ids)
-        _point_out_odd_ids(origin, ids, reading)
-    check_type_choices(tables[-1] if tables else graphs[0].ties, attributes, reading)
+        point_out_near_levels(first.origin, "ids", ids, reading)
+    check_type_choices(table or first, attributes, reading)
 
     waves = [_records(graph, *numbers, directed, reading) for graph, numbers in zip(graphs, ends, strict=True)]
-    records = waves[0] if len(waves) == 1 else _stacked(graphs, waves, reading)
+    records = waves[0] if len(waves) == 1 else stacked(graphs, waves)
     if "weight" in records and (records["weight"] == 1).all():
         records = records.drop("weight")
     sources, targets = simple_ties(records["source"].to_numpy(), records["target"].to_numpy(), directed)
+    _refuse_two_modes(first, attributes, sources, targets)
+    network = Network(ids, sources, targets, directed, attributes)
+    if len(records) > len(sources) or records.width > 2:
+        network = replace(network, records=records if directed else lower_end_first(records))
+    if has_own_waves := "wave" in first.cells:
+        network = with_wave_order(network, names_in(reading.options.wave_order or "") or graphs[0].wave_order)
+    report.waves = wave_sizes(network)
+    for wave, name in zip(report.waves, [] if has_own_waves else named, strict=False):
+        wave.file = name
+    _count_repeats(network, records, graphs, waves, reading)
+    report.ties = ends_of(first, last)
+    return network
 
-    _refuse_two_modes(graphs[0].ties, attributes, sources, targets)
 
-    loops = int((records["source"] == records["target"]).sum())
-    repeats = len(records) - loops - len(sources)
-    reading.report.self_loops = loops
-    reading.report.duplicate_edges = repeats + reading.report.mirrored_edges
-    for count, what in ((loops, "tie a node to itself"), (repeats, "repeat a pair of nodes")):
-        if count:
-            reading.note(origin, f"rows that {what}: {count:,}. They are stored, and not counted in `n_edges`.")
-    if not len(records):
-        reading.note(origin, "there are no ties.")
-    if not loops and not repeats and records.width == 2:
-        return Network(ids, sources, targets, directed, attributes)
-    return Network(ids, sources, targets, directed, attributes, records if directed else lower_end_first(records))
+def _count_repeats(
+    network: Network, records: pl.DataFrame, graphs: list[GraphFile], waves: list[pl.DataFrame], reading: Reading
+) -> None:
+    """A file is named only for what it repeats itself."""
+    report = reading.report
+    loops = [int((wave["source"] == wave["target"]).sum()) for wave in waves]
+    n_pairs = [wave.n_edges for wave in report.waves] or [network.n_edges]
+    report.self_loops, report.recurring_edges = sum(loops), sum(n_pairs) - network.n_edges
+    report.duplicate_edges = len(records) - sum(loops) - network.n_edges + report.mirrored_edges
+    parts = zip((graph.ties.origin for graph in graphs), map(len, waves), loops, n_pairs, strict=False)
+    whole = [(", ".join(graph.ties.origin for graph in graphs), len(records), sum(loops), sum(n_pairs))]
+    repeat = "repeat a pair of nodes" + " within a wave" * bool(report.waves)
+    for origin, n_rows, n_loops, n_tied in whole if "wave" in waves[0] else parts:
+        for count, what in ((n_loops, "tie a node to itself"), (n_rows - n_loops - n_tied, repeat)):
+            if count:
+                reading.note(origin, f"rows that {what}: {count:,}. They are stored, and not counted in `n_edges`.")
+        if not n_rows:
+            reading.note(origin, "there are no ties.")
 
 
 def _direction(graphs: list[GraphFile], reading: Reading) -> bool:
     asked = reading.options.directed
     for graph in graphs:
         if asked is None and graph.directed is None:
-            raise graph.ties.error("the file does not say whether ties are directed. Set `directed` to true or false.")
+            raise graph.ties.error("the file does not say whether ties are directed.", choices=DIRECTIONS)
         if asked is False and graph.directed:
             reading.note(graph.ties.origin, "the file is directed. As asked, a tie either way is an undirected tie.")
     return any(graph.directed for graph in graphs) if asked is None else asked
-
-
-def _nodes_and_ends(
-    graphs: list[GraphFile], tables: list[Table], reading: Reading
-) -> tuple[pl.Series, dict[str, pl.Series], list[tuple[Ints, Ints]]]:
-    """The ids, the attributes, and each graph's sources and targets as nodes' numbers."""
-    if not tables and all(graph.nodes is None for graph in graphs):
-        ids, ends = number_ids([graph.ties[end] for graph in graphs for end in ENDS])
-        return ids, {}, list(zip(ends[::2], ends[1::2], strict=True))
-    ids, attributes, listed_in = _listed_nodes(graphs, tables, reading)
-    return ids, attributes, [node_numbers(graph.ties, ids, listed_in) for graph in graphs]
-
-
-def _listed_nodes(
-    graphs: list[GraphFile], tables: list[Table], reading: Reading
-) -> tuple[pl.Series, dict[str, pl.Series], str]:
-    """The ids, the attributes, and the name of the list that every tie's ends must be in."""
-    own = [one_row_a_node(graph.nodes, reading) for graph in graphs if graph.nodes is not None]
-    own_ids = [listed.cells.to_series().alias("id") for listed in own]
-    ends = [graph.ties[end] for graph in graphs if graph.nodes is None for end in ENDS]
-    if tables:
-        sample = pl.concat([ids.head(50_000).cast(pl.String).alias("id") for ids in own_ids + ends])
-        *earlier, table = (one_row_a_node(node_table(table, sample, reading), reading) for table in tables)
-        own += earlier
-        ids, attributes = table.cells.to_series().alias("id"), attributes_of(table, reading)
-    else:
-        ids = pl.concat([*own_ids, distinct_ids(ends)] if ends else own_ids)
-        ids, attributes = ids.unique(maintain_order=True) if len(graphs) > 1 else ids, {}
-
-    listed_in = tables[-1].origin if tables else "the file's list of nodes"
-    for wave, listed in enumerate(own, 1):
-        own_attributes = attributes_of(listed, reading)
-        if not (listed_ids := listed.cells.to_series()).equals(ids):
-            lacking = places_of(listed_ids, ids).is_null()
-            listed.refuse(lacking, listed_ids, f"the node {{}} is not in {listed_in}. Add it there, or correct the id.")
-            rows = places_of(ids, listed_ids)
-            own_attributes = {name: values.gather(rows) for name, values in own_attributes.items()}
-        for name, values in own_attributes.items():
-            if name in attributes and not attributes[name].equals(values):
-                reading.note(listed.origin, f"its '{name}' differs from the one before, and is named '{name}_{wave}'.")
-                name = f"{name}_{wave}"
-            attributes.setdefault(name, values.alias(name))
-    return ids, attributes, listed_in
 
 
 def _refuse_damaged_ids(graphs: list[GraphFile], ids: pl.Series) -> None:
@@ -128,12 +107,6 @@ def _refuse_damaged_ids(graphs: list[GraphFile], ids: pl.Series) -> None:
         [garbled[one] for one in (ids.filter(ids.is_in(list(garbled))) if garbled else [])],
         "{} is another id in a second encoding. Save the whole file as UTF-8.",
     )
-
-
-def _point_out_odd_ids(origin: str, ids: pl.Series, reading: Reading) -> None:
-    point_out_near_levels(origin, "ids", ids, reading)
-    if len(odd := ids.filter(ids.is_in(list(MISSING)))):
-        reading.note(origin, f"read {listing(odd)} as ids of nodes, not as missing values.")
 
 
 def _refuse_two_modes(ties: Table, attributes: dict[str, pl.Series], sources: Ints, targets: Ints) -> None:
@@ -187,20 +160,3 @@ def _unmirrored(records: pl.DataFrame, origin: str, reading: Reading) -> pl.Data
     reading.report.mirrored_edges += n_upward
     reading.note(origin, f"every tie is given in both directions, so the two rows of each ({n_upward:,}) were merged.")
     return records.filter(SOURCE <= TARGET)
-
-
-def _stacked(graphs: list[GraphFile], waves: list[pl.DataFrame], reading: Reading) -> pl.DataFrame:
-    if any("weight" in records for records in waves):
-        waves = [records if "weight" in records else records.with_columns(weight=1.0) for records in waves]
-    for number, (graph, records) in enumerate(zip(graphs, waves, strict=True), 1):
-        if dict(records.schema) != dict(waves[0].schema):
-            raise graph.ties.error("its waves or times are not like the first file's. Give all files the same columns.")
-        if not len(records):
-            raise graph.ties.error("this wave has no ties. Export it again, or leave it out.")
-        if "wave" not in records:
-            reading.note(graph.ties.origin, f"this is wave {number}.")
-    if "wave" not in waves[0]:
-        waves = [records.with_columns(wave=pl.lit(number, pl.Int64)) for number, records in enumerate(waves, 1)]
-    return pl.concat(waves, how="diagonal").select(
-        name for name in ("source", "target", "weight", "wave", "time") if name in waves[0]
-    )

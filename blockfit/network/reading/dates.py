@@ -37,9 +37,8 @@ def times_in(table: Table, cells: pl.Series, reading: Reading) -> pl.Series:
     order = reading.options.date_order or likeliest
     day_first, month_first = readings.values()
     if not reading.options.date_order and day_first.count() == month_first.count():
-        table.refuse(
-            day_first != month_first, cells, "the date {} is ambiguous. Set `date_order` to day_first or month_first."
-        )
+        choices = {f"the {part} comes first": {"date_order": f"{part}_first"} for part in ("day", "month")}
+        table.refuse(day_first != month_first, cells, "the date {} is ambiguous.", choices)
     if readings[order].count() > clear.count():
         reading.note(table.origin, f"the dates have the {order.replace('_', ' ')}.")
     return readings[order]

@@ -1,115 +1,109 @@
-"""Edge lists: their ends, weights, waves and times."""
+"""Edge lists: a row for each tie."""
 
-import re
+from dataclasses import replace
 
 import polars as pl
 
-from blockfit.errors import listing
-from blockfit.network.reading.dates import times_in
-from blockfit.network.reading.ends import MEASURES, end_columns
-from blockfit.network.reading.headers import refuse_unnamed_cells
-from blockfit.network.reading.matrices import MISSING_TIE, refuse_missing_codes
-from blockfit.network.reading.options import Reading
-from blockfit.network.reading.table import GraphFile, Table, shown
-from blockfit.network.reading.values import MISSING, aligned_ids, as_ids, looks_numeric, numbers_in, truth_values
+from blockfit.network.reading.ends import check_ends, end_columns
+from blockfit.network.reading.headers import without_stray_columns
+from blockfit.network.reading.margins import without_margins
+from blockfit.network.reading.measures import measure_columns, measures_of, note_unused, question_unused, refuse_codes
+from blockfit.network.reading.numbering import distinct_ids
+from blockfit.network.reading.options import Reading, counted
+from blockfit.network.reading.table import ENDS, GraphFile, Table, shown
+from blockfit.network.reading.values import MISSING, SPREADSHEET_ERRORS, aligned_ids, as_ids, truth_values
+
+NOBODY = sorted(MISSING - SPREADSHEET_ERRORS)
 
 
 def edge_list(table: Table, reading: Reading) -> GraphFile:
-    refuse_unnamed_cells(table)
-    columns = end_columns(table, reading)
-    columns |= measure_columns(table, list(columns.values()), reading)
-    ties = ties_from(table, columns["source"], columns["target"], columns, reading)
-    if "weight" in columns:
-        refuse_missing_codes(ties, ties["weight"], reading, has_zeros=(ties["weight"] == 0).any())
-    roles = ", ".join(f"{shown(column)} as {role}" for role, column in columns.items())
-    reading.note(table.origin, f"read as an edge list, with column {roles}.")
-    directed = None
-    kind = table.find(["type"])
-    if kind and len(table) and table[kind].dtype == pl.String:
-        # Gephi's column says which ties are directed.
-        undirected = truth_values(table[kind], {"directed": False, "undirected": True})
-        if not undirected.has_nulls():
-            ties, directed = ties.holding(ties.cells.with_columns(undirected=undirected)), not undirected.all()
-            columns["type"] = kind
-    note_unused(table, list(columns.values()), reading)
-    return GraphFile(ties, directed=directed)
+    ends = end_columns(table, reading)
+    table = without_stray_columns(without_margins(table, ends, reading))
+    check_ends(table, ends, reading)
+    measures = measure_columns(table, ends, reading)
+    # Gephi's column says which ties are directed.
+    if (kind := table.find(["type"])) and len(table) and table[kind].dtype == pl.String:
+        directions = truth_values(table[kind], {"directed": True, "undirected": False})
+        measures |= {} if directions.has_nulls() else {"direction": kind}
+    question_unused(table, ends, measures, reading)
+    roles = dict(zip(ENDS, ends, strict=True)) | measures
+    used = ", ".join(f"{shown(column)} as {role}" for role, column in roles.items())
+    reading.note(table.origin, f"read as an edge list, with column {used}.")
+    note_unused(table, list(roles.values()), reading)
+
+    graph = graph_of_rows(table, _without_nobody(table, _ids(table, ends, reading), reading), measures, reading)
+    if "weight" in measures:
+        refuse_codes(graph.ties, reading)
+    if "direction" in measures:
+        return graph.with_directions(directions.filter(table.rows.is_in(graph.ties.rows.implode())))
+    return replace(graph, directed=table.directed)
 
 
-def measure_columns(table: Table, ends: list[str], reading: Reading) -> dict[str, str]:
-    """The columns of weight, wave and time: as chosen, or else by their usual names."""
-    choices = {role: getattr(reading.options, f"{role}_column") for role in MEASURES}
-    columns = {role: table.column(choice) for role, choice in choices.items() if choice and choice != "none"}
-    free = table.holding(table.cells.select(table[name] for name in table.cells.columns if name not in ends))
-    for role in (role for role, choice in choices.items() if not choice):
-        column = free.find(MEASURES[role]) if table.named else _unnamed_measure(free, role)
-        if column and column not in columns.values() and table[column].count():
-            columns[role] = column
-    return columns
-
-
-def ties_from(table: Table, source: str, target: str, measures: dict[str, str], reading: Reading) -> Table:
-    """The table as a GraphFile's ties."""
+def graph_of_rows(table: Table, ends: list[pl.Series], measures: dict[str, str], reading: Reading) -> GraphFile:
+    """A row with one end lists a node, and no tie."""
+    nodes = None
+    if group := measures.get("group"):
+        groups = as_ids(table, table[group])
+        table.refuse(groups.is_null(), groups, "the row has no group. Give it one.")
+        ends = [in_group(groups, ids) for ids in ends]
+    if group or any(ids.has_nulls() for ids in ends):
+        listed = distinct_ids([ids.drop_nulls() for ids in ends]).to_frame("id")
+        if group:
+            members = pl.concat(pl.DataFrame({"id": ids, group: groups}) for ids in ends).unique()
+            listed = listed.join(members, on="id", maintain_order="left")
+        nodes = Table.of(table.origin, listed, named=True, unit="node")
+        tied = ends[0].is_not_null() & ends[1].is_not_null()
+        table, ends = table.filter(tied), [ids.filter(tied) for ids in ends]
     reading.check_size(table.origin, ties=len(table))
-    ends = [table[name].cast(pl.Int32, strict=False) for name in (source, target) if table[name].dtype.is_integer()]
-    if len(ends) < 2 or any(end.has_nulls() or (end < 0).any() for end in ends):
-        ends = aligned_ids(table, [source, target], reading)
-    cells = {"source": ends[0], "target": ends[1]}
-    for end, other in (("source", "target"), ("target", "source")):
-        table.refuse(
-            cells[end].is_null(),
-            cells[other],
-            f"the row with {{}} has no {end}. Complete or remove it. If it lists a node without ties, set `layout` to "
-            "nominations.",
-        )
-    for role, read in (("weight", _weights), ("wave", _waves), ("time", _times)):
-        if role in measures:
-            cells[role] = read(table, table[measures[role]], reading)
-    return table.holding(pl.DataFrame(cells))
+    cells = pl.DataFrame({"source": ends[0], "target": ends[1], **measures_of(table, measures, reading)})
+    return GraphFile(table.holding(cells), nodes, lists_everyone=False)
 
 
-def note_unused(table: Table, used: list[str], reading: Reading) -> None:
-    if unused := [column for column in table.cells.columns if column not in used]:
-        reading.note(
-            table.origin,
-            f"left out the ties' {listing(unused)}. To use one, set `weight_column`, `wave_column` or `time_column`.",
-        )
+def complete_ties(table: Table, ends: list[str], measures: dict[str, str], reading: Reading) -> Table:
+    """Of a table in which every row must have both ends."""
+    source, target = _ids(table, ends, reading)
+    for end, other in ((source, target), (target, source)):
+        table.refuse(end.is_null(), other, f"the row with {{}} has no {end.name}. Complete or remove it.")
+    return graph_of_rows(table, [source, target], measures, reading).ties
 
 
-def _unnamed_measure(free: Table, role: str) -> str | None:
-    """Without a header, a third column of numbers holds weights, unless they are dates or Unix times."""
-    for column in free.cells.get_columns()[:2]:
-        first = (column[0] if len(column) else None) or ""
-        is_time = re.match(r"\d{9,}$|\d{1,4}([-/.])\d\d?\1\d", first) is not None
-        is_weight = not is_time and column.name == "3" and (looks_numeric(first) or first in MISSING)
-        if (role == "time" and is_time) or (role == "weight" and is_weight):
-            return column.name
-    return None
+def in_group(groups: pl.Series, ids: pl.Series) -> pl.Series:
+    """Ids that start again in each group, made distinct."""
+    return (groups.cast(pl.String) + "/" + ids.cast(pl.String)).alias(ids.name)
 
 
-def _weights(table: Table, cells: pl.Series, reading: Reading) -> pl.Series:
-    weights = numbers_in(table, cells, reading).cast(pl.Float64)
-    if weights.has_nulls():
-        missing = weights.is_null() & (cells.is_null() | cells.cast(pl.String, strict=False).is_in(list(MISSING)))
-        table.refuse(missing, cells, f"the weight {{}} is missing. {MISSING_TIE} Or set `weight_column` to none.")
-        table.refuse(
-            weights.is_null(), cells, "the weight {} is not a number. Correct it, or set `weight_column` to none."
-        )
-    return weights
+def _ids(table: Table, ends: list[str], reading: Reading) -> list[pl.Series]:
+    numbers = [table[name].cast(pl.Int32, strict=False) for name in ends if table[name].dtype.is_integer()]
+    if len(numbers) < 2 or reading.options.missing_codes or any(end.has_nulls() or (end < 0).any() for end in numbers):
+        return aligned_ids(table, ends, reading)
+    return numbers
 
 
-def _waves(table: Table, cells: pl.Series, reading: Reading) -> pl.Series:
-    text = as_ids(table, cells)
-    table.refuse(text.is_null() | text.is_in(list(MISSING)), text, "the wave {} is missing. Give each tie its wave.")
-    waves = times_in(table, cells, reading)
-    return text if waves.has_nulls() else waves
-
-
-def _times(table: Table, cells: pl.Series, reading: Reading) -> pl.Series:
-    times = times_in(table, cells, reading)
-    table.refuse(
-        times.is_null(),
-        cells,
-        "the time {} is neither a number nor a date like the others. Write it as in 2024-01-31, or set `time_column` "
-        "to none.",
-    )
-    return times
+def _without_nobody(table: Table, ends: list[pl.Series], reading: Reading) -> list[pl.Series]:
+    """Null for the ends that name no node. R's bare NA is such, and NA among countries is not; the rest is asked."""
+    if ends[0].dtype != pl.String:
+        return ends
+    meaning, codes = reading.options.missing_ends, reading.options.missing_codes + ["NA"] * table.quotes_text
+    are_countries = all((ids[:1000].str.contains("^[A-Z]{2}$") | ids[:1000].is_in(NOBODY)).all() for ids in ends)
+    if meaning == "node":
+        codes = reading.options.missing_codes
+    unclear = [] if meaning == "node" or (not meaning and (table.typed or are_countries)) else NOBODY
+    choices: dict[str, dict[str, str | bool]] = {
+        "the row names nobody, and only lists a node": {"missing_ends": "nobody"}
+    }
+    for ids, other in (ends, ends[::-1]) if meaning != "nobody" else ():
+        if ids.has_nulls():
+            skip = {
+                "that is no data": reading.options.adding(
+                    "skip_rows", table.origin, table.rows.filter(ids.is_null())[:50]
+                )
+            }
+            table.refuse(ids.is_null(), other, f"the row with {{}} has no {shown(ids.name)}.", choices | skip)
+        if ids.filter(ids.str.len_bytes() <= 4).is_in(unclear).any():
+            doubtful, other_reading = ids.is_in([*{*unclear} - {*codes}]), {"it is an id": {"missing_ends": "node"}}
+            table.refuse(doubtful, ids, "{} could be a node's id, or no answer.", choices | other_reading)
+    codes = codes + unclear if meaning == "nobody" else codes
+    ends = [ids.set(ids.is_in(codes).fill_null(False), None) for ids in ends] if codes else ends
+    if count := sum(ids.null_count() for ids in ends):
+        reading.note(table.origin, f"{counted(count, 'end')} named nobody, so those rows list a node and no tie.")
+    return ends

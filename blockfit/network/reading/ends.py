@@ -8,45 +8,25 @@ import polars as pl
 
 from blockfit.errors import listing
 from blockfit.network.reading.headers import are_twins, is_unnamed
-from blockfit.network.reading.matrices import TWO_MODE
 from blockfit.network.reading.options import Reading
-from blockfit.network.reading.table import Row, Table, key, shown
-from blockfit.network.reading.values import MISSING, NO_ANSWER, as_ids, looks_numeric
+from blockfit.network.reading.table import TWO_MODE, Row, Table, key, shown
+from blockfit.network.reading.values import MISSING, NO_ANSWER, as_ids, is_plain
 
-USUAL_ENDS = [
-    ("source", "target"),
-    ("from", "to"),
-    ("src", "dst"),
-    ("sender", "receiver"),
-    ("sender", "recipient"),
-    ("ego", "alter"),
-    ("tail", "head"),
-    ("origin", "destination"),
-    ("citing", "cited"),
-    ("follower", "followee"),
-    ("node1", "node2"),
-    ("vertex1", "vertex2"),
-]
+USUAL_ENDS = re.findall(
+    r"(\w+)>(\w+)",
+    "source>target from>to src>dst sender>receiver sender>recipient ego>alter tail>head origin>destination "
+    "citing>cited follower>followee node1>node2 vertex1>vertex2",
+)
 MEASURES = {
-    "weight": [
-        "weight",
-        "weights",
-        "count",
-        "counts",
-        "value",
-        "strength",
-        "frequency",
-        "freq",
-        "n",
-        "w",
-        "sign",
-        "rating",
-    ],
-    "wave": ["wave", "period"],
-    "time": ["time", "timestamp", "datetime", "date", "year"],
+    "weight": re.compile("weights?|counts?|value|strength|freq(uency)?|n|w|sign|rating"),
+    "wave": re.compile("wave|period"),
+    "time": re.compile("time|timestamp|datetime|date|year"),
 }
-SAMPLE_ROWS = 10_000
+GROUP = re.compile(r"(class(room)?|klasse|school|group|team|village|cohort|site|net(work)?|graph|form)(id|no|nr|name)?")
+ROW_NUMBER = re.compile("id|edgeid|index|row|no|nr|x|")
 SECOND_MODES = re.compile(r"(event|group|club|movie|film|item|product|board|committee|affiliation|project)(id|name)?")
+SAMPLE_ROWS = 10_000
+NOMINATIONS = {"each row lists a node and all whom it names": {"layout": "nominations"}}
 
 
 def names_ends(row: Row) -> bool:
@@ -56,121 +36,112 @@ def names_ends(row: Row) -> bool:
 def usual_ends(row: Row) -> tuple[str, str] | None:
     """The cells that name a tie's two ends, such as `source` and `target`, or `from_id` and `to_id`."""
     names = {key(cell): cell for cell in reversed(row) if cell}
-    for suffix in ("", "id", "node", "nodeid", "name"):
-        for source, target in USUAL_ENDS:
-            if source + suffix in names and target + suffix in names:
-                return names[source + suffix], names[target + suffix]
+    for suffix, (source, target) in itertools.product(("", "id", "node", "nodeid", "name"), USUAL_ENDS):
+        if source + suffix in names and target + suffix in names:
+            return names[source + suffix], names[target + suffix]
     return None
 
 
-def end_columns(table: Table, reading: Reading) -> dict[str, str]:
+def end_columns(table: Table, reading: Reading) -> list[str]:
+    """As chosen, or by their names, or else the first two that could be."""
     options, names = reading.options, table.cells.columns
     source, target = (choice and table.column(choice) for choice in (options.source_column, options.target_column))
     if source and source == target:
         raise table.error("`source_column` and `target_column` are the same column. Choose two.")
-    if source and target:
-        return {"source": source, "target": target}
-    measures = {name for usual in MEASURES.values() for name in usual}
-    free = [name for name in names if not is_unnamed(name) and key(name) not in measures]
-    if len(free) > 2:
-        free = [name for name in free if key(name) not in ("id", "edgeid", "index", "row", "no", "nr", "x", "")]
-    twins = next(((one, other) for one, other in itertools.pairwise(free) if are_twins(one, other)), None)
-    usual = usual_ends(names) or (twins if table.named else None)
-    rest = [name for name in usual or free if name not in (source, target)]
+    free = [name for name in _free_columns(table, reading) if not is_unnamed(name)]
+    for aside in (ROW_NUMBER, GROUP):
+        others = [name for name in free if not aside.fullmatch(key(name))]
+        free = others if len(others) > 1 else free
+    twins = next((pair for pair in itertools.pairwise(free) if table.named and are_twins(*pair)), None)
+    rest = [name for name in usual_ends(names) or twins or free if name not in (source, target)]
     if len(rest) < (not source) + (not target):
         raise table.error(
             f"an edge list needs two columns of ids, and this has {listing(names) or 'none'}. Check `separator`, or "
             "set `source_column` and `target_column`."
         )
-    source = source or rest.pop(0)
-    target = target or rest.pop(0)
-    if not usual:
-        _check_third_column(table, [source, target, *rest[:1]])
-    if not usual and options.layout != "edge_list":
-        _refuse_nominations(table, [source, target, *rest[:1]], options.weight_column)
-        _refuse_two_modes(table, source, target)
-    return {"source": source, "target": target}
+    return [source or rest.pop(0), target or rest.pop(0)]
 
 
-def _top_values(table: Table, names: list[str]) -> list[pl.Series]:
-    """The first rows of three columns as text, or none if there are no three plain columns."""
-    if len(names) < 3 or any(table[name].dtype.is_nested() for name in names):
-        return []
-    return [table[name].head(SAMPLE_ROWS).cast(pl.String, strict=False) for name in names]
-
-
-def _check_third_column(table: Table, names: list[str]) -> None:
-    """The first two columns may not be the ends: one could hold times, rows' numbers or a relation's name."""
-    if not (top := _top_values(table, names)):
+def check_ends(table: Table, ends: list[str], reading: Reading) -> None:
+    """Ask unless just these two columns hold nodes, and nodes of one kind."""
+    options = reading.options
+    if (options.source_column and options.target_column) or table.directed is not None:
         return
-    first, second, third = (set(column.drop_nulls()) for column in top)
-    shared = (first | second) & third
-    # In a short table, weights may equal ids by chance.
-    long = len(table) > 20
-    third_has_ids = not all(map(looks_numeric, shared)) or (long and 2 * len(shared) > len(third) > 5)
-    counts_rows = long and first == set(map(str, range(1, len(top[0]) + 1)))
-    if third_has_ids and (counts_rows or first.isdisjoint(second)):
-        raise table.error(
-            f"any two of {listing(names)} could be the ends. Set `source_column` and `target_column`. If rows list an "
-            "ego's alters, set `layout` to nominations."
-        )
+    top, is_list = table.cells.head(SAMPLE_ROWS), options.layout == "edge_list"
+    for name in _free_columns(table, reading):
+        if name not in ends and is_plain(top[name]) and _could_be_an_end(top, name, ends, is_list=is_list):
+            three = [column for column in top.columns if column in (*ends, name)]
+            ties = {
+                f"each row is a tie from {shown(one)} to {shown(other)}": {"source_column": one, "target_column": other}
+                for one, other in itertools.combinations(three, 2)
+            }
+            raise table.error(f"all of the columns {listing(three)} could hold nodes.", choices=NOMINATIONS | ties)
+    if names_ends(ends) or is_list:
+        return
+    if not table.named and (last := table.cells.to_series(-1)).has_nulls() and table.cells.width > 2:
+        ragged, fault = last.is_null() != (last[0] is None), "the row of {} is not as long as the first."
+        table.refuse(ragged, table[ends[0]], fault, NOMINATIONS | {"each row is one tie": {"layout": "edge_list"}})
+    if not (table.named and are_twins(*ends)):
+        _refuse_two_modes(table, *ends)
 
 
-def _refuse_nominations(table: Table, names: list[str], weight_column: str | None) -> None:
-    remedy = "If rows list an ego's alters, set `layout` to nominations."
-    if not table.named and table.cells.width > 2 and (last := table.cells.to_series(-1)).has_nulls():
-        table.refuse(
-            last.is_null() != (last[0] is None),
-            table[names[0]],
-            f"the row of {{}} is not as long as the first. {remedy} Otherwise check `separator`, or set `layout` to "
-            "edge_list.",
-        )
-    if not weight_column and (top := _top_values(table, names)) and _could_be_alters(top, table[names[0]]):
-        raise table.error(
-            f"no two rows start with the same node, and column {shown(names[2])} could hold nodes too. {remedy} If "
-            "each row is one tie, set `layout` to edge_list."
-        )
+def holds_nodes(cells: pl.Series, ids: pl.Series) -> bool:
+    """Whether a column's answers are among the ids. Numbers may be so by chance, and must also spread as widely."""
+    text = cells.head(SAMPLE_ROWS).cast(pl.String)
+    answers = text.filter(~text.is_in(list(MISSING)) & ~text.str.contains(NO_ANSWER))
+    n_known, numbers = answers.is_in(ids.implode()).sum(), answers.cast(pl.Float64, strict=False)
+    if not n_known or numbers.has_nulls():
+        return n_known > 0.4 * len(answers)
+    if len(answers) < min(4, len(text)):
+        return n_known == len(answers)
+    spread = np.std(numbers.to_numpy()) >= 0.5 * np.std(ids.cast(pl.Float64, strict=False).drop_nulls().to_numpy())
+    return bool(spread) and n_known >= len(answers) / (1 if len(answers) < 10 else 2)
 
 
-def _could_be_alters(top: list[pl.Series], egos: pl.Series) -> bool:
-    """An ego has one row, and seldom names itself or one alter twice. Alters range over all the ids; weights do not."""
-    first, second, third = top
-    if len(first) < 3 or not first.is_unique().all():
+def _could_be_an_end(top: pl.DataFrame, name: str, ends: list[str], *, is_list: bool) -> bool:
+    """Either each row is an ego's, or one of the supposed ends holds times, groups or a relation's name."""
+    first, second, third = (top[column].cast(pl.String) for column in top.columns if column in (*ends, name))
+    sources, targets = (top[end].cast(pl.String).alias("id") for end in ends)
+    if not (holds_nodes(top[name], pl.concat([sources, targets])) or holds_nodes(top[name], targets)):
         return False
-    named = third.filter(third.is_in(egos.cast(pl.String).implode()) | third.is_in(second.implode()))
-    answered = third.filter(~third.is_in(list(MISSING)) & ~third.str.contains(NO_ANSWER))
-    repeats = ((third == first) | (third == second)).filter(third.is_in(answered.implode())).sum()
-    enough = len(answered) if len(first) < 10 else len(answered) / 2
-    if not 0 < enough <= len(named) or 20 * repeats > len(first):
+    one_row_each = len(first) > 2 and first.is_unique().all() and not is_list
+    apart = not first.is_in(second.implode()).any() or 2 * first.n_unique() <= second.n_unique()
+    if 2 * top[name].cast(pl.Float64, strict=False).count() < top[name].count():
+        return one_row_each or (not names_ends(ends) and (apart or not is_list))
+    # Numbers are more often weights, unless they are named like the second end. An ego seldom repeats a node.
+    in_series = key(name).rstrip("0123456789") == key(ends[1]).rstrip("0123456789")
+    if is_unnamed(name) or GROUP.fullmatch(key(name)) or (names_ends(ends) and not in_series):
         return False
-    numbers, middle = answered.cast(pl.Float64, strict=False), first.cast(pl.Float64, strict=False).median()
-    return middle is None or numbers.has_nulls() or 5 * (numbers >= middle).sum() >= len(numbers)
+    repeats = 20 * ((third == first) | (third == second)).sum() > len(top)
+    return (one_row_each and not repeats) or (apart and len(top) > 20)
+
+
+def _free_columns(table: Table, reading: Reading) -> list[str]:
+    """Those that are neither chosen nor named as a tie's weight, wave, time or group."""
+    choices = (getattr(reading.options, f"{role}_column") for role in (*MEASURES, "group"))
+    taken = [table.column(choice) for choice in choices if choice and choice != "none"]
+    names = [name for name in table.cells.columns if name not in taken]
+    return [name for name in names if not any(usual.fullmatch(key(name)) for usual in MEASURES.values())]
 
 
 def _refuse_two_modes(table: Table, source: str, target: str) -> None:
     ones, others = as_ids(table, table[source]), as_ids(table, table[target])
     if table.named and bool(SECOND_MODES.fullmatch(key(source))) != bool(SECOND_MODES.fullmatch(key(target))):
         sign = "seem to hold different things"
-    elif _are_apart(ones, others) and (table.named or not _is_star_or_pairs(ones, others)):
+    elif _are_apart(ones, others) and (table.named or min(ones.n_unique(), others.n_unique()) not in (1, len(ones))):
         sign = "have no id in common"
     elif _are_numbered_apart(ones, others):
         sign = "seem to be numbered separately"
     else:
         return
-    raise table.error(
-        f"the columns {shown(source)} and {shown(target)} {sign}, as in {TWO_MODE}. If they hold nodes of one kind, "
-        "set `layout` to edge_list."
-    )
+    choices = {"they hold nodes of one kind": {"layout": "edge_list"}}
+    raise table.error(f"the columns {shown(source)} and {shown(target)} {sign}, as in {TWO_MODE}.", choices=choices)
 
 
 def _are_apart(ones: pl.Series, others: pl.Series) -> bool:
     sample = ones.gather_every(len(ones) // SAMPLE_ROWS + 1)
     meet_at_once = others.head(10 * SAMPLE_ROWS).is_in(sample.implode()).any()
     return len(ones) > 2 and not meet_at_once and not others.is_in(ones.implode()).any()
-
-
-def _is_star_or_pairs(ones: pl.Series, others: pl.Series) -> bool:
-    return min(ones.n_unique(), others.n_unique()) in (1, len(ones))
 
 
 def _are_numbered_apart(ones: pl.Series, others: pl.Series) -> bool:

@@ -47,9 +47,10 @@ def utf8(file: File, reading: Reading) -> bytes:
     """The file's text in UTF-8, with Unix line ends."""
     data, encoding = file.data, reading.options.encoding
     if encoding or not data.isascii():
-        from bs4.dammit import UnicodeDammit
+        from bs4.dammit import EncodingDetector, UnicodeDammit
 
-        text = UnicodeDammit(data, [encoding] if encoding else [], user_encodings=["utf-8", "windows-1252"])
+        declared = EncodingDetector.find_declared_encoding(data) or "utf-8"
+        text = UnicodeDammit(data, [encoding] if encoding else [], user_encodings=["utf-8", declared, "windows-1252"])
         if text.original_encoding != (encoding or "utf-8").lower():
             reading.note(file.name, f"read as {text.original_encoding} text. If letters look wrong, set `encoding`.")
         data = (text.unicode_markup or "").replace("\ufeff", "").encode(errors="replace")

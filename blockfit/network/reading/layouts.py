@@ -17,7 +17,9 @@ def graph_in(table: Table, reading: Reading) -> GraphFile:
         layout = "nominations"
     if layout == "nominations":
         return nominations(table, reading)
-    if layout == "matrix" or not (layout or options.source_column or any(map(names_ends, top))):
+    if layout == "matrix" or not (
+        layout or options.source_column or table.directed is not None or any(map(names_ends, top))
+    ):
         matrix = matrix_in(table, reading, sure=layout == "matrix")
         if matrix:
             return graph_of(matrix, reading)

@@ -9,15 +9,16 @@ import polars as pl
 
 from blockfit.arrays import Floats, Ints
 from blockfit.errors import InputError, listing
-from blockfit.network.reading.headers import TOTAL, below_titles, count_titles, without_total
+from blockfit.network.reading.headers import below_titles, count_titles
+from blockfit.network.reading.margins import SUMMARY, is_label
+from blockfit.network.reading.measures import refuse_codes
 from blockfit.network.reading.options import Reading, counted
-from blockfit.network.reading.table import GraphFile, Row, Table, shown
+from blockfit.network.reading.questions import DIRECTIONS
+from blockfit.network.reading.table import MISSING_TIE, TWO_MODE, GraphFile, Row, Table, shown
 from blockfit.network.reading.values import MISSING, looks_numeric, numbers_in
 
 MARKS = {"TRUE": "1", "True": "1", "true": "1", "x": "1", "X": "1", "FALSE": "0", "False": "0", "false": "0"}
 EXTRA_ROWS = 50
-TWO_MODE = "two-mode data, which no model handles. Project it to one mode"
-MISSING_TIE = "No model handles missing ties: give each a value, or remove the nodes concerned."
 
 
 class Matrix(NamedTuple):
@@ -51,28 +52,14 @@ def graph_of(matrix: Matrix, reading: Reading) -> GraphFile:
     )
     above, below = (sources < targets).any(), (sources > targets).any()
     if above != below and reading.options.directed is None:
-        raise labels.error("only one triangle of the matrix has ties. Set `directed` to true or false.")
+        raise labels.error("only one triangle of the matrix has ties.", choices=DIRECTIONS)
     kept = forward[sources[forward] <= targets[forward]] if symmetric else forward
     reading.note(labels.origin, f"read as {'a symmetric' if symmetric else 'an asymmetric'} adjacency matrix.")
     ids = labels.cells.to_series()
     cells = pl.DataFrame({"source": ids[sources[kept]], "target": ids[targets[kept]], "weight": values[kept]})
     ties = replace(labels, cells=cells, rows=labels.rows[sources[kept]], typed=True)
-    refuse_missing_codes(ties, ties["weight"], reading, has_zeros=True)
+    refuse_codes(ties, reading)
     return GraphFile(ties, labels, directed=not symmetric)
-
-
-def refuse_missing_codes(ties: Table, weights: pl.Series, reading: Reading, *, has_zeros: bool) -> None:
-    """Among 0s and 1s, 9 or 99 marks a missing tie, and RSiena's 10 and 11 a structural one."""
-    codes = [99.0, 999.0, 9999.0, *([9.0, 10.0, 11.0] if has_zeros else [])]
-    if not reading.options.literal_codes and weights.max() in codes and (weights == 1).any():
-        coded = weights.is_in(codes)
-        if (coded | (weights == 0) | (weights == 1)).all():
-            ties.refuse(
-                coded,
-                weights,
-                f"{{}} among 0s and 1s looks like a code for a missing or structural tie. {MISSING_TIE} "
-                "If it is a weight, set `literal_codes` to true.",
-            )
 
 
 def matrix_in(table: Table, reading: Reading, *, sure: bool) -> Matrix | None:
@@ -116,18 +103,29 @@ def matrix_in(table: Table, reading: Reading, *, sure: bool) -> Matrix | None:
 
 
 def _without_margins(table: Table, reading: Reading) -> Table:
-    """Without titles and totals."""
+    """Without titles, and without the last rows and columns that are labelled as totals or notes."""
     side = table.cells.head(table.cells.width + EXTRA_ROWS).to_series().to_list() if table.cells.width else []
     starts = (index for index, row in enumerate(table.top_rows()) if _share_labels(row[1:], side[index + 1 :]))
     table = below_titles(table, next(starts, count_titles(table)), reading)
-    if table.cells.width < 3:
+    if table.cells.width < 3 or len(table) >= table.cells.width + EXTRA_ROWS:
         return table
-    height, table = len(table), without_total(table, reading, first_row=1)
-    last = table.cells.to_series(-1)
-    if TOTAL.match(last[0] or "") and (len(table) < height or last[0] not in side):
-        reading.note(table.origin, f"left out the column {shown(last[0])}.")
-        return table.holding(table.cells.drop(last.name))
-    return table
+    top, side = list(table.cells.row(0)), table.cells.to_series().to_list()
+    while len(side) > 2 and side[-1] and (row := table.cells.row(len(side) - 1)):
+        is_total = is_label(side[-1]) and (side[-1] not in top or _is_sum(table, len(side) - 1))
+        if not is_total and (side[-1] in top or any(row[1:]) or _is_value(side[-1])):
+            break
+        reading.skip(table.origin, 1, f"{shown(side.pop())}, below the matrix")
+    while len(top) > 2 and SUMMARY.search(top[-1] or "") and top[-1] not in side:
+        reading.note(table.origin, f"left out the column {shown(top.pop())}.")
+    table = table.slice(0, len(side))
+    return below_titles(table.holding(table.cells[:, : len(top)]), 0, reading)
+
+
+def _is_sum(table: Table, index: int) -> bool:
+    """A node could be called Total, too."""
+    numbers = table.cells[1 : index + 1, 1:index].select(pl.all().str.replace(",", ".").cast(pl.Float64, strict=False))
+    above, last = np.nan_to_num(numbers[:-1].to_numpy()), np.nan_to_num(numbers[-1].to_numpy())
+    return bool(above.any()) and any(np.allclose(last, figure, atol=0.051) for figure in (above.sum(0), above.mean(0)))
 
 
 def _share_labels(top: Row, side: Row) -> bool:

@@ -1,13 +1,26 @@
 """Node tables, and the types of their attributes."""
 
+from collections.abc import Mapping
+
 import polars as pl
 
 from blockfit.errors import listing, suggestion
-from blockfit.network.reading.headers import is_unnamed, refuse_unnamed_cells, with_header
+from blockfit.network.reading.edge_lists import in_group
+from blockfit.network.reading.headers import is_unnamed, with_header, without_stray_columns
+from blockfit.network.reading.margins import without_margins
 from blockfit.network.reading.numbering import are_distinct
 from blockfit.network.reading.options import AttributeType, Reading, counted
 from blockfit.network.reading.table import Row, Table, key, shown
-from blockfit.network.reading.values import MISSING, SPREADSHEET_ERRORS, TRUTH, aligned_ids, numbers_in, truth_values
+from blockfit.network.reading.values import (
+    MISSING,
+    SPREADSHEET_ERRORS,
+    TRUTH,
+    aligned_ids,
+    as_ids,
+    is_plain,
+    numbers_in,
+    truth_values,
+)
 
 ID_NAMES = ["id", "nodeid", "node", "vertexid", "vertex", "vertexnames", "name", "nodename", "label", "actor", "ego"]
 
@@ -27,20 +40,22 @@ def node_table(table: Table, known_ids: pl.Series, reading: Reading) -> Table:
     top = table.cells.head(30)
     if not table.named and top.width > 1 and top.drop_nulls("2").select(joined)["1"].is_in(known_ids.implode()).any():
         table = table.holding(table.cells.select(joined))
-    said = options.nodes_header
-    if said is None and not table.named and len(table) and not any(map(is_header, table.top_rows())):
-        said = False if (table.cells.item(0, 0) or "") in known_ids else None
-    table = with_header(table, is_header, said, "nodes_header", 1, reading)
-    refuse_unnamed_cells(table)
+    table = with_header(table, is_header, options.nodes_header, "nodes_header", 1, reading, known_ids)
     if not table.cells.width:
         raise table.error("the node table is empty. Export it again.")
-    column = table.column(options.id_column) if options.id_column else _id_column(table, known_ids)
+    group = table.find([key(options.group_column)]) if options.group_column not in (None, "none") else None
+    known_ids = known_ids.str.replace(".*?/", "") if group else known_ids
+    column = table.column(options.id_column) if options.id_column else _id_column(table, known_ids, group)
+    table = without_stray_columns(without_margins(table, [column], reading, known_ids))
     others = [name for name in table.cells.columns if name != column and not is_unnamed(name)]
     if left_out := [name for name in table.cells.columns if name != column and is_unnamed(name)]:
         reading.note(table.origin, f"left out {listing(left_out)}, for want of a name.")
     reading.note(table.origin, f"the nodes' ids are in column {shown(column)}.")
-    reading.report.node_rows_read += len(table)
-    cells = table.cells.select(*aligned_ids(table, [column], reading), *(table[name] for name in others))
+    reading.report.node_rows_read = len(table)
+    (ids,) = aligned_ids(table, [column], reading)
+    cells = table.cells.select(
+        in_group(as_ids(table, table[group]), ids) if group else ids, *map(table.__getitem__, others)
+    )
     return table.holding(cells if table.named else cells.rename(lambda number: f"column_{number}"))
 
 
@@ -58,14 +73,16 @@ def one_row_a_node(table: Table, reading: Reading) -> Table:
     return kept
 
 
-def attributes_of(table: Table, reading: Reading) -> dict[str, pl.Series]:
-    attributes = {}
-    types = reading.options.types
+def attributes_of(
+    table: Table, reading: Reading, usual: Mapping[str, AttributeType] | None = None
+) -> dict[str, pl.Series]:
+    """`usual` are types that hold unless the user chooses others."""
+    attributes, types = {}, {**(usual or {}), **reading.options.types}
     for cells in table.cells.get_columns()[1:]:
-        if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary):
+        if not is_plain(cells):
             reading.note(table.origin, f"left out {shown(cells.name)}, whose values are not single.")
             continue
-        values = attributes[cells.name] = _typed(table, cells, types.get(cells.name), reading)
+        values = attributes[cells.name] = typed(table, cells, types.get(cells.name), reading)
         if values.has_nulls():
             codes = cells.filter(values.is_null()).cast(pl.String).fill_null("").unique(maintain_order=True)
             missing = counted(values.null_count(), "missing value")
@@ -73,6 +90,7 @@ def attributes_of(table: Table, reading: Reading) -> dict[str, pl.Series]:
         if values.dtype == pl.String:
             levels = values.drop_nulls().unique(maintain_order=True)
             point_out_near_levels(table.origin, f"levels of {shown(values.name)}", levels, reading)
+    reading.report.attributes_read = list(dict.fromkeys([*reading.report.attributes_read, *attributes]))
     return attributes
 
 
@@ -83,14 +101,14 @@ def check_type_choices(origin: Table, attributes: dict[str, pl.Series], reading:
         )
 
 
-def _id_column(table: Table, known_ids: pl.Series) -> str:
+def _id_column(table: Table, known_ids: pl.Series, group: str | None) -> str:
     usual = [column for name in ID_NAMES if (column := table.find([name]))]
     first = sorted(table.cells.columns[:2], key=is_unnamed) if is_unnamed(table.cells.columns[0]) else []
     candidates = list(dict.fromkeys([*usual, *first, *table.cells.columns[:20]]))
     wanted = known_ids.gather_every(len(known_ids) // 1000 + 1).implode()
 
     def fit(column: str) -> tuple[int, bool]:
-        if table[column].dtype.is_nested() or table[column].dtype in (pl.Object, pl.Binary):
+        if column == group or not is_plain(table[column]):
             return -1, False
         ids = table[column].cast(pl.String)
         ids = ids.str.strip_suffix(".0") if table[column].dtype.is_float() else ids
@@ -103,7 +121,7 @@ def _id_column(table: Table, known_ids: pl.Series) -> str:
     return max(candidates, key=fit)
 
 
-def _typed(table: Table, cells: pl.Series, wanted: AttributeType | None, reading: Reading) -> pl.Series:
+def typed(table: Table, cells: pl.Series, wanted: AttributeType | None, reading: Reading) -> pl.Series:
     if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
         if wanted is None and not reading.options.missing_codes and cells.dtype != pl.UInt64:
             return cells if cells.dtype == pl.Boolean else numbers_in(table, cells, reading)

@@ -6,66 +6,91 @@ from dataclasses import replace
 import polars as pl
 
 from blockfit.errors import listing
-from blockfit.network.reading.edge_lists import measure_columns, note_unused, ties_from
-from blockfit.network.reading.headers import is_unnamed, with_header
-from blockfit.network.reading.options import Reading, counted
-from blockfit.network.reading.table import GraphFile, Row, Table, key, shown
-from blockfit.network.reading.values import MISSING, NO_ANSWER, aligned_ids
+from blockfit.network.reading.edge_lists import complete_ties, in_group
+from blockfit.network.reading.ends import GROUP, NOMINATIONS, holds_nodes
+from blockfit.network.reading.headers import ROLE_NAME, is_unnamed, shape_of, with_header
+from blockfit.network.reading.margins import without_margins
+from blockfit.network.reading.measures import measure_columns, note_unused, question_unused
+from blockfit.network.reading.options import Reading, as_names, counted, names_in
+from blockfit.network.reading.questions import Choices
+from blockfit.network.reading.table import ENDS, GraphFile, Row, Table, key, shown
+from blockfit.network.reading.values import MISSING, NO_ANSWER, aligned_ids, is_plain, looks_numeric
 
-ALTER = re.compile(r"(alter|friend|nomination|nominee|nom|choice|contact)(id)?\d+(id)?")
+ALTER = re.compile(r"(?i)(alter|friend|nominee|nom(ination)?|choice|contact)(.?id)?([\W_]*\d+|[\W_]+[a-z])(.?id)?\W*")
+EGOS = ["ego", "egoid", "id", "respondent", "source", "from", "sender"]
 
 
 def names_alters(row: Row) -> bool:
-    names = list(map(key, row))
-    alters = sum(ALTER.fullmatch(name) is not None for name in names)
-    return alters > 1 and ("ego" in names or not ALTER.fullmatch(names[0]))
+    alters = [ALTER.fullmatch(cell or "") is not None for cell in row]
+    return sum(alters) > 1 and ("ego" in map(key, row) or not alters[0])
 
 
 def nominations(table: Table, reading: Reading) -> GraphFile:
     options = reading.options
-    egos_names = {"ego", "egoid", "id", "respondent", "source", "from", "sender", key(options.source_column)} - {
-        "",
-        "1",
-    }
+    chosen = [options.source_column or "", *names_in(options.target_column or "")]
+    starts = tuple(key(name) for name in chosen if key(name) and not name.isdigit())
 
     def is_header(row: Row) -> bool:
-        start = key(options.target_column)
-        names_chosen = bool(start) and any(key(cell).startswith(start) for cell in row)
-        return names_chosen or names_alters(row) or not egos_names.isdisjoint(map(key, row))
+        names = [key(cell) for cell in row if cell]
+        return len(names) > 1 and (names_alters(row) or any(name in EGOS or name.startswith(starts) for name in names))
 
-    table = with_header(table, is_header, options.header, "header", table.cells.width, reading, ragged=True)
+    table = with_header(table, is_header, options.header, "header", max(table.cells.width, 3), reading)
+    measures = measure_columns(table, [], reading) if table.named else {}
     names = [name for index, name in enumerate(table.cells.columns) if index or not is_unnamed(name)]
-    if not names:
+    if not (names := [name for name in names if name not in measures.values() and is_plain(table[name])]):
         raise table.error("there are no nominations. Export the file again.")
-    ego = table.column(options.source_column) if options.source_column else table.find(sorted(egos_names)) or names[0]
-    measures = measure_columns(table, [ego], reading) if table.named else {}
-    alters = _alter_columns(table, [name for name in names if name not in (ego, *measures.values())], reading)
+    ego = table.column(options.source_column) if options.source_column else _ego_column(table, names)
+    alters = _alter_columns(table, ego, [name for name in names if name != ego], reading)
+    table = without_margins(table, [ego, *alters], reading)
+    question_unused(table, [ego, *alters], measures, reading)
     egos, *named = aligned_ids(table, [ego, *alters], reading)
     table.refuse(egos.is_null(), egos, "the row has no ego. Give it one, or remove it.")
+    slots = pl.concat([column.alias("target") for column in named])
+    if not options.layout and len(egos) > 2 and not slots.is_in(egos.implode()).any():
+        tie = {"each row is a tie between the next two": {"source_column": alters[0], "target_column": alters[-1]}}
+        raise table.error(f"nobody in {shown(ego)} is named in {listing(alters)}.", choices=NOMINATIONS | tie)
     reading.note(table.origin, f"read as nominations, with {shown(ego)} as ego and {listing(alters)} as alters.")
     note_unused(table, [ego, *alters, *measures.values()], reading)
 
-    slots = pl.concat([column.alias("target") for column in named])
+    rows = table.cells.select(egos.alias("source"), *(table[name].alias(role) for role, name in measures.items()))
     places = slots.is_not_null().arg_true()
-    cells = table.cells.select(egos.alias("source"), *(table[name].alias(role) for role, name in measures.items()))
-    cells = cells[places % len(table)].with_columns(slots[places])
-    long = replace(table, cells=cells, rows=table.rows[places % len(table)])
-    long = _one_alter_a_row(long, egos, reading) if len(alters) == 1 else long
-    outside = ~long["target"].is_in(egos.implode())
-    unused = long["target"].is_in(options.missing_codes) | (outside & long["target"].is_in(list(MISSING)))
-    if unused.any():
-        codes = listing(long["target"].filter(unused).unique(maintain_order=True))
-        reading.note(table.origin, f"read {codes} as no nomination, in {counted(int(unused.sum()), 'cell')}.")
-    long.refuse(
-        outside & ~unused & _like_codes(long["target"], egos) & (not options.literal_codes),
-        long["target"],
-        "the alter {} is no ego, and looks like a code for a missing answer. If it means no nomination, list it in "
-        "`missing_values`; if it is a node, set `literal_codes` to true.",
-    )
-    ties = ties_from(long.filter(~unused), "source", "target", {role: role for role in measures}, reading)
-    ids = pl.concat([egos.alias("id"), ties["target"].alias("id")])
-    nodes = replace(table, cells=ids.to_frame(), rows=pl.concat([table.rows, ties.rows]))
+    of_row = places % len(table)
+    long = replace(table, cells=rows[of_row].with_columns(slots[places]), rows=table.rows[of_row])
+    long = _answered(_one_alter_a_row(long, egos, reading) if len(alters) == 1 else long, egos, reading)
+    ties = complete_ties(long, ENDS, {role: role for role in measures}, reading)
+
+    # The egos come first, and then the other alters.
+    group = {"group": measures["group"]} if "group" in measures else {}
+    listed = pl.concat([rows.select(*group, id="source"), long.cells.select(*group, id="target")])
+    ids = in_group(listed["group"], listed["id"]) if group else listed["id"]
+    nodes = replace(table, cells=listed.select(ids, *group).rename(group), rows=pl.concat([table.rows, long.rows]))
     return GraphFile(ties, nodes.filter(ids.is_first_distinct()))
+
+
+def _ego_column(table: Table, names: list[str]) -> str:
+    """The likeliest, unless nobody in it is named and another column's are, as after a form's own ids."""
+    free = [name for name in names if not GROUP.fullmatch(key(name))] or names
+    likeliest = table.find(EGOS) or free[0]
+    alters = table[next(filter(ALTER.fullmatch, free), free[-1])].cast(pl.String)
+    if not table.named or table[likeliest].cast(pl.String).is_in(alters.implode()).any():
+        return likeliest
+    others = (table[name].cast(pl.String) for name in free[: free.index(alters.name)])
+    return next((ids.name for ids in others if ids.is_unique().all() and holds_nodes(alters, ids)), likeliest)
+
+
+def _answered(ties: Table, egos: pl.Series, reading: Reading) -> Table:
+    """Without the cells that stand for no nomination."""
+    options, alters = reading.options, ties["target"]
+    outside = ~alters.is_in(egos.implode())
+    unused = alters.is_in(options.missing_codes) | (outside & alters.is_in(list(MISSING)))
+    if unused.any():
+        codes = listing(alters.filter(unused).unique(maintain_order=True))
+        reading.note(ties.origin, f"read {codes} as no nomination, in {counted(int(unused.sum()), 'cell')}.")
+    coded = outside & ~unused & _like_codes(alters, egos) & (not options.literal_codes)
+    found = as_names([*options.missing_codes, *alters.filter(coded).unique().sort()[:20]])
+    choices: Choices = {"it means no nomination": {"missing_values": found}, "it is a node": {"literal_codes": True}}
+    ties.refuse(coded, alters, "the alter {} is no ego, and looks like a code for a missing answer.", choices)
+    return ties.filter(~unused)
 
 
 def _one_alter_a_row(ties: Table, egos: pl.Series, reading: Reading) -> Table:
@@ -86,20 +111,44 @@ def _like_codes(alters: pl.Series, egos: pl.Series) -> pl.Series:
     return coded & ((numbers <= 0) | (numbers > (highest or 0)))
 
 
-def _alter_columns(table: Table, names: list[str], reading: Reading) -> list[str]:
-    """The columns that begin as chosen; or else a numbered series; or else all."""
-    if start := key(reading.options.target_column):
+def _alter_columns(table: Table, ego: str, names: list[str], reading: Reading) -> list[str]:
+    """Those that are chosen; or else those with usual names; or else those that hold nodes."""
+    choice = reading.options.target_column
+    if choice and choice not in names and len(chosen := names_in(choice)) > 1:
+        return [table.column(name) for name in chosen]
+    if start := key(choice):
         alters = [name for name in names if key(name).startswith(start)]
-        alters = [name for name in alters if key(name).removeprefix(start).isdigit()] or alters
+        alters = [name for name in alters if key(name) == start or key(name).removeprefix(start).isdigit()] or alters
+    elif table.named and len(names) > 1:
+        alters = _likely_alters(table, table[ego].cast(pl.String, strict=False), names)
     else:
-        numbered = [name for name in names if re.search(r"\d", name) and not is_unnamed(name)]
-        alters = [name for name in numbered if ALTER.fullmatch(key(name))] or numbered
-        alters = alters or [name for name in names if key(name) in ("alter", "alters", "target", "to", "receiver")]
-        if len(series := {re.sub(r"\d+", "", key(name)) for name in alters}) > 1:
-            raise table.error(
-                f"there are several series, {listing(sorted(series))}. Set `target_column` to the alters'."
-            )
-        alters = [name for name in names if not alters or name in alters or is_unnamed(name)]
+        alters = names
     if not alters:
         raise table.error("there is no column of alters. Check `separator` and `target_column`.")
     return alters
+
+
+def _likely_alters(table: Table, egos: pl.Series, names: list[str]) -> list[str]:
+    """Ask where they are in several numbered series, or where a column that is left out could hold alters too."""
+    top = {name: table[name].head(1000).cast(pl.String).drop_nulls() for name in names}
+    shapes = set(map(shape_of, egos.head(100))) - {None, "0"}
+    usual = [name for name in names if ALTER.fullmatch(name) or re.fullmatch("alters?|target|to|receiver", key(name))]
+    by_value = [name for name in names if holds_nodes(top[name], egos) or shapes & set(map(shape_of, top[name][:50]))]
+    series = {name: re.sub(r"\d+", "#", key(name)) for name in names}
+    found = {series[name] for name in usual or by_value or [name for name in names if "#" in series[name]]}
+    alters = [name for name in names if series[name] in found or is_unnamed(name)]
+    readings = [[name for name in names if series[name] == one] for one in sorted(found) if "#" in one]
+
+    def could_be_alters(name: str) -> bool:
+        is_number = looks_numeric(top[name][0])
+        if usual:
+            return name in by_value and not is_number
+        return is_number == looks_numeric(egos[0]) and bool(ROLE_NAME.fullmatch(name) or top[name].is_unique().all())
+
+    if len(readings) < 2:
+        others = [name for name in names if name not in alters and len(top[name]) and could_be_alters(name)]
+        readings = [alters, alters + others] if alters and others else []
+    if readings:
+        choices = {f"they are {listing(one)}": {"target_column": as_names(one)} for one in readings}
+        raise table.error("several series of columns could hold the alters.", choices=choices)
+    return alters or names

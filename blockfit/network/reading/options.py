@@ -1,13 +1,18 @@
 """What a reader is told, what it may spend, and what it reports."""
 
+import contextlib
 import json
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
 import polars as pl
-from pydantic import Field, TypeAdapter, field_validator
+from pydantic import Field, TypeAdapter, ValidationInfo, field_validator
 
 from blockfit.errors import InputError
+from blockfit.network.reading.questions import Excerpt
+from blockfit.network.times import WaveSize
 from blockfit.schema import Schema
 
 AttributeType = Literal["text", "integer", "number", "boolean"]
@@ -17,6 +22,9 @@ DTYPES: dict[AttributeType, type[pl.DataType]] = {
     "number": pl.Float64,
     "boolean": pl.Boolean,
 }
+ROW_SPAN = r"\d{1,9}(?:-\d{1,9})?"
+FOR_FILES = {"decimal_mark": "point|comma", "skip_rows": ROW_SPAN, "keep_rows": ROW_SPAN}
+"""The options that may differ by file, and their values."""
 
 
 class TextOptions(Schema):
@@ -26,8 +34,30 @@ class TextOptions(Schema):
     """What separates the columns of a text file."""
     encoding: str | None = None
     """The encoding of text that is neither Unicode nor Windows-1252, as in `cp1251` or `shift_jis`."""
-    decimal_mark: Literal["point", "comma"] | None = None
-    """Settles numbers such as 1,234."""
+    decimal_mark: Literal["point", "comma"] | str | None = None
+    """Settles numbers such as 1,234 and 1.000: `point` or `comma`, or for one file `pupils.csv:comma`."""
+    skip_rows: str | None = None
+    """Rows that are no data, as in `ties.csv:1-2; ties.csv:40`. Bare numbers count in every table."""
+    keep_rows: str | None = None
+    """Rows that are data, although they look like totals or notes."""
+
+    @field_validator(*FOR_FILES)
+    @classmethod
+    def _check_entries(cls, text: str | None, about: ValidationInfo) -> str | None:
+        _entries(about.field_name or "", text or "")
+        return text
+
+    def of_file(self, option: str, origin: str) -> list[str]:
+        """An option's values for this file or for all, from a list such as `1-2; ties.csv:40`."""
+        return [value for file, value in _entries(option, getattr(self, option) or "") if file in (None, origin)]
+
+    def rows(self, option: str, origin: str) -> list[range]:
+        spans = (span.split("-") for span in self.of_file(option, origin))
+        return [range(int(ends[0]), int(ends[-1]) + 1) for ends in spans]
+
+    def adding(self, option: str, origin: str, values: Iterable[object]) -> dict[str, str | bool]:
+        """The option, with these values for this file too."""
+        return {option: "; ".join(filter(None, [getattr(self, option), *(f"{origin}:{one}" for one in values)]))}
 
     @field_validator("encoding")
     @classmethod
@@ -44,6 +74,8 @@ class TableOptions(TextOptions):
 
     id_column: str | None = None
     """The node table's column of ids."""
+    group_column: str | None = None
+    """The column of classes or other groups, in each of which the ids start again; or `none`."""
     nodes_header: bool | None = None
     """Whether the node table starts with column names."""
     attribute_types: str | None = None
@@ -70,7 +102,7 @@ class TableOptions(TextOptions):
 
     @property
     def missing_codes(self) -> list[str]:
-        return [code.strip() for code in (self.missing_values or "").split(",") if code.strip()]
+        return names_in(self.missing_values or "")
 
 
 class ReadOptions(TableOptions):
@@ -85,11 +117,17 @@ class ReadOptions(TableOptions):
     source_column: str | None = None
     """The column of senders, or of egos."""
     target_column: str | None = None
-    """The column of receivers. For nominations, how the names of the alters' columns begin."""
+    """The column of receivers. For nominations, how the names of the alters' columns begin, or a list of them."""
+    missing_ends: Literal["nobody", "node"] | None = None
+    """What an empty end of a tie, or one such as `NA`, means: that the row names nobody, or a node with this id."""
     weight_column: str | None = None
     """The column of weights or counts, or `none`. A weight of 0 is no tie."""
     wave_column: str | None = None
     """The column of waves, or `none`."""
+    wave_order: str | None = None
+    """The waves, sheets or files from first to last, as in `autumn,winter,spring`, or as a JSON list."""
+    always_present: bool = False
+    """Whether a node is in every wave, even where a wave's own list of nodes lacks it."""
     time_column: str | None = None
     """The column of times, as numbers or dates, or `none`."""
     date_order: Literal["day_first", "month_first"] | None = None
@@ -117,6 +155,8 @@ class ImportReport(Schema):
     """Rows that repeat a pair of nodes, in the same wave or another."""
     mirrored_edges: int = 0
     """Those of the duplicates that only give an undirected tie in its other direction, and were merged with it."""
+    recurring_edges: int = 0
+    """Those of the duplicates that are a pair's first tie in a later wave."""
     self_loops: int = 0
     """Rows that tie a node to itself."""
     zero_weights: int = 0
@@ -124,14 +164,24 @@ class ImportReport(Schema):
     reverse_edges_added: int = 0
     """Ties added because an undirected tie in a directed network goes both ways."""
     node_rows_read: int = 0
-    """Rows of the node table."""
+    """Rows of the latest node table."""
+    attributes_read: list[str] = Field(default_factory=list)
+    """The attributes that the latest files gave."""
     skipped_rows: int = 0
     """Titles, comments, totals, repeated headers and empty rows, in all files."""
     notes: list[str] = Field(default_factory=list)
     """How the files were understood, and what deserves a look."""
+    ties: Excerpt | None = None
+    """The first and last ties, as they were understood."""
+    waves: list[WaveSize] = Field(default_factory=list, exclude=True)
 
     def followed_by(self, later: Self) -> Self:
-        return self.model_copy(update={name: value + getattr(later, name) for name, value in self})
+        sums = {name: getattr(self, name) + getattr(later, name) for name in ("skipped_rows", "notes")}
+        nodes = {
+            "node_rows_read": later.node_rows_read or self.node_rows_read,
+            "attributes_read": later.attributes_read,
+        }
+        return self.model_copy(update=sums | nodes)
 
 
 @dataclass
@@ -175,12 +225,36 @@ class Reading:
                 raise _past_limit(origin, limit, what)
 
 
+def names_in(text: str) -> list[str]:
+    """A JSON list, or names with commas between them."""
+    with contextlib.suppress(ValueError):
+        return TypeAdapter(list[str]).validate_json(text)
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def as_names(names: Iterable[str]) -> str:
+    text = ",".join(names := list(names))
+    return text if names_in(text) == names else json.dumps(names, ensure_ascii=False)
+
+
 def type_of(values: pl.Series) -> AttributeType:
     return next(name for name, dtype in DTYPES.items() if values.dtype == dtype)
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _entries(option: str, text: str) -> list[tuple[str | None, str]]:
+    pattern, entries, start = re.compile(rf"\s*(?:(.{{1,200}}?):)??\s*({FOR_FILES[option]})\s*(?:[,;]|$)"), [], 0
+    while entry := pattern.match(text, start):
+        entries.append((entry[1], entry[2]))
+        start = entry.end()
+    if text[start:].strip():
+        raise ValueError(
+            "write it as in " + ("comma, or pupils.csv:comma" if "mark" in option else "3, or ties.csv:1-2")
+        )
+    return entries
 
 
 def _past_limit(origin: str, limit: int, what: str) -> InputError:

@@ -7,13 +7,14 @@ import polars as pl
 
 from blockfit.errors import listing
 from blockfit.network.network import Network
-from blockfit.network.reading.edge_lists import ties_from
+from blockfit.network.reading.edge_lists import complete_ties
 from blockfit.network.reading.ends import names_ends, usual_ends
-from blockfit.network.reading.headers import is_unnamed, refuse_unnamed_cells, with_header
+from blockfit.network.reading.headers import is_unnamed, with_header, without_stray_columns
+from blockfit.network.reading.margins import without_margins
 from blockfit.network.reading.matrices import matrix_in
 from blockfit.network.reading.numbering import node_numbers
 from blockfit.network.reading.options import Reading, counted
-from blockfit.network.reading.table import ENDS, Table, lower_end_first
+from blockfit.network.reading.table import ENDS, Table, key, lower_end_first
 from blockfit.network.reading.values import looks_numeric, required_numbers
 
 
@@ -62,11 +63,12 @@ def _from_matrix(table: Table, directed: bool, reading: Reading) -> Table | None
 
 def _from_columns(table: Table, reading: Reading) -> Table:
     table = with_header(table, names_ends, True, "header", 2, reading)
-    refuse_unnamed_cells(table)
-    names = [name for name in table.cells.columns if not is_unnamed(name)]
+    group = table.find([key(reading.options.group_column)]) if reading.options.group_column else None
+    names = [name for name in table.cells.columns if not is_unnamed(name) and name != group]
     if len(names) < 3 or any(map(looks_numeric, names[2:])):
         raise table.error("covariates of pairs need a header, two columns of ids and a column of numbers. Add them.")
     source, target = usual_ends(names) or names[:2]
+    table = without_stray_columns(table if table.typed else without_margins(table, [source, target], reading))
     remedy = "Give every pair that is listed a value."
     covariates = [
         required_numbers(table, table[name], f"value of '{name}'", remedy, reading).cast(pl.Float64)
@@ -75,4 +77,5 @@ def _from_columns(table: Table, reading: Reading) -> Table:
     ]
     if clashing := [column.name for column in covariates if column.name in ENDS]:
         raise table.error(f"a covariate cannot be named {listing(clashing)}. Rename it.")
-    return table.holding(ties_from(table, source, target, {}, reading).cells.with_columns(covariates))
+    ties = complete_ties(table, [source, target], {"group": group} if group else {}, reading)
+    return table.holding(ties.cells.with_columns(covariates))

@@ -3,8 +3,9 @@
 import os
 import re
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -20,8 +21,9 @@ from blockfit.network.reading.formats.tables import from_pandas, typed_table
 from blockfit.network.reading.layouts import graph_in
 from blockfit.network.reading.nodes import ID_NAMES
 from blockfit.network.reading.nominations import names_alters
-from blockfit.network.reading.options import Reading
+from blockfit.network.reading.options import Reading, as_names, names_in
 from blockfit.network.reading.table import ENDS, GraphFile, Part, Table, key, selected, shown
+from blockfit.network.reading.waves import order_by_names
 
 Source = Any
 """A path, a data frame, an igraph or NetworkX graph, or a NumPy or SciPy matrix."""
@@ -36,22 +38,30 @@ ROLE_NAMES = {
 }
 
 
-class Contents(NamedTuple):
-    waves: list[GraphFile]
-    nodes: Table | None
-    pairs: Table | None
-
-
-def network_in(source: Source, reading: Reading) -> Contents:
-    """A workbook or an archive may hold all three."""
+def graphs_in(source: Source, reading: Reading) -> dict[str, GraphFile]:
+    """One graph, or waves, by their names. A workbook or an archive may also hold tables of nodes and pairs."""
     origin, parts = _parts(source, "the data frame of ties", reading)
     roles = {"ties": parts} if len(parts) == 1 else _by_role(origin, parts, reading)
-    ties = roles["ties"]
-    if len(ties) > 1 and not _are_waves([part.name for part in ties]):
-        ties = [selected(origin, {part.name: part for part in ties}, "sets of ties", reading)]
-    waves = [part.content if isinstance(part.content, GraphFile) else graph_in(part.content, reading) for part in ties]
-    nodes, pairs = (_only_table(origin, roles[role], role) if roles.get(role) else None for role in ("nodes", "pairs"))
-    return Contents(waves, nodes, pairs or waves[0].pairs)
+    ties = {part.name: part.content for part in roles["ties"]}
+    if len(ties) < len(roles["ties"]):
+        raise InputError(f"{origin}: several of its tables of ties have the same name. Give each its own.")
+    chosen = names_in(reading.options.wave_order or "")
+    if len(ties) > 1 and (order := chosen if chosen and set(chosen) <= set(ties) else order_by_names(list(ties))):
+        if left_out := [name for name in ties if name not in order]:
+            reading.note(origin, f"left out {listing(left_out)}.")
+        ties = {name: ties[name] for name in order}
+    else:
+        waves = {f"they are waves, in the order {listing(ties)}": {"wave_order": as_names(ties)}}
+        ties = {origin: selected(origin, ties, "sets of ties", reading, waves)}
+    nodes, pairs = (
+        _only_table(origin, roles[role], role, reading) if roles.get(role) else None for role in ("nodes", "pairs")
+    )
+    graphs = {
+        name: one if isinstance(one, GraphFile) else graph_in(_unskipped(one, reading), reading)
+        for name, one in ties.items()
+    }
+    first = next(iter(graphs))
+    return graphs | {first: replace(graphs[first], node_table=nodes, pairs=pairs or graphs[first].pairs)}
 
 
 def table_in(source: Source, role: str, reading: Reading) -> Table:
@@ -60,7 +70,7 @@ def table_in(source: Source, role: str, reading: Reading) -> Table:
     if len(parts) > 1:
         parts = [part for part in parts if _role(part, reading) == role] or parts
         reading.note(origin, f"the {role} are those of {shown(parts[0].name)}.")
-    return _only_table(origin, parts, role)
+    return _only_table(origin, parts, role, reading)
 
 
 def files_in(source: Source, reading: Reading) -> Source:
@@ -150,16 +160,16 @@ def _role(part: Part, reading: Reading) -> str:
     return "unclear" if table.cells.width > 1 else "other"
 
 
-def _are_waves(names: list[str]) -> bool:
-    """Names that differ only by a number that counts time, as in wave1 and wave2, or 2019 and 2020."""
-    stems = {re.sub(r"\d+", "0", name.lower()) for name in names}
-    return len(stems) == 1 and all(
-        re.search(r"(?i)(wave|time|period|year|(?<![a-z])[tw])[ _-]?\d|(?<!\d)(19|20)\d\d(?!\d)", name)
-        for name in names
-    )
+def _unskipped(table: Table, reading: Reading) -> Table:
+    if not (spans := reading.options.rows("skip_rows", table.origin)):
+        return table
+    skipped = pl.any_horizontal(pl.first().is_between(span.start, span.stop - 1) for span in spans)
+    kept = table.filter(table.rows.to_frame().select(~skipped).to_series())
+    reading.skip(table.origin, len(table) - len(kept), "as asked")
+    return kept
 
 
-def _only_table(origin: str, parts: list[Part], role: str) -> Table:
+def _only_table(origin: str, parts: list[Part], role: str, reading: Reading) -> Table:
     if len(parts) > 1:
         names = listing(part.name for part in parts)
         raise InputError(
@@ -169,4 +179,4 @@ def _only_table(origin: str, parts: list[Part], role: str) -> Table:
     table = content if isinstance(content, Table) else content.nodes if role == "nodes" else content.pairs
     if table is None:
         raise InputError(f"{origin}: this is a network, not a table of {role}. Give a table with a header.")
-    return table
+    return _unskipped(table, reading)

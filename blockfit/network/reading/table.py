@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, Literal, NamedTuple, Self, TypeVar
 
 import polars as pl
 
 from blockfit.errors import InputError, listing, suggestion
 from blockfit.network.reading.options import Reading, counted
+from blockfit.network.reading.questions import Choices, Excerpt, asking
 
 Choice = TypeVar("Choice")
 Row = Sequence[str | None]
@@ -16,6 +17,9 @@ TOP_ROWS = 30
 MAY_JOIN = r"[^\x00-\u02FF]"
 """Text without these letters has its accents in one form."""
 ENDS = ["source", "target"]
+END_ROWS, SHOWN_ROWS, SHOWN_COLUMNS = 3, 5, 12
+TWO_MODE = "two-mode data, which no model handles. Project it to one mode"
+MISSING_TIE = "No model handles missing ties: give each a value, or remove the nodes concerned."
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,10 @@ class Table:
     """The format has types of its own, so its text is text."""
     comment: str = ""
     """The last comment above the table, which may name the columns."""
-    decimal_commas: bool = False
+    directed: bool | None = None
+    """What a comment says."""
+    decimal_mark: Literal["point", "comma", "fixed"] | None = "fixed"
+    """What the file as a whole suggests. It is `fixed` where the format leaves no choice."""
     quotes_text: bool = False
     """The file quotes its text and never NA, as R does when NA is a missing value."""
     has_plus: bool = True
@@ -65,20 +72,33 @@ class Table:
     def filter(self, keep: pl.Series) -> Self:
         return self if keep.all() else replace(self, cells=self.cells.filter(keep), rows=self.rows.filter(keep))
 
+    def without(self, indices: list[int]) -> Self:
+        return self.filter(pl.repeat(True, len(self), eager=True).scatter(sorted(indices), False)) if indices else self
+
     def slice(self, start: int, length: int | None = None) -> Self:
         return replace(self, cells=self.cells.slice(start, length), rows=self.rows.slice(start, length))
 
-    def error(self, message: str, index: int | None = None) -> InputError:
-        place = "" if index is None else f", {self.unit} {self.rows[index]}"
-        return InputError(f"{self.origin}{place}: {message}")
+    def excerpt(self, indices: Sequence[int]) -> Excerpt:
+        cells = self.cells[list(indices), :SHOWN_COLUMNS]
+        rows = [[None if cell is None else clipped(cell) for cell in row] for row in cells.rows()]
+        return Excerpt(columns=cells.columns, rows=rows, numbers=self.rows[list(indices)].to_list())
 
-    def refuse(self, faulty: pl.Series, values: pl.Series, message: str) -> None:
-        """Raise for the first faulty row, with its value in place of `{}`."""
+    def error(self, message: str, at: int | Sequence[int] = (), choices: Choices | None = None) -> InputError:
+        """About the rows `at`, or the whole table. With `choices` it is a question, which shows those rows."""
+        at = [at] if isinstance(at, int) else at
+        place = f", {self.unit} {self.rows[at[0]]}" if len(at) else ""
+        others = f" The same goes for {counted(len(at) - 1, 'more ' + self.unit)}." if len(at) > 1 else ""
+        text = f"{self.origin}{place}: {message}{others}"
+        if not choices:
+            return InputError(text)
+        return asking(text, choices, self.excerpt(at[: 2 * SHOWN_ROWS] if len(at) else range(len(self))[:SHOWN_ROWS]))
+
+    def refuse(self, faulty: pl.Series, values: pl.Series, message: str, choices: Choices | None = None) -> None:
+        """Raise for the faulty rows, with the first one's value in place of `{}`."""
         if faulty.any():
-            indices = faulty.arg_true()
-            others = f" The same goes for {counted(len(indices) - 1, 'more ' + self.unit)}." if len(indices) > 1 else ""
+            indices = faulty.arg_true().to_list()
             value = values[indices[0]]
-            raise self.error(message.replace("{}", shown("" if value is None else value), 1) + others, indices[0])
+            raise self.error(message.replace("{}", shown("" if value is None else value), 1), indices, choices)
 
     def column(self, choice: str) -> str:
         """The column that an option chooses, by name or number."""
@@ -108,6 +128,19 @@ class GraphFile:
     nodes: Table | None = None
     directed: bool | None = None
     pairs: Table | None = None
+    node_table: Table | None = None
+    """A table of nodes that came in the same workbook or archive."""
+    lists_everyone: bool = True
+    """Whether a node that `nodes` lacks is absent from this network."""
+    wave_order: list[str] | None = None
+
+    def with_directions(self, directed: pl.Series) -> Self:
+        """Each tie's own, where null means that of the file."""
+        if not directed.count() or (self.directed is None and directed.has_nulls()):
+            return self
+        directed = directed.fill_null(bool(self.directed))
+        ties = self.ties.holding(self.ties.cells.with_columns(undirected=~directed))
+        return replace(self, ties=ties, directed=directed.any())
 
 
 class Part(NamedTuple):
@@ -117,14 +150,26 @@ class Part(NamedTuple):
     content: GraphFile | Table
 
 
-def selected(origin: str, choices: dict[str, Choice], what: str, reading: Reading) -> Choice:
-    """The only choice, or the one that the option `select` names."""
-    name = next(iter(choices)) if len(choices) == 1 else reading.options.select
-    if name is None or name not in choices:
-        raise InputError(f"{origin}: it holds several {what}: {listing(choices, most=12)}. Set `select` to one.")
-    if len(choices) > 1:
-        reading.note(origin, f"of its {len(choices):,} {what}, read {shown(name)}.")
-    return choices[name]
+def selected(
+    origin: str, parts: dict[str, Choice], what: str, reading: Reading, others: Choices | None = None
+) -> Choice:
+    """The only part, or the one that the option `select` names. `others` are further ways to read them."""
+    name = next(iter(parts)) if len(parts) == 1 else reading.options.select
+    if name is None or name not in parts:
+        choices = {f"the network is {shown(name)}": {"select": name} for name in list(parts)[:12]}
+        raise asking(f"{origin}: it holds several {what}: {listing(parts, most=12)}.", {**choices, **(others or {})})
+    if len(parts) > 1:
+        reading.note(origin, f"of its {len(parts):,} {what}, read {shown(name)}.")
+    return parts[name]
+
+
+def ends_of(first: Table, last: Table) -> Excerpt:
+    """The first rows of one table, and the last of the same or another."""
+    head, tail = first.slice(0, END_ROWS), last.slice(max(len(last) - END_ROWS, END_ROWS * (first is last)))
+    both = replace(
+        head, cells=pl.concat([head.cells, tail.cells], how="diagonal_relaxed"), rows=pl.concat([head.rows, tail.rows])
+    )
+    return both.excerpt(range(len(both)))
 
 
 def key(name: str | None) -> str:
@@ -132,15 +177,19 @@ def key(name: str | None) -> str:
     return re.sub(r"[\W_]+", "", (name or "").casefold())
 
 
-def shown(value: object) -> str:
+def clipped(value: object) -> str:
     text = f"{value:.15g}" if isinstance(value, float) else str(value)
-    return f"'{text if len(text) <= 80 else text[:77] + '...'}'"
+    return text if len(text) <= 80 else text[:77] + "..."
 
 
-def tidied(table: Table, reading: Reading) -> Table:
+def shown(value: object) -> str:
+    return f"'{clipped(value)}'"
+
+
+def tidied(table: Table, reading: Reading, verbatim: Sequence[str] = ()) -> Table:
     """Text without spaces around it, with accents in one form, and null where nothing is left."""
     columns, changed = [], 0
-    for before in table.cells.select(pl.selectors.string()):
+    for before in (column for column in table.cells if column.dtype == pl.String and column.name not in verbatim):
         if (
             before.str.contains(r"^(\s|$)").any()
             or before.str.contains(r"\s$").any()
@@ -152,6 +201,13 @@ def tidied(table: Table, reading: Reading) -> Table:
     if changed:
         reading.note(table.origin, f"removed outer spaces or joined accents to letters in {counted(changed, 'cell')}.")
     return table.holding(table.cells.with_columns(columns))
+
+
+def differ_only_untidily(ids: pl.Series) -> bool:
+    """Whether tidying would merge nodes that a file declares as two."""
+    if ids.dtype != pl.String or not ids.str.contains(rf"^\s|\s$|{MAY_JOIN}").any():
+        return False
+    return ids.str.strip_chars().str.normalize("NFC").n_unique() < ids.n_unique()
 
 
 def lower_end_first(pairs: pl.DataFrame) -> pl.DataFrame:

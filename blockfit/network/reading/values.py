@@ -1,6 +1,7 @@
 """Numbers and ids, as people spell them."""
 
 import re
+from typing import Literal
 
 import polars as pl
 
@@ -12,6 +13,7 @@ MISSING = {"NA", "N/A", "n/a", "na", "NaN", "nan", "<NA>", "NULL", "null", "None
 """What stands for a missing value among numbers."""
 NO_ANSWER = r"^(0|-\d+|9{2,}|[78]{3,}|9{2,}[78])$"
 """A survey's usual codes for a missing answer."""
+THOUSANDS = r"^[+-]?[1-9]\d{0,2}\.\d{3}$"
 TRUTH = {"true": True, "false": False}
 WIDER_TRUTH = TRUTH | {"t": True, "f": False, "yes": True, "no": False, "1": True, "0": False}
 
@@ -22,6 +24,10 @@ def _spelling(decimal: str, thousands: str) -> str:
 
 
 SPELLINGS = {"point": _spelling(".", ","), "comma": _spelling(",", ".")}
+
+
+def is_plain(cells: pl.Series) -> bool:
+    return not cells.dtype.is_nested() and cells.dtype not in (pl.Object, pl.Binary)
 
 
 def looks_numeric(cell: str | None) -> bool:
@@ -43,6 +49,19 @@ def numbers_in(table: Table, cells: pl.Series, reading: Reading) -> pl.Series:
     return numbers.set(~numbers.is_finite().fill_null(True), None)
 
 
+def yes_or_no(cells: pl.Series) -> pl.Series:
+    """As 1 and 0, and null for whatever is neither."""
+    spellings = WIDER_TRUTH | {"y": True, "n": False, "x": True, "1.0": True, "0.0": False}
+    return truth_values(cells.cast(pl.String, strict=False), spellings).cast(pl.Float64)
+
+
+def decimal_mark_in(cells: pl.DataFrame) -> Literal["point", "comma"] | None:
+    """The one mark that the first rows' numbers have where it cannot group thousands."""
+    text = pl.concat([column.alias("cell") for column in cells[:200, :50]])
+    point, comma = (text.str.contains(rf"^-?(\d+{mark}(\d\d?|\d{{4,}})|0{mark}\d+)$").any() for mark in (r"\.", ","))
+    return None if point == comma else "point" if point else "comma"
+
+
 def truth_values(text: pl.Series, spellings: dict[str, bool] = WIDER_TRUTH) -> pl.Series:
     """Null for whatever is none."""
     return text.str.to_lowercase().replace_strict(spellings, default=None, return_dtype=pl.Boolean)
@@ -56,7 +75,7 @@ def required_numbers(table: Table, cells: pl.Series, what: str, remedy: str, rea
 
 def as_ids(table: Table, cells: pl.Series) -> pl.Series:
     """Ids as text. A format with types may hold the id 7 as 7.0."""
-    if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary):
+    if not is_plain(cells):
         raise table.error(f"the ids in '{cells.name}' are neither text nor numbers. Give each node a plain id.")
     if not cells.dtype.is_float():
         return cells.cast(pl.String)
@@ -91,8 +110,8 @@ def _without_exponents(table: Table, ids: pl.Series, reading: Reading) -> pl.Ser
     table.filter(found).refuse(
         (numbers >= 1e15) | ~(has_all_digits | as_r_writes),
         text,
-        "the id {} is a rounded number, which may stand for several nodes. Export the ids again, as text; if it is "
-        "meant as typed, set `literal_codes` to true.",
+        "the id {} is a rounded number, which may stand for several nodes. Export the ids again, as text.",
+        {"it is meant as typed": {"literal_codes": True}},
     )
     reading.note(table.origin, f"read ids with an exponent, such as {shown(text[0])}, as the numbers that they spell.")
     return ids.clone().scatter(found.arg_true(), plain.zip_with(numbers == numbers.floor(), text))
@@ -103,20 +122,32 @@ def _all_match(text: pl.Series, pattern: str) -> bool:
 
 
 def _parsed(table: Table, cells: pl.Series, reading: Reading) -> pl.Series:
-    mark = reading.options.decimal_mark
-    if mark != "comma" and not table.decimal_commas:
-        plain = cells.cast(pl.Float64, strict=False)
-        if plain.null_count() == cells.null_count():
-            return plain
+    """By the mark with which more cells are numbers. If both do as well, the file or the user must settle it."""
+    plain, first = cells.cast(pl.Float64, strict=False), cells.head(1000)
+    has_decimal_point = (first.str.contains(".", literal=True) & ~first.str.contains(THOUSANDS)).any()
+    if plain.count() == cells.count() and (has_decimal_point or table.decimal_mark == "fixed"):
+        return plain
     text = cells.str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-")
     point, comma = (_with_mark(text, name) for name in SPELLINGS)
-    if mark is None:
-        if point.count() == comma.count() == cells.count():
-            table.refuse(point != comma, cells, "{} is ambiguous. Set `decimal_mark` to point or comma.")
-        mark = "comma" if comma.count() > point.count() else "point"
-        if mark == "comma" and comma.count() == cells.count():
-            reading.note(table.origin, f"'{cells.name}' has decimal commas.")
+    mark: str | None = "comma" if comma.count() > point.count() else "point"
+    if point.count() == comma.count() > cells.count() / 2 and (differ := point != comma).any():
+        options, examples = reading.options, {"point": point.filter(differ)[0], "comma": comma.filter(differ)[0]}
+        mark = [_usual_mark(table, text), *options.of_file("decimal_mark", table.origin)][-1]
+        choices = {
+            f"it is {examples[one]:.15g}": options.adding("decimal_mark", table.origin, [one]) for one in examples
+        }
+        table.refuse(differ & (mark is None), cells, f"{{}} is ambiguous in {shown(cells.name)}.", choices)
+    if mark == "comma" and comma.count() == cells.count():
+        reading.note(table.origin, f"{shown(cells.name)} has decimal commas, and any points group thousands.")
     return comma if mark == "comma" else point
+
+
+def _usual_mark(table: Table, text: pl.Series) -> str | None:
+    """With decimal points, a program writes 900.000 and 1.100, or 900 and 1.1. It never writes 900 and 1.100."""
+    if table.decimal_mark in (None, "comma"):
+        return table.decimal_mark
+    is_uneven = text.str.contains(r"\.\d\d0$").any() and text.str.contains(r"^-?\d+$").any()
+    return None if is_uneven or text.str.contains(",").any() else "point"
 
 
 def _with_mark(text: pl.Series, mark: str) -> pl.Series:

@@ -1,5 +1,6 @@
 """GraphML, built a column at a time."""
 
+import json
 from typing import IO
 
 import polars as pl
@@ -7,8 +8,8 @@ import polars as pl
 from blockfit.errors import InputError
 from blockfit.export.spreadsheets import XML_REFERENCES, escaped
 from blockfit.network.network import Network
-from blockfit.network.reading.formats.xml_graphs import PAIRS_KEY
-from blockfit.network.writing.tables import node_table, numbered_ties, with_ids
+from blockfit.network.reading.formats.xml_graphs import PAIRS_KEY, WAVES_KEY
+from blockfit.network.writing.tables import given_wave_order, node_table, numbered_ties, with_ids
 
 TYPES = {pl.Int64: "long", pl.Float64: "double", pl.Boolean: "boolean"}
 
@@ -24,13 +25,15 @@ def write_graphml(network: Network, file: IO[bytes]) -> None:
             file.write(
                 f'<key id="{kind[0]}{index}" for="{kind}" attr.name="{name}" attr.type="{declared}"/>\n'.encode()
             )
+    # GraphML has no place for the waves' order, or for pairs that are not tied. They go in as JSON and as CSV.
+    own = {WAVES_KEY: json.dumps(order)} if (order := given_wave_order(network)) else {}
     if network.pairs is not None:
-        file.write(f'<key id="{PAIRS_KEY}" for="graph" attr.name="pairs" attr.type="string"/>\n'.encode())
+        own[PAIRS_KEY] = escaped(with_ids(network.pairs, network.ids)).write_csv()
+    for key in own:
+        file.write(f'<key id="{key}" for="graph" attr.name="{key.partition(".")[2]}" attr.type="string"/>\n'.encode())
     file.write(f'<graph edgedefault="{"directed" if network.directed else "undirected"}">\n'.encode())
-    if network.pairs is not None:
-        # GraphML has no place for pairs that are not tied, so they go in as the text of a CSV file.
-        text = _as_xml(pl.Series([escaped(with_ids(network.pairs, network.ids)).write_csv()]))[0]
-        file.write(f'<data key="{PAIRS_KEY}">{text}</data>\n'.encode())
+    for key, text in own.items():
+        file.write(f'<data key="{key}">{_as_xml(pl.Series([text]))[0]}</data>\n'.encode())
     _write_elements("node", {"id": ids}, values["node"], file)
     _write_elements("edge", with_ids(ties.select("source", "target"), ids).to_dict(), values["edge"], file)
     file.write(b"</graph>\n</graphml>\n")

@@ -8,8 +8,14 @@ from blockfit.network.network import Network
 def numbered_ties(network: Network) -> pl.DataFrame:
     """Every tie as it was given, between nodes' numbers."""
     if network.records is not None:
-        return network.records
+        return network.records.with_columns(pl.selectors.enum().cast(pl.String))
     return pl.DataFrame({"source": network.sources, "target": network.targets})
+
+
+def given_wave_order(network: Network) -> list[str] | None:
+    """The order of the waves, where their labels do not give it."""
+    dtype = None if network.records is None else network.records.schema.get("wave")
+    return dtype.categories.to_list() if isinstance(dtype, pl.Enum) else None
 
 
 def edge_table(network: Network) -> pl.DataFrame:

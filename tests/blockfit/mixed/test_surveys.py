@@ -74,3 +74,24 @@ def test_workbooks_and_its_own_tables_read_the_same(read, tmp_path):
 def test_a_fault_is_named(read, counts, groups, cause):
     with pytest.raises(InputError, match=cause):
         read(counts, groups)
+
+
+def test_capitals_totals_and_long_names_change_nothing(read):
+    header, _, rows = WIDE.partition("\n")
+    assert_is_the_survey(read(f"{header.upper()}\n{rows}Total,4.5,,2,3,1\n", GROUPS + "\nTotal,2500\n"))
+    assert_is_the_survey(read(LONG.replace("nurses", "Nurses")))
+    name = "people who sleep in the street"
+    assert_is_the_survey(read(WIDE.replace("hidden", name), GROUPS.replace("hidden", name)))
+
+
+@pytest.mark.parametrize("separator", ",;")
+def test_a_size_with_a_point_is_never_taken_a_thousand_times_too_small(read, separator):
+    groups = GROUPS.replace("500", "5.000").replace("2000", "2.000").replace(",", separator)
+    with pytest.raises(InputError, match="`decimal_mark`"):
+        read(WIDE, groups)
+    assert read(WIDE, groups, decimal_mark="comma").sizes[:2].tolist() == [5000, 2000]
+
+
+@pytest.mark.parametrize("size", ["8,250,000", "8.250.000", "8 250 000", "82,50,000", "8250000"])
+def test_a_population_may_have_its_digits_grouped(read, size):
+    assert read(WIDE, population_size=size).population_size == 8_250_000

@@ -5,17 +5,17 @@ import re
 from blockfit.errors import InputError
 from blockfit.network.reading.files import ZIP, File, utf8
 from blockfit.network.reading.formats.delimited import read_delimited
-from blockfit.network.reading.formats.graphs import read_gml
+from blockfit.network.reading.formats.gml import read_gml
 from blockfit.network.reading.formats.json_files import read_json
 from blockfit.network.reading.formats.pajek import read_pajek
 from blockfit.network.reading.formats.sparse import read_matrix_market, read_npz
 from blockfit.network.reading.formats.statnet import read_r_data
-from blockfit.network.reading.formats.tables import read_parquet
+from blockfit.network.reading.formats.tables import read_parquet, typed_table
 from blockfit.network.reading.formats.ucinet import read_ucinet
 from blockfit.network.reading.formats.workbooks import read_workbook
 from blockfit.network.reading.formats.xml_graphs import read_xml
 from blockfit.network.reading.options import Reading
-from blockfit.network.reading.table import Part
+from blockfit.network.reading.table import Part, without_empty_rows
 
 UNREAD = {
     rb"\x80[\x02-\x05]": "a Python pickle, which could run code",
@@ -45,7 +45,9 @@ def parts_of(file: File, reading: Reading) -> list[Part]:
     if file.data.startswith((ZIP, XLS)):
         return read_workbook(file, reading)
     if re.match(PARQUET, file.data):
-        return [Part(file.name, read_parquet(file, reading))]
+        return [
+            Part(file.name, without_empty_rows(typed_table(file.name, read_parquet(file, reading), reading), reading))
+        ]
     if re.match(R_DATA, file.data):
         return read_r_data(file, reading)
     file = File(file.name, utf8(file, reading))

@@ -8,7 +8,7 @@ from blockfit.export.spreadsheets import unescaped
 from blockfit.network.reading.files import File, parsing, utf8
 from blockfit.network.reading.formats.graphs import listed_graph
 from blockfit.network.reading.formats.pajek import read_pajek
-from blockfit.network.reading.formats.tables import read_parquet, typed_table
+from blockfit.network.reading.formats.tables import read_parquet
 from blockfit.network.reading.options import DTYPES, AttributeType, Reading
 from blockfit.network.reading.table import GraphFile, Table
 from blockfit.schema import Schema
@@ -21,26 +21,34 @@ class Manifest(Schema):
 
     directed: bool
     attribute_types: dict[str, AttributeType]
+    wave_order: list[str] | None = None
 
 
 def read_bundle(origin: str, files: dict[str, File], reading: Reading) -> GraphFile:
-    def table(name: str, types: dict[str, AttributeType]) -> Table:
+    def cells(name: str, types: dict[str, AttributeType]) -> pl.DataFrame:
         if file := files.get(f"{name}.parquet"):
             return read_parquet(file, reading)
         return read_own_csv(files[f"{name}.csv"], types, reading)
 
     with parsing(origin, f"an archive of Blockfit's; if it was edited, remove {MANIFEST} from it"):
         manifest = Manifest.model_validate_json(files[MANIFEST].data)
-        nodes = table("nodes", manifest.attribute_types)
         if net := files.get("network.net"):
-            graph = replace(read_pajek(File(net.name, utf8(net, reading)), reading), nodes=nodes)
+            literally = replace(reading, options=reading.options.model_copy(update={"literal_codes": True}))
+            ties = read_pajek(File(net.name, utf8(net, reading)), literally).ties.cells.drop("undirected", strict=False)
         else:
-            ties = table("edges", {}).cells
-            graph = listed_graph(origin, nodes.cells.to_dict(), ties.to_dict(), manifest.directed, reading)
-        return replace(graph, pairs=table("pairs", {}) if files.keys() & {"pairs.csv", "pairs.parquet"} else None)
+            ties = cells("edges", {})
+        nodes = cells("nodes", manifest.attribute_types)
+        graph = listed_graph(origin, nodes.to_dict(), ties.to_dict(), manifest.directed, reading)
+        pairs = cells("pairs", {}) if files.keys() & {"pairs.csv", "pairs.parquet"} else None
+        return with_own_parts(graph, pairs, manifest.wave_order)
 
 
-def read_own_csv(file: File, types: dict[str, AttributeType], reading: Reading) -> Table:
+def with_own_parts(graph: GraphFile, pairs: pl.DataFrame | None, wave_order: list[str] | None) -> GraphFile:
+    table = None if pairs is None else Table.of(graph.ties.origin, pairs, named=True, typed=True)
+    return replace(graph, pairs=table, wave_order=wave_order)
+
+
+def read_own_csv(file: File, types: dict[str, AttributeType], reading: Reading) -> pl.DataFrame:
     n_rows, header = file.data.count(b"\n"), file.data.partition(b"\n")[0]
     reading.check_rows(file.name, n_rows - 1)
     reading.check_size(file.name, cells=n_rows * (header.count(b",") + 1))
@@ -53,4 +61,4 @@ def read_own_csv(file: File, types: dict[str, AttributeType], reading: Reading) 
         else cells[name].cast(DTYPES[kind])
         for name, kind in types.items()
     ]
-    return typed_table(file.name, cells.with_columns(typed), reading)
+    return cells.with_columns(typed)

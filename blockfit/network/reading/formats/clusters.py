@@ -33,7 +33,7 @@ def read_clustering(file: File, network: Network, reading: Reading) -> pl.Series
     modules = required_numbers(table, word_at(table, 1), "module", "Give each row a node and its module.", reading)
     table = one_row_a_node(table.holding(pl.DataFrame({"id": word_at(table, 0), "module": modules})), reading)
     numbering, values = _modules_by_node(table, network, reading)
-    reading.report.node_rows_read += len(table)
+    reading.report.node_rows_read = len(table)
     reading.note(file.name, f"read {counted(values.drop_nulls().n_unique(), 'module')} into 'module', by {numbering}.")
     if values.has_nulls():
         reading.note(file.name, f"nodes that it lacks ({values.null_count():,}) each have a module of their own.")

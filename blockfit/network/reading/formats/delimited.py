@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
+from dataclasses import replace
 
 import polars as pl
 
@@ -13,7 +14,8 @@ from blockfit.network.reading.files import File
 from blockfit.network.reading.formats.words import WORD, lines_of, words
 from blockfit.network.reading.numbering import count_digits
 from blockfit.network.reading.options import Reading
-from blockfit.network.reading.table import Table, tidied, without_empty_rows
+from blockfit.network.reading.table import TWO_MODE, Table, tidied, without_empty_rows
+from blockfit.network.reading.values import decimal_mark_in
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space": " "}
 # A mark that touches a word may start an id, such as a hashtag.
@@ -28,8 +30,9 @@ MAX_COLUMNS = 50_000
 def read_delimited(file: File, reading: Reading) -> Table:
     data = file.data
     preamble = data[: match.end()].decode() if (match := PREAMBLE.match(data)) else ""
-    if re.match(r"%+ *bip\b", preamble):
-        raise InputError(f"{file.name}, row 1: this is two-mode data, which no model handles. Project it to one mode.")
+    konect = "".join(re.findall(r"^%+ *(bip|sym|asym)\b", preamble))
+    if konect == "bip":
+        raise InputError(f"{file.name}, row 1: this is {TWO_MODE}.")
     data, first_row = data[len(preamble.encode()) :], preamble.count("\n") + 1
     reading.skip(file.name, first_row - 1, "comments or empty lines at the top")
 
@@ -46,8 +49,9 @@ def read_delimited(file: File, reading: Reading) -> Table:
         reading.note(file.name, f"read as {name}-separated text.")
     comments = re.findall(r"^[#%]+ (.*)", preamble, re.MULTILINE)
     comment = _fields(comments[-1], separator) if comments else []
+    directed = {"sym": False, "asym": True}.get(konect)
     if integers := _integers(file.name, data, separator, comment, first_row, reading):
-        return integers
+        return replace(integers, directed=directed)
 
     cells = _split(file.name, data, separator, width, first_row, reading)
     table = Table.of(
@@ -55,7 +59,9 @@ def read_delimited(file: File, reading: Reading) -> Table:
         cells,
         first_row,
         comment="\t".join(comment),
-        decimal_commas=separator != "," and any(re.search(r"\d,\d", line) for line in lines),
+        directed=directed,
+        # Spreadsheets that have decimal commas separate by semicolons or tabs.
+        decimal_mark=decimal_mark_in(cells) or ("point" if separator in ", " else None),
         quotes_text=all('"' in line for line in lines) and b'"NA"' not in data,
         has_plus=b"+" in data,
     )

@@ -1,20 +1,16 @@
-"""Graphs that come as a list of nodes and a list of ties: igraph's, NetworkX's and GML."""
+"""Graphs that come as a list of nodes and a list of ties: igraph's, NetworkX's, and those of graph formats."""
 
-import re
-import tempfile
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from blockfit.errors import InputError
-from blockfit.network.reading.edge_lists import measure_columns, note_unused, ties_from
-from blockfit.network.reading.files import File, parsing
+from blockfit.network.reading.edge_lists import complete_ties
 from blockfit.network.reading.formats.tables import column_of, typed_table
+from blockfit.network.reading.measures import measure_columns, note_unused
 from blockfit.network.reading.options import Reading
-from blockfit.network.reading.table import ENDS, GraphFile, shown
+from blockfit.network.reading.table import ENDS, GraphFile, differ_only_untidily, shown
 from blockfit.network.reading.values import as_ids
 
 Columns = Mapping[str, Sequence[Any] | pl.Series]
@@ -22,19 +18,20 @@ Columns = Mapping[str, Sequence[Any] | pl.Series]
 
 def listed_graph(origin: str, nodes: Columns, ties: Columns, directed: bool | None, reading: Reading) -> GraphFile:
     """`nodes` starts with the ids, and `ties` has `source` and `target`."""
-    node_table, table = (
-        typed_table(origin, pl.DataFrame([column_of(*named) for named in columns.items()]), reading, unit)
-        for columns, unit in ((nodes, "node"), (ties, "tie"))
-    )
+    node_cells, tie_cells = (pl.DataFrame([column_of(*named) for named in one.items()]) for one in (nodes, ties))
+    verbatim = [node_cells.columns[0], *ENDS] if differ_only_untidily(node_cells.to_series()) else []
+    node_table = typed_table(origin, node_cells, reading, "node", verbatim)
+    table = typed_table(origin, tie_cells, reading, "tie", verbatim)
     node_table = node_table.holding(node_table.cells.with_columns(as_ids(node_table, node_table.cells.to_series())))
     measures = measure_columns(table, ENDS, reading)
+    measures.pop("group", None)
     if "weight" in measures and table[weight := measures["weight"]].has_nulls():
         reading.note(origin, f"ties without a {shown(weight)} ({table[weight].null_count():,}) have the weight 1.")
         table = table.holding(table.cells.with_columns(table[weight].fill_null(pl.lit(1).cast(table[weight].dtype))))
     for role, column in measures.items():
         reading.note(origin, f"the ties' {shown(column)} is their {role}.")
     note_unused(table, [*ENDS, *measures.values()], reading)
-    return GraphFile(ties_from(table, "source", "target", measures, reading), node_table, directed)
+    return GraphFile(complete_ties(table, ENDS, measures, reading), node_table, directed)
 
 
 def columns_of(origin: str, records: Sequence[Mapping[Any, Any]], reading: Reading) -> dict[str, list[Any]]:
@@ -76,45 +73,10 @@ def from_networkx(graph: Any, reading: Reading) -> GraphFile:
     return listed_graph(origin, nodes, columns, graph.is_directed(), reading)
 
 
-def from_igraph(
-    graph: Any, reading: Reading, origin: str = "the igraph graph", names: Sequence[str] = ("name",)
-) -> GraphFile:
-    attributes = {name: graph.vs[name] for name in graph.vs.attributes()}
-    naming = naming_attribute(origin, attributes, names, reading)
+def from_igraph(graph: Any, reading: Reading) -> GraphFile:
+    origin, attributes = "the igraph graph", {name: graph.vs[name] for name in graph.vs.attributes()}
+    naming = naming_attribute(origin, attributes, ["name"], reading)
     ids = column_of("id", attributes.pop(naming) if naming else range(graph.vcount()))
     ends = pl.DataFrame(graph.get_edgelist(), dict.fromkeys(ENDS, pl.Int64), orient="row")
     ties = with_ends(ids[ends["source"]], ids[ends["target"]], {name: graph.es[name] for name in graph.es.attributes()})
     return listed_graph(origin, with_ids(ids, attributes), ties, graph.is_directed(), reading)
-
-
-def read_gml(file: File, reading: Reading) -> GraphFile:
-    import igraph
-
-    reading.check_size(file.name, ties=file.data.count(b"source "))
-    with parsing(file.name, "GML"), tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        (path := Path(folder, "network.gml")).write_bytes(file.data)
-        graph = igraph.Graph.Read_GML(str(path))
-        for items in (graph.vs, graph.es):
-            for name in items.attributes():
-                items[name] = [_gml_value(value) for value in items[name]]
-    reading.note(file.name, "read as GML, without any nested attributes, such as graphics.")
-    found = from_igraph(graph, reading, file.name, ("name", "label", "id"))
-    assert found.nodes is not None
-    # The file's own numbering is no attribute.
-    numbering = set(found.nodes.cells.columns[1:]) & {"id"}
-    return GraphFile(found.ties, found.nodes.holding(found.nodes.cells.drop(numbering)), found.directed)
-
-
-def with_characters(text: str) -> str:
-    """Text with references such as &#233; spelt out."""
-    return re.sub(r"&#(\d{1,6});", lambda code: chr(int(code[1])).encode(errors="replace").decode(), text)
-
-
-def _gml_value(value: Any) -> Any:
-    """igraph gives every number as a float, and a missing text as an empty one."""
-    if isinstance(value, str):
-        return with_characters(value) or None
-    if value != value:
-        return None
-    return int(value) if abs(value) < 2**53 and value == int(value) else value

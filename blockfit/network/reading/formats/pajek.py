@@ -11,11 +11,12 @@ import numpy as np
 import polars as pl
 
 from blockfit.network.reading.files import File
-from blockfit.network.reading.formats.graphs import naming_attribute, with_characters
+from blockfit.network.reading.formats.graphs import naming_attribute
 from blockfit.network.reading.formats.words import exploded, lines_of, node_indices, word_at, word_rows
-from blockfit.network.reading.matrices import TWO_MODE, Matrix, graph_of, numbered
+from blockfit.network.reading.matrices import Matrix, graph_of, numbered
+from blockfit.network.reading.measures import refuse_codes
 from blockfit.network.reading.options import Reading
-from blockfit.network.reading.table import GraphFile, Table, selected, tidied
+from blockfit.network.reading.table import TWO_MODE, GraphFile, Table, differ_only_untidily, selected, tidied
 from blockfit.network.reading.values import required_numbers
 
 TIE_SECTIONS = ("arcs", "edges", "arcslist", "edgeslist", "matrix")
@@ -61,7 +62,8 @@ def read_pajek(file: File, reading: Reading) -> GraphFile:
         cells = pl.DataFrame({"source": ids.clear(), "target": ids.clear()})
         return GraphFile(Table.of(file.name, cells), nodes, any(section.kind.startswith("arcs") for section in chosen))
     cells, rows = pl.concat([table.cells for table in ties]), pl.concat([table.rows for table in ties])
-    return GraphFile(Table(file.name, cells, rows, typed=True), nodes, directed=not cells["undirected"].all())
+    refuse_codes(table := Table(file.name, cells, rows, typed=True), reading)
+    return GraphFile(table, nodes, directed=not cells["undirected"].all())
 
 
 def read_partition(file: File, n_nodes: int, reading: Reading) -> pl.Series:
@@ -97,11 +99,16 @@ def _nodes(vertices: Section, reading: Reading) -> Table:
     _refuse_intervals(body, 2)
     given = word_at(body, 1).replace("", None).fill_null(word_at(body, 0))
     if given.str.contains("&#", literal=True).any():
-        given = pl.Series([with_characters(label) for label in given])
-    labels = tidied(nodes.holding(nodes["id"].clone().scatter(indices, given).to_frame()), reading)["id"]
+        given = pl.Series([re.sub(r"&#(\d{1,6});", _character, label) for label in given])
+    labels = nodes["id"].clone().scatter(indices, given)
+    labels = labels if differ_only_untidily(labels) else tidied(nodes.holding(labels.to_frame()), reading)["id"]
     if not len(body) or naming_attribute(body.origin, {"label": labels}, ["label"], reading):
         return nodes.holding(labels.to_frame())
     return nodes.holding(nodes.cells.with_columns(label=labels))
+
+
+def _character(reference: re.Match[str]) -> str:
+    return chr(int(reference[1])).encode(errors="replace").decode()
 
 
 def _refuse_intervals(body: Table, first_word: int) -> None:

@@ -5,28 +5,52 @@ A statnet network has some twenty R objects for each tie, and nearly all of them
 
 import re
 import struct
+from functools import cached_property
 from typing import Any
 
-from rdata.parser import RObject, parse_data
+from bs4.dammit import UnicodeDammit
+from rdata.parser import RObject, RObjectType
+from rdata.parser._ascii import ParserASCII
+from rdata.parser._parser import Parser
 from rdata.parser._xdr import ParserXDR
 
 KEY_BYTES, MOST_BYTES = 16, 1024
+MARKED_ENCODINGS = {4: "windows-1252", 8: "utf-8"}
 
 
-def parse_r_data(data: bytes, constructors: Any) -> RObject:
-    if header := re.match(rb"(RDX[23]\n)?X\n", data):
-        parser = _RememberingParser(data[header.end() :], constructors)
-        root = parser.parse_all().object
-        parser.check_complete()
-        return root
-    return parse_data(data, altrep_constructor_dict=constructors).object
+def parse_r_data(data: bytes, constructors: Any, encoding: str | None) -> RObject:
+    """With all text in UTF-8. Text that is not marked is in `encoding`, or else in that which the file names."""
+    body = data[5 * data.startswith(b"RD") + 2 :]
+    kind = _RememberingParser if re.match(rb"(RDX.\n)?X", data) else _TextParser
+    parser = kind(memoryview(body), expand_altrep=True, altrep_constructor_dict=constructors)
+    named = parser.parse_extra_info(parser.parse_versions()).encoding
+    parser.data, parser.encoding = body, encoding or named
+    root = parser.parse_R_object()
+    parser.check_complete()
+    return root
 
 
-class _RememberingParser(ParserXDR):
-    def __init__(self, data: bytes, constructors: Any) -> None:
-        super().__init__(memoryview(data), expand_altrep=True, altrep_constructor_dict=constructors)
-        self._data = data
-        self._known: dict[bytes, tuple[bytes, RObject]] = {}
+class _RecodingParser(Parser):
+    data: bytes
+    encoding: str | None
+
+    def parse_R_object(self, *arguments: Any, **named: Any) -> RObject:  # noqa: N802
+        found = super().parse_R_object(*arguments, **named)
+        if found.info.type == RObjectType.CHAR and found.value and not found.value.isascii():
+            encoding = MARKED_ENCODINGS.get(found.info.gp & 12, self.encoding) or "utf-8"
+            text = UnicodeDammit(found.value, [encoding], user_encodings=["utf-8", "windows-1252"]).unicode_markup
+            found.value = (text or "").encode()
+        return found
+
+
+class _TextParser(_RecodingParser, ParserASCII):
+    pass
+
+
+class _RememberingParser(_RecodingParser, ParserXDR):
+    @cached_property
+    def _known(self) -> dict[bytes, tuple[bytes, RObject]]:
+        return {}
 
     def parse_int(self) -> int:
         return struct.unpack(">i", self.file.read(4))[0]
@@ -37,12 +61,12 @@ class _RememberingParser(ParserXDR):
         if reference_list is None or bytecode_rep_list is not None or info_int is not None:
             return super().parse_R_object(reference_list, bytecode_rep_list, info_int)
         start, n_references = self.file.tell(), len(reference_list)
-        key = self._data[start : start + KEY_BYTES]
-        if (known := self._known.get(key)) and self._data.startswith(known[0], start):
+        key = self.data[start : start + KEY_BYTES]
+        if (known := self._known.get(key)) and self.data.startswith(known[0], start):
             self.file.seek(start + len(known[0]))
             return known[1]
         found = super().parse_R_object(reference_list)
         # An object that defines a symbol would define another one if it came again.
         if (end := self.file.tell()) - start <= MOST_BYTES and len(reference_list) == n_references:
-            self._known[key] = self._data[start:end], found
+            self._known[key] = self.data[start:end], found
         return found

@@ -12,12 +12,10 @@ from blockfit.network.reading.files import File, parsing
 from blockfit.network.reading.formats.graphs import columns_of, listed_graph, naming_attribute, with_ends, with_ids
 from blockfit.network.reading.formats.tables import column_of, typed_table
 from blockfit.network.reading.headers import UNNAMED
-from blockfit.network.reading.matrices import MISSING_TIE, TWO_MODE
 from blockfit.network.reading.options import Reading
-from blockfit.network.reading.table import GraphFile, Part, Table, selected
+from blockfit.network.reading.table import MISSING_TIE, TWO_MODE, GraphFile, Part, Table, selected
 
 RObject = Any
-LATIN_1 = 4
 BYTES_A_VALUE = 8
 
 
@@ -65,7 +63,7 @@ def _parsed(file: File, reading: Reading) -> RObject:
     sequences = {name: bounded(name) for name in (b"compact_intseq", b"compact_realseq")}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        return parse_r_data(file.data, {**rdata.parser.DEFAULT_ALTREP_MAP, **sequences})
+        return parse_r_data(file.data, {**rdata.parser.DEFAULT_ALTREP_MAP, **sequences}, reading.options.encoding)
 
 
 def _tagged(pairs: RObject) -> Iterator[tuple[str, RObject]]:
@@ -75,8 +73,7 @@ def _tagged(pairs: RObject) -> Iterator[tuple[str, RObject]]:
 
 
 def _text(characters: RObject) -> str | None:
-    encoding = "latin-1" if characters.info.gp & LATIN_1 else "utf-8"
-    return None if characters.value is None else characters.value.decode(encoding)
+    return None if characters.value is None else characters.value.decode()
 
 
 def _attribute(value: RObject, name: str) -> list[Any]:
@@ -104,9 +101,10 @@ def _vector(value: RObject) -> list[Any]:
         return items
     if levels := _attribute(value, "levels"):
         return [item and levels[item - 1] for item in items]
-    if seconds := next(
-        (86400 if name == "Date" else 1 for name in _attribute(value, "class") if name in ("Date", "POSIXct")), 0
-    ):
+    classes = _attribute(value, "class")
+    if "integer64" in classes:  # whole numbers in the bytes of doubles, of which the least is NA
+        return [None if item == -(2**63) else item for item in np.ma.getdata(value.value).view(np.int64).tolist()]
+    if seconds := 86400 if "Date" in classes else "POSIXct" in classes:
         return (pl.Series(items, dtype=pl.Float64) * seconds * 1e6).cast(pl.Datetime("us")).to_list()
     return items
 

@@ -7,16 +7,22 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from blockfit.errors import listing
 from blockfit.network.reading.files import File, parsing
 from blockfit.network.reading.headers import UNNAMED
 from blockfit.network.reading.options import Reading
-from blockfit.network.reading.table import Table, tidied, without_empty_rows
+from blockfit.network.reading.table import Table, tidied
 
 
-def typed_table(origin: str, cells: pl.DataFrame, reading: Reading, unit: str = "row") -> Table:
-    table = Table.of(origin, cells, named=True, typed=True, unit=unit)
+def typed_table(
+    origin: str, cells: pl.DataFrame, reading: Reading, unit: str = "row", verbatim: Sequence[str] = ()
+) -> Table:
+    table = Table.of(origin, cells, named=True, typed=True, unit=unit, decimal_mark="point")
+    if durations := cells.select(pl.selectors.duration()).columns:
+        reading.note(origin, f"read the durations in {listing(durations)} as seconds.")
+        cells = cells.with_columns(pl.selectors.duration().dt.total_seconds(fractional=True))
     levels = pl.selectors.categorical() | pl.selectors.enum()
-    return tidied(table.holding(cells.with_columns(levels.cast(pl.String))), reading)
+    return tidied(table.holding(cells.with_columns(levels.cast(pl.String))), reading, verbatim)
 
 
 def column_of(name: str, values: Sequence[Any] | pl.Series) -> pl.Series:
@@ -28,7 +34,7 @@ def column_of(name: str, values: Sequence[Any] | pl.Series) -> pl.Series:
         return column_of(name, [value.item() if isinstance(value, np.generic) else value for value in values])
     if any(issubclass(kind, list | tuple | dict | set | np.ndarray) for kind in kinds):
         return pl.Series(name, dtype=pl.List(pl.Null)).extend_constant(None, len(values))
-    if kinds in ({bool}, {datetime.datetime}, {datetime.date}):
+    if kinds in ({bool}, {datetime.datetime}, {datetime.date}, {datetime.timedelta}):
         return pl.Series(name, values)
     if kinds and kinds <= {int, float}:
         exact_below = 2**63 if kinds == {int} else 2**53
@@ -51,7 +57,7 @@ def from_pandas(frame: Any) -> pl.DataFrame:
     )
 
 
-def read_parquet(file: File, reading: Reading) -> Table:
+def read_parquet(file: File, reading: Reading) -> pl.DataFrame:
     with parsing(file.name, "Parquet"):
         scan = pl.scan_parquet(file.data)
         n_rows, width = scan.select(pl.len()).collect().item(), len(scan.collect_schema())
@@ -62,4 +68,4 @@ def read_parquet(file: File, reading: Reading) -> Table:
         cells = scan.select(~pl.selectors.nested() & ~pl.selectors.binary()).collect()
     others = f", without {width - cells.width} columns of lists or bytes" if cells.width < width else ""
     reading.note(file.name, f"read as Parquet{others}.")
-    return without_empty_rows(typed_table(file.name, cells, reading), reading)
+    return cells

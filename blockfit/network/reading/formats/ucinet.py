@@ -9,14 +9,14 @@ import polars as pl
 from blockfit.errors import InputError
 from blockfit.network.reading.files import File
 from blockfit.network.reading.formats.words import exploded, lines_of, node_indices, word_at
-from blockfit.network.reading.matrices import MISSING_TIE, TWO_MODE, Matrix, check_square, graph_of, numbered
+from blockfit.network.reading.matrices import Matrix, check_square, graph_of, numbered
 from blockfit.network.reading.options import Reading
-from blockfit.network.reading.table import GraphFile, Table, selected, shown, tidied
+from blockfit.network.reading.table import MISSING_TIE, TWO_MODE, GraphFile, Table, selected, shown, tidied
 from blockfit.network.reading.values import required_numbers
 
 WORD = r'"[^"]*"|[^\s,]+'
 LABELS = r"(?i)\b(?:(row|col|column|matrix|level)\s+)?labels\s*:"
-EMBEDDED = r"(?i)\b(?:(?:row|col|column)\s+)?labels\s*(?:=\s*)?embedded\s*:?"
+EMBEDDED = r"(?i)\b(?:(row|col)(?:umn)?\s+)?labels\s*(?:=\s*)?embedded\s*:?"
 FORMS = {"fm": "fullmatrix", "uh": "upperhalf", "lh": "lowerhalf", "el1": "edgelist1", "nl1": "nodelist1"}
 
 
@@ -24,7 +24,8 @@ FORMS = {"fm": "fullmatrix", "uh": "upperhalf", "lh": "lowerhalf", "el1": "edgel
 class Header:
     n_nodes: int
     form: str
-    embedded: bool
+    embedded: set[str]
+    """Which labels stand among the data: `row`, `col`, both or neither."""
     has_diagonal: bool
     labels: list[str]
     matrices: list[str]
@@ -68,9 +69,8 @@ def _header(origin: str, text: str, reading: Reading) -> Header:
     matrices = lists.get("mat", lists.get("lev", [str(number + 1) for number in range(n_matrices)]))
     if len(labels) not in (0, n_nodes) or len(set(matrices)) != n_matrices:
         raise InputError(f"{origin}: there are too few or too many labels. Put quotes around labels with spaces.")
-    return Header(
-        n_nodes, form, re.search(EMBEDDED, text) is not None, said.get("diagonal") != "absent", labels, matrices
-    )
+    embedded = {one for side in re.findall(EMBEDDED, text) for one in ([side.lower()] if side else ["row", "col"])}
+    return Header(n_nodes, form, embedded, said.get("diagonal") != "absent", labels, matrices)
 
 
 def _labels(origin: str, names: list[str], n_nodes: int, reading: Reading) -> Table:
@@ -87,7 +87,7 @@ def _labels(origin: str, names: list[str], n_nodes: int, reading: Reading) -> Ta
 def _from_cells(rows: Table, header: Header, which: int, reading: Reading) -> Matrix:
     cells, n_nodes, gap = exploded(rows), header.n_nodes, int(not header.has_diagonal)
     full = header.form == "fullmatrix"
-    size = (n_nodes**2 if full else n_nodes * (n_nodes + 1) // 2) - gap * n_nodes + 2 * n_nodes * header.embedded
+    size = (n_nodes**2 if full else n_nodes * (n_nodes + 1) // 2) - gap * n_nodes + n_nodes * len(header.embedded)
     if len(cells) != size * len(header.matrices):
         raise rows.error(
             f"there are {len(cells):,} cells, and the header means {size * len(header.matrices):,}. Correct either."
@@ -96,11 +96,13 @@ def _from_cells(rows: Table, header: Header, which: int, reading: Reading) -> Ma
     given = np.tri(n_nodes, dtype=bool) | full
     given = given.T.copy() if header.form == "upperhalf" else given
     np.fill_diagonal(given, header.has_diagonal)
-    if header.embedded:
+    if "col" in header.embedded:
         names, cells = cells["word"][:n_nodes].to_list(), cells.slice(n_nodes)
+    if "row" in header.embedded:
         lengths = given.sum(axis=1) + 1
         is_label = pl.Series(np.isin(np.arange(len(cells)), np.cumsum(lengths) - lengths))
         side = cells.filter(is_label)
+        names = names or side["word"].to_list()
         side.refuse(
             side["word"] != pl.Series(names, dtype=pl.String),
             side["word"],

@@ -3,6 +3,7 @@
 import io
 import re
 import zipfile
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -11,6 +12,7 @@ from blockfit.errors import InputError
 from blockfit.network.reading.files import ZIP, File, parsing
 from blockfit.network.reading.options import Reading
 from blockfit.network.reading.table import Part, Table, tidied, without_empty_rows
+from blockfit.network.reading.values import THOUSANDS
 
 BYTES_A_CELL = 32
 """What calamine spends on each cell up to a sheet's last, used or not."""
@@ -31,7 +33,14 @@ def read_workbook(file: File, reading: Reading) -> list[Part]:
             rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
             columns = (list(map(_cell_text, column)) for column in zip(*rows, strict=True))
             cells = pl.DataFrame([pl.Series(str(number), text, pl.String) for number, text in enumerate(columns, 1)])
-            table = without_empty_rows(tidied(Table.of(f"{file.name}, sheet {name}", cells), reading), reading)
+            table = Table.of(f"{file.name}, sheet {name}", cells)
+            if any(
+                type(cell) is str and cell[-4:-3] == "." and re.match(THOUSANDS, cell)
+                for row in rows[:1000]
+                for cell in row
+            ):
+                table = replace(table, decimal_mark=None)  # it was typed or pasted as text
+            table = without_empty_rows(tidied(table, reading), reading)
             parts += [Part(name, table)] if len(table) else []
     if not parts:
         raise InputError(f"{file.name}: the workbook is empty. Export it again.")

@@ -5,7 +5,6 @@ igraph rounds GraphML's long integers, takes a missing value for false, and igno
 
 import re
 from collections import defaultdict
-from dataclasses import replace
 from typing import Any, NoReturn
 from xml.parsers import expat
 
@@ -13,16 +12,18 @@ import polars as pl
 
 from blockfit.errors import InputError
 from blockfit.network.reading.files import File, parsing
-from blockfit.network.reading.formats.bundle import read_own_csv
+from blockfit.network.reading.formats.bundle import read_own_csv, with_own_parts
 from blockfit.network.reading.formats.graphs import listed_graph, naming_attribute, with_ends, with_ids
-from blockfit.network.reading.options import Reading
+from blockfit.network.reading.options import Reading, names_in
 from blockfit.network.reading.table import GraphFile, Table, shown
 from blockfit.network.reading.values import truth_values
 
 MAX_DEPTH = 50
-TYPES = {"int": pl.Int64, "integer": pl.Int64, "long": pl.Int64, "float": pl.Float64, "double": pl.Float64}
+TYPES = dict.fromkeys(["byte", "short", "int", "integer", "long", "biginteger"], pl.Int64) | dict.fromkeys(
+    ["float", "double", "bigdecimal"], pl.Float64
+)
 GEXF_TIMES = {"start", "end", "startopen", "endopen", "timestamp", "timestamps", "intervals"}
-PAIRS_KEY = "blockfit.pairs"
+PAIRS_KEY, WAVES_KEY = "blockfit.pairs", "blockfit.waves"
 
 
 def read_xml(file: File, reading: Reading) -> GraphFile:
@@ -45,17 +46,11 @@ def read_xml(file: File, reading: Reading) -> GraphFile:
     ties = with_ends(sources, targets, document.columns("edge", len(sources)))
     directed = {"directed": True, "undirected": False}.get(document.edge_default)
     graph = listed_graph(file.name, with_ids(ids, attributes), ties, directed, reading)
-
-    own = truth_values(pl.Series(document.directions, dtype=pl.String))
-    if own.count() and (directed is not None or not own.has_nulls()):
-        own = own.fill_null(bool(directed))
-        graph = replace(
-            graph, ties=graph.ties.holding(graph.ties.cells.with_columns(undirected=~own)), directed=own.any()
-        )
-    if pairs := document.values["graph"].get(PAIRS_KEY):
-        with parsing(file.name, "GraphML"):
-            graph = replace(graph, pairs=read_own_csv(File(file.name, pairs[0].encode()), {}, reading))
-    return graph
+    pairs, waves = (document.values["graph"][name].get(0) for name in (PAIRS_KEY, WAVES_KEY))
+    with parsing(file.name, "GraphML"):
+        cells = read_own_csv(File(file.name, pairs.encode()), {}, reading) if pairs else None
+        graph = with_own_parts(graph, cells, names_in(waves or ""))
+    return graph.with_directions(truth_values(pl.Series(document.directions, dtype=pl.String)))
 
 
 class _GraphML:
@@ -133,11 +128,10 @@ class _GraphML:
             if "yfiles.type" not in key:
                 text = pl.Series([given.get(index, key.get("default")) for index in range(length)], dtype=pl.String)
                 values = self.typed(text.alias(key.get("attr.name", name)), key.get("attr.type", "string"), kind)
-                # NetworkX declares a key for each type that an attribute's values have.
-                earlier = columns.get(values.name)
-                columns[values.name] = (
-                    values if earlier is None else pl.select(pl.coalesce(earlier, values)).to_series()
-                )
+                # NetworkX declares a key for each type that an attribute's values have. Blanks have none.
+                twins = [columns.get(values.name, values), values]
+                filled = [one for one in twins if one.cast(pl.String).str.contains(r"\S").any()] or twins[:1]
+                columns[values.name] = pl.select(pl.coalesce(filled)).to_series() if values.name in columns else values
         return columns
 
     def typed(self, text: pl.Series, declared: str, kind: str) -> pl.Series:
@@ -145,7 +139,7 @@ class _GraphML:
         bare = text.str.strip_chars().replace("", None)
         if declared == "boolean":
             values = truth_values(bare)
-        elif declared in TYPES:
+        elif declared in TYPES and not (TYPES[declared] == pl.Int64 and bare.str.contains(r"^-?\d{20}").any()):
             values = bare.cast(TYPES[declared], strict=False)
         else:
             return text
@@ -172,7 +166,12 @@ class _Gexf(_GraphML):
         elif tag == "attribute":
             kind, name = self.open[-1][1].get("class", "node"), fields.get("title", fields["id"])
             tag = "key"
-            fields = {"id": f"{kind} {fields['id']}", "for": kind, "attr.name": name, "attr.type": fields["type"]}
+            fields = {
+                "id": f"{kind} {fields['id']}",
+                "for": kind,
+                "attr.name": name,
+                "attr.type": fields.get("type", "").lower(),
+            }
         super().start(tag, fields)
         if tag == "attvalue":
             kind = self.open[-3][0]

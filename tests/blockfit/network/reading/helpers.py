@@ -10,6 +10,7 @@ import xlsxwriter
 
 from blockfit import InputError, edge_table
 from blockfit.network.reading import ReadLimits, ReadOptions, read_files
+from blockfit.network.reading.questions import AmbiguityError
 
 R_FILES = Path(__file__).parent / "r_files"
 XLS = Path(__file__).parent / "pupils.xls"
@@ -40,6 +41,26 @@ def refusal(*arguments, **options):
         read(*arguments, **options)
     assert tempfile.gettempdir() not in str(raised.value)
     return str(raised.value)
+
+
+def question(*arguments, **options):
+    with pytest.raises(AmbiguityError) as raised:
+        read(*arguments, **options)
+    return raised.value.question
+
+
+def answered(words, *arguments, **options):
+    """The network, once the choice with these words is taken."""
+    (choice,) = (choice for choice in question(*arguments, **options).choices if words in choice.label)
+    return read(*arguments, **options | choice.fields)[0]
+
+
+def csv(rows, separator=","):
+    def cell(value):
+        return f'"{value}"' if separator in str(value) else "" if value is None else str(value)
+
+    width = max(map(len, rows))
+    return "".join(separator.join(map(cell, [*row, *[None] * (width - len(row))])) + "\n" for row in rows)
 
 
 def ties(network):

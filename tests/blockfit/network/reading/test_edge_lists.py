@@ -201,7 +201,7 @@ def test_a_file_for_each_wave():
     first, second = "from,to\na,b\n", "from,to\na,b\nb,c\n"
     assert ties(read([first, second], directed=True)[0]) == expected
     assert ties(read(zipped({"wave10.csv": second, "wave9.csv": first}), directed=True)[0]) == expected
-    assert "Set `select`" in refusal(zipped({"likes.csv": first, "dislikes.csv": second}), directed=True)
+    assert "set `select` to 'likes.csv'" in refusal(zipped({"likes.csv": first, "dislikes.csv": second}), directed=True)
 
 
 def test_another_encoding_is_named():
@@ -232,7 +232,7 @@ def test_a_row_of_units_is_no_tie_and_no_node(units):
 
 def test_a_first_row_that_only_resembles_units_is_data():
     assert read("from,to\n[a],[b]\n[b],[c]\n[c],[d]\n", directed=True)[0].n_edges == 3
-    assert read("from,to\nann,bo\n1,2\n2,3\n", directed=True, header=True)[0].n_edges == 3
+    assert read("from,to\nann,bo\n1,2\n2,3\n", directed=True, keep_rows="2")[0].n_edges == 3
     assert read("from,to\nann,bo\n", "id,age\ncy,unknown\nann,1\nbo,2\n", directed=True)[0].n_nodes == 3
 
 
@@ -242,25 +242,25 @@ def test_a_first_row_that_only_resembles_units_is_data():
         ("", "ties.txt: the file is empty"),
         ("from,to\n", "no ties and no nodes"),
         ("a\nb\n", "two columns of ids"),
-        ("from,to\n\na,b\nc,\n", "ties.txt, row 4: the row with 'c' has no target"),
+        ("from,to\n\na,b\nc,\n", "ties.txt, row 4: the row with 'c' has no 'to'"),
         ("from,to\na,b\nLee, Ann,c\n", "row 3: the cell 'c' has no column name"),
         ("from,to\n1,2,5\n2,3,7\n", "row 2: the cell '5' has no column name"),
         ('from,to\na,b\n"c,d\ne,f\n', "row 3: a quotation mark"),
-        ("from,to\nwho,whom\n1,2\n2,3\n", "row 2: 'who', 'whom' could be units"),
+        ("from,to\nwho,whom\n1,2\n2,3\n", "row 2: 'who', 'whom' could be a title, units"),
         ("miller,baker\nann,bo\n", "row 1: 'miller', 'baker' could be column names or data"),
         ("from,to,to\na,b,c\n", "several columns are named 'to'"),
         ("from,to,weight\na,b,1\nb,c,-1\n", "row 3: the weight '-1' is negative"),
         ("from,to,sign\na,b,1\nb,c,-1\n", "row 3: the weight '-1' is negative"),
         ("from,to,weight\na,b,1\nb,c,NA\n", "row 3: the weight 'NA' is missing"),
-        ("from,to,weight\na,b,1\nb,c,99\n", "row 3: '99' among 0s and 1s looks like a code"),
+        ("from,to,weight\na,b,1\nb,c,99\n", "row 3: '99' stands apart from the other weights"),
         ("from,to,weight\na,b,many\n", "row 2: the weight 'many' is not a number"),
         ("from;to;weight\na;b;1,234\n", "row 2: '1,234' is ambiguous"),
         ("from,to,date\na,b,01/02/2024\n", "row 2: the date '01/02/2024' is ambiguous"),
         ("from,to,date\na,b,13/02/2024\na,c,02/14/2024\n", "row 3: the time '02/14/2024'"),
         ("from,to,wave\na,b,1\na,c,\n", "row 3: the wave '' is missing"),
         ("from,to\na,b\nb,#N/A\n", "row 3: '#N/A' is a spreadsheet's error"),
-        ("a likes b\nb likes c\n", "any two of '1', '2', '3'"),
-        ("".join(f"{100 + step} {step % 9} {step % 7}\n" for step in range(30)), "any two of"),
+        ("a likes b\nb likes c\n", "all of the columns '1', '2', '3'"),
+        ("".join(f"{100 + step} {step % 9} {step % 7}\n" for step in range(30)), "all of the columns"),
         ("from,to\nZoë,b\n".encode() + "Zoë,c\n".encode("cp1252"), "row 2: 'ZoÃ«' is another id in a second encoding"),
         ("from,to\n12,1.23457E+17\n", "row 2: the id '1.23457E+17' is a rounded number"),
         ("from,to\n12,1.23E+05\n", "row 2: the id '1.23E+05' is a rounded number"),

@@ -1,6 +1,7 @@
 import datetime
 import io
 import json
+import struct
 import subprocess
 import sys
 
@@ -14,7 +15,7 @@ import scipy.io
 import scipy.sparse
 import xlsxwriter
 
-from blockfit import InputError, read_network
+from blockfit import InputError, read_network, write_network
 from tests.blockfit.network.reading.helpers import (
     R_FILES,
     XLS,
@@ -136,7 +137,7 @@ def test_an_error_in_a_workbooks_matrix_is_no_zero():
 def test_sheets_are_waves_only_if_their_names_say_so():
     assert read(workbook(wave1=EDGES, wave2=EDGES), directed=True)[0].records["wave"].to_list() == [1, 1, 2, 2]
     book = workbook(Sheet1=EDGES, Sheet2=EDGES[:2], Nodes=NODES)
-    assert "'Sheet1', 'Sheet2'. Set `select`" in refusal(book, directed=True)
+    assert "set `select` to Sheet2" in refusal(book, directed=True)
     network, _ = read(book, directed=True, select="Sheet2")
     assert (network.n_nodes, network.n_edges) == (4, 1)
 
@@ -279,7 +280,7 @@ def test_other_r_objects():
         (GRAPHML.format("<graph>"), "line 1"),
         ('<?xml version="1.0"?><html/>', "not GraphML"),
         ('<gexf><graph><nodes><node id="a" start="1"/></nodes></graph></gexf>', "time intervals"),
-        ("graph [\nnode [ id 1 ]\nedge [ source 1 target 2 ] ]", "line 3"),
+        ("graph [\nnode [ id 1 ]\nedge [ source 1 target 2 ] ]", "edge 1: no node has the id '2'"),
         ('{"a": ["b"], "b": ["a"]}', "no table and no graph"),
         ('{"nodes": [}', "line 1"),
         (nx.complete_bipartite_graph(2, 2), "two-mode"),
@@ -314,3 +315,84 @@ def test_no_formats_library_is_imported_until_it_is_needed():
     heavy = {"bs4", "igraph", "networkx", "pandas", "python_calamine", "rdata", "scipy.io", "xlsxwriter"}
     code = f"import blockfit, sys; print(sorted({heavy} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+
+
+def test_gml_as_gephi_writes_it_with_long_integers():
+    nodes = "".join(
+        f"  node\n  [\n    id {name}\n    code {2**53 + at}\n  ]\n" for at, name in enumerate(["a", "Bo Li"])
+    )
+    edges = "  edge [\n source a\n target Bo Li\n directed 0\n graphics [ width 2 ] ]\n"
+    edges += "  edge [\n source a\n target a\n ]\n"
+    network, _ = read(f'graph\n[\n  Creator "Gephi"\n  directed 1\n{nodes}{edges}]')
+    assert (ties(network), values(network)) == (
+        [("Bo Li", "a"), ("a", "Bo Li"), ("a", "a")],
+        {"code": [2**53, 2**53 + 1]},
+    )
+    text = f'graph [ node [ id {2**60} label "R&amp;D [x]" ] node [ id {2**60 + 1} label "b" ] edge [ source {2**60} '
+    assert ties(read(text + f"target {2**60 + 1} ] ]")[0]) == [("R&D [x]", "b")]
+
+
+@pytest.mark.parametrize("name", ["a.csv.zip", "a.parquet.zip", "a.pajek.zip", "a.graphml"])
+def test_declared_nodes_that_differ_by_a_space_stay_two(tmp_path, name):
+    graph = '<graph edgedefault="directed"><node id="a"/><node id=" a"/><edge source=" a" target="a"/></graph>'
+    write_network(read(GRAPHML.format(graph))[0], tmp_path / name)
+    assert ties(read(tmp_path / name)[0]) == [(" a", "a")]
+
+
+def test_graphml_with_a_blank_twin_key_and_a_declared_encoding():
+    keys = "".join(f'<key id="{kind}" for="node" attr.name="рост" attr.type="{kind}"/>' for kind in ("int", "string"))
+    nodes = '<node id="Юля"><data key="int">3</data></node><node id="b"><data key="string"/></node>'
+    text = '<?xml version="1.0" encoding="KOI8-R"?>' + GRAPHML.format(f"{keys}<graph>{nodes}</graph>")
+    network, _ = read(text.encode("koi8-r"), directed=True)
+    assert (network.ids.to_list(), values(network)) == (["Юля", "b"], {"рост": [3, None]})
+
+
+def test_gexfs_types_of_numbers():
+    kinds = {"byte": 1, "short": 2, "biginteger": 2**60, "bigdecimal": 0.5}
+    declared = "".join(f'<attribute id="{kind}" title="{kind}" type="{kind}"/>' for kind in kinds)
+    given = "".join(f'<attvalue for="{kind}" value="{value}"/>' for kind, value in kinds.items())
+    node = f'<nodes><node id="a"><attvalues>{given}</attvalues></node></nodes>'
+    network, _ = read(
+        f'<gexf version="1.3"><graph><attributes class="node">{declared}</attributes>{node}</graph></gexf>'
+    )
+    assert values(network) == {kind: [value] for kind, value in kinds.items()}
+
+
+def test_konects_first_line_gives_the_direction():
+    assert [read(f"% {word} positive\n% 2 3 3\n1 2 1\n2 3 4\n")[0].directed for word in ("sym", "asym")] == [
+        False,
+        True,
+    ]
+
+
+@pytest.mark.parametrize(("side", "data"), [("row", "a 0 1\nb 0 0"), ("column", "a b\n0 1\n0 0")])
+def test_ucinets_labels_on_one_side(side, data):
+    assert ties(read(f"dl n=2 {side} labels embedded\ndata:\n{data}\n", directed=True)[0]) == [("a", "b")]
+
+
+def rds_frame(encoding, names, amounts):
+    """A data frame as R on Windows saves it: text in the native encoding, and data.table's integer64."""
+
+    def text(*items):
+        chars = (struct.pack(">ii", 9, len(raw := item.encode(encoding))) + raw for item in items)
+        return struct.pack(">ii", 16, len(items)) + b"".join(chars)
+
+    def attributes(**named):
+        pairs = (struct.pack(">ii", 1026, 1) + text(name)[8:] + value for name, value in named.items())
+        return b"".join(pairs) + struct.pack(">i", 254)
+
+    longs = struct.pack(f">ii{len(amounts)}q", 782, len(amounts), *amounts) + attributes(**{"class": text("integer64")})
+    header = b"X\n" + struct.pack(">iiii", 3, 0x30603, 0x30500, len(encoding)) + encoding.encode()
+    frame = attributes(**{"names": text("id", "amount"), "class": text("data.frame")})
+    return header + struct.pack(">ii", 787, 2) + text(*names) + longs + frame
+
+
+@pytest.mark.parametrize(("encoding", "name"), [("CP1252", "Šárka"), ("CP1251", "Юля")])
+def test_rs_native_text_and_long_integers(encoding, name):
+    nodes = rds_frame(encoding, [name, "b", "c"], [2**60 + 1, -7, -(2**63)])
+    assert values(read(f"from,to\n{name},b\n", nodes, directed=True)[0]) == {"amount": [2**60 + 1, -7, None]}
+
+
+def test_durations_are_seconds():
+    nodes = pl.DataFrame({"id": ["a", "b"], "stay": [datetime.timedelta(days=1), datetime.timedelta(seconds=1.5)]})
+    assert values(read("from,to\na,b\n", written(nodes.write_parquet), directed=True)[0]) == {"stay": [86_400, 1.5]}

@@ -96,7 +96,7 @@ def test_the_report_points_out_what_deserves_a_look():
     [
         ("id\nann\nbo\n", {}, "ties.txt, row 3: the node 'cy' is not in people.txt"),
         ("id,x\nann,1\nbo,2\ncy,3\nann,4\n", {}, "people.txt, row 5: the node 'ann' has a different row"),
-        ("id,x\nann,1\nbo,2\ncy,3\n,4\n", {}, "row 5: the node has no id"),
+        ("id,x\nann,1\nbo,2\ncy,3\n,4\n", {"keep_rows": "5"}, "row 5: the node has no id"),
         ("id,x\nann,1\nbo,2,5\ncy,3\n", {}, "row 3: the cell '5' has no column name"),
         ("id,x\nann,1\nbo,2.5\ncy,3\n", {"attribute_types": "x:integer"}, "row 3: '2.5' in 'x' is no integer"),
         ("id,age\nann,1\nbo,2\ncy,3\n", {"attribute_types": "agee:text"}, "Did you mean 'age'"),
@@ -170,3 +170,10 @@ def test_pairs_added_later_join_the_earlier_ones(add):
 def test_a_clu_file_names_nodes_by_id_or_by_position(add, nodes, clu, modules):
     network, _ = read("from,to\n{},{}".format(*nodes.split()), "\n".join(["id", *nodes.split()]), directed=False)
     assert values(add(network, clu, name="run.clu")[0]) == {"module": modules}
+
+
+def test_a_few_corrected_rows_leave_the_other_values(add):
+    first, _ = read(EDGES, "id,age,size,zip\nann,1,1,007\nbo,2,2,x\ncy,3,3,y\n", directed=False)
+    second, report = add(first, "id,age,size,zip\nbo,5,2.5,12\n")
+    assert values(second) == {"age": [1, 5, 3], "size": [1, 2.5, 3], "zip": ["007", "12", "y"]}
+    assert (second.attributes["age"].dtype, report.attributes_read) == (pl.Int64, ["age", "size", "zip"])

@@ -1,0 +1,144 @@
+"""What a table says of its ties besides their ends: weights, waves, times and groups."""
+
+import re
+
+import polars as pl
+
+from blockfit.errors import listing
+from blockfit.network.reading.dates import times_in
+from blockfit.network.reading.ends import GROUP, MEASURES, SAMPLE_ROWS
+from blockfit.network.reading.headers import is_unnamed
+from blockfit.network.reading.options import Reading
+from blockfit.network.reading.table import MISSING_TIE, Table, key, shown
+from blockfit.network.reading.values import MISSING, as_ids, is_plain, looks_numeric, numbers_in, yes_or_no
+from blockfit.network.times import MONTH_AND_YEAR
+
+CODES = [9.0, 10.0, 11.0, 99.0, 999.0, 9999.0]
+LEAVE_OUT = "the column is to be left out"
+
+
+def measure_columns(table: Table, ends: list[str], reading: Reading) -> dict[str, str]:
+    """The columns of weight, wave and time: as chosen, or else by their usual names."""
+    choices = {role: getattr(reading.options, f"{role}_column") for role in (*MEASURES, "group")}
+    columns = {role: table.column(choice) for role, choice in choices.items() if choice and choice != "none"}
+    for role in (role for role in MEASURES if not choices[role]):
+        free = [column for column in table.cells if column.name not in (*ends, *columns.values()) and column.count()]
+        if table.named:
+            found = [column.name for column in free if MEASURES[role].fullmatch(key(column.name))]
+            found.sort(key=lambda name: MEASURES[role].pattern.find(key(name)[:4]))
+        else:
+            found = [column.name for column in free if column.name in "34" and _unnamed_role(column) == role]
+        columns |= {role: found[0]} if found else {}
+    return columns
+
+
+def measures_of(table: Table, columns: dict[str, str], reading: Reading) -> dict[str, pl.Series]:
+    readers = {"weight": _weights, "wave": _waves, "time": _times}
+    return {role: read(table, table[columns[role]], reading) for role, read in readers.items() if role in columns}
+
+
+def note_unused(table: Table, used: list[str], reading: Reading) -> None:
+    if unused := [column for column in table.cells.columns if column not in used]:
+        remedy = "To use one, set `weight_column`, `wave_column` or `time_column`."
+        reading.note(table.origin, f"left out the ties' {listing(unused)}. {remedy}")
+
+
+def question_unused(table: Table, ends: list[str], measures: dict[str, str], reading: Reading) -> None:
+    """A column may be left out unasked unless it could say which rows are ties, or which belong together."""
+    options, names = reading.options, table.cells.columns
+    others = [name for name in names if name not in (*ends, *measures.values()) and not is_unnamed(name)]
+    rest = pl.int_range(SAMPLE_ROWS, len(table), len(table) // SAMPLE_ROWS + 1, eager=True)
+    sample = pl.concat([table.cells.head(SAMPLE_ROWS), table.cells[rest]])
+    for name in (name for name in others if is_plain(table[name])):
+        cells, answers = sample[name], yes_or_no(sample[name])
+        is_answer = answers.count() == cells.count() and answers.sum() > 0
+        n_no = len(cells) - answers.sum() if is_answer else (answers == 0).sum()
+        says_ties = n_no > 0 if is_answer else n_no > len(cells) / 4 and looks_numeric(str(cells.max()))
+        choices, unused = {}, {}
+        if (
+            says_ties
+            and len(ends) == 2
+            and not options.weight_column
+            and ("weight" not in measures or n_no > len(cells) / 2)
+        ):
+            choices["it says which rows are ties"] = {"weight_column": name}
+            unused["weight_column"] = measures.get("weight", "none")
+        leads = names.index(name) < names.index(ends[0]) or bool(GROUP.fullmatch(key(name)))
+        if not options.group_column and _divides_rows(sample, name, ends, measures, leads):
+            choices["each value is a group whose ids start again"] = {"group_column": name}
+            unused["group_column"] = "none"
+            if "wave" not in measures:
+                choices["each value is a wave"] = {"wave_column": name}
+        if choices:
+            choices["all rows are ties of one network"] = unused
+            raise table.error(f"the column {shown(name)} could change what the rows mean.", choices=choices)
+
+
+def refuse_codes(ties: Table, reading: Reading) -> None:
+    """Above a short scale and a gap, 9 or 99 marks a missing tie, and RSiena's 10 and 11 a structural one."""
+    weights = ties["weight"]
+    if not reading.options.literal_codes and weights.max() in CODES:
+        coded = weights.is_in(CODES)
+        if (scale := weights.filter(~coded)).sum() > 0 and scale.is_in([*map(float, range(8))]).all():
+            ties.refuse(
+                coded,
+                weights,
+                f"{{}} stands apart from the other weights, like a code for a missing or structural tie. {MISSING_TIE}",
+                {"it is a weight": {"literal_codes": True}},
+            )
+
+
+def _divides_rows(sample: pl.DataFrame, name: str, ends: list[str], measures: dict[str, str], leads: bool) -> bool:
+    """Whether the same senders come under several of the column's values, and those set whole lists apart."""
+    n_levels, source = sample[name].n_unique(), ends[0]
+    if not 2 <= n_levels <= len(sample) / 3 or sample[name].has_nulls():
+        return False
+    if sample.n_unique([source, name]) < 1.3 * sample[source].n_unique():
+        return False
+    tie = [*ends, *(measures[role] for role in ("wave", "time") if role in measures)]
+    repeats_pairs = sample.n_unique(tie) < 0.95 * len(sample) and sample.n_unique([*tie, name]) == len(sample)
+    return leads or repeats_pairs or len(ends) > 2 or len(sample[name].rle()) == n_levels
+
+
+def _unnamed_role(column: pl.Series) -> str | None:
+    """Without a header, a third column of numbers holds weights, unless they are dates or Unix times."""
+    first = column[0] or ""
+    if re.match(r"\d{9,}$|\d{1,4}([-/.])\d\d?\1\d", first):
+        return "time"
+    return "weight" if column.name == "3" and (looks_numeric(first) or first in MISSING) else None
+
+
+def _weights(table: Table, cells: pl.Series, reading: Reading) -> pl.Series:
+    weights = numbers_in(table, cells, reading).cast(pl.Float64)
+    if not weights.has_nulls():
+        return weights
+    answers = yes_or_no(cells)
+    # In a column of ticks, an empty cell is the only way to say no.
+    if answers.count() == cells.count() and (
+        not cells.has_nulls() or (reading.options.weight_column and answers.min())
+    ):
+        return answers.fill_null(0)
+    choices = {LEAVE_OUT: {"weight_column": "none"}}
+    missing = weights.is_null() & (cells.is_null() | cells.cast(pl.String, strict=False).is_in(list(MISSING)))
+    table.refuse(missing, cells, f"the weight {{}} is missing. {MISSING_TIE}", choices)
+    table.refuse(weights.is_null() & answers.is_null(), cells, "the weight {} is not a number. Correct it.", choices)
+    return weights.fill_null(answers)
+
+
+def _waves(table: Table, cells: pl.Series, reading: Reading) -> pl.Series:
+    text = as_ids(table, cells)
+    levels = text.unique()
+    if levels.has_nulls() or not MISSING.isdisjoint(levels):
+        missing = text.is_null() | text.is_in(list(MISSING))
+        table.refuse(missing, text, "the wave {} is missing. Give each tie its wave.")
+    waves = times_in(table, cells, reading)
+    # As numbers, 1.2020 would come before 12.2019, and 2019.10 would be 2019.1.
+    are_months = cells.dtype == pl.String and levels.str.contains(MONTH_AND_YEAR).all()
+    return text if waves.has_nulls() or are_months else waves
+
+
+def _times(table: Table, cells: pl.Series, reading: Reading) -> pl.Series:
+    times = times_in(table, cells, reading)
+    fault = "the time {} is neither a number nor a date like the others. Write it as in 2024-01-31."
+    table.refuse(times.is_null(), cells, fault, {LEAVE_OUT: {"time_column": "none"}})
+    return times
