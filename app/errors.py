@@ -1,6 +1,6 @@
 """The ways in which the service refuses. Each message names the cause and the remedy."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 
 class RefusalError(Exception):
@@ -8,9 +8,10 @@ class RefusalError(Exception):
 
     status: ClassVar[int]
 
-    def __init__(self, detail: str, headers: dict[str, str] | None = None) -> None:
+    def __init__(self, detail: str, headers: dict[str, str] | None = None, **members: Any) -> None:
+        """`members` are further fields of the problem document."""
         super().__init__(detail)
-        self.headers = headers
+        self.headers, self.members = headers, members
 
 
 class UnauthorizedError(RefusalError):

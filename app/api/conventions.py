@@ -1,12 +1,13 @@
 """What the routes have in common: JSON bodies, names, ETags and paging."""
 
 import hashlib
+import unicodedata
 from collections.abc import Callable, Coroutine, Sequence
 from typing import Annotated, Any, Generic, NamedTuple, TypeVar
 
 from fastapi import APIRouter, Header, Request, Response
 from fastapi.routing import APIRoute
-from pydantic import BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field
 from pydantic_core import from_json
 
 from app.api.problems import documented
@@ -25,7 +26,14 @@ from blockfit.schema import Schema
 
 Item = TypeVar("Item")
 
-Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f\x7f]+$")]
+
+def _visible(name: str) -> str:
+    if not any(unicodedata.category(character)[0] in "LNPS" for character in name):
+        raise ValueError("a name needs a letter, a digit or a sign")
+    return name.strip()
+
+
+Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f\x7f]+$"), AfterValidator(_visible)]
 IfNoneMatch = Annotated[str, Header(description="The ETag of the copy that you have. If it is current, 304.")]
 NOT_MODIFIED: dict[int | str, dict[str, Any]] = {304: {"description": "The copy that you have is current."}}
 MOST_JSON_BYTES = 100_000  # that the API reads itself, which holds up every other request

@@ -1,8 +1,11 @@
 """Sending a file that is written for one request."""
 
 import os
+import re
+import unicodedata
 from collections.abc import Callable, Iterator
 from typing import IO, Any
+from urllib.parse import quote
 
 from anyio import to_thread
 from fastapi import Response
@@ -30,8 +33,16 @@ async def download(
 
 
 def attachment(name: str) -> dict[str, str]:
-    """The name must be the service's own, never a user's text."""
-    return {"Content-Disposition": f'attachment; filename="{name}"'}
+    """RFC 6266: the name in ASCII, and in full if that differs."""
+    plain = re.sub(r"[^\w .,()+-]", "_", name, flags=re.ASCII)
+    full = "" if plain == name else f"; filename*=UTF-8''{quote(name, safe='')}"
+    return {"Content-Disposition": f'attachment; filename="{plain}"{full}'}
+
+
+def file_name(text: str, most: int = 60) -> str:
+    """A user's text as the name of a file: its last letters, with their marks, and its harmless signs. May be empty."""
+    kept = (one if unicodedata.category(one)[0] in "LMN" or one in " .,()+-" else "_" for one in text)
+    return unicodedata.normalize("NFC", "".join(kept))[-most:].strip(" .")
 
 
 def _chunks(file: IO[bytes]) -> Iterator[bytes]:

@@ -1,5 +1,6 @@
 """Every error as an RFC 9457 problem document."""
 
+import functools
 import logging
 from http import HTTPStatus
 from typing import Any
@@ -14,6 +15,7 @@ from app.faults import MOST_FAULTS, explain
 from app.store.database import OUTAGES, is_full, log_outage
 from app.store.files import NO_ROOM
 from blockfit.errors import BlockfitError
+from blockfit.network.reading.questions import Question
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -27,19 +29,39 @@ class Problem(BaseModel):
     title: str
     status: int
     detail: str
+    question: Question | None = None
+    """Where a file could be read in several ways: the rows in doubt, and the fields that choose each way."""
+    jobs_by_owner: dict[str, int] | None = None
+    """Where other users' jobs stop a deletion: how many each has."""
 
 
 def documented(*refusals: type[RefusalError]) -> dict[int | str, dict[str, Any]]:
     """The `responses` of a route that may refuse in these ways."""
-    content = {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}
+    content = {MEDIA_TYPE: {"schema": _schema()}}
     return {refusal.status: {"description": refusal.__doc__, "content": content} for refusal in refusals}
+
+
+@functools.cache
+def _schema() -> dict[str, Any]:
+    """With its parts in place, since references within it would be looked up at the top of the OpenAPI document."""
+    schema = Problem.model_json_schema()
+    parts = schema.pop("$defs")
+
+    def whole(node: Any) -> Any:
+        if isinstance(node, dict) and "$ref" in node:
+            return whole(parts[node["$ref"].rpartition("/")[2]])
+        if isinstance(node, dict):
+            return {name: whole(value) for name, value in node.items()}
+        return list(map(whole, node)) if isinstance(node, list) else node
+
+    return whole(schema)
 
 
 def problem_for(error: Exception, request: Request) -> Response:
     if isinstance(error, RequestValidationError):
         error = InvalidError(" ".join(_explain(fault, request) for fault in error.errors()[:MOST_FAULTS]))
     elif isinstance(error, BlockfitError):
-        error = InvalidError(str(error))
+        error = InvalidError(str(error), question=getattr(error, "question", None))
     elif isinstance(error, HTTPException):
         if isinstance(error.__cause__, RefusalError | OSError):  # FastAPI wraps what stops it from reading a body
             return problem_for(error.__cause__, request)
@@ -52,7 +74,7 @@ def problem_for(error: Exception, request: Request) -> Response:
         log_outage(error)
         error = UnavailableError("The database is out of reach. Try again in a moment.", {"Retry-After": "2"})
     if isinstance(error, RefusalError):
-        return _problem(error.status, str(error), error.headers)
+        return _problem(error.status, str(error), error.headers, **error.members)
     log.error("request failed", exc_info=error)
     return _problem(500, "Blockfit failed unexpectedly. The server's log has the details.", None)
 
@@ -67,10 +89,10 @@ def answer_with_problems(api: FastAPI) -> None:
     api.add_exception_handler(HTTPException, handle)
 
 
-def _problem(status: int, detail: str, headers: Any) -> Response:
+def _problem(status: int, detail: str, headers: Any, **members: Any) -> Response:
     text = detail.encode(errors="replace").decode()
-    problem = Problem(title=HTTPStatus(status).phrase, status=status, detail=text)
-    return Response(problem.model_dump_json(), status, headers, MEDIA_TYPE)
+    problem = Problem(title=HTTPStatus(status).phrase, status=status, detail=text, **members)
+    return Response(problem.model_dump_json(exclude_none=True), status, headers, MEDIA_TYPE)
 
 
 def _explain(fault: dict[str, Any], request: Request) -> str:

@@ -11,7 +11,7 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-from app.cli.showing import jobs_text, network_text, result_text, say, table_text
+from app.cli.showing import jobs_text, network_text, reading_text, result_text, say, table_text
 from app.client import Client, JobError, Json, ServiceError
 
 commands = typer.Typer()
@@ -80,7 +80,7 @@ def upload(
     """Upload a network, and say how its files were understood."""
     with Client() as client:
         network = client.upload(edges, nodes, pairs, **{"directed": directed, "name": name} | _texts(reading))
-        _show(network, network_text, as_json)
+        _show(network, reading_text, as_json)
 
 
 @commands.command()
@@ -131,7 +131,8 @@ def networks(limit: Annotated[int, typer.Option(min=1)] = 20, as_json: AsJson = 
     """List networks, newest first."""
 
     def text(found: list[Json]) -> str:
-        rows = [{name: network[name] for name in ("id", "name", "n_nodes", "n_edges", "directed")} for network in found]
+        fields = "id", "name", "n_nodes", "n_edges", "directed", "n_waves"
+        rows = [{name: one[name] for name in fields} | {"version": len(one["earlier_versions"]) + 1} for one in found]
         return table_text(rows) if rows else "There are no networks."
 
     with Client() as client:

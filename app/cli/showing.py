@@ -21,13 +21,45 @@ def say(text: str, stream: TextIO | None = None) -> None:
 
 def network_text(network: Json) -> str:
     direction = "directed" if network["directed"] else "undirected"
-    attributes = ", ".join(f"{about['name']} ({about['type']})" for about in network["attributes"])
     lines = [f"Network {network['id']}: {network['n_nodes']:,} nodes and {network['n_edges']:,} {direction} ties."]
-    return "\n".join(lines + [f"Attributes: {attributes}"] * bool(attributes) + _notes(network))
+    if attributes := network["attributes"]:
+        lines += ["Attributes: " + ", ".join(f"{about['name']} ({about['type']})" for about in attributes)]
+    if waves := network["waves"]:
+        title = "Waves, in order" if network["waves_are_ordered"] else "Waves, in no known order (set wave_order)"
+        rows = [{"wave": one["label"], "nodes": one["n_nodes"], "ties": one["n_edges"]} for one in waves]
+        rows = [row | {"file": one["file"]} if one["file"] else row for row, one in zip(rows, waves, strict=True)]
+        lines += [f"{title}:", table_text(rows)]
+    return "\n".join(lines + [f"  {note}" for note in (network["import_report"] or {}).get("notes", [])])
 
 
-def _notes(network: Json) -> list[str]:
-    return [f"  {note}" for note in (network["import_report"] or {}).get("notes", [])]
+def reading_text(network: Json) -> str:
+    """The network, and enough of its content to see that the files were read as meant."""
+    parts = [network_text(network)]
+    for title, excerpt in (("ties", network["import_report"]["ties"]), ("nodes", network["nodes"])):
+        parts += [f"First and last {title}\n{_excerpt_text(excerpt)}"] if excerpt["rows"] else []
+    rows = [
+        {"attribute": one["name"], "missing": one["n_missing"], "values": _values(one)} for one in network["attributes"]
+    ]
+    return "\n\n".join(parts + ([table_text(rows)] if rows else []))
+
+
+def _values(attribute: Json) -> str:
+    if attribute["range"]:
+        return " to ".join(f"{value:.15g}" for value in attribute["range"])
+    levels = attribute["levels"] or []
+    return ", ".join(levels) + (
+        f", ... ({attribute['n_levels']:,} in all)" if attribute["n_levels"] > len(levels) else ""
+    )
+
+
+def _excerpt_text(excerpt: Json) -> str:
+    rows = zip(excerpt["numbers"], excerpt["rows"], strict=True)
+    return table_text(
+        [
+            {"": number} | {name: cell or "" for name, cell in zip(excerpt["columns"], row, strict=True)}
+            for number, row in rows
+        ]
+    )
 
 
 def jobs_text(jobs: Sequence[Json]) -> str:

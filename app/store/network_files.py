@@ -58,7 +58,8 @@ def content_hash(network: Network) -> str:
         digest.update(json.dumps([part, name, str(column.dtype), len(column), column.null_count()]).encode())
         digest.update(column.is_null().arg_true().to_numpy().tobytes())
         values = column.drop_nulls()
-        if values.dtype == pl.String:
+        if values.dtype in (pl.String, pl.Enum):
+            values = values.cast(pl.String)
             digest.update(values.str.len_bytes().to_numpy().tobytes())
             digest.update(values.str.join("").item().encode())
         else:

@@ -10,11 +10,13 @@ from app.store.staging import Staged
 from app.store.store import Store
 
 
-def add_network(store: Store, caller: Caller, staged: Staged[Any], name: str) -> StoredNetwork:
-    return add_data(store, caller, StoredNetwork, staged, name)
+def add_network(store: Store, caller: Caller, staged: Staged[Any], name: str, *, shared: bool = False) -> StoredNetwork:
+    return add_data(store, caller, StoredNetwork, staged, name, shared=shared)
 
 
-def add_data(store: Store, caller: Caller, table: type[DataT], staged: Staged[Any], name: str) -> DataT:
+def add_data(
+    store: Store, caller: Caller, table: type[DataT], staged: Staged[Any], name: str, *, shared: bool = False
+) -> DataT:
     id_ = new_id(table.noun[0])
     size = store.files.keep(staged.folder, store.files.networks / id_)
     try:
@@ -25,6 +27,7 @@ def add_data(store: Store, caller: Caller, table: type[DataT], staged: Staged[An
                 id=id_,
                 owner=session.get_one(User, caller.id),
                 name=name,
+                shared=shared,
                 size_bytes=size,
                 content_hash=staged.content_hash,
                 description=staged.description.model_dump(mode="json"),

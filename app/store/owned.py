@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from app.errors import ConflictError, ForbiddenError, NotFoundError
 from app.store.accounts import Caller, count_storage
-from app.store.models import Job, JobInput, Owned
+from app.store.models import Job, JobInput, Owned, User
 from app.store.store import Store
 
 OwnedT = TypeVar("OwnedT", bound=Owned)
@@ -44,9 +44,12 @@ def delete_owned(store: Store, caller: Caller, table: type[Owned], id_: str, *, 
             raise ConflictError(
                 f"This {table.noun} is used by {len(jobs):,} jobs. Delete them first, or add ?cascade=true."
             )
-        if (foreign := sum(job.owner_id != caller.id for job in jobs)) and not others:
+        if (foreign := Counter(job.owner_id for job in jobs if job.owner_id != caller.id)) and not others:
+            counts = {session.get_one(User, owner_id).name: count for owner_id, count in foreign.most_common()}
+            whose = ", ".join(f"{count:,} of {name}'s" for name, count in counts.items())
             raise ConflictError(
-                f"This {table.noun} is used by {foreign:,} jobs of other users. To delete theirs too, add &others=true."
+                f"This {table.noun} is used by jobs of other users: {whose}. To delete theirs too, add &others=true.",
+                jobs_by_owner=counts,
             )
         freed = Counter({row.owner_id: row.size_bytes})
         for job in jobs:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from pydantic import Field
 from scipy import sparse
 
 from app.store.staging import Staged
@@ -20,11 +21,19 @@ _PARTS = {"data": "<f8", "indices": "<i4", "indptr": "<i4"}
 _MOST_NAMED = 200
 
 
+class Group(Schema):
+    name: str
+    size: int | None
+    total_count: int
+
+
 class SurveyDescription(Schema):
     n_respondents: int
     n_groups: int
     hidden_groups: list[str]
     """Those without a size, up to 200."""
+    groups: list[Group] = Field(default_factory=list)
+    """Up to 200."""
     population_size: int | None
     total_count: int
     n_missing: int
@@ -42,10 +51,15 @@ def stage_survey(
     survey, notes = read_survey_files(counts, groups, options, limits)
     folder = scratch / "staged"
     folder.mkdir()
+    totals = survey.counts.sum(axis=0)
     description = SurveyDescription(
         n_respondents=len(survey.ids),
         n_groups=len(survey.groups),
         hidden_groups=survey.groups.filter(~survey.known).head(_MOST_NAMED).to_list(),
+        groups=[
+            Group(name=name, size=None if np.isnan(size) else int(size), total_count=int(total))
+            for name, size, total in zip(survey.groups[:_MOST_NAMED], survey.sizes, totals, strict=False)
+        ],
         population_size=survey.population_size,
         total_count=int(survey.counts.sum()),
         n_missing=survey.missing.nnz,

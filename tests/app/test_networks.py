@@ -2,12 +2,14 @@
 
 import json
 from dataclasses import replace
+from urllib.parse import quote
 
 import numpy as np
 import polars as pl
 import pytest
 
 from app.store.network_files import content_hash, read_network, write_network
+from app.store.staging import Description
 from blockfit.errors import BlockfitError
 from blockfit.example import example_network
 from blockfit.network.network import Network
@@ -22,8 +24,8 @@ def test_an_upload_is_described_and_reported_on(user):
     network = answer.json()
     assert (answer.status_code, network["name"], network["n_nodes"], network["n_edges"]) == (201, "ties.csv", 4, 3)
     assert network["attributes"] == [
-        {"name": "age", "type": "number", "n_levels": 2, "n_missing": 1},
-        {"name": "team", "type": "text", "n_levels": 2, "n_missing": 0},
+        {"name": "age", "type": "number", "n_levels": 2, "n_missing": 1, "range": [30, 31], "levels": None},
+        {"name": "team", "type": "text", "n_levels": 2, "n_missing": 0, "range": None, "levels": ["x", "y"]},
     ]
     assert (network["import_report"]["rows_read"], network["import_report"]["self_loops"]) == (4, 1)
     assert network["tie_columns"] == ["weight"]
@@ -102,3 +104,75 @@ def test_a_later_format_is_refused(tmp_path):
     (tmp_path / "network.json").write_text(json.dumps({"format_version": 2}))
     with pytest.raises(BlockfitError, match="Upgrade"):
         read_network(tmp_path)
+
+
+def test_the_answer_shows_what_was_read(user):
+    rows = "".join(f"n{9 - step},n{step},{'Q4 2021' if step < 3 else 'Q1 2022'}\n" for step in range(8))
+    nodes = "id,size\n" + "".join(f"n{node},{node / 2}\n" for node in range(10))
+    network = user.upload({"edges": ("ties.csv", "from,to,wave\n" + rows), "nodes": ("n.csv", nodes)}, directed=True)
+    ties = network["import_report"]["ties"]
+    assert (ties["numbers"], ties["rows"][0]) == ([2, 3, 4, 7, 8, 9], ["n9", "n0", "Q4 2021"])
+    assert (network["nodes"]["rows"][-1], network["attributes"][0]["range"]) == (["n9", "4.5"], [0, 4.5])
+    assert [(wave["label"], wave["n_edges"]) for wave in network["waves"]] == [("Q4 2021", 3), ("Q1 2022", 5)]
+
+
+def test_a_question_has_its_rows_and_the_fields_that_answer_it(user):
+    files = {"edges": ("ties.csv", "from;to;weight\na;b;950\nb;c;1.200\n")}
+    problem = user.post("/v1/networks", files=files, data={"directed": True}).json()
+    assert (problem["status"], problem["question"]["rows"]["rows"]) == (422, [["b", "c", "1.200"]])
+    fields = {choice["label"]: choice["fields"] for choice in problem["question"]["choices"]}
+    assert user.upload(files, **fields["It is 1200"])["import_report"]["ties"]["rows"][1] == ["b", "c", "1200"]
+
+
+def test_waves_keep_their_order_and_their_members_in_storage(user):
+    text = "from,to,wave\na,b,late\nb,c,late\na,b,early\n"
+    assert not user.upload({"edges": ("ties.csv", text)})["waves_are_ordered"]
+    network = user.upload({"edges": ("ties.csv", text)}, wave_order="early,late")
+    assert [wave["wave"] for wave in user.run("waves", network_id=network["id"])[1]["waves"]] == ["early", "late"]
+    assert network["content_hash"] != user.upload({"edges": ("t.csv", text)}, wave_order="late,early")["content_hash"]
+
+    def pajek(labels):
+        ties = "".join(
+            f"{one} {other}\n" for one, other in [(1, 2), (2, 3), (1, 3), (4, 5), (5, 6), (4, 6)][len(labels) - 6 :]
+        )
+        return (
+            f"*Vertices {len(labels)}\n"
+            + "".join(f"{at} {name}\n" for at, name in enumerate(labels, 1))
+            + "*Edges\n"
+            + ties
+        )
+
+    network = user.upload([("edges", ("t1.net", pajek("abcdef"))), ("edges", ("t2.net", pajek("abcdefg")))])
+    assert [(wave["file"], wave["n_nodes"]) for wave in network["waves"]] == [("t1.net", 6), ("t2.net", 7)]
+    assert user.run("er", network_id=network["id"], wave=1)[1]["probability"] == pytest.approx(6 / 15)
+    job, _ = user.run("tergm", network_id=network["id"], formula="edges", n_blocks=2, wave=1, method="mple")
+    assert len(user.table(job, "blocks")) == 7
+
+
+def test_a_network_described_before_waves_were_shown_still_opens():
+    report = {"rows_read": 1, "duplicate_edges": 0, "notes": []}
+    attribute = {"name": "age", "type": "integer", "n_levels": 1, "n_missing": 0}
+    stored = {"directed": True, "n_nodes": 2, "n_edges": 1, "tie_columns": ["wave"], "pair_covariates": []}
+    description = Description(**stored, attributes=[attribute], import_report=report)
+    assert (description.waves, description.attributes[0].range, description.import_report.ties) == ([], None, None)
+
+
+def test_names_are_visible_and_reach_downloads_whole(user):
+    network = user.upload({"edges": ("मित्र e\u0301.csv", EDGES)})
+    path = f"/v1/networks/{network['id']}"
+    assert network["name"] == "मित्र é.csv"
+    assert user.get(f"{path}/download").headers["Content-Disposition"].endswith(quote("मित्र é.csv.zip"))
+    assert "needs a letter" in user.patch(path, json={"name": " \u200b "}).json()["detail"]
+    user.patch(path, json={"name": 'a"; b/../c'})
+    assert user.get(f"{path}/download").headers["Content-Disposition"] == 'attachment; filename="a__ b_.._c.csv.zip"'
+
+
+def test_a_version_is_shared_like_the_owners_network_and_counts_its_nodes_once(user, other):
+    path = f"/v1/networks/{user.upload({'edges': ('t.csv', EDGES), 'nodes': ('n.csv', NODES)})['id']}"
+    user.patch(path, json={"shared": True})
+    versions = [
+        client.post(f"{path}/versions", files={"nodes": ("more.csv", NODES)}, data=form).json()
+        for client, form in ((user, {}), (user, {"shared": False}), (other, {}))
+    ]
+    assert [version["shared"] for version in versions] == [True, False, False]
+    assert versions[0]["import_report"]["node_rows_read"] == 4

@@ -6,7 +6,11 @@ from tests.blockfit.mixed.test_surveys import GROUPS, LONG, WIDE
 def test_a_survey_is_kept_apart_from_networks_shared_and_deleted(user, other, pupils):
     survey = user.upload_survey(WIDE, GROUPS, population_size=10_000)
     assert (survey["n_respondents"], survey["n_missing"], survey["hidden_groups"]) == (3, 1, ["hidden"])
-    assert user.upload_survey(LONG, GROUPS, population_size=10_000)["content_hash"] == survey["content_hash"]
+    assert [(group["name"], group["size"]) for group in survey["groups"]][1:] == [
+        ("café staff", 2000),
+        ("hidden", None),
+    ]
+    assert user.upload_survey(LONG, GROUPS, population_size="10,000")["content_hash"] == survey["content_hash"]
     path, spec = f"/v1/surveys/{survey['id']}", {"kind": "scale_up", "survey_id": survey["id"]}
     assert survey["id"] not in [each["id"] for each in user.json("/v1/networks")["items"]]
     assert survey in user.json("/v1/surveys")["items"]

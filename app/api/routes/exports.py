@@ -1,5 +1,6 @@
 """Networks in the formats of other programs, and coefficients as tables for a paper."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +10,7 @@ from pydantic import Field
 
 from app.api.context import Context, Services, Who
 from app.api.conventions import v1_router
-from app.api.downloads import download
+from app.api.downloads import download, file_name
 from app.api.problems import documented
 from app.errors import ConflictError, InvalidError
 from app.store.accounts import Caller
@@ -50,9 +51,10 @@ async def download_network(
     network_id: str, wanted: Annotated[NetworkDownload, Query()], services: Context, caller: Who
 ) -> Response:
     """The network with its attributes and covariates of pairs. Uploading the file gives the same network."""
-    folder, blocks = await to_thread.run_sync(_network_files, network_id, wanted.blocks, services, caller)
+    name, folder, blocks = await to_thread.run_sync(_network_files, network_id, wanted.blocks, services, caller)
     suffix, media_type = ("", GRAPHML) if wanted.format == "graphml" else (".zip", ZIP)
-    name = f"{folder.name}.{wanted.format}{suffix}"
+    stem = file_name(re.sub(r"(\.[a-zA-Z]\w{1,6})+$", "", name)[:50]) or folder.name
+    name = f"{stem}.{wanted.format}{suffix}"
     return await download(services, name, media_type, export_network, folder, wanted.format, blocks)
 
 
@@ -74,12 +76,14 @@ def get_coefficient_table(wanted: Annotated[CoefficientTable, Query()], services
     return Response(paper_table(fits, wanted.format, wanted.digits), media_type=PAPER_MEDIA_TYPES[wanted.format])
 
 
-def _network_files(network_id: str, job_id: str | None, services: Services, caller: Caller) -> tuple[Path, Path | None]:
+def _network_files(
+    network_id: str, job_id: str | None, services: Services, caller: Caller
+) -> tuple[str, Path, Path | None]:
     with services.store.read() as session:
         network = find(session, caller, StoredNetwork, network_id)
         folder = services.store.files.networks / network.id
         if job_id is None:
-            return folder, None
+            return network.name, folder, None
         job = find(session, caller, Job, job_id)
         versions = [network.id, *network.description["earlier_versions"]]
         if not any(session.get(JobInput, (version, job.id)) for version in versions):
@@ -87,4 +91,4 @@ def _network_files(network_id: str, job_id: str | None, services: Services, call
         tables = StoredTables(services.store, job)
     if "blocks" not in tables:
         raise InvalidError(f"Job '{job.id}' has no table of blocks. Choose a job of kind cluster or hergm.")
-    return folder, tables.files["blocks"]
+    return network.name, folder, tables.files["blocks"]

@@ -11,6 +11,7 @@ from fastapi import Form, Query, Response, UploadFile
 
 from app.api.context import Context, Services, Who
 from app.api.conventions import Deletion, Name, Page, Paging, v1_router
+from app.api.downloads import file_name
 from app.api.problems import documented
 from app.errors import ConflictError
 from app.store.accounts import Caller
@@ -20,7 +21,7 @@ from app.store.networks import add_network
 from app.store.owned import delete_owned, find, find_own
 from app.store.staging import Description, stage_files, stage_version
 from blockfit.network.reading import ReadLimits, ReadOptions, TableOptions
-from blockfit.schema import Schema
+from blockfit.schema import Common, Schema
 
 router = v1_router("networks")
 
@@ -43,6 +44,8 @@ class Addition(TableOptions):
     """A table of covariates of pairs of nodes."""
     name: Name | None = None
     """The default is the network's name."""
+    shared: Common[bool | None] = None
+    """Whether the lab may read the new version. By default it may if the network is your own, and is shared."""
 
 
 class NetworkChange(Schema):
@@ -154,7 +157,8 @@ def _add_and_keep(network_id: str, addition: Addition, services: Services, calle
     with services.store.files.scratch() as scratch:
         tables = _tables(addition, scratch)
         staged = services.sandbox.call(stage_version, folder, before, *tables, options, read_limits(services), scratch)
-        return add_network(services.store, caller, staged, addition.name or earlier.name)
+        shared = earlier.shared and earlier.owner_id == caller.id if addition.shared is None else addition.shared
+        return add_network(services.store, caller, staged, addition.name or earlier.name, shared=shared)
 
 
 def read_limits(services: Services) -> ReadLimits:
@@ -170,7 +174,7 @@ def _tables(form: Upload | Addition, scratch: Path) -> list[Path | None]:
 
 def saved(upload: UploadFile, folder: Path) -> Path:
     """The file keeps its name, which shows its format and appears in messages, as far as that is safe."""
-    name = re.sub(r"[^\w .,()+-]", "_", re.split(r"[/\\]", upload.filename or "")[-1])[-60:].strip(" .")
+    name = file_name(re.split(r"[/\\]", upload.filename or "")[-1])
     folder.mkdir()
     with (path := folder / (name or "upload")).open("wb") as file:
         shutil.copyfileobj(upload.file, file, 1 << 20)

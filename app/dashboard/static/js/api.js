@@ -8,9 +8,9 @@ const addressOf = (path) => new URL(`.${path}`, ROOT);
 const ownHeaders = () => ({ "Blockfit-Session": localStorage.getItem(KEY), "Blockfit-Address": ROOT.href });
 
 export class Refusal extends Error {
-  constructor(detail, status) {
+  constructor(detail, status, problem) {
     super(detail);
-    this.status = status;
+    Object.assign(this, { status, problem });
   }
 }
 
@@ -71,8 +71,12 @@ export function upload(path, form, onProgress) {
   });
 }
 
+/** Without a name, under the one that the service gives it. */
 export async function download(path, name) {
-  const url = URL.createObjectURL(await (await request("GET", path)).blob());
+  const response = await request("GET", path);
+  const [, plain, full] = response.headers.get("Content-Disposition")?.match(/filename="(.*)"(?:.*''(.*))?/) ?? [];
+  name ??= full ? decodeURIComponent(full) : plain;
+  const url = URL.createObjectURL(await response.blob());
   Object.assign(document.createElement("a"), { href: url, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(url), 60_000);
 }
@@ -106,7 +110,7 @@ function refusal(path, status, problem) {
     localStorage.removeItem(KEY);
     dispatchEvent(new Event("sessionended"));
   }
-  return new Refusal(problem?.detail ?? `The service answered with the status ${status}.`, status);
+  return new Refusal(problem?.detail ?? `The service answered with the status ${status}.`, status, problem);
 }
 
 const unreachable = () => new Refusal("The service cannot be reached. Check that it is running.", 0);

@@ -17,5 +17,13 @@ export const isSurvey = (data) => "n_respondents" in data;
 
 export function sizeOf(data) {
   if (isSurvey(data)) return `${counted(data.n_respondents, "respondent")}, ${counted(data.n_groups, "group")}`;
-  return `${counted(data.n_nodes, "node")}, ${counted(data.n_edges, `${data.directed ? "" : "un"}directed tie`)}`;
+  const ties = counted(data.n_edges, `${data.directed ? "" : "un"}directed tie`);
+  const waves = data.n_waves ? counted(data.n_waves, "wave") : data.tie_columns.includes("wave") && "waves";
+  return [counted(data.n_nodes, "node"), ties, waves].filter(Boolean).join(", ");
+}
+
+/** Versions of a network have one name. A stored name may be blank. */
+export function titleOf(data) {
+  const version = data.earlier_versions?.length ? ` (version ${data.earlier_versions.length + 1})` : "";
+  return (data.name.trim() || "Unnamed") + version;
 }

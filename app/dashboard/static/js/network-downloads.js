@@ -3,10 +3,12 @@ import { downloadLink } from "./widgets.js";
 
 const FORMATS = { csv: "CSV", graphml: "GraphML", pajek: "Pajek", parquet: "Parquet" };
 
-export function networkDownloads(what, id, options = {}) {
-  const links = Object.entries(FORMATS).map(([format, text]) => {
-    const path = `/v1/networks/${id}/download?${new URLSearchParams({ format, ...options })}`;
-    return downloadLink(text, path, format === "graphml" ? "network.graphml" : `network.${format}.zip`);
-  });
+export function networkDownloads(what, network, options = {}) {
+  const isTimed = network.tie_columns.some((name) => name !== "weight");
+  const links = Object.entries(FORMATS)
+    .filter(([format]) => format !== "pajek" || !isTimed)
+    .map(([format, text]) =>
+      downloadLink(text, `/v1/networks/${network.id}/download?${new URLSearchParams({ format, ...options })}`),
+    );
   return h("p.links", h("span", `${what}:`), links);
 }

@@ -2,25 +2,33 @@
 
 import { h } from "./dom.js";
 import { counted, isSurvey, number } from "./format.js";
-import { card, empty, figures } from "./widgets.js";
+import { card, empty, excerpt, figures, table } from "./widgets.js";
 
 const READING = "How the files were read";
 const ROW_FATES = {
   duplicate_edges: ["repeated tie", "counted once"],
+  recurring_edges: ["tie", "seen again in a later wave"],
   self_loops: ["loop", "not counted"],
   zero_weights: ["zero weight", "taken as no tie"],
   reverse_edges_added: ["reverse tie", "added"],
   skipped_rows: ["row", "skipped"],
 };
+const UNORDERED = "The labels do not say which wave came first.";
 
-/** `typeCell` makes what stands in an attribute's column of types. */
-export function summary(data, typeCell = (attribute) => attribute.type) {
-  return isSurvey(data) ? surveySummary(data) : networkSummary(data, typeCell);
+/** While the files can be read again, `typeCell` makes an attribute's menu of types, and `reorder` a list of waves. */
+export function summary(data, { typeCell = (attribute) => attribute.type, reorder } = {}) {
+  return isSurvey(data) ? surveySummary(data) : networkSummary(data, typeCell, reorder);
 }
 
 function surveySummary(survey) {
   const names = survey.hidden_groups.map((name) => `“${name}”`);
   const hidden = names.length && h("p", `Groups of unknown size: ${names.join(", ")}.`);
+  const groups = survey.groups.map(({ name, size, total_count }) => [
+    name,
+    size === null ? "Unknown" : number(size),
+    number(total_count),
+  ]);
+  const columns = ["Group", ["Size", ".number"], ["Known, in all", ".number"]];
   return [
     figures({
       Respondents: number(survey.n_respondents),
@@ -29,15 +37,17 @@ function surveySummary(survey) {
       "Missing answers": number(survey.n_missing),
     }),
     card(READING, hidden, bullets(survey.notes)),
+    groups.length && card("Groups", table("Groups", columns, groups)),
   ];
 }
 
-function networkSummary(network, typeCell) {
+function networkSummary(network, typeCell, reorder) {
   const { n_nodes, n_edges, directed, attributes } = network;
   const extras = [
     network.tie_columns.length && h("p", `The ties also have: ${network.tie_columns.join(", ")}.`),
     network.pair_covariates.length && h("p", `Covariates of pairs: ${network.pair_covariates.join(", ")}.`),
   ];
+  const excerpts = { "First and last ties": network.import_report?.ties, "First and last nodes": network.nodes };
   return [
     figures({
       Nodes: number(n_nodes),
@@ -46,6 +56,8 @@ function networkSummary(network, typeCell) {
       "Mean degree": (((directed ? 1 : 2) * n_edges) / (n_nodes || 1)).toFixed(1),
     }),
     network.import_report && reportCard(network.import_report),
+    network.n_waves && wavesCard(network, reorder),
+    Object.entries(excerpts).map(([title, rows]) => rows?.rows.length && card(title, excerpt(title, rows))),
     card(
       "Node attributes",
       attributes.length ? attributeTable(attributes, typeCell) : empty("None. A table of nodes would add some."),
@@ -54,7 +66,28 @@ function networkSummary(network, typeCell) {
   ];
 }
 
-function reportCard(report) {
+function wavesCard({ waves, n_waves, waves_are_ordered }, reorder) {
+  const hasFiles = waves.some(({ file }) => file);
+  const columns = ["Wave", hasFiles && "From", ["Nodes", ".number"], ["Ties", ".number"]];
+  const rows = waves.map((wave) => [wave.label, hasFiles && wave.file, number(wave.n_nodes), number(wave.n_edges)]);
+  const shown = (cells) => cells.filter((cell) => cell !== false);
+  const remedy = reorder ? "Put them in order below." : "List them in each job's waves.";
+  return card(
+    waves_are_ordered ? "Waves, from first to last" : "Waves",
+    !waves_are_ordered && h("p.notice.warning", `${UNORDERED} ${remedy}`),
+    table("Waves", shown(columns), rows.map(shown)),
+    n_waves > waves.length
+      ? h("p.note", `And ${number(n_waves - waves.length)} more.`)
+      : n_waves > 1 &&
+          reorder?.(
+            waves.map((wave) => wave.file ?? wave.label),
+            waves_are_ordered,
+          ),
+  );
+}
+
+function reportCard(counts) {
+  const report = { ...counts, duplicate_edges: counts.duplicate_edges - counts.recurring_edges };
   const fates = Object.entries(ROW_FATES)
     .filter(([name]) => report[name])
     .map(([name, [noun, fate]]) => ` ${counted(report[name], noun)} ${fate}.`);
@@ -72,18 +105,12 @@ const bullets = (notes) =>
   );
 
 function attributeTable(attributes, typeCell) {
-  const column = (selector, text) => h(selector, { scope: "col" }, text);
-  const head = h(
-    "tr",
-    column("th", "Name"),
-    column("th", "Type"),
-    column("th.number", "Values"),
-    column("th.number", "Missing"),
-  );
-  const rows = attributes.map((each) => {
-    const counts = [each.n_levels, each.n_missing].map((count) => h("td.number", number(count)));
-    return h("tr", h("th", { scope: "row" }, each.name), h("td", typeCell(each)), counts);
-  });
-  const region = { tabindex: 0, role: "region", "aria-label": "Node attributes" };
-  return h(".scroll", region, h("table", h("thead", head), h("tbody", rows)));
+  const columns = ["Name", "Type", "Range or levels", ["Values", ".number"], ["Missing", ".number"]];
+  const row = (each) => [each.name, typeCell(each), spread(each), number(each.n_levels), number(each.n_missing)];
+  return table("Node attributes", columns, attributes.map(row));
+}
+
+/** Unrounded and ungrouped, since this is where a wrong decimal mark shows. */
+function spread({ range, levels, n_levels }) {
+  return range ? range.join(" to ") : levels?.join(", ").concat(n_levels > levels.length ? ", …" : "");
 }

@@ -20,6 +20,25 @@ export function figures(values) {
   );
 }
 
+/** A column is a name, or a name and a class for its cells. */
+export function table(label, columns, rows) {
+  const [names, classes] = [0, 1].map((part) => columns.map((column) => [column].flat()[part] ?? ""));
+  const head = names.map((name, place) => h(`th${classes[place]}`, { scope: "col" }, name));
+  const row = (cells) =>
+    h(
+      "tr",
+      cells.map((cell, place) => h(`${place ? "td" : "th"}${classes[place]}`, place ? {} : { scope: "row" }, cell)),
+    );
+  const region = { tabindex: 0, role: "region", "aria-label": label };
+  return h(".scroll", region, h("table", h("thead", h("tr", head)), h("tbody", rows.map(row))));
+}
+
+/** Rows of a file or a table, under their numbers. */
+export function excerpt(label, { columns, rows, numbers }) {
+  const numbered = rows.map((row, place) => [String(numbers[place]), ...row]);
+  return table(label, [["Row", ".quiet"], ...columns], numbered);
+}
+
 export function toast(text) {
   const element = document.getElementById("toast");
   const message = h("span", text);

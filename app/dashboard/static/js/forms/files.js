@@ -1,7 +1,8 @@
 // A place to drop or choose files.
 
-import { h, newId, prose } from "../dom.js";
+import { fill, h, newId, prose } from "../dom.js";
 import { button, toast } from "../widgets.js";
+import { orderedList } from "./order.js";
 
 // A file that is dropped beside its place must not replace the page.
 for (const name of ["dragover", "drop"]) {
@@ -11,7 +12,8 @@ for (const name of ["dragover", "drop"]) {
 export function fileField(name, schema, required) {
   const input = h("input", { type: "file", name, id: newId(), multiple: schema.type === "array", required });
   const clear = button("Clear", () => take(new DataTransfer().files), ".link");
-  const order = h("p.note", { hidden: true });
+  const order = h("div");
+  let list = orderedList([]);
   const title = h("label.strong", { for: input.id }, schema.title, !required && h("span.quiet", " (optional)"));
   const element = h(
     ".drop",
@@ -28,14 +30,22 @@ export function fileField(name, schema, required) {
     input.dispatchEvent(new Event("change", { bubbles: true }));
     input.focus();
   }
-  // Several files are waves, and a drop lists them in no certain order.
-  const read = () => [...input.files].sort((one, other) => one.name.localeCompare(other.name, "en", { numeric: true }));
   clear.hidden = true;
   input.onchange = () => {
-    [clear.hidden, order.hidden] = [!input.files.length, input.files.length < 2];
-    order.textContent = `In this order: ${read()
-      .map((file) => file.name)
-      .join(", ")}`;
+    // Several files are waves, and a drop lists them in no certain order.
+    const files = [...input.files].sort((one, other) => one.name.localeCompare(other.name, "en", { numeric: true }));
+    const areNumbered = new Set(files.map((file) => file.name.toLowerCase().replace(/\d+/g, "0"))).size < 2;
+    const agreement = h(
+      "label.choice",
+      h("input", { type: "checkbox", required: true }),
+      "This is their order in time",
+    );
+    list = orderedList(files, (file) => file.name);
+    clear.hidden = !files.length;
+    fill(
+      order,
+      files.length > 1 && [h("p.note", "Waves, from first to last:"), list.element, !areNumbered && agreement],
+    );
   };
   element.ondragover = () => element.classList.add("over");
   element.ondragleave = () => element.classList.remove("over");
@@ -45,5 +55,15 @@ export function fileField(name, schema, required) {
     if (files.length > 1 && !input.multiple) toast(`${schema.title} takes one file.`);
     else if (files.length) take(files);
   };
-  return { name, element, read };
+  return { name, element, input, read: () => list.read(), clear: () => take(new DataTransfer().files) };
 }
+
+/** A browser refuses to read a file that was saved again after it was chosen. */
+export const hasChanged = (file) =>
+  file
+    .slice(0, 1)
+    .arrayBuffer()
+    .then(
+      () => false,
+      () => true,
+    );

@@ -47,6 +47,8 @@ function scalarIn(text, schema) {
   ) {
     return text; // an id such as 007 is no number
   }
+  const isGrouped = !allows(schema, "number") && /^\s*\d{1,3}([,.'’\s])(\d{2,3}\1)*\d{3}\s*$/.test(text);
+  if (isGrouped && allows(schema, "integer")) return Number(text.replace(/\D/g, ""));
   const isNumber = allows(schema, "integer", "number") && /^\s*[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,2})?\s*$/i.test(text);
   return named ?? (isNumber ? Number(text) : text);
 }

@@ -1,7 +1,7 @@
 // The networks, surveys and jobs that a form's fields can name.
 
 import { all } from "../api.js";
-import { moment, sizeOf } from "../format.js";
+import { moment, sizeOf, titleOf } from "../format.js";
 import { jobTitle, state } from "../state.js";
 
 export async function loadOffers(schema) {
@@ -18,7 +18,7 @@ export async function loadOffers(schema) {
   /** Pairs of an id and its text. Once a network is chosen, jobs on other networks are left out. */
   function options(field, refers, networkId) {
     if (refers !== "job")
-      return lists[refers].map((each) => [each.id, `${each.name} · ${sizeOf(each)} · ${moment(each.created_at)}`]);
+      return lists[refers].map((each) => [each.id, `${titleOf(each)} · ${sizeOf(each)} · ${moment(each.created_at)}`]);
     const suits = (job) =>
       field.startsWith("fit_") ? job.links.fit : state.kinds.get(job.kind)?.role !== "diagnostic";
     return lists.job

@@ -1,8 +1,8 @@
 // The page of a network or of a survey.
 
-import { get } from "../api.js";
+import { all, get } from "../api.js";
 import { h } from "../dom.js";
-import { isSurvey, moment } from "../format.js";
+import { isSurvey, moment, titleOf } from "../format.js";
 import { jobList } from "../job-list.js";
 import { networkDownloads } from "../network-downloads.js";
 import { deleteButton, renameButton, shareButton } from "../ownership.js";
@@ -17,13 +17,29 @@ export async function dataPage({ collection, id, signal }) {
   const [noun, actions] = isSurvey(data) ? ["Survey", surveyActions(id)] : ["Network", networkActions(id)];
   const above = [noun, `${data.owner}, ${moment(data.created_at)}`, data.shared && "shared with the lab"];
   return [
-    heading(data.name, { above: above.filter(Boolean).join(" · "), actions: mayWrite() && actions }),
+    heading(titleOf(data), { above: above.filter(Boolean).join(" · "), actions: mayWrite() && actions }),
+    !isSurvey(data) && (await otherVersions(data)),
     summary(data),
     card("Jobs", jobs),
-    !isSurvey(data) && card("Downloads", networkDownloads("The network", id)),
+    !isSurvey(data) && card("Downloads", networkDownloads("The network", data)),
     mayChange(data) &&
-      h(".actions", renameButton(path, data), shareButton(path, data), deleteButton(path, data.name, "#/networks")),
+      h(".actions", renameButton(path, data), shareButton(path, data), deleteButton(path, titleOf(data), "#/networks")),
   ];
+}
+
+async function otherVersions(network) {
+  const networks = await all("/v1/networks");
+  const line = (title, some) =>
+    some.length &&
+    h(
+      "p.links",
+      h("span", title),
+      some.map((each) => h("a", { href: `#/networks/${each.id}` }, titleOf(each))),
+    );
+  const earlier = networks.filter(({ id }) => network.earlier_versions.includes(id));
+  const later = networks.filter((each) => each.earlier_versions.includes(network.id));
+  const lines = [line("It adds to:", earlier), line("Later versions, with more attributes:", later)];
+  return lines.some(Boolean) && h(".notice", lines);
 }
 
 const networkActions = (id) => [

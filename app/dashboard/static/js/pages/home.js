@@ -1,6 +1,6 @@
 import { all, get, send } from "../api.js";
 import { h } from "../dom.js";
-import { moment, sizeOf } from "../format.js";
+import { moment, sizeOf, titleOf } from "../format.js";
 import { mayWrite, state } from "../state.js";
 import { button, card, empty, heading } from "../widgets.js";
 
@@ -35,7 +35,7 @@ function row(collection, data) {
   const sharing = data.owner !== state.me.name ? `from ${data.owner}` : data.shared && "shared";
   return h(
     "li",
-    h(".what", h("a", { href: `#/${collection}/${data.id}` }, data.name), h("p.note", sizeOf(data))),
+    h(".what", h("a", { href: `#/${collection}/${data.id}` }, titleOf(data)), h("p.note", sizeOf(data))),
     sharing && h("span.badge", sharing),
     h("time.note", { datetime: data.created_at }, moment(data.created_at)),
   );

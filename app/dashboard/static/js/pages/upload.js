@@ -1,23 +1,16 @@
-// Files are read and kept at once. Reading them again with corrections replaces what was kept.
+// Files are read and kept at once. Reading the same files again, with corrections, replaces what was kept.
 
 import { get, request, upload } from "../api.js";
-import { fill, h } from "../dom.js";
-import { fieldsOf, valuesOf } from "../forms/fields.js";
-import { fileField } from "../forms/files.js";
-import { menu, radios } from "../forms/inputs.js";
-import { arranged } from "../forms/layout.js";
-import { isFile, resolve } from "../forms/schema.js";
+import { fill, h, prose } from "../dom.js";
+import { titleOf } from "../format.js";
+import { menu } from "../forms/inputs.js";
+import { orderedList } from "../forms/order.js";
+import { uploadForm } from "../forms/upload.js";
 import { mayWrite, openapi } from "../state.js";
 import { summary } from "../summaries.js";
-import { button, failure, heading, readOnlyNotice, whileBusy } from "../widgets.js";
+import { button, card, excerpt, failure, heading, readOnlyNotice, whileBusy } from "../widgets.js";
 
 const TYPES = ["text", "integer", "number", "boolean"].map((type) => [type, type]);
-const DIRECTIONS = [
-  [false, "Undirected"],
-  [true, "Directed"],
-  [undefined, "As the file says (GraphML, Pajek, R)"],
-];
-const ASKED_OTHERWISE = ["directed", "attribute_types"];
 const HEADINGS = {
   networks: [
     "Upload a network",
@@ -34,95 +27,97 @@ const ADVICE = "If something is wrong, change it and read the files again. That 
 /** With an id, the files add attributes or covariates to that network. */
 export async function uploadPage({ collection, id, signal }) {
   const earlier = id && (await get(`/v1/networks/${id}`));
-  const [title, about] = id ? [`Add to ${earlier.name}`, NEW_VERSION] : HEADINGS[collection];
+  const [title, about] = id ? [`Add to ${titleOf(earlier)}`, NEW_VERSION] : HEADINGS[collection];
   const header = heading(title, { below: h("p.quiet", about) });
   if (!mayWrite()) return [header, readOnlyNotice()];
   const route = id ? "/v1/networks/{network_id}/versions" : `/v1/${collection}`;
   const form = uploadForm(await openapi(), route);
-  const outcome = h(".stack", { tabindex: -1 });
+  const [problem, reading, others, next] = [h(".stack"), h(".stack"), h(".stack"), h(".actions")];
+  const outcome = h(".stack", { tabindex: -1 }, problem, others, reading);
   const submit = h("button.primary", "Read the files");
-  const next = h(".actions");
-  const types = new Map();
+  const readAgain = () => submit.click();
   let kept;
+  let nChanges = 0;
 
   async function read() {
     const bar = h("progress", { "aria-label": "Upload" });
-    const waiting = h("div", bar, h("p.note", "Sending and reading the files…"));
-    outcome.querySelector("[role=alert]")?.remove();
-    outcome.prepend(waiting);
+    const onProgress = (share) => (share < 1 ? (bar.value = share) : bar.removeAttribute("value"));
+    const [body, subject, nChangesSent] = [form.data(), form.subject(), nChanges];
+    fill(problem, bar, h("p.note", "Sending and reading the files…"));
     try {
-      const onProgress = (share) => (share < 1 ? (bar.value = share) : bar.removeAttribute("value"));
-      const data = await upload(route.replace("{network_id}", id), form.data(types), onProgress);
-      if (kept) await request("DELETE", `/v1/${collection}/${kept.id}`).catch(reportError);
-      kept = data;
+      const data = await upload(route.replace("{network_id}", id), body, onProgress);
+      if (kept?.subject === subject) await request("DELETE", `/v1/${collection}/${kept.data.id}`).catch(reportError);
+      else if (kept) others.append(h("p.notice", "The earlier files are kept too, as ", linkTo(kept.data), "."));
+      kept = { data, subject };
       submit.textContent = "Read them again";
       submit.classList.remove("primary");
-      fill(outcome, review());
+      fill(problem);
+      fill(reading, summary(data, { typeCell, reorder: id ? undefined : reorder }), h("p.quiet", ADVICE), next);
+      fill(next, h("a.button.primary", { href: `#/${collection}/${data.id}` }, "Looks right: continue"));
+      if (nChanges > nChangesSent) outdate();
     } catch (error) {
-      waiting.replaceWith(failure(error.message));
+      fill(problem, await explained(error, subject));
     }
     if (!signal.aborted) outcome.focus();
   }
 
-  function typeMenu(attribute) {
-    if (earlier?.attributes.some(({ name }) => name === attribute.name)) return attribute.type;
-    const { element, read: chosen } = menu(TYPES, attribute.type);
-    element.ariaLabel = `Type of ${attribute.name}`;
-    element.onchange = () => {
-      types.set(attribute.name, chosen());
-      outdate();
+  async function explained(error, subject) {
+    // An answer is of no use to files that were chosen since.
+    if (error.problem?.question && subject === form.subject()) return questionCard(error.problem.question);
+    const changed = error.status === 0 && (await form.releaseChangedFile(readAgain));
+    if (!changed) return failure(error.message);
+    return [
+      failure(`${changed.name} has changed since you chose it, and the browser needs you to choose it again.`),
+      h(".actions", button(`Choose ${changed.name} again`, changed.choose, ".primary")),
+    ];
+  }
+
+  function questionCard({ text, rows, choices }) {
+    const answer = (choice) => () => {
+      form.answer(choice);
+      readAgain();
     };
+    const buttons = choices.map((choice) => button(choice.label, answer(choice)));
+    return card(
+      "A question about the files",
+      h("p.notice.warning", { role: "alert" }, prose(text)),
+      rows?.rows.length && excerpt("The rows in doubt", rows),
+      h(".actions", { role: "group", "aria-label": "Answers" }, buttons),
+    );
+  }
+
+  function typeCell({ name, type }) {
+    if (!kept.data.import_report.attributes_read.includes(name)) return type;
+    const { element, read: chosen } = menu(TYPES, type);
+    element.ariaLabel = `Type of ${name}`;
+    element.onchange = () => form.chooseType(name, chosen());
     return element;
   }
 
-  function review() {
-    const proceed = h("a.button.primary", { href: `#/${collection}/${kept.id}` }, "Looks right: continue");
-    return [summary(kept, typeMenu), h("p.quiet", ADVICE), fill(next, proceed)];
+  function reorder(names, isKnown) {
+    const list = orderedList(names);
+    const choose = () =>
+      form.answer({
+        label: `The order is ${list.read().join(", ")}`,
+        fields: { wave_order: JSON.stringify(list.read()) },
+      });
+    list.element.onchange = choose;
+    const confirm = button("Read in this order", () => (choose(), readAgain()));
+    return h("details", { open: !isKnown }, h("summary", "Change the order"), list.element, h(".actions", confirm));
   }
 
   /** Going on now would drop the change unnoticed. */
-  function outdate(event) {
-    if (event?.target.name === "nodes") types.clear();
-    fill(
-      next,
-      button("Read again with the changes", () => submit.click(), ".primary"),
-    );
+  function outdate() {
+    nChanges++;
+    fill(next, button("Read again with the changes", readAgain, ".primary"));
   }
+
+  const linkTo = (data) => h("a", { href: `#/${collection}/${data.id}` }, titleOf(data));
 
   function onsubmit(event) {
     event.preventDefault();
     whileBusy(submit, read);
   }
-  return [header, h("form.card", { onsubmit, onchange: outdate }, form.elements, h(".actions", submit)), outcome];
-}
-
-function uploadForm(root, route) {
-  const schema = resolve(root.paths[route].post.requestBody.content["multipart/form-data"].schema, root);
-  const properties = Object.entries(schema.properties).map(([name, each]) => [name, resolve(each, root)]);
-  const holdsFiles = ([, each]) => isFile(each.items ?? each);
-  const files = properties
-    .filter(holdsFiles)
-    .map(([name, each]) => fileField(name, each, schema.required?.includes(name)));
-  const options = properties.filter((each) => !holdsFiles(each) && !ASKED_OTHERWISE.includes(each[0]));
-  const fields = fieldsOf({ ...schema, properties: Object.fromEntries(options) }, {}, { root });
-  const direction = "directed" in schema.properties && radios(DIRECTIONS, null);
-  for (const input of direction ? direction.element.querySelectorAll("input") : []) input.required = true;
-
-  function data(types) {
-    const values = { ...valuesOf(fields), directed: direction ? direction.read() : undefined };
-    if (types.size) values.attribute_types = JSON.stringify(Object.fromEntries(types));
-    const body = new FormData();
-    for (const { name, read } of files) for (const file of read()) body.append(name, file);
-    for (const [name, value] of Object.entries(values)) if (value !== undefined) body.append(name, value);
-    return body;
-  }
-  const elements = [
-    h(
-      ".fields",
-      files.map((each) => each.element),
-    ),
-    direction && h("fieldset.field", h("legend", "Do the ties have a direction?"), direction.element),
-    arranged(fields, ({ name }) => name === "name"),
-  ];
-  return { elements, data };
+  const events = { onsubmit, oninput: outdate, onchange: outdate };
+  return [header, h("form.card", events, form.elements, h(".actions", submit)), outcome];
 }

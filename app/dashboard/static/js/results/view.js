@@ -14,13 +14,14 @@ export async function resultView(job, signal) {
   ]);
   const element = h(".stack", { onclick }, rendered);
   const hasCoefficients = Boolean(element.querySelector(".coefficients"));
+  // A shared job's network may be private.
+  const hasBlocks = job.spec.network_id && result.tables.includes("blocks");
+  const network = hasBlocks && (await get(`/v1/networks/${job.spec.network_id}`, signal).catch(() => null));
   const downloads = card(
     "Downloads",
     h("p.links", h("span", "The result:"), downloadLink("JSON", job.links.result, "result.json")),
     hasCoefficients && paperTableLinks([job.id]),
-    job.spec.network_id &&
-      result.tables.includes("blocks") &&
-      networkDownloads("The network with its blocks", job.spec.network_id, { blocks: job.id }),
+    network && networkDownloads("The network with its blocks", network, { blocks: job.id }),
   );
   const comparison = hasCoefficients && job.links.fit && (await comparisonCard(job, signal));
   element.lastElementChild.before(...[comparison, downloads].filter(Boolean));
