@@ -126,6 +126,8 @@ def _weights(table: Table, cells: pl.Series, reading: Reading) -> pl.Series:
 
 
 def _waves(table: Table, cells: pl.Series, reading: Reading) -> pl.Series:
+    if cells.dtype.is_integer() and not cells.has_nulls():
+        return cells.cast(pl.Int64)
     text = as_ids(table, cells)
     levels = text.unique()
     if levels.has_nulls() or not MISSING.isdisjoint(levels):
