@@ -21,7 +21,7 @@ UNION = "union"
 PRESENCE = "in_wave"
 """The attribute `in_wave_2` says which nodes are in the wave 2. Without it, all are."""
 MONTH_AND_YEAR = r"^((0?[1-9]|1[0-2])\.(19|20)\d\d|(19|20)\d\d\.(0?[1-9]|1[0-2]))$"
-_MONTH = (
+MONTH = (
     r"(?<![a-z])(?:(jan)(?:uary)?|(feb)(?:ruary)?|(mar)(?:ch)?|(apr)(?:il)?|(may)|(june?)|(july?)|(aug)(?:ust)?"
     r"|(sep)(?:t|tember)?|(oct)(?:ober)?|(nov)(?:ember)?|(dec)(?:ember)?)(?![a-z])"
 )
@@ -45,7 +45,7 @@ class _Label(NamedTuple):
 
     @classmethod
     def of(cls, text: str) -> Self:
-        plain = re.sub(_MONTH, lambda month: f"M{month.lastindex}", text.lower())
+        plain = re.sub(MONTH, lambda month: f"M{month.lastindex}", text.lower())
         is_date = re.match(MONTH_AND_YEAR, text) or re.search(r"\d\.\d+\.\d", text)
         number = r"\d+" if is_date else r"(?:^-)?\d+(?:\.\d+)?"
         numbers = [float(digits) for digits in re.findall(number, plain)]

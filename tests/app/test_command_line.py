@@ -65,6 +65,14 @@ def test_the_tutorial_runs_and_shows_what_it_says(shell, tmp_path):
     assert "gwesp.fixed.0.5" in (tmp_path / "paper/report.html").read_text()
 
 
+def test_an_upload_shows_what_was_read(shell, tmp_path):
+    (tmp_path / "ties.csv").write_text("from,to,wave\nana,ben,Q1 2022\nben,cleo,Q4 2021\n")
+    (tmp_path / "nodes.csv").write_text("id,pay,team\nana,950,red\nben,1200,red\ncleo,,blue\n")
+    printed = shell("blockfit upload ties.csv --nodes nodes.csv --directed").stdout
+    for line in (r"Q4 2021 +3 +1\nQ1 2022", r"3 +ben +cleo +Q4 2021", r"pay +1 +950 to 1200", r"team +0 +blue, red"):
+        assert re.search(line, printed), printed
+
+
 def test_the_readme_s_commands_run(shell):
     lines = blocks_of("README.md", "sh").replace("\\\n", "").replace(".venv/bin/", "").splitlines()
     commands = [line for line in lines if line.startswith("blockfit ") and "serve" not in line]

@@ -83,26 +83,20 @@ def _without_nobody(table: Table, ends: list[pl.Series], reading: Reading) -> li
     """Null for the ends that name no node. R's bare NA is such, and NA among countries is not; the rest is asked."""
     if ends[0].dtype != pl.String:
         return ends
-    meaning, codes = reading.options.missing_ends, reading.options.missing_codes + ["NA"] * table.quotes_text
+    options = reading.options
+    codes = options.missing_codes + ["NA"] * (table.quotes_text and options.missing_ends != "node")
     are_countries = all((ids[:1000].str.contains("^[A-Z]{2}$") | ids[:1000].is_in(NOBODY)).all() for ids in ends)
-    if meaning == "node":
-        codes = reading.options.missing_codes
-    unclear = [] if meaning == "node" or (not meaning and (table.typed or are_countries)) else NOBODY
-    choices: dict[str, dict[str, str | bool]] = {
-        "the row names nobody, and only lists a node": {"missing_ends": "nobody"}
-    }
-    for ids, other in (ends, ends[::-1]) if meaning != "nobody" else ():
-        if ids.has_nulls():
-            skip = {
-                "that is no data": reading.options.adding(
-                    "skip_rows", table.origin, table.rows.filter(ids.is_null())[:50]
-                )
-            }
-            table.refuse(ids.is_null(), other, f"the row with {{}} has no {shown(ids.name)}.", choices | skip)
+    unclear = [] if options.missing_ends or table.typed or are_countries else [*{*NOBODY} - {*codes}]
+    nobody = {"the row names nobody, and only lists a node": {"missing_ends": "nobody"}}
+    for ids, other in (ends, ends[::-1]):
+        if ids.has_nulls() and options.missing_ends != "nobody":
+            skipping = options.adding("skip_rows", table.origin, table.rows.filter(ids.is_null())[:50])
+            fault = f"the row with {{}} has no {shown(ids.name)}."
+            table.refuse(ids.is_null(), other, fault, {**nobody, "that is no data": skipping})
         if ids.filter(ids.str.len_bytes() <= 4).is_in(unclear).any():
-            doubtful, other_reading = ids.is_in([*{*unclear} - {*codes}]), {"it is an id": {"missing_ends": "node"}}
-            table.refuse(doubtful, ids, "{} could be a node's id, or no answer.", choices | other_reading)
-    codes = codes + unclear if meaning == "nobody" else codes
+            choices = nobody | {"it is an id": {"missing_ends": "node"}}
+            table.refuse(ids.is_in(unclear), ids, "{} could be a node's id, or no answer.", choices)
+    codes += NOBODY * (options.missing_ends == "nobody")
     ends = [ids.set(ids.is_in(codes).fill_null(False), None) for ids in ends] if codes else ends
     if count := sum(ids.null_count() for ids in ends):
         reading.note(table.origin, f"{counted(count, 'end')} named nobody, so those rows list a node and no tie.")

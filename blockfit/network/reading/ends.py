@@ -18,9 +18,9 @@ USUAL_ENDS = re.findall(
     "citing>cited follower>followee node1>node2 vertex1>vertex2",
 )
 MEASURES = {
-    "weight": re.compile("weights?|counts?|value|strength|freq(uency)?|n|w|sign|rating"),
-    "wave": re.compile("wave|period"),
-    "time": re.compile("time|timestamp|datetime|date|year"),
+    "weight": "weight weights count counts value strength frequency freq n w sign rating".split(),  # noqa: SIM905
+    "wave": ["wave", "period"],
+    "time": ["time", "timestamp", "datetime", "date", "year"],
 }
 GROUP = re.compile(r"(class(room)?|klasse|school|group|team|village|cohort|site|net(work)?|graph|form)(id|no|nr|name)?")
 ROW_NUMBER = re.compile("id|edgeid|index|row|no|nr|x|")
@@ -121,7 +121,7 @@ def _free_columns(table: Table, reading: Reading) -> list[str]:
     choices = (getattr(reading.options, f"{role}_column") for role in (*MEASURES, "group"))
     taken = [table.column(choice) for choice in choices if choice and choice != "none"]
     names = [name for name in table.cells.columns if name not in taken]
-    return [name for name in names if not any(usual.fullmatch(key(name)) for usual in MEASURES.values())]
+    return [name for name in names if not any(key(name) in usual for usual in MEASURES.values())]
 
 
 def _refuse_two_modes(table: Table, source: str, target: str) -> None:

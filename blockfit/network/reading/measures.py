@@ -23,12 +23,9 @@ def measure_columns(table: Table, ends: list[str], reading: Reading) -> dict[str
     columns = {role: table.column(choice) for role, choice in choices.items() if choice and choice != "none"}
     for role in (role for role in MEASURES if not choices[role]):
         free = [column for column in table.cells if column.name not in (*ends, *columns.values()) and column.count()]
-        if table.named:
-            found = [column.name for column in free if MEASURES[role].fullmatch(key(column.name))]
-            found.sort(key=lambda name: MEASURES[role].pattern.find(key(name)[:4]))
-        else:
-            found = [column.name for column in free if column.name in "34" and _unnamed_role(column) == role]
-        columns |= {role: found[0]} if found else {}
+        unnamed = (column.name for column in free[:2] if _unnamed_role(column) == role)
+        if found := table.holding(pl.DataFrame(free)).find(MEASURES[role]) if table.named else next(unnamed, None):
+            columns[role] = found
     return columns
 
 
@@ -49,22 +46,13 @@ def question_unused(table: Table, ends: list[str], measures: dict[str, str], rea
     others = [name for name in names if name not in (*ends, *measures.values()) and not is_unnamed(name)]
     rest = pl.int_range(SAMPLE_ROWS, len(table), len(table) // SAMPLE_ROWS + 1, eager=True)
     sample = pl.concat([table.cells.head(SAMPLE_ROWS), table.cells[rest]])
+    may_be_weights = len(ends) == 2 and not options.weight_column
     for name in (name for name in others if is_plain(table[name])):
-        cells, answers = sample[name], yes_or_no(sample[name])
-        is_answer = answers.count() == cells.count() and answers.sum() > 0
-        n_no = len(cells) - answers.sum() if is_answer else (answers == 0).sum()
-        says_ties = n_no > 0 if is_answer else n_no > len(cells) / 4 and looks_numeric(str(cells.max()))
         choices, unused = {}, {}
-        if (
-            says_ties
-            and len(ends) == 2
-            and not options.weight_column
-            and ("weight" not in measures or n_no > len(cells) / 2)
-        ):
+        if may_be_weights and _share_of_noes(sample[name]) > 0.5 * ("weight" in measures):
             choices["it says which rows are ties"] = {"weight_column": name}
             unused["weight_column"] = measures.get("weight", "none")
-        leads = names.index(name) < names.index(ends[0]) or bool(GROUP.fullmatch(key(name)))
-        if not options.group_column and _divides_rows(sample, name, ends, measures, leads):
+        if not options.group_column and _divides_rows(sample, name, ends, measures):
             choices["each value is a group whose ids start again"] = {"group_column": name}
             unused["group_column"] = "none"
             if "wave" not in measures:
@@ -79,25 +67,32 @@ def refuse_codes(ties: Table, reading: Reading) -> None:
     weights = ties["weight"]
     if not reading.options.literal_codes and weights.max() in CODES:
         coded = weights.is_in(CODES)
-        if (scale := weights.filter(~coded)).sum() > 0 and scale.is_in([*map(float, range(8))]).all():
-            ties.refuse(
-                coded,
-                weights,
-                f"{{}} stands apart from the other weights, like a code for a missing or structural tie. {MISSING_TIE}",
-                {"it is a weight": {"literal_codes": True}},
-            )
+        scale, choices = weights.filter(~coded), {"it is a weight": {"literal_codes": True}}
+        if scale.sum() > 0 and scale.is_in([*map(float, range(8))]).all():
+            fault = "{} stands apart from the other weights, like a code for a missing or structural tie."
+            ties.refuse(coded, weights, f"{fault} {MISSING_TIE}", choices)
 
 
-def _divides_rows(sample: pl.DataFrame, name: str, ends: list[str], measures: dict[str, str], leads: bool) -> bool:
+def _share_of_noes(cells: pl.Series) -> float:
+    """In a column of yes and no, or in one of counts of which many are 0."""
+    answers = yes_or_no(cells)
+    if answers.count() == cells.count() and answers.sum():
+        return 1 - float(answers.sum()) / len(cells)
+    n_zeros = int((answers == 0).sum())
+    return n_zeros / len(cells) if len(cells) > n_zeros > len(cells) / 4 and looks_numeric(str(cells.max())) else 0
+
+
+def _divides_rows(sample: pl.DataFrame, name: str, ends: list[str], measures: dict[str, str]) -> bool:
     """Whether the same senders come under several of the column's values, and those set whole lists apart."""
     n_levels, source = sample[name].n_unique(), ends[0]
-    if not 2 <= n_levels <= len(sample) / 3 or sample[name].has_nulls():
+    if not 2 <= n_levels <= len(sample) / 2 or sample[name].has_nulls():
         return False
-    if sample.n_unique([source, name]) < 1.3 * sample[source].n_unique():
-        return False
+    values_a_sender = sample.n_unique([source, name]) / sample[source].n_unique()
+    if GROUP.fullmatch(key(name)) or sample.columns.index(name) < sample.columns.index(source) or len(ends) > 2:
+        return values_a_sender > 1
     tie = [*ends, *(measures[role] for role in ("wave", "time") if role in measures)]
     repeats_pairs = sample.n_unique(tie) < 0.95 * len(sample) and sample.n_unique([*tie, name]) == len(sample)
-    return leads or repeats_pairs or len(ends) > 2 or len(sample[name].rle()) == n_levels
+    return values_a_sender > 1.3 and (repeats_pairs or len(sample[name].rle()) == n_levels)
 
 
 def _unnamed_role(column: pl.Series) -> str | None:
@@ -114,15 +109,14 @@ def _weights(table: Table, cells: pl.Series, reading: Reading) -> pl.Series:
         return weights
     answers = yes_or_no(cells)
     # In a column of ticks, an empty cell is the only way to say no.
-    if answers.count() == cells.count() and (
-        not cells.has_nulls() or (reading.options.weight_column and answers.min())
-    ):
+    are_ticks = reading.options.weight_column and answers.min()
+    if answers.count() == cells.count() and (are_ticks or not cells.has_nulls()):
         return answers.fill_null(0)
     choices = {LEAVE_OUT: {"weight_column": "none"}}
     missing = weights.is_null() & (cells.is_null() | cells.cast(pl.String, strict=False).is_in(list(MISSING)))
     table.refuse(missing, cells, f"the weight {{}} is missing. {MISSING_TIE}", choices)
-    table.refuse(weights.is_null() & answers.is_null(), cells, "the weight {} is not a number. Correct it.", choices)
-    return weights.fill_null(answers)
+    table.refuse(weights.is_null(), cells, "the weight {} is not a number. Correct it.", choices)
+    return weights
 
 
 def _waves(table: Table, cells: pl.Series, reading: Reading) -> pl.Series:

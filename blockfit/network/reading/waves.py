@@ -10,14 +10,15 @@ from blockfit.network.network import Network
 from blockfit.network.reading.options import Reading, as_names, names_in
 from blockfit.network.reading.questions import asking
 from blockfit.network.reading.table import GraphFile
-from blockfit.network.times import in_order_of_time, ordered_waves, wave_labels
+from blockfit.network.times import MONTH, in_order_of_time, ordered_waves, wave_labels
 
 TIME_IN_NAME = r"(?i)(wave|welle|time|period|year|round|week|(?<![a-z])[qtw])[ _-]?\d|(?<!\d)(19|20)\d\d(?!\d)"
 
 
 def order_by_names(names: list[str]) -> list[str] | None:
-    """Of files or sheets whose names count time, as in wave1 and wave2, or Q4 2019 and Q1 2020."""
-    return in_order_of_time(names) if all(re.search(TIME_IN_NAME, name) for name in names) else None
+    """Of files or sheets whose names differ only in time, as in wave1 and wave2, or Q4 2019 and Q1 2020."""
+    stems = {re.sub(rf"{MONTH}|spring|summer|autumn|fall|winter|[\W\d_]", "", name.lower()) for name in names}
+    return in_order_of_time(names) if len(stems) == 1 and all(re.search(TIME_IN_NAME, one) for one in names) else None
 
 
 def files_in_order(graphs: dict[str, GraphFile], reading: Reading) -> dict[str, GraphFile]:

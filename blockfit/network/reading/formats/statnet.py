@@ -14,6 +14,7 @@ from blockfit.network.reading.formats.tables import column_of, typed_table
 from blockfit.network.reading.headers import UNNAMED
 from blockfit.network.reading.options import Reading
 from blockfit.network.reading.table import MISSING_TIE, TWO_MODE, GraphFile, Part, Table, selected
+from blockfit.network.reading.waves import order_by_names
 
 RObject = Any
 BYTES_A_VALUE = 8
@@ -126,6 +127,8 @@ def _networks_in(value: RObject) -> list[RObject]:
     if "network" in _attribute(value, "class"):
         return [value]
     items = _vector(value) if value.info.type.name == "VEC" else []
+    if order := order_by_names(names := [name or "" for name in _attribute(value, "names")]):
+        items = [items[names.index(name)] for name in order] if items else []
     return items if all("network" in _attribute(item, "class") for item in items) else []
 
 

@@ -63,6 +63,7 @@ def test_an_order_that_is_given_stays_with_the_network(tmp_path, name):
 def test_sheets_are_ordered_by_their_names_or_as_asked():
     network, report = read(workbook(T10=PATH, T2=PATH[:3], T1=PATH[:2]), directed=True)
     assert (sizes(network), [wave.file for wave in report.waves]) == ([(4, 1), (4, 2), (4, 3)], ["T1", "T2", "T10"])
+    assert "set `select`" in refusal(workbook(**{"likes 2020": PATH, "loans 2021": PATH}), directed=True)
     book = workbook(before=PATH[:2], after=PATH)
     assert sizes(answered("are waves", book, directed=True)) == [(4, 1), (4, 3)]
     assert sizes(read(book, directed=True, wave_order="after,before")[0]) == [(4, 3), (4, 1)]
