@@ -72,7 +72,7 @@ class _OuterRows:
         self.table, self.n_ids, self.known = table.holding(table.cells[ids + others[:SAMPLE]]), len(ids), known
         every = range(len(table))
         # A spreadsheet puts subtotals anywhere.
-        subtotals = table[ids[0]].str.contains("otal|OTAL").arg_true()[:1000] if len(table) <= SHEET_ROWS else []
+        subtotals = [*table[ids[0]].str.contains("otal|OTAL").arg_true()[:1000]] if len(table) <= SHEET_ROWS else []
         self.lower = sorted({*every[-LAST_ROWS:], *subtotals} - {*every[:FIRST_ROWS]})
         sample = sorted({*every[:SAMPLE], *every[-SAMPLE:], *self.lower})
         text = self.table.cells[sample].cast(pl.String, strict=False)

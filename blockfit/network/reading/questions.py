@@ -27,7 +27,7 @@ class Choice(Schema):
 
 class Question(Schema):
     text: str
-    rows: Excerpt | None
+    rows: Excerpt | None = None
     choices: list[Choice]
 
 

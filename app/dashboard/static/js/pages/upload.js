@@ -1,7 +1,7 @@
 // Files are read and kept at once. Reading the same files again, with corrections, replaces what was kept.
 
 import { get, request, upload } from "../api.js";
-import { fill, h, prose } from "../dom.js";
+import { fill, h } from "../dom.js";
 import { titleOf } from "../format.js";
 import { menu } from "../forms/inputs.js";
 import { orderedList } from "../forms/order.js";
@@ -74,13 +74,13 @@ export async function uploadPage({ collection, id, signal }) {
 
   function questionCard({ text, rows, choices }) {
     const answer = (choice) => () => {
-      form.answer(choice);
+      form.answer({ ...choice, label: `${text} ${choice.label}` });
       readAgain();
     };
     const buttons = choices.map((choice) => button(choice.label, answer(choice)));
     return card(
       "A question about the files",
-      h("p.notice.warning", { role: "alert" }, prose(text)),
+      h("p.notice.warning", { role: "alert" }, text),
       rows?.rows.length && excerpt("The rows in doubt", rows),
       h(".actions", { role: "group", "aria-label": "Answers" }, buttons),
     );
