@@ -50,7 +50,7 @@ class _Label(NamedTuple):
         number = r"\d+" if is_date else r"(?:^-)?\d+(?:\.\d+)?"
         numbers = [float(digits) for digits in re.findall(number, plain)]
         year = next((int(numbers.pop(place)) for place, one in enumerate(numbers) if one in range(1800, 2100)), None)
-        return cls(text, re.sub(r"[\s_-]*#", "#", re.sub(number, "#", plain)), year, numbers)
+        return cls(text, re.sub(r"[\s_]*#", "#", re.sub(number, "#", plain)), year, numbers)
 
 
 def records_with(network: Network, column: str) -> pl.DataFrame:

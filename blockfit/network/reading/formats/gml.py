@@ -51,8 +51,8 @@ def _entries(origin: str, text: str) -> pl.DataFrame:
     if depths[-1] or (depths < 0).any() or len(keys) != len(values) or keys.str.contains(r'^["\[\d]').any():
         raise InputError(f"{origin}: cannot be read as GML (a value or a bracket is missing). Export it again.")
     entries = pl.DataFrame({"key": keys, "value": values, "depth": depths.filter(~closes).gather_every(2)})
-    if entries.filter(depth=0, key="graph").height > 1:
-        raise InputError(f"{origin}: a second graph is not read. Export one graph.")
+    if entries.filter(key="graph", value="[").height > 1:
+        raise InputError(f"{origin}: nested graphs and a second graph are not read. Export one plain graph.")
     return entries
 
 

@@ -282,6 +282,7 @@ def test_other_r_objects():
         ('<gexf><graph><nodes><node id="a" start="1"/></nodes></graph></gexf>', "time intervals"),
         ("graph [\nnode [ id 1 ]\nedge [ source 1 target 2 ] ]", "edge 1: no node has the id '2'"),
         ('{"a": ["b"], "b": ["a"]}', "no table and no graph"),
+        ("graph [ node [ id 1 graph [ node [ id 2 ] ] ] ]", "nested graphs"),
         ('{"nodes": [}', "line 1"),
         (nx.complete_bipartite_graph(2, 2), "two-mode"),
         (nx.Graph([(1, "1")]), "the same as text"),

@@ -42,7 +42,15 @@ def test_labels_that_say_their_order(labels):
 
 
 @pytest.mark.parametrize(
-    "labels", [["Q4", "Q1"], ["Dec", "Jan"], ["Q4 19", "Q1 20"], ["6 months", "1 year"], ["spring 2020", "fall 2020"]]
+    "labels",
+    [
+        ["Q4", "Q1"],
+        ["Dec", "Jan"],
+        ["T-1", "T0"],
+        ["Q4 19", "Q1 20"],
+        ["6 months", "1 year"],
+        ["spring 2020", "fall 2020"],
+    ],
 )
 def test_labels_that_do_not(labels):
     assert in_order_of_time(labels) is None
