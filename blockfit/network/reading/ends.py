@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -94,8 +95,8 @@ def holds_nodes(cells: pl.Series, ids: pl.Series) -> bool:
         return n_known > 0.4 * len(answers)
     if len(answers) < min(4, len(text)):
         return n_known == len(answers)
-    spread = np.std(numbers.to_numpy()) >= 0.5 * np.std(ids.cast(pl.Float64, strict=False).drop_nulls().to_numpy())
-    return bool(spread) and n_known >= len(answers) / (1 if len(answers) < 10 else 2)
+    own, usual = (cast(float, one.cast(pl.Float64, strict=False).std(0) or 0) for one in (numbers, ids))
+    return own >= usual / 2 and n_known >= len(answers) / (1 if len(answers) < 10 else 2)
 
 
 def _could_be_an_end(top: pl.DataFrame, name: str, ends: list[str], *, is_list: bool) -> bool:
