@@ -106,10 +106,11 @@ def wave_sizes(network: Network) -> list[WaveSize]:
     """In the order of time, if that is known."""
     if network.records is None or "wave" not in network.records:
         return []
-    tied = pl.col("source") != pl.col("target")
-    pair = pl.col("source").cast(pl.Int64) * network.n_nodes + pl.col("target")
-    counts = network.records.group_by("wave").agg(pair.filter(tied).n_unique())
-    sizes = {r_text(wave): count for wave, count in counts.rows()}
+    parts = network.records.select("source", "target", "wave").partition_by("wave", as_dict=True, include_key=False)
+    sizes = {
+        r_text(wave): len(simple_ties(ties["source"].to_numpy(), ties["target"].to_numpy(), directed=True)[0])
+        for (wave,), ties in parts.items()
+    }
     return [
         WaveSize(label=label, n_nodes=int(present_in(network, label).sum()), n_edges=sizes[label])
         for label in ordered_waves(network)[0]

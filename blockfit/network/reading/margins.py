@@ -23,7 +23,7 @@ NOTE = re.compile(r"(?i)[*†‡©]|[#%]+ |\(?\d\) |n=|[\w ]{1,20}(:| =)( |$)|(n
 MARK = re.compile(r"[-\u2013\u2014]+|\(.*\)|\[.*\]|<.*>|(?i:text|str(ing)?|char(acter)?|int(eger)?|units?)")
 DOUBTFUL, SURE = 2, 4
 FIRST_ROWS, LAST_ROWS, SAMPLE = 2, 15, 30
-SHEET_ROWS = 2**20
+SUBTOTAL, SHORT_TABLE = "otal|OTAL", 50_000
 
 
 def without_margins(table: Table, ids: list[str], reading: Reading, known: pl.Series | None = None) -> Table:
@@ -71,8 +71,9 @@ class _OuterRows:
         others = [column.name for column in table.cells if column.name not in ids and is_plain(column)]
         self.table, self.n_ids, self.known = table.holding(table.cells[ids + others[:SAMPLE]]), len(ids), known
         every = range(len(table))
-        # A spreadsheet puts subtotals anywhere.
-        subtotals = [*table[ids[0]].str.contains("otal|OTAL").arg_true()[:1000]] if len(table) <= SHEET_ROWS else []
+        # A spreadsheet puts subtotals anywhere. A long table is searched only if it ends in one, or in their sum.
+        is_searched = len(table) < SHORT_TABLE or table[ids[0]].tail(LAST_ROWS).str.contains(SUBTOTAL).any()
+        subtotals = [*table[ids[0]].str.contains(SUBTOTAL).arg_true()[:1000]] if is_searched else []
         self.lower = sorted({*every[-LAST_ROWS:], *subtotals} - {*every[:FIRST_ROWS]})
         sample = sorted({*every[:SAMPLE], *every[-SAMPLE:], *self.lower})
         text = self.table.cells[sample].cast(pl.String, strict=False)
@@ -118,8 +119,8 @@ class _OuterRows:
         return DOUBTFUL * has_odd_id + ("empty" in new.values()) + any(place >= n_ids for place in words) + is_prose
 
     def _alone_has_spaces(self, index: int, peers: list[int]) -> bool:
-        spaced = [any(" " in (cell or "") for cell in self.rows[one][: self.n_ids]) for one in [index, *peers]]
-        return spaced[0] and not any(spaced[1:])
+        spaced = (" " in "".join(filter(None, self.rows[one][: self.n_ids])) for one in [index, *peers])
+        return next(spaced) and not any(spaced)
 
     def _is_suspect(self, index: int, peers: list[int]) -> bool:
         """Signs that are worth a question, and never enough to skip a row: Max may be a pupil."""

@@ -22,6 +22,7 @@ DTYPES: dict[AttributeType, type[pl.DataType]] = {
     "number": pl.Float64,
     "boolean": pl.Boolean,
 }
+NAMES = TypeAdapter(list[str])
 ROW_SPAN = r"\d{1,9}(?:-\d{1,9})?"
 FOR_FILES = {"decimal_mark": "point|comma", "skip_rows": ROW_SPAN, "keep_rows": ROW_SPAN}
 """The options that may differ by file, and their values."""
@@ -228,7 +229,7 @@ class Reading:
 def names_in(text: str) -> list[str]:
     """A JSON list, or names with commas between them."""
     with contextlib.suppress(ValueError):
-        return TypeAdapter(list[str]).validate_json(text)
+        return NAMES.validate_json(text)
     return [name.strip() for name in text.split(",") if name.strip()]
 
 

@@ -88,6 +88,8 @@ def _spread(origin: str, lists: pl.Series, reading: Reading) -> pl.DataFrame:
 def _fields(line: str, separator: str) -> list[str]:
     if separator == " ":
         return re.findall(WORD, line)
+    if '"' not in line:
+        return line.split(separator)
     return re.sub(r'"[^"]*"', lambda quoted: quoted[0].replace(separator, " "), line).split(separator)
 
 
