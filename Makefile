@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 
 unexport PYTHONDONTWRITEBYTECODE  # the tests start Python many times
 
-.PHONY: run test validate bench lint pin
+.PHONY: run test validate oldest bench lint pin
 
 run: $(VENV)/installed
 	@exec $(BIN)/blockfit serve
@@ -15,6 +15,10 @@ test: $(VENV)/installed-dev
 
 validate: $(VENV)/installed-dev
 	$(BIN)/pytest -m validation --numprocesses 2
+	NUMBA_BOUNDSCHECK=1 BLOCKFIT_CACHE_DIR=$(VENV)/bounds-checked $(BIN)/pytest tests/blockfit --numprocesses 2
+
+oldest:
+	.ci/oldest
 
 bench: $(VENV)/installed-bench
 	$(BIN)/python -m benchmarks $(ARGS)

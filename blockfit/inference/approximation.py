@@ -7,7 +7,7 @@ which is that of Polyak and Ruppert. Batches grow until one passes its test and 
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -87,7 +87,7 @@ class Equations(ABC):
         return 0
 
     def calibrate(self, point: Floats, average: Batch) -> None:  # noqa: B027 (most slopes need none)
-        """Called once, when the root is near, to measure anything that `slope` can only guess."""
+        """Called when the root is near, to measure anything that `slope` can only guess."""
 
     def next_run(self) -> int:
         """A number that names the next run's random streams."""
@@ -135,7 +135,7 @@ class _Course:
     setbacks: int = 0
     retreats: int = 0
     done: float = 0.0
-    is_calibrated: bool = False
+    calibrated: Floats = field(default_factory=lambda: np.empty((0, 0)))  # the point, if any, as a row
 
     def to_arrays(self) -> NamedArrays:
         plain = {name: np.array(value) for name, value in vars(self).items() if name != "average"}
@@ -147,7 +147,7 @@ class _Course:
 
     @classmethod
     def from_arrays(cls, arrays: NamedArrays) -> Self:
-        plain = {field.name: np.array(arrays[field.name]) for field in fields(cls) if field.name != "average"}
+        plain = {each.name: np.array(arrays[each.name]) for each in fields(cls) if each.name != "average"}
         values: dict[str, Any] = {name: array if array.ndim else array.item() for name, array in plain.items()}
         return cls(
             average=Batch(np.array(arrays["scores"]), unprefixed("moments", arrays), float(arrays["time"])), **values
@@ -223,10 +223,11 @@ def _absorb(course: _Course, batch: Batch, equations: Equations, tolerance: floa
 
     course.points = np.vstack([course.points[: n_before * joins], np.tile(point, (batch.size, 1))])
     course.average = average = _joined(before, batch) if joins else batch
-    if (joins or (course.n_batches > 4 and distance < far)) and not course.is_calibrated:
+    is_stale = not len(course.calibrated) or _length(point - course.calibrated[0], slope) > far / 2
+    if calibrates := is_stale and (joins or (course.n_batches > 4 and distance < far)):
         equations.calibrate(point, average)
-        course.is_calibrated = True
-    if joins:
+        course.calibrated = point[None]
+    if joins or calibrates:
         slope = equations.slope(point, average.moments, average.size)
     centre = course.points.mean(axis=0)
     step = equations.target(centre, average.score, slope) - point

@@ -42,6 +42,7 @@ MOST_COEFFICIENTS = 150
 _FINE_STEP, _COARSE_STEP = 0.05, 0.25
 _SMALL_BLOCK = 20  # the bias is greatest in a block's total, which in a small block is much of what there is
 _MOST_RIDGES, _MOST_SECANTS, _SECANT_SWEEPS = 2, 6, 300
+_LEAST_VARIANCE = 0.03  # nearer to its bound, a variance has no room for a secant
 _RIDGE = 0.03  # the coefficients' offsets are much alike, and noise must not set one against another
 _VARIANCES_LENIENCY = 2.0  # their scores are the noisiest by far, and they are seldom the point of a fit
 _LEAST_RATIO, _FAR_OFF = 0.25, 0.45  # of the information that is measured, to what was expected
@@ -182,9 +183,11 @@ class MixedLikelihood(ChainEquations):
         apart is a small difference of rough parts. Measure it along each such ridge, and again where it was far off."""
         slope, structure = self.slope(point, average.moments, average.size), self.structure
         dependent = np.flatnonzero(self.local.dependent & slope.free[self.spans[0]])
-        own = structure.packed(np.diag(~structure.is_between), np.zeros(len(structure.block_names))) * len(dependent)
-        clear = own * (point[self.width :] > 2 * np.sqrt(np.diag(slope.covariance)[self.width :]))
-        columns = [*self.width + np.flatnonzero(clear)[:1], *dependent[-_MOST_RIDGES:]]
+        own = structure.packed(np.diag(~structure.is_between), np.zeros(len(structure.block_names)))
+        columns = [
+            *self.width + np.flatnonzero(own * point[self.width :] > _LEAST_VARIANCE)[:1],
+            *dependent[-_MOST_RIDGES:],
+        ]
         for column in columns:
             with suppress(DegeneracyError):
                 step, fall = secant = self._secant(point, slope, column, average.time)

@@ -29,11 +29,11 @@ R_DATA = rb"RD[AX][23]\n|X\n\0\0\0[\x02\x03]|A\n[23]\n\d{6}\n\d{6}\n"
 TEXT_FORMATS = {
     rb"\s*<(\?xml|!|graphml|gexf|html)": read_xml,
     rb"(?i)\s*%%?MatrixMarket": read_matrix_market,
-    rb"(?i)(\s*+[%#].*+)*+\s*\*(network|vertices)\b": read_pajek,
+    rb"(?i)((?>\s*+[%#].*+))*+\s*\*(network|vertices)\b": read_pajek,
     rb"(?i)\s*dl[\s,]+(n[rcm]?|format)\b": read_ucinet,
-    rb'(\s*+(#.*+|[A-Za-z]\w*+\s++("[^"]*+"|[\d.]++)))*+\s*graph\s*\[': read_gml,
+    rb'((?>\s*+(#.*+|[A-Za-z]\w*+\s++("[^"]*+"|[\d.]++))))*+\s*graph\s*\[': read_gml,
 }
-JSON = rb'(\s*+(//|```).*+)*+\s*(\{\s*("|\})|\[\s*[\[{\]])'
+JSON = rb'((?>\s*+(//|```).*+))*+\s*(\{\s*("|\})|\[\s*[\[{\]])'
 
 
 def parts_of(file: File, reading: Reading) -> list[Part]:

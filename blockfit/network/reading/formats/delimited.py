@@ -20,8 +20,8 @@ from blockfit.network.reading.values import decimal_mark_in
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space": " "}
 # A mark that touches a word may start an id, such as a hashtag.
 COMMENT = r"(?:[#%]+(?: [^\n]*)?|```\w*)"
-PREAMBLE = re.compile(rf'(?:#[^\n]*\n(?=# ))?(?:(?:{COMMENT}|"?sep=."?|[ \t]*)\n)*+'.encode())
-QUOTED_CELL = re.compile(r'(?<![^\n,;\t|])"(?:[^"]|"")*+"')
+PREAMBLE = re.compile(rf'(?:#[^\n]*\n(?=# ))?(?:(?>(?:{COMMENT}|"?sep=."?|[ \t]*)\n))*+'.encode())
+QUOTED_CELL = re.compile(r'(?<![^\n,;\t|])"(?:(?>[^"]|""))*+"')
 NUMBER = r"-?\d+(?:[.,]\d+)?"
 SAMPLE_BYTES, SAMPLE_LINES = 1 << 18, 200
 MAX_COLUMNS = 50_000
