@@ -7,13 +7,13 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks import block_models, change, everything, files, nulls, peers
+from benchmarks import block_models, change, everything, files, likelihood, nulls, peers, realism
 from benchmarks.running import SHARED, Row
 from blockfit.threads import thread_count
 
-BESIDE_PEERS = peers.ROWS | block_models.ROWS | nulls.ROWS | change.ROWS
+BESIDE_PEERS = peers.ROWS | likelihood.ROWS | block_models.ROWS | nulls.ROWS | change.ROWS
 ROWS = {name: Row(("work", "Blockfit", "peer", "ratio"), lines) for name, lines in BESIDE_PEERS.items()}
-ROWS |= everything.ROWS | files.ROWS
+ROWS |= realism.ROWS | everything.ROWS | files.ROWS
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("rows", nargs="*", help=f"any of {', '.join(ROWS)}; by default all")

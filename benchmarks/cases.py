@@ -45,8 +45,9 @@ CASES = {
     "describe": on_network("describe"),
     "statistics": on_network("statistics", lambda s: {"formula": s.formula}),
     "cluster": on_network("cluster", lambda s: {"n_blocks": "auto"}),
-    "hergm": on_network("hergm", lambda s: {"formula": s.formula, "n_blocks": s.n_blocks}),
-    "hergm, known": on_network("hergm", lambda s: {"formula": s.formula, "blocks": s.blocks}),
+    "hergm": on_network("hergm", lambda s: {"formula": s.formula, "n_blocks": s.n_blocks, "method": "mple"}),
+    "hergm, known": on_network("hergm", lambda s: {"formula": s.formula, "blocks": s.blocks, "method": "mple"}),
+    "hergm, default": on_network("hergm", lambda s: {"formula": s.formula, "n_blocks": s.n_blocks}, shrink=10),
     "hergm, MLE": on_network(
         "hergm", lambda s: {"formula": s.formula, "blocks": s.blocks, "method": "mle"}, shrink=100
     ),
@@ -64,6 +65,7 @@ CASES = {
     "gof": Case("gof", lambda s: {"fit_id": s.fit("hergm, known"), "n_simulations": 20}, shrink=5),
     "predict": Case("predict", lambda s: {"fit_id": s.fit("hergm, known"), "nodes": list(map(str, range(1, 101)))}),
     "compare": Case("compare", lambda s: {"fit_ids": [s.fit("ergm, edges"), s.fit("ergm, independent")]}),
+    "contrast": Case("contrast", lambda s: {"fit_id": s.fit("hergm, known")}),
     "null_sample": on_network("null_sample", lambda s: {"space": SIMPLE}),
     "null_test": on_network("null_test", lambda s: {"space": SIMPLE, "n_samples": 99}),
     "modularity": on_network("modularity", lambda s: {"space": SIMPLE, "n_samples": 20}),

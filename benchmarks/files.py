@@ -35,7 +35,7 @@ def downloads(scratch):
     with serving_nothing() as service:
         http = Http(service)
         network = http.upload(data.folder / "edges.csv", data.folder / "nodes.csv", False)
-        job = http.run("hergm", network_id=network, formula="edges", blocks="truth")
+        job = http.run("hergm", network_id=network, formula="edges", blocks="truth", method="mple")
         for name in ("blocks.csv", "blocks.json", "blocks.parquet", "blocks.xlsx", "network.png", "adjacency.png"):
             yield f"`{name}`", brief(timed(partial(http.save, job, [scratch / name])).seconds)
         for format in ("csv", "parquet", "pajek", "graphml"):

@@ -30,7 +30,7 @@ def figures(run, memory=None):
 
 def hergm(what, data, formula, truth, peer=True, **blocks):
     with serving(data) as ours:
-        spec = {"network_id": ours.network_id, "formula": formula, **blocks}
+        spec = {"network_id": ours.network_id, "formula": formula, "method": "mple", **blocks}
         watched = ours.watched("hergm", **spec)
         run = ours.run("hergm", repeats=5 if peer else 1, **spec)
         found = ours.table(run.outcome[0], "blocks")["block"].to_numpy()
@@ -56,7 +56,9 @@ def twitter_hergm(scratch):
 def gof(n_nodes, draws, scratch):
     data, what = Data.planted(n_nodes, scratch), f"goodness of fit, planted {n_nodes:,}, {draws} draws"
     with serving(data) as ours:
-        fit_id, _ = ours.run("hergm", network_id=ours.network_id, formula=PARTNERS, blocks="truth").outcome
+        fit_id, _ = ours.run(
+            "hergm", network_id=ours.network_id, formula=PARTNERS, blocks="truth", method="mple"
+        ).outcome
         run = (ours.run if n_nodes <= 5000 else ours.watched)("gof", fit_id=fit_id, n_simulations=draws)
     least = min(term["effective_sample_size"] for term in run.outcome[1]["mixing"]["statistics"])
     mine = f"{figures(run)}, {least:.0f} effective draws"
@@ -65,31 +67,6 @@ def gof(n_nodes, draws, scratch):
     else:
         theirs = ergmx("gof", data, PARTNERS, blocks="truth", draws=draws)
         yield what, mine, f"{theirs.seconds:.3g} s", f"{theirs.seconds / run.seconds:.1f}x"
-
-
-def monte_carlo_share(sample):
-    """The largest Monte Carlo error as a share of the standard error, from statistics by chain and draw."""
-    influence = sample @ np.linalg.inv(np.cov(np.vstack(sample).T))
-    return float(effective_size(influence).min() ** -0.5)
-
-
-def mle(scratch):
-    """Medians over three seeds, since the number of iterations varies with the seed."""
-    for name, formula in SCHOOLS.items():
-        data, seeds = Data(SHARED / "data" / name), (1, 2, 3)
-        with serving(data) as ours:
-            spec = {"network_id": ours.network_id, "formula": formula, "log_likelihood": False}
-            runs = [ours.run("ergm", seed=seed, **spec) for seed in seeds]
-            traces = [
-                ours.table(run.outcome[0], "trace").drop("draw").partition_by("chain", include_key=False)
-                for run in runs
-            ]
-        theirs = [ergmx("mle", data, formula, seed=seed) for seed in seeds]
-        times = [statistics.median(run.seconds for run in each) for each in (runs, theirs)]
-        samples = [np.array([chain.to_numpy() for chain in trace]) for trace in traces], [run.outcome for run in theirs]
-        errors = [statistics.median(map(monte_carlo_share, each)) for each in samples]
-        texts = [f"{time:.3g} s, Monte Carlo error {error:.1%}" for time, error in zip(times, errors, strict=True)]
-        yield f"MLE, {name}", *texts, f"{times[1] / times[0]:.1f}x"
 
 
 def sampler(scratch):
@@ -118,7 +95,6 @@ ROWS = {
     "planted-50000": partial(planted_hergm, 50_000, 250),
     "planted-1000000": partial(planted_hergm, 1_000_000, 5_000),
     "gof-5000": partial(gof, 5_000, 100),
-    "mle": mle,
     "sampler": sampler,
     "gof-1000000": partial(gof, 1_000_000, 20),
 }
