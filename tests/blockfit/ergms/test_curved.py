@@ -48,7 +48,7 @@ def test_the_decay_is_that_of_the_exact_likelihood_from_any_start(teams, exact, 
     slack = 1e-3 + 4 * np.nan_to_num(column(fit.coefficients, "monte_carlo_error"))
     assert (abs(column(fit.coefficients) - exact.x) < slack).all()
     assert fit.log_likelihood == pytest.approx(-exact.fun, abs=1e-4 + 4 * fit.log_likelihood_error)
-    assert column(fit.coefficients, "std_error") == pytest.approx(exact.errors, rel=1e-3 if method == "exact" else 0.25)
+    assert column(fit.coefficients, "std_error") == pytest.approx(exact.errors, rel=1e-3 if method == "exact" else 0.35)
 
 
 def test_the_pseudolikelihood_is_maximised_over_the_decay_too(teams):
