@@ -147,7 +147,7 @@ def saom(network: Network, formula: str, **options: Any) -> Analysed:
     return analyse("saom", network_id=network, formula=formula, **options)
 
 
-def dynamic_mmsb(network: Network, n_communities: int, **options: Any) -> Analysed:
+def dynamic_mmsb(network: Network, n_communities: int | str, **options: Any) -> Analysed:
     """Fit mixed memberships that drift from wave to wave."""
     return analyse("dynamic_mmsb", network_id=network, n_communities=n_communities, **options)
 
@@ -198,7 +198,7 @@ def modularity(network: Network, **options: Any) -> Analysed:
     return analyse("modularity", network_id=network, **options)
 
 
-def mmsb(network: Network, n_communities: int, **options: Any) -> Analysed:
+def mmsb(network: Network, n_communities: int | str, **options: Any) -> Analysed:
     """Fit a mixed-membership block model."""
     return analyse("mmsb", network_id=network, n_communities=n_communities, **options)
 
@@ -215,7 +215,7 @@ def aggregate(network: Network, groups: str, **options: Any) -> Analysed:
     return analyse("aggregate", network_id=network, groups=groups, **options)
 
 
-def ard_mmsb(source: "Survey | Network", n_communities: int, **options: Any) -> Analysed:
+def ard_mmsb(source: "Survey | Network", n_communities: int | str, **options: Any) -> Analysed:
     """Fit a mixed-membership block model to a survey, or to a network's ties into `groups`."""
     return analyse("ard_mmsb", n_communities=n_communities, **_counts_of(source), **options)
 

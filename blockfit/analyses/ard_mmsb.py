@@ -10,8 +10,10 @@ from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, Outcome,
 from blockfit.analyses.mmsb import community_plots
 from blockfit.analyses.sources import Wanted
 from blockfit.errors import InputError, listing
-from blockfit.mixed.ard import ArdOptions, batch_count, fit_ard
-from blockfit.mixed.rows import means_of
+from blockfit.mixed.ard import TRIAL_SWEEPS, fit_ard
+from blockfit.mixed.choice import LIKELY_COUNT, LIKELY_TRIES
+from blockfit.mixed.counts import sweep_work
+from blockfit.mixed.options import DirichletOptions
 from blockfit.mixed.stored import Communities, StoredFit, stored_blocks, stored_matrix, stored_means
 from blockfit.mixed.survey import Survey
 from blockfit.network.network import Network
@@ -26,18 +28,16 @@ from blockfit.threads import one_blas_thread, thread_count
 
 class ArdResult(Communities, Result):
     identified_by: Literal["members", "prior"]
-    """The counts identify only the product of B and eta. `members`: eta is tied to the weights of each group's members,
-    as far as they are among the respondents. `prior`: no respondent's group is known, and B is taken to be mostly
-    diagonal."""
-    degree_shape: float | None
-    """The shape of the degree factors' gamma distribution, whose variance is its inverse. Null without factors."""
+    """The counts identify only the product of B and eta. `members`: eta is learnt from each group's members among the
+    respondents. `prior`: fewer groups have known members than there are communities, so B is taken to be mostly
+    diagonal, and has no intervals."""
     total_count: int
 
     def __str__(self) -> str:
         return f"{self.n_communities} communities, with B and eta told apart by the {self.identified_by}"
 
 
-class ArdSpec(ArdOptions, SurveySpec):
+class ArdSpec(DirichletOptions, SurveySpec):
     kind: Literal["ard_mmsb"]
 
     def network_model(self, wanted: Wanted, inputs: Inputs) -> NetworkModel:
@@ -50,39 +50,42 @@ class ArdSpec(ArdOptions, SurveySpec):
         elif (network := self.network(inputs)).n_nodes > len(ids):
             network = network.keep_nodes(network.ids.is_in(ids.implode()).to_numpy())
         ties = float(sizes @ stored_matrix(fit.tables) @ sizes)
-        return MixedModel(network, stored_blocks(fit.tables), wanted.scope, fit.tables, self.n_communities, ties)
+        return MixedModel(network, stored_blocks(fit.tables), wanted.scope, fit.tables, ties)
 
     def goodness_cost(self, n_draws: int, inputs: Inputs) -> Cost:
         extent = self.extent(inputs)
-        weights = extent.n_rows * self.n_communities
+        weights = extent.n_rows * (LIKELY_COUNT if self.n_communities == "auto" else self.n_communities)
         memory = extent.memory_bytes * (1 + thread_count()) + 24 * weights + 300 * n_draws * extent.n_groups
         return Cost(memory, n_draws * (5e-8 * weights + 2e-7 * extent.n_counts), n_draws)
 
     def goodness(self, fit_id: str, n_draws: int, seed: int, inputs: Inputs, progress: Progress) -> Goodness:
         fit, survey = inputs.job(fit_id), self.survey(inputs, progress)[0].of_known_groups()
         assert isinstance(fit.result, ArdResult)
-        nodes, width = fit.tables["blocks"], self.n_communities
+        nodes, width = fit.tables["blocks"], fit.result.n_communities
         posteriors = stored_means(fit.tables, width) * nodes["evidence"].to_numpy()[:, None]
-        mixes = fit.tables["group_memberships"]["weight"].to_numpy().reshape(-1, width)
-        rates = survey.sizes[:, None] * np.einsum("gl,kl->gk", mixes, stored_matrix(fit.tables))
+        groups = fit.tables["group_memberships"]
+        mixes = groups["weight"].to_numpy().reshape(-1, width)
+        modelled = survey.sizes[:, None] * np.einsum("gl,kl->gk", mixes, stored_matrix(fit.tables))
+        rates = groups["expected_count"].to_numpy().reshape(-1, width) if "expected_count" in groups else modelled
         model = CountModel(survey, posteriors, nodes["degree_factor"].to_numpy(), fit.result.degree_shape, rates)
         return check_counts(model, n_draws, seed, progress)
 
 
 def check(spec: ArdSpec, inputs: Inputs) -> Cost:
-    (n_rows, n_groups, n_counts, memory), width = spec.extent(inputs), spec.n_communities
+    (n_rows, n_groups, n_counts, memory), asked = spec.extent(inputs), spec.n_communities
     if spec.survey_id is not None:
         n_groups = int(inputs.survey(spec.survey_id).known.sum())
     if not n_counts:
         raise InputError("The network has no ties, so there is nothing to estimate.")
+    width = min(LIKELY_COUNT, n_rows, n_groups) if asked == "auto" else asked
     if width > min(n_rows, n_groups):
         raise InputError(
             f"Counts from {n_rows:,} respondents into {n_groups:,} groups of known size cannot tell {width:,} "
             f"communities apart. Ask for at most {min(n_rows, n_groups):,}."
         )
-    tallies = 24 * n_groups * width * (batch_count(n_rows, n_groups) + 10)
-    seconds = 1e-6 * n_rows * width + 2e-8 * n_counts * width + 1e-6 * n_groups * width**2
-    return Cost(memory + n_rows * (500 + 30 * width) + tallies + 1e4 * width**2, seconds)
+    work = sweep_work(n_rows, n_groups, 2 * n_counts, width)
+    sweeps = spec.most_sweeps(work) + (asked == "auto") * LIKELY_TRIES * TRIAL_SWEEPS
+    return Cost(memory + n_rows * (500 + 30 * width) + 600 * n_groups * width + 1e4 * width**2, 1e-9 * work * sweeps)
 
 
 def run(spec: ArdSpec, inputs: Inputs, progress: Progress) -> Outcome[ArdResult]:
@@ -93,37 +96,41 @@ def run(spec: ArdSpec, inputs: Inputs, progress: Progress) -> Outcome[ArdResult]
         raise InputError("No respondent has a tie into a group, so there is nothing to estimate.")
     with one_blas_thread():
         fit = fit_ard(survey, spec, spec.seed, progress)
-    stored = StoredFit(survey.ids, fit.posteriors, fit.matrix, progress)
-    n_silent = int((np.diff(survey.counts.indptr) == 0).sum())
+    totals, levels = survey.counts.sum(axis=1), fit.chain.levels
+    stored = StoredFit(survey.ids, fit.chain.means, totals, levels.respondents, fit.matrix, fit.intervals, progress)
     result = ArdResult(
-        **dict(stored.summary(fit.lower_bound, fit.converged)),
-        identified_by="members" if (survey.own_groups >= 0).any() else "prior",
-        degree_shape=fit.degree_shape or None,
-        total_count=int(survey.counts.sum()),
-        warnings=warnings + _survey_warnings(whole, survey) + stored.warnings(fit.converged, n_silent),
+        **dict(stored.summary(fit.trace, levels.factors or None, fit.tried)),
+        identified_by="members" if fit.intervals else "prior",
+        total_count=int(totals.sum()),
+        warnings=warnings
+        + _survey_warnings(whole, survey, len(fit.matrix))
+        + stored.warnings(fit.trace, "Respondents"),
     )
-    groups, communities = np.indices(fit.group_posteriors.shape).reshape(2, -1)
-    mixes = means_of(fit.group_posteriors)[:, stored.order].ravel()
+    groups, communities = np.indices(fit.mixes.shape).reshape(2, -1)
+    mixes, counts = (values[:, stored.order].ravel() for values in (fit.mixes, fit.chain.sums.rates))
     tables = {
         "blocks": stored.tables["blocks"].with_columns(degree_factor=fit.factors),
         "group_memberships": pl.DataFrame(
-            {"group": survey.groups.gather(groups), "community": communities + 1, "weight": mixes}
+            {
+                "group": survey.groups.gather(groups),
+                "community": communities + 1,
+                "weight": mixes,
+                "expected_count": counts,
+            }
         ),
     }
     return Outcome(result, stored.tables | tables)
 
 
-def _survey_warnings(whole: Survey, used: Survey) -> list[str]:
+def _survey_warnings(whole: Survey, used: Survey, width: int) -> list[str]:
     warnings = []
     if not whole.known.all():
         warnings.append(f"Groups of unknown size are left out: {listing(whole.groups.filter(~whole.known))}.")
-    if whole.weights is not None:
-        warnings.append("The survey weights are not used: the communities are those of the respondents as sampled.")
-    if empty := len(used.groups) - np.count_nonzero(np.bincount(used.own_groups + 1)[1:]):
+    if used.n_groups_with_members < width:
         warnings.append(
-            f"For {empty:,} of the {len(used.groups):,} groups no respondent is a known member. The counts identify "
-            "only the product of B and a group's mix, so where members cannot tell them apart, B is taken to be mostly "
-            "diagonal."
+            f"Respondents are known members of {used.n_groups_with_members:,} groups, fewer than the communities. The "
+            "counts identify only the product of B and a group's mix, so B is taken to be mostly diagonal, and has no "
+            "intervals."
         )
     return warnings
 
@@ -141,7 +148,9 @@ ARD_MMSB = Analysis(
     result=ArdResult,
     check=check,
     run=run,
-    examples=[{"kind": "ard_mmsb", "network_id": "example", "groups": "table", "n_communities": 12, "tolerance": 0.1}],
+    examples=[
+        {"kind": "ard_mmsb", "network_id": "example", "groups": "table", "n_communities": 12, "max_iterations": 30}
+    ],
     role="fit",
     plots=plots,
 )

@@ -4,26 +4,23 @@ from typing import Literal
 
 import numpy as np
 import polars as pl
-from pydantic import Field
 
 from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, Outcome, Plots
+from blockfit.analyses.mmsb import chain_plots
 from blockfit.analyses.temporal import TemporalResult, TemporalSpec
-from blockfit.blocks.recovery import RecoveryOptions, check_recovery, recover_blocks
-from blockfit.blocks.recovery.options import Structure
-from blockfit.dynamic.drifting import Drifting, fit_drifting
+from blockfit.blocks.recovery import RecoveryOptions, check_recovery
+from blockfit.dynamic.drifting import TRIAL_SWEEPS, Drifting, DriftOptions, fit_drifting
 from blockfit.dynamic.forecast import Dynamics
+from blockfit.dynamic.langevin import sweep_work
+from blockfit.mixed.choice import LIKELY_COUNT, LIKELY_TRIES
+from blockfit.mixed.stored import Sampled, chain_warnings, factor_columns, sampled, stored_factors
 from blockfit.plots.waves import membership_paths
 from blockfit.progress import Progress
+from blockfit.threads import one_blas_thread
 
 
-class DynamicMmsbSpec(TemporalSpec):
+class DynamicMmsbSpec(DriftOptions, TemporalSpec):
     kind: Literal["dynamic_mmsb"]
-    n_communities: int = Field(ge=2, le=100)
-    drift: float = Field(default=0.5, ge=0.01, le=10)
-    """The standard deviation of a wave's step in the random walk, on the scale of log memberships."""
-    start: Structure = "assortative"
-    """The block model that is recovered from the union of the waves, to start from. B is always a full matrix."""
-    max_iterations: int = Field(default=2000, ge=1, le=100_000)
 
     def dynamics(self, fit_id: str, inputs: Inputs) -> Dynamics:
         fit, panel = inputs.job(fit_id), self.panel(inputs)
@@ -31,37 +28,42 @@ class DynamicMmsbSpec(TemporalSpec):
         means, spreads = (
             fit.tables["positions"][name].to_numpy().reshape(len(panel), panel.n_nodes, -1) for name in ("mean", "sd")
         )
-        return Drifting(panel, means, spreads, np.array(fit.result.block_matrix), self.drift)
+        factors = stored_factors(fit.tables.get("degree_factors", panel.waves[0].ids.to_frame()))
+        drift = fit.result.drift or self.drift
+        assert drift is not None
+        return Drifting(panel, means, spreads, np.array(fit.result.block_matrix), drift, factors)
 
 
-class DynamicMmsbResult(TemporalResult):
+class DynamicMmsbResult(Sampled, TemporalResult):
+    n_communities: int | None = None
     block_matrix: list[list[float]]
     """B: the probability of a tie from a pure member of each community (a row) to one of each."""
     community_sizes: list[list[float]]
     """By wave: the sum of the memberships in each community."""
     n_switches: int
-    """How often a node's largest community differs from that in the wave before."""
-    lower_bound: list[float]
-    """The mean of its noisy estimates over each 25 steps."""
-    converged: bool
+    """How often a node's largest community differs from that in the wave before: the posterior mean of that count."""
+    drift: float | None = None
+    drift_low: float | None = None
+    drift_high: float | None = None
+    """The ends of its 95% interval."""
 
 
 def check(spec: DynamicMmsbSpec, inputs: Inputs) -> Cost:
-    panel = spec.panel(inputs)
-    check_recovery(panel.union(), spec.n_communities, RecoveryOptions(structure=spec.start), {})
-    values, ties = len(panel) * panel.n_nodes * spec.n_communities, sum(wave.n_edges for wave in panel.waves)
-    return Cost(300 * values + 200 * ties, min(spec.max_iterations, 500) * (1e-7 * (values + ties) + 3e-4 * len(panel)))
+    panel, asked = spec.panel(inputs), spec.n_communities
+    width, tries = (min(LIKELY_COUNT, panel.n_nodes), LIKELY_TRIES) if asked == "auto" else (asked, 1)
+    check_recovery(panel.union(), width, RecoveryOptions(structure=spec.structures(width)[0]), {})
+    values, ties = len(panel) * panel.n_nodes * width, sum(wave.n_edges for wave in panel.waves)
+    work = sweep_work(panel, width)
+    return Cost(300 * values + 200 * ties, 1e-9 * work * (tries * TRIAL_SWEEPS + spec.most_sweeps(work) / 2))
 
 
 def run(spec: DynamicMmsbSpec, inputs: Inputs, progress: Progress) -> Outcome[DynamicMmsbResult]:
-    panel, count = spec.panel(inputs), spec.n_communities
-    blocks = recover_blocks(panel.union(), count, RecoveryOptions(structure=spec.start), {}, spec.seed, progress).blocks
-    climb = fit_drifting(panel, blocks, count, spec.drift, spec.max_iterations, spec.seed, progress)
-    model, weights = climb.model, []
-    for number in range(len(panel)):
-        progress.report("memberships", number / len(panel))
-        weights.append(model.memberships(number, progress))
-    memberships, largest = np.array(weights), np.argmax(weights, axis=2)
+    panel = spec.panel(inputs)
+    with one_blas_thread():
+        fit = fit_drifting(panel, spec, spec.seed, progress)
+    progress.report("tables", 0)
+    model, memberships = fit.model, fit.chain.kept.memberships
+    largest = memberships.argmax(axis=2)
 
     wave, node, community = np.indices(memberships.shape).reshape(3, -1)
     keys = pl.DataFrame(
@@ -78,17 +80,20 @@ def run(spec: DynamicMmsbSpec, inputs: Inputs, progress: Progress) -> Outcome[Dy
             {"community": "block"}
         ),
         "positions": keys.with_columns(mean=model.means.ravel(), sd=model.spreads.ravel()),
+        "degree_factors": pl.DataFrame({"node": panel.waves[0].ids, **factor_columns(model.factors)}),
     }
-    unfinished = [f"The lower bound was still rising after {spec.max_iterations:,} steps. Raise `max_iterations`."]
     result = DynamicMmsbResult(
+        **dict(sampled(fit.trace, fit.rates, fit.chain.degree_shape, fit.tried)),
+        n_communities=len(model.rates),
         block_matrix=model.rates.tolist(),
-        community_sizes=(memberships * panel.present[..., None]).sum(axis=1).tolist(),
-        n_switches=int(((largest[1:] != largest[:-1]) & panel.present[1:] & panel.present[:-1]).sum()),
-        lower_bound=climb.lower_bound,
-        converged=climb.converged,
+        community_sizes=memberships.sum(axis=1).tolist(),
+        n_switches=round(fit.chain.n_switches),
+        drift=model.drift,
+        drift_low=fit.drift.low[0],
+        drift_high=fit.drift.high[0],
         waves=panel.labels,
         holdout=spec.scored(model, inputs, progress),
-        warnings=panel.warnings + unfinished * (not climb.converged),
+        warnings=panel.warnings + chain_warnings(fit.trace),
     )
     return Outcome(result, tables)
 
@@ -96,7 +101,8 @@ def run(spec: DynamicMmsbSpec, inputs: Inputs, progress: Progress) -> Outcome[Dy
 def plots(job: FinishedJob) -> Plots:
     result = job.result
     assert isinstance(result, DynamicMmsbResult)
-    return {"paths": lambda _: membership_paths(job.tables["memberships"], result.waves)} | result.holdout_plots()
+    own: Plots = {"paths": lambda _: membership_paths(job.tables["memberships"], result.waves)}
+    return own | result.holdout_plots() | chain_plots(result)
 
 
 DYNAMIC_MMSB = Analysis(
@@ -107,7 +113,7 @@ DYNAMIC_MMSB = Analysis(
     result=DynamicMmsbResult,
     check=check,
     run=run,
-    examples=[{"kind": "dynamic_mmsb", "network_id": "example-panel", "n_communities": 2, "max_iterations": 50}],
+    examples=[{"kind": "dynamic_mmsb", "network_id": "example-panel", "n_communities": 2, "max_iterations": 12}],
     role="fit",
     plots=plots,
 )

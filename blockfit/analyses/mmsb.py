@@ -7,12 +7,14 @@ import polars as pl
 
 from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, NetworkId, Outcome, Plots, Result, StaticSpec
 from blockfit.analyses.sources import Wanted
-from blockfit.arrays import Floats, Ints
-from blockfit.blocks.recovery import check_recovery, forecast_recovery
+from blockfit.blocks.recovery import RecoveryOptions, check_recovery, forecast_recovery
+from blockfit.blocks.recovery.options import Structure
 from blockfit.errors import InputError
+from blockfit.mixed.choice import LIKELY_COUNT, LIKELY_TRIES
 from blockfit.mixed.held_out import HeldOutScore
-from blockfit.mixed.mmsb import MmsbOptions, fit_mmsb
-from blockfit.mixed.stored import Communities, StoredFit, stored_blocks
+from blockfit.mixed.mmsb import TRIAL_SWEEPS, MmsbOptions, fit_mmsb
+from blockfit.mixed.stored import Communities, Sampled, StoredFit, factor_columns, stored_blocks
+from blockfit.mixed.ties import SPARE_SLOTS, sweep_work
 from blockfit.plots import mixed
 from blockfit.progress import Progress
 from blockfit.schema import Schema
@@ -29,7 +31,7 @@ class MmsbSpec(MmsbOptions, StaticSpec):
 
     def network_model(self, wanted: Wanted, inputs: Inputs) -> NetworkModel:
         network, tables = self.network(inputs), inputs.job(wanted.fit_id).tables
-        return MixedModel(network, stored_blocks(tables), wanted.scope, tables, self.n_communities, network.n_edges)
+        return MixedModel(network, stored_blocks(tables), wanted.scope, tables, network.n_edges)
 
 
 class Bridge(Schema):
@@ -40,10 +42,12 @@ class Bridge(Schema):
 
 
 class MmsbResult(Communities, Result):
+    structure: Structure | None = None
+    """That of B."""
     held_out: HeldOutScore | None
-    """Of the fit before it saw those ties. Null if none was held out."""
+    """Of the trial that the fit went on from, before it saw those ties. Null if none was held out."""
     held_out_trace: list[float]
-    """The held-out log-likelihood after each sweep."""
+    """The held-out log-likelihood after each sweep of that trial."""
     bridges: list[Bridge]
     """The nodes that bridge communities most. The table `blocks` has every node's value."""
 
@@ -54,15 +58,19 @@ class MmsbResult(Communities, Result):
 
 
 def check(spec: MmsbSpec, inputs: Inputs) -> Cost:
-    network, width = spec.network(inputs), spec.n_communities
+    network, asked = spec.network(inputs), spec.n_communities
+    width, tries = (min(LIKELY_COUNT, network.n_nodes), LIKELY_TRIES) if asked == "auto" else (asked, 1)
     network.simplification_warnings()
     if width > network.n_nodes:
         raise InputError(f"n_communities is {width:,}, but the network has only {network.n_nodes:,} nodes.")
-    check_recovery(network, width, spec.recovery(), {})
-    memory, seconds = forecast_recovery(network, width, spec.recovery(), {})
-    weights = network.n_nodes * width
+    search = RecoveryOptions(structure=spec.structures(width, network.n_edges)[-1])
+    check_recovery(network, width, search, {})
+    memory, seconds = forecast_recovery(network, width, search, {})
+    slots = min(network.n_nodes * width, 2 * network.n_edges + SPARE_SLOTS * network.n_nodes)
+    work = sweep_work(network, width, search.structure == "general")
+    sweeps = 3 * tries * TRIAL_SWEEPS + spec.most_sweeps(work) / 2
     return Cost(
-        max(memory, 60 * weights + 120 * network.n_edges), seconds + 1e-6 * weights + 1e-7 * network.n_edges * width
+        max(memory, 100 * slots + 60 * network.n_edges) + 200 * width**2, tries * seconds + 1e-9 * work * sweeps
     )
 
 
@@ -70,18 +78,20 @@ def run(spec: MmsbSpec, inputs: Inputs, progress: Progress) -> Outcome[MmsbResul
     network = spec.network(inputs)
     with one_blas_thread():
         fit = fit_mmsb(network, spec, spec.seed, progress)
-    stored = StoredFit(network.ids, fit.posteriors, fit.matrix, progress)
     degrees = np.bincount(np.append(network.sources, network.targets), minlength=network.n_nodes)
-    nodes = stored.tables["blocks"].with_columns(degree=degrees, bridging=_bridging(fit.posteriors, degrees))
+    stored = StoredFit(network.ids, fit.means, degrees, fit.concentration, fit.rates.estimate, fit.rates, progress)
+    bridging = degrees * (1 - fit.means.power(2).sum(axis=1)).clip(0)
+    nodes = stored.tables["blocks"].with_columns(degree=degrees, bridging=bridging, **factor_columns(fit.factors))
     bridges = nodes.sort("bridging", descending=True, maintain_order=True).head(_MOST_BRIDGES)
     result = MmsbResult(
-        **dict(stored.summary(fit.lower_bound, fit.converged)),
+        **dict(stored.summary(fit.trace, fit.degree_shape, fit.tried)),
+        structure=fit.structure,
         held_out=fit.scores[-1] if fit.scores else None,
         held_out_trace=[score.log_likelihood for score in fit.scores],
         bridges=[
             Bridge(**row) for row in bridges.filter(pl.col("bridging") > 0).select(*Bridge.model_fields).to_dicts()
         ],
-        warnings=network.simplification_warnings() + stored.warnings(fit.converged, int((degrees == 0).sum())),
+        warnings=network.simplification_warnings() + stored.warnings(fit.trace, "Nodes"),
     )
     if result.held_out and result.held_out.log_likelihood <= result.held_out.baseline_log_likelihood:
         result.warnings.append(
@@ -90,8 +100,12 @@ def run(spec: MmsbSpec, inputs: Inputs, progress: Progress) -> Outcome[MmsbResul
     return Outcome(result, stored.tables | {"blocks": nodes})
 
 
-def _bridging(posteriors: Floats, degrees: Ints) -> Floats:
-    return degrees * (1 - np.einsum("ik,ik->i", posteriors, posteriors) / posteriors.sum(axis=1) ** 2)
+def chain_plots(result: Sampled) -> Plots:
+    what = "Log-likelihood" if result.effective_draws else "Lower bound"
+    found: Plots = {"lower_bound": lambda _: mixed.by_sweep(result.lower_bound, what)}
+    if result.counts_tried:
+        found["counts_tried"] = lambda _: mixed.counts_tried(result.counts_tried)
+    return found
 
 
 def community_plots(job: FinishedJob) -> Plots:
@@ -100,8 +114,7 @@ def community_plots(job: FinishedJob) -> Plots:
     return {
         "memberships": lambda _: mixed.memberships(job.tables, result.n_communities),
         "block_matrix": lambda _: mixed.community_matrix(job.tables),
-        "lower_bound": lambda _: mixed.by_sweep(result.lower_bound, "Lower bound"),
-    }
+    } | chain_plots(result)
 
 
 def plots(job: FinishedJob) -> Plots:
@@ -119,7 +132,7 @@ MMSB = Analysis(
     result=MmsbResult,
     check=check,
     run=run,
-    examples=[{"kind": "mmsb", "network_id": "example", "n_communities": 12, "tolerance": 0.1}],
+    examples=[{"kind": "mmsb", "network_id": "example", "n_communities": 12, "max_iterations": 30}],
     role="fit",
     plots=plots,
 )

@@ -1,10 +1,10 @@
 """The kind `sbm`: a tie probability for each pair of blocks."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import numpy as np
 import polars as pl
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, Outcome, Plots, Result
 from blockfit.analyses.cluster import BlocksSpec
@@ -29,14 +29,21 @@ class SbmSpec(LoopOptions, BlocksSpec):
     kind: Literal["sbm"]
     structure: Structure = "general"
     """The model under which blocks are recovered. The matrix that is then fitted has every pair of blocks."""
-    degree_corrected: Common[bool] = False
-    """Scale a pair's rate by both degrees, in recovery too. Without this, blocks tend to split hubs from the rest."""
+    degree_corrected: Common[bool | None] = None  # type: ignore[assignment]
+    """Scale a pair's rate by both degrees. By default that is done if blocks are recovered, which would otherwise split
+    hubs from the rest, and not if they are given."""
     sweep: list[Annotated[int, Field(ge=1, le=MOST_BLOCKS)]] | None = Field(default=None, min_length=1, max_length=200)
     """In place of `n_blocks`: numbers of blocks to try. The one with the lowest ICL is kept."""
 
+    @model_validator(mode="after")
+    def _correct_a_search(self) -> Self:
+        if self.degree_corrected is None:
+            self.degree_corrected = self.blocks is None and self.clustering_id is None
+        return self
+
     def model(self, clustering: Clustering) -> Sbm:
         n_blocks = clustering.summary.n_blocks
-        return Sbm(clustering.network, clustering.blocks, n_blocks, self.loops, self.degree_corrected)
+        return Sbm(clustering.network, clustering.blocks, n_blocks, self.loops, bool(self.degree_corrected))
 
     def stored(self, fit_id: str, inputs: Inputs) -> Sbm:
         return self.model(self.stored_clustering(fit_id, self.network(inputs), {}, inputs))

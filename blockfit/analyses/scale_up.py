@@ -1,5 +1,6 @@
 """The kind `scale_up`: personal network sizes and hidden groups' sizes, from counts of ties into groups."""
 
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -10,16 +11,21 @@ from blockfit.analyses.aggregate import SurveySpec
 from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, Outcome, Plots, Result
 from blockfit.arrays import Floats
 from blockfit.errors import InputError, listing
-from blockfit.mixed.scale_up import scale_up
+from blockfit.mixed.overdispersed import fit_overdispersed, sweep_count
+from blockfit.mixed.scale_up import ScaleUp, scale_up
 from blockfit.plots import surveys
-from blockfit.progress import Progress
-from blockfit.schema import Schema
+from blockfit.progress import Progress, Quiet
+from blockfit.schema import Common, Schema
+from blockfit.threads import one_blas_thread, side_by_side
 
 _MOST_LISTED = 200
 
 
 class ScaleUpSpec(SurveySpec):
     kind: Literal["scale_up"]
+    estimator: Common[Literal["killworth", "overdispersed"]] = "killworth"
+    """Of sizes and degrees: Killworth and colleagues' ratios, or Zheng, Salganik and Gelman's model. The intervals are
+    the same for both."""
     population_size: int | None = Field(default=None, ge=1, le=10**12)
     """By default the survey's."""
     top_code: int | None = Field(default=None, ge=1, le=10**9)
@@ -34,13 +40,15 @@ class Estimate(Schema):
     estimate: float | None
     std_error: float | None
     ci_low: float | None
-    """Of the 95% percentile interval."""
+    """Of the 95% interval, which spans both the bootstrap's and the overdispersed model's."""
     ci_high: float | None
 
 
 class GroupSize(Estimate):
     group: str
     known_size: int | None
+    overdispersion: float | None = None
+    """A count's variance over its mean, given the degree. It is 1 under random mixing. Null without any tie."""
 
 
 class ScaleUpResult(Result):
@@ -73,17 +81,26 @@ def check(spec: ScaleUpSpec, inputs: Inputs) -> Cost:
         if population < np.nanmax(survey.sizes):
             raise InputError(f"`population_size` is {population:,}, which is less than the size of the largest group.")
     memory += 100 * n_counts + 400 * n_rows + 40 * (spec.n_resamples + n_classes) * n_groups
-    return Cost(memory, spec.n_resamples * (1e-8 * n_rows + 1e-9 * (n_counts + n_classes * n_groups)))
+    modelling = 3e-8 * sweep_count(n_rows, n_counts) * (n_counts + 5 * n_rows)
+    return Cost(memory, modelling + spec.n_resamples * (1e-8 * n_rows + 1e-9 * (n_counts + n_classes * n_groups)))
 
 
 def run(spec: ScaleUpSpec, inputs: Inputs, progress: Progress) -> Outcome[ScaleUpResult]:
     survey, warnings = spec.survey(inputs, progress)
     population = spec.population_size or survey.population_size
     assert population is not None
-    found = scale_up(survey, population, spec.top_code, spec.n_resamples, spec.seed, progress)
-    estimates = _estimates(found.estimates, found.replicates)
+    if spec.top_code:
+        survey = replace(survey, counts=survey.counts.minimum(spec.top_code))
+    with one_blas_thread():
+        found, model = side_by_side(
+            lambda: scale_up(survey, population, spec.n_resamples, spec.seed, progress),
+            lambda: fit_overdispersed(survey, population, spec.seed, Quiet(progress)),
+        )
+    modelled = spec.estimator == "overdispersed"
+    estimates = _estimates(found, model.draws, modelled)
     sizes = pl.Series(survey.sizes).fill_nan(None).cast(pl.Int64)
     groups = pl.DataFrame({"group": survey.groups, "known_size": sizes}).hstack(estimates[:-1])
+    groups = groups.with_columns(overdispersion=pl.Series(model.overdispersions).fill_nan(None))
     hidden, known = groups.filter(~survey.known), groups.filter(survey.known)
     error, covered = known.select(
         error=(pl.col("estimate") / pl.col("known_size") - 1).abs().median(),
@@ -94,8 +111,10 @@ def run(spec: ScaleUpSpec, inputs: Inputs, progress: Progress) -> Outcome[ScaleU
         warnings.append(f"Respondents who answered for no known group ({unusable:,}) have no degree, and are left out.")
     if len(lost := groups.filter(pl.col("ci_low").is_null())["group"]):
         warnings.append(f"Too few who answered for {listing(lost)} have ties into other known groups for an interval.")
-    if len(unseen := hidden.filter(estimate=0)["group"]):
-        warnings.append(f"Nobody reported a tie into {listing(unseen)}, so the bootstrap's interval is a single 0.")
+    if len(unseen := groups.filter(~survey.known & (found.estimates[:-1] == 0))["group"]):
+        warnings.append(
+            f"Nobody reported a tie into {listing(unseen)}, so the interval's upper end rests on the model's prior."
+        )
     if covered is not None and covered < 0.75:
         warnings.append(
             f"The intervals hold the true size of only {covered:.0%} of the known groups, whose median error is "
@@ -110,13 +129,22 @@ def run(spec: ScaleUpSpec, inputs: Inputs, progress: Progress) -> Outcome[ScaleU
         known_groups_covered=covered,
         warnings=warnings,
     )
-    degrees = pl.DataFrame({"respondent": survey.ids, "degree": found.degrees}).fill_nan(None)
+    degrees = pl.DataFrame({"respondent": survey.ids, "degree": model.degrees if modelled else found.degrees}).fill_nan(
+        None
+    )
     return Outcome(result, {"groups": groups, "degrees": degrees})
 
 
-def _estimates(estimates: Floats, replicates: Floats) -> pl.DataFrame:
-    low, high = np.quantile(replicates, [0.025, 0.975], axis=0)
-    columns = {"estimate": estimates, "std_error": replicates.std(axis=0, ddof=1), "ci_low": low, "ci_high": high}
+def _estimates(found: ScaleUp, draws: Floats, modelled: bool) -> pl.DataFrame:
+    """The bootstrap cannot know of clumps that the sample missed, nor the model of counts unlike its own."""
+    low, high = np.quantile(found.replicates, [0.025, 0.975], axis=0)
+    least, below, median, above, most = np.quantile(draws, [0.025, 0.159, 0.5, 0.841, 0.975], axis=0)
+    columns = {
+        "estimate": median if modelled else found.estimates,
+        "std_error": (above - below) / 2 if modelled else found.replicates.std(axis=0, ddof=1),
+        "ci_low": np.minimum(low, least),
+        "ci_high": np.maximum(high, most),
+    }
     return pl.DataFrame(columns).fill_nan(None)
 
 

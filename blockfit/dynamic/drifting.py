@@ -1,46 +1,71 @@
-"""Mixed memberships that drift, by variational inference.
+"""Mixed memberships that drift.
 
 Node i's memberships at wave t are the softmax of a position that takes a Gaussian random walk, and
-P(tie i, j at t) = pi_t(i)' B pi_t(j). Each coordinate of each position gets a normal distribution, and B a value, that
-climb the evidence lower bound by reparameterised stochastic gradients. An untied pair adds log(1 - p) = -p + rest: the
-first sums over all pairs in closed form, and the small rest is sampled, so a step costs O(ties + nodes).
+P(tie i, j at t) = d_i d_j pi_t(i)' B pi_t(j).
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal
 
 import numpy as np
-from scipy.special import expit, logit, softmax
+from pydantic import Field
+from scipy.special import softmax
 
 from blockfit.arrays import Floats, Ints
-from blockfit.bits import dot, prefetch
-from blockfit.compiled import lean_kernel
+from blockfit.blocks.recovery.limits import FEW_BLOCKS
+from blockfit.blocks.recovery.options import Structure
 from blockfit.dynamic.forecast import Dynamics, Run
+from blockfit.dynamic.langevin import DRIFTS, PathChain
 from blockfit.dynamic.panel import Panel
+from blockfit.mixed.chain import Rates, Trace, fading, run_chain
+from blockfit.mixed.choice import HELD_SHARE, Choice, TriedCount, choose_count
+from blockfit.mixed.held_out import HeldOut
+from blockfit.mixed.mmsb import starting_blocks
+from blockfit.mixed.options import MixedOptions
 from blockfit.mixed.pairs import draw_ties, pair_rates
-from blockfit.network.pairs import pair_count
-from blockfit.progress import Progress
+from blockfit.mixed.priors import scale_variances
+from blockfit.progress import Progress, Quiet
 from blockfit.rng import derive_seed
 from blockfit.simulation.models import Predictor
 from blockfit.threads import parallel_map
 
-FIRST_SPREAD = 3.0  # the standard deviation of a position at the first wave
-_LEG = 25
+MOST_COMMUNITIES = 100
+TRIAL_SWEEPS = 60
+_FIRST_SWEEPS = 15
 _PAIRS_OF_DRAWS = 100
 _POSITIONS_A_PIECE = 1000
-_SLOWINGS = 3
-_LEAST_SAMPLE = 1000
-_MOST_LOG_ODDS = 25.0
+
+
+class DriftOptions(MixedOptions):
+    n_communities: Annotated[int, Field(ge=2, le=MOST_COMMUNITIES)] | Literal["auto"]
+    """How many communities, or "auto" to choose by held-out likelihood."""
+    drift: float | None = Field(default=None, ge=DRIFTS[0], le=DRIFTS[1])
+    """The standard deviation of a wave's step in the random walk, on the scale of log memberships. By default it is
+    estimated."""
+    start: Structure | Literal["auto"] = "auto"
+    """The block model that is recovered from the union of the waves, to start from; `auto` tries both. B is always a
+    full matrix."""
+
+    def structures(self, width: int) -> list[Structure]:
+        return [self.start if self.start != "auto" else "general" if width <= FEW_BLOCKS else "assortative"]
+
+    def most_communities(self, panel: Panel) -> int:
+        return min(MOST_COMMUNITIES, max(panel.n_nodes // 3, 2))
 
 
 @dataclass(frozen=True)
 class Drifting(Dynamics):
-    """`means` and `spreads` describe the positions by wave, node and community. `rates` is B."""
+    """`means` and `spreads` describe the positions by wave, node and community. `rates` is B.
+
+    `factors` has a column for the ties sent and one for those received, or one for both.
+    """
 
     panel: Panel
     means: Floats
     spreads: Floats
     rates: Floats
     drift: float
+    factors: Floats
 
     def memberships(self, wave: int, progress: Progress, steps: int = 0) -> Floats:
         """The mean memberships at a wave, or so many steps on, from pairs of opposite draws."""
@@ -64,16 +89,18 @@ class Drifting(Dynamics):
         return self._walks(len(self.panel) - 1, steps, run)
 
     def predictor(self, progress: Progress) -> Predictor:
-        memberships = self.memberships(len(self.panel) - 1, progress, steps=1)
-        sending = memberships @ self.rates
-        return lambda sources, targets: pair_rates(sending, memberships, sources, targets, progress)
+        left, right = self._ends(self.memberships(len(self.panel) - 1, progress, steps=1))
+        return lambda sources, targets: np.minimum(pair_rates(left, right, sources, targets, progress), 1)
+
+    def _ends(self, memberships: Floats) -> tuple[Floats, Floats]:
+        return memberships * self.factors[:, :1] @ self.rates, memberships * self.factors[:, -1:]
 
     def _walks(self, wave: int, steps: int, run: Run) -> list[tuple[Ints, Ints]]:
         staying = self.panel.staying(wave)
 
         def ties_at(positions: Floats, seed: int) -> Ints:
             memberships = softmax(positions, axis=1) * staying[:, None]
-            return draw_ties(memberships @ self.rates, memberships, self.panel.directed, seed, run.progress)
+            return draw_ties(*self._ends(memberships), self.panel.directed, seed, run.progress)
 
         def walk(number: int) -> tuple[Ints, Ints]:
             random = np.random.default_rng(derive_seed(run.seed, number))
@@ -87,135 +114,59 @@ class Drifting(Dynamics):
 
 
 @dataclass(frozen=True)
-class Climb:
-    """The mean of the bound's estimates over each leg of steps, and whether it stopped rising."""
+class DriftFit:
+    """`rates` are B, and `drift` has one entry."""
 
     model: Drifting
-    lower_bound: list[float]
-    converged: bool
+    chain: PathChain
+    trace: Trace
+    rates: Rates
+    drift: Rates
+    tried: list[TriedCount]
 
 
-def fit_drifting(
-    panel: Panel, blocks: Ints, n_communities: int, drift: float, most_steps: int, seed: int, progress: Progress
-) -> Climb:
-    """Start from `blocks`, and take Adam's steps, shorter each time that the bound stops rising."""
-    start = np.eye(n_communities)[blocks]
-    means = np.tile(3 * (start - start.mean(axis=1, keepdims=True)), (len(panel), 1, 1))
-    parameters = [means, np.full(means.shape, np.log(drift / 2)), logit(_first_rates(panel, start)).copy()]
-    firsts, seconds = ([np.zeros(array.shape) for array in parameters] for _ in range(2))
-    bounds, legs, slowings = [], [-np.inf], 0
-    for step in range(1, most_steps + 1):
-        bound, gradients = bound_and_gradients(panel, parameters, drift, derive_seed(seed, step), progress)
-        for array, gradient, first, second in zip(parameters, gradients, firsts, seconds, strict=True):
-            _adam(array.ravel(), gradient.ravel(), first.ravel(), second.ravel(), 0.15 * 0.4**slowings, step)
-        np.clip(parameters[2], -_MOST_LOG_ODDS, _MOST_LOG_ODDS, out=parameters[2])
-        bounds.append(bound)
-        if step % _LEG == 0 or step == most_steps:
-            legs.append(float(np.mean(bounds)))
-            slowings += legs[-1] - legs[-2] < max(np.std(bounds) / len(bounds) ** 0.5, 3e-4 * abs(legs[-1]))
-            bounds = []
-            progress.report(
-                "drifting memberships", max(step / most_steps, slowings / (_SLOWINGS + 1)), lower_bound=legs[-1]
-            )
-            if slowings > _SLOWINGS:
-                break
-    model = Drifting(panel, parameters[0], np.exp(parameters[1]), expit(parameters[2]), drift)
-    return Climb(model, legs[1:], slowings > _SLOWINGS)
+def fit_drifting(panel: Panel, options: DriftOptions, seed: int, progress: Progress) -> DriftFit:
+    width, tried = options.n_communities, list[TriedCount]()
+    if width == "auto":
+        width, tried = _choose(panel, options, seed, progress)
+    chain = _started(panel, width, options, seed, progress)
+    trace = run_chain(chain, options, derive_seed(seed, "chain"), progress)
+    means = chain.kept.memberships.mean(axis=0)
+    found = trace.rates(np.append(scale_variances(means, chain.degree_shape), 0))
+    rates = Rates(*(np.minimum(entries[:-1].reshape(width, width), 1) for entries in found))
+    drift = Rates(*(np.array([options.drift or entries[-1]]) for entries in found))
+    spreads = np.sqrt(np.maximum(chain.kept.squares - chain.kept.positions**2, 0))
+    model = Drifting(panel, chain.kept.positions, spreads, rates.estimate, drift.estimate[0], chain.kept.factors)
+    return DriftFit(model, chain, trace, rates, drift, tried)
 
 
-@lean_kernel
-def _adam(values: Floats, gradients: Floats, firsts: Floats, seconds: Floats, length: float, step: int) -> None:
-    """`firsts` and `seconds` are running means of the gradients and of their squares."""
-    scale, unbiased = length / (1 - 0.8**step), 1 / (1 - 0.98**step)
-    for entry in range(len(values)):
-        firsts[entry] += 0.2 * (gradients[entry] - firsts[entry])
-        seconds[entry] += 0.02 * (gradients[entry] ** 2 - seconds[entry])
-        values[entry] += scale * firsts[entry] / (np.sqrt(seconds[entry] * unbiased) + 1e-9)
+def _started(panel: Panel, width: int, options: DriftOptions, seed: int, progress: Progress) -> PathChain:
+    """From the blocks under which a few sweeps reach the greatest likelihood."""
+
+    def attempt(blocks: Ints) -> tuple[float, PathChain]:
+        chain = PathChain(panel, blocks, width, options.drift, options.degree_corrected, progress)
+        sweeps = range(min(_FIRST_SWEEPS, options.max_iterations or _FIRST_SWEEPS))
+        return [chain.sweep(derive_seed(seed, "trial", number)) for number in sweeps][-1], chain
+
+    starts = starting_blocks(panel.union(), width, options.structures(width), options.degree_corrected, seed, progress)
+    return max(map(attempt, starts), key=lambda found: found[0])[1]
 
 
-def _first_rates(panel: Panel, memberships: Floats) -> Floats:
-    ties = np.concatenate([panel.ties(wave) for wave in range(len(panel))])
-    counts, sizes = np.zeros((memberships.shape[1],) * 2), panel.present @ memberships
-    np.add.at(counts, tuple(memberships.argmax(axis=1)[ties].T), 1)
-    counts = counts if panel.directed else counts + counts.T
-    return ((counts + 0.1) / (sizes.T @ sizes + 1)).clip(max=0.9)
+def _choose(panel: Panel, options: DriftOptions, seed: int, progress: Progress) -> Choice:
+    random, quiet = np.random.default_rng(derive_seed(seed, "held out")), Quiet(progress)
+    of_waves = [HeldOut.of(wave, HELD_SHARE, random) for wave in panel.waves]
+    training = replace(
+        panel, waves=[held.training if held else wave for held, wave in zip(of_waves, panel.waves, strict=True)]
+    )
+    scored = {wave: held for wave, held in enumerate(of_waves) if held}
 
+    def score(width: int) -> Floats:
+        chain, chances = _started(training, width, options, seed, quiet), dict.fromkeys(scored, np.zeros(1))
+        for number in range(1, min(TRIAL_SWEEPS, options.max_iterations or TRIAL_SWEEPS) + 1):
+            chain.sweep(derive_seed(seed, "scored", number))
+            for wave, held in scored.items():
+                change = chain.chances(wave, held.sources, held.targets) - chances[wave]
+                chances[wave] = chances[wave] + fading(number) * change
+        return np.concatenate([np.zeros(1), *(held.terms(chances[wave]) for wave, held in scored.items())])
 
-def bound_and_gradients(
-    panel: Panel, parameters: list[Floats], drift: float, seed: int, progress: Progress
-) -> tuple[float, list[Floats]]:
-    """Unbiased estimates of the lower bound, and of its gradients by the means, the log spreads and B's log-odds."""
-    means, log_spreads, log_odds = parameters
-    spreads, rates = np.exp(log_spreads), expit(log_odds)
-
-    def of_wave(wave: int) -> tuple[float, Floats, Floats, Floats]:
-        progress.check()
-        random = np.random.default_rng(derive_seed(seed, wave))
-        noise = spreads[wave] * random.standard_normal(means.shape[1:])
-        memberships = (softmax((means[wave] + noise).T.copy(), axis=0) * panel.present[wave]).T.copy()
-        value, by_memberships, by_rates = _log_likelihood(panel, wave, memberships, rates, random)
-        by_positions = memberships * (by_memberships - np.einsum("ik,ik->i", memberships, by_memberships)[:, None])
-        return value, by_positions, by_positions * noise, by_rates
-
-    small = means[0].size < 20_000  # threads would only wait for each other
-    waves = list(map(of_wave, range(len(panel)))) if small else parallel_map(of_wave, range(len(panel)))
-    values, by_means, by_spreads, by_rates = (np.array(each) for each in zip(*waves, strict=True))
-
-    progress.check()
-    precisions = np.array([FIRST_SPREAD**-2] + [drift**-2] * (len(panel) - 1))[:, None, None]
-    held = precisions + np.append(precisions[1:], 0)[:, None, None]
-    moves = np.diff(means, axis=0, prepend=0)
-    pulls = precisions * moves
-    prior = (log_spreads + 0.5 + 0.5 * (np.log(precisions) - pulls * moves - held * spreads**2)).sum()
-    by_means += np.diff(pulls, axis=0, append=0)
-    progress.check()
-    by_odds = by_rates.sum(axis=0) if panel.directed else (by_rates + by_rates.transpose(0, 2, 1)).sum(axis=0) / 2
-    return values.sum() + prior, [by_means, by_spreads + 1 - held * spreads**2, by_odds * rates * (1 - rates)]
-
-
-def _log_likelihood(
-    panel: Panel, wave: int, memberships: Floats, rates: Floats, random: np.random.Generator
-) -> tuple[float, Floats, Floats]:
-    """Of one wave, with its gradients by the memberships and by the rates."""
-    network, nodes = panel.waves[wave], np.flatnonzero(panel.present[wave]).astype(np.int32)
-    sending, share = memberships @ rates, 1.0 if panel.directed else 0.5
-    by_sending = -share * (np.einsum("ik->k", memberships) - memberships)
-    by_receiving = -share * (np.einsum("ik->k", sending) - sending)
-    value = (sending * by_sending).sum()
-    value += _add_pairs(sending, memberships, network.sources, network.targets, 0.0, by_sending, by_receiving)
-    if len(nodes) > 1:
-        count = max(network.n_edges, _LEAST_SAMPLE)
-        first = random.integers(len(nodes), size=count)
-        second = (first + random.integers(1, len(nodes), size=count)) % len(nodes)
-        weight = pair_count(len(nodes), panel.directed) / count
-        value += _add_pairs(sending, memberships, nodes[first], nodes[second], weight, by_sending, by_receiving)
-    return value, by_receiving + by_sending @ rates.T, memberships.T @ by_sending
-
-
-@lean_kernel
-def _add_pairs(
-    sending: Floats,
-    receiving: Floats,
-    sources: Ints,
-    targets: Ints,
-    weight: float,
-    by_sending: Floats,
-    by_receiving: Floats,
-) -> float:
-    """With a weight, add that of log(1 - p) + p for each pair; without, the pairs are ties and add log(p / (1 - p))."""
-    total, width = 0.0, sending.shape[1]
-    for pair in range(len(sources)):
-        soon = min(pair + 6, len(sources) - 1)
-        for entry in (0, width - 1):
-            prefetch(sending, sources[soon] * width + entry)
-            prefetch(by_sending, sources[soon] * width + entry)
-            prefetch(receiving, targets[soon] * width + entry)
-            prefetch(by_receiving, targets[soon] * width + entry)
-        i, j = np.uint32(sources[pair]), np.uint32(targets[pair])
-        p = dot(sending[i], receiving[j])
-        total += weight * (np.log1p(-p) + p) if weight else np.log(p / (1 - p))
-        slope = -weight * p / (1 - p) if weight else 1 / (p * (1 - p))
-        for k in range(width):
-            by_sending[i, k] += slope * receiving[j, k]
-            by_receiving[j, k] += slope * sending[i, k]
-    return total
+    return choose_count(score, 2, options.most_communities(panel), progress)

@@ -51,15 +51,21 @@ class HeldOut:
         ends = np.append(network.sources[held], sources[absent]), np.append(network.targets[held], targets[absent])
         return cls(training, *ends, n_ties, n_ties / network.n_edges, density)
 
+    def terms(self, chances: Floats) -> Floats:
+        """Each pair's log-likelihood. An untied pair stands for as many as go with the ties held out."""
+        chances = np.clip(chances / (1 - self.share), *_CHANCES)
+        of_ties, of_others = np.log(chances[: self.n_ties]), np.log1p(-chances[self.n_ties :])
+        return np.append(of_ties, of_others * (1 / self.density - 1) * self.n_ties / len(of_others))
+
     def score(self, chances: Floats) -> HeldOutScore:
         """From the probabilities that a fit to `training` gives, which are too low by the share held out."""
-        chances = np.clip(chances / (1 - self.share), *_CHANCES)
+        terms, chances = self.terms(chances), np.clip(chances / (1 - self.share), *_CHANCES)
         of_ties, of_others, density = chances[: self.n_ties], np.sort(chances[self.n_ties :]), self.density
         beaten = sum(np.searchsorted(of_others, of_ties, side).mean() for side in ("left", "right")) / 2
         return HeldOutScore(
             n_ties=self.n_ties,
             n_non_ties=len(of_others),
-            log_likelihood=density * np.log(of_ties).mean() + (1 - density) * np.log1p(-of_others).mean(),
+            log_likelihood=terms.sum() * density / self.n_ties,
             baseline_log_likelihood=density * np.log(density) + (1 - density) * np.log1p(-density),
             auc=beaten / len(of_others),
         )

@@ -1,13 +1,9 @@
-"""The mixed-membership block model, P(tie i, j) = pi_i' B pi_j, by variational inference on minibatches of nodes.
+"""Fit the mixed-membership block model: short trials on most of the ties choose a start, and one chain goes on."""
 
-Ties enter the bound as Poisson counts with that mean. The estimating equations are then unbiased at any density, and
-all of a node's non-ties sum in closed form, so that none need be sampled.
-"""
-
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
-from functools import partial, reduce
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -15,234 +11,200 @@ from scipy import sparse
 
 from blockfit.arrays import Floats, Ints
 from blockfit.blocks.recovery import RecoveryOptions, recover_blocks
+from blockfit.blocks.recovery.limits import FEW_BLOCKS, MOST_GENERAL_BLOCKS
 from blockfit.blocks.recovery.options import Structure
+from blockfit.mixed.chain import Rates, Trace, fading, run_chain
+from blockfit.mixed.choice import HELD_SHARE, TriedCount, choose_count, shortfall
 from blockfit.mixed.corners import corner_of_rows
 from blockfit.mixed.held_out import HeldOut, HeldOutScore
-from blockfit.mixed.momentum import Momentum
-from blockfit.mixed.options import MixedOptions
-from blockfit.mixed.pairs import pair_rates
-from blockfit.mixed.rows import RowModel, SparseCounts, means_of, refine_rows
+from blockfit.mixed.options import MOST_COMMUNITIES, DirichletOptions
+from blockfit.mixed.priors import scale_variances
+from blockfit.mixed.ties import PairChain, TieChain
 from blockfit.network.network import Network
-from blockfit.progress import Progress
+from blockfit.network.pairs import pair_count
+from blockfit.progress import Progress, Quiet
 from blockfit.rng import derive_seed
 from blockfit.schema import Common
 from blockfit.threads import parallel_map
 
-STAGE = "memberships"
-_MINIBATCHES = 4
-_WEIGHTS_A_PIECE = 50_000
-_STEPS = 3
-_PATIENCE = 2
-_STRAY = 0.7
-_LAST_SWEEPS = 3
+TRIAL_SWEEPS = 40
+_LAST_SWEEPS = 5
+_REFILLS = 3
+_SCRAP = 0.35
+_USUAL_SHARE = 0.05
 _CHEAP_CORNER_WORK = 10**8
 _MOST_CORNER_WORK = 10**10
-_LEAST_RELATIVE_RATE = 1e-6
+_ALWAYS_GENERAL = 8
+_TIES_A_GENERAL_RATE = 100
+_DENSE = 0.2
+_EVEN_DEGREES = 200  # a shape of the factors from which they hardly differ from 1
 
 
-class MmsbOptions(MixedOptions):
-    structure: Common[Structure] = "assortative"
-    """`assortative`: B has a rate for each community, and one between them. `general`: B is full."""
-    held_out: float = Field(default=0.05, ge=0, le=0.5)
-    """The share of ties, up to 100,000, that are kept back to stop on and to score. The last sweeps use them too."""
+class MmsbOptions(DirichletOptions):
+    structure: Common[Structure | Literal["auto"]] = "auto"
+    """`assortative`: B has a rate for each community, and one between them. `general`: B is full. `auto` chooses."""
+    held_out: float = Field(default=_USUAL_SHARE, ge=0, le=0.5)
+    """The share of ties, up to 100,000, that the trials keep back and are scored on. The fit itself uses all ties."""
 
-    def recovery(self) -> RecoveryOptions:
-        return RecoveryOptions(structure=self.structure)
+    def structures(self, width: int, n_ties: int) -> list[Structure]:
+        """Those to try. The first is kept unless another is clearly better."""
+        if self.structure != "auto":
+            return [self.structure]
+        if width > FEW_BLOCKS:
+            return ["assortative"]
+        if width <= _ALWAYS_GENERAL and n_ties >= _TIES_A_GENERAL_RATE * width**2:
+            return ["general"]
+        return ["assortative", "general"]
+
+    def most_communities(self, network: Network) -> int:
+        most = MOST_GENERAL_BLOCKS if self.structure == "general" else MOST_COMMUNITIES
+        return min(most, max(network.n_nodes // 3, 1))
 
 
-@dataclass
+@dataclass(frozen=True)
 class MmsbFit:
-    posteriors: Floats
-    matrix: Floats
-    lower_bound: list[float] = field(default_factory=list)
-    scores: list[HeldOutScore] = field(default_factory=list)
-    converged: bool = False
+    """`scores` are of the winning trial, after each of its sweeps."""
+
+    structure: Structure
+    concentration: float
+    degree_shape: float | None
+    trace: Trace
+    means: sparse.csr_array
+    factors: Floats
+    rates: Rates
+    scores: list[HeldOutScore]
+    tried: list[TriedCount]
 
 
-class Inference:
-    """`weights` are exp E[log pi]. A directed tie into i from j is in column n + j of row i.
+class Trial(NamedTuple):
+    chain: TieChain
+    terms: Floats
+    scores: list[HeldOutScore]
 
-    Whatever visits every node goes a run of nodes at a time: that stays in the cache, and can be shared and canceled.
-    """
-
-    def __init__(self, network: Network, blocks: Ints, options: MmsbOptions, progress: Progress) -> None:
-        self._general, self._progress = options.structure == "general", progress
-        n_nodes, width = network.n_nodes, options.n_communities
-        self._priors, self._prior_of = np.full((1, width), options.concentration / width), np.zeros(n_nodes, np.int32)
-        size = max(_WEIGHTS_A_PIECE // width, 4 * width)
-        self._runs = [slice(first, min(first + size, n_nodes)) for first in range(0, n_nodes, size)]
-        self.posteriors, self.weights = np.empty((n_nodes, width)), np.empty((n_nodes, width))
-        self._loadings = np.empty((n_nodes * (1 + network.directed), width))
-        self._momentum = Momentum()
-        self.see(network)
-        self._sizes: Floats = self._open(blocks)
-        cells = blocks[network.sources].astype(np.int64) * width + blocks[network.targets]
-        ties, sizes = np.bincount(cells, minlength=width**2).reshape(width, -1), np.bincount(blocks, minlength=width)
-        ties = ties if network.directed else ties + ties.T
-        self.matrix = self._rates(ties + ties.mean() / width, np.outer(sizes, sizes) - np.diag(sizes.astype(float)))
-
-    def see(self, network: Network) -> None:
-        self._network, ties = network, network.adjacency()
-        self._progress.check()
-        self._counts = SparseCounts.of(sparse.hstack([ties, ties.T.tocsr()], "csr") if network.directed else ties)
-        self._sent_from = np.searchsorted(network.sources, np.arange(network.n_nodes + 1, dtype=np.int32))
-
-    def sweep(self, random: np.random.Generator) -> float:
-        """Update each minibatch of nodes given the rest, and then B. Returns the lower bound."""
-        n_nodes, width = self.posteriors.shape
-        problem = RowModel(self._counts, self._loadings, self._priors, self._prior_of)
-        self.matrix = np.minimum(self.matrix * self._momentum.push, 1)
-        self._each(self._load, self._runs)
-        divergence = 0.0
-        for batch in np.array_split(random.permutation(n_nodes), min(_MINIBATCHES, n_nodes)):
-            pieces = np.array_split(np.sort(batch), min(len(batch), -(-len(batch) * width // _WEIGHTS_A_PIECE)))
-            divergences, changes = zip(*self._each(partial(self._refine, problem), pieces), strict=True)
-            divergence, self._sizes = divergence + sum(divergences), self._sizes + sum(changes)
-            self._each(self._load, pieces)
-        ties, pairs = self.matrix * self._summed(self._tie_slopes), self._summed(self._pairs)
-        self.matrix = self._rates(ties if self._network.directed else ties + ties.T, pairs)
-        likelihood = self._summed(lambda run: np.log(self._tie_rates(run)).sum())
-        bound = float(likelihood - (self.matrix * pairs).sum() / (2 - self._network.directed) - divergence)
-        self._momentum.update(self.matrix, bound)
-        return bound
-
-    def chances(self, sources: Ints, targets: Ints) -> Floats:
-        def of_pairs(first: int) -> Floats:
-            sending, receiving = (means_of(self.posteriors[end[first : first + size]]) for end in (sources, targets))
-            return np.einsum("ik,ik->i", self._times(sending, self.matrix), receiving)
-
-        size = self._runs[0].stop
-        return np.concatenate(self._each(of_pairs, range(0, len(sources), size)))
-
-    def _each(self, function: Callable[[Any], Any], pieces: Iterable[Any]) -> list[Any]:
-        def checked(piece: Any) -> Any:
-            self._progress.check()
-            return function(piece)
-
-        return parallel_map(checked, pieces)
-
-    def _summed(self, function: Callable[[slice], Floats]) -> Floats:
-        return reduce(np.add, self._each(function, self._runs))
-
-    def _open(self, blocks: Ints) -> Floats:
-        """Ties count for the blocks in which such partners are usual, and for the node's own. Returns the sizes.
-
-        One partner in a block is likelier a stray tie than a membership, and a full count would lock that in.
-        """
-        (n_nodes, width), (starts, columns, ones) = self.posteriors.shape, self._counts
-        certain = sparse.csr_array((np.ones(n_nodes), blocks, np.arange(n_nodes + 1)), (n_nodes, width))
-        partners = sparse.csr_array((ones, blocks[columns % n_nodes], starts), (n_nodes, width))
-        degrees, sizes = np.diff(starts)[:, None], np.bincount(blocks, minlength=width)
-        self._progress.check()
-        usual = (certain.T @ partners).toarray() / np.maximum(sizes, 1)[:, None] + 1e-9
-        shares = (usual / usual.sum(axis=0)).T
-
-        def open_run(run: slice) -> Floats:
-            own = certain[run].toarray()
-            if self._general:
-                counts = (partners[run] @ shares + own * degrees[run]) / 2
-            else:
-                counts = np.maximum(partners[run].toarray() - _STRAY, 0) + own * (degrees[run] > 0)
-            self.posteriors[run] = self._priors + counts
-            self.weights[run] = means_of(self.posteriors[run])
-            return self.weights[run].sum(axis=0)
-
-        return self._summed(open_run)
-
-    def _refine(self, problem: RowModel, nodes: Ints) -> tuple[float, Floats]:
-        """Returns the nodes' divergence from their prior, and the change in the communities' sizes."""
-        before = means_of(self.posteriors[nodes])
-        costs = self._times(self._sizes - before, self.matrix)
-        if self._network.directed:
-            costs += self._times(self._sizes - before, self.matrix.T)
-        refined = refine_rows(problem, nodes, costs, self.posteriors, _STEPS, self._progress)
-        self.weights[nodes] = refined.weights
-        return float(refined.divergences.sum()), np.einsum("ik->k", means_of(self.posteriors[nodes]) - before)
-
-    def _load(self, nodes: Ints | slice) -> None:
-        weights = self.weights[nodes]
-        self._loadings[: len(self.weights)][nodes] = self._times(weights, self.matrix.T)
-        if self._network.directed:
-            self._loadings[len(self.weights) :][nodes] = self._times(weights, self.matrix)
-
-    def _times(self, rows: Floats, matrix: Floats) -> Floats:
-        if self._general or len(matrix) == 1:
-            return rows @ matrix
-        product = rows * (matrix.diagonal() - matrix[0, 1])
-        product += matrix[0, 1] * np.einsum("ik->i", rows)[:, None]
-        return product
-
-    def _tie_rates(self, run: slice) -> Floats:
-        """Of the ties whose sources are in a run."""
-        network, ties = self._network, slice(self._sent_from[run.start], self._sent_from[run.stop])
-        sent = self._times(self.weights[run], self.matrix)
-        return pair_rates(sent, self.weights, network.sources[ties] - run.start, network.targets[ties], self._progress)
-
-    def _tie_slopes(self, run: slice) -> Floats:
-        """The gradient, by B, of the sum of the logarithms of a run's tie rates."""
-        starts = self._sent_from[run.start : run.stop + 1]
-        entries = 1 / self._tie_rates(run), self._network.targets[starts[0] : starts[-1]], starts - starts[0]
-        inverses = sparse.csr_array(entries, (len(starts) - 1, len(self.weights)))
-        return self._crossed(self.weights[run], inverses @ self.weights)
-
-    def _pairs(self, run: slice) -> Floats:
-        """The expected ordered pairs of nodes that start in a run, by both communities."""
-        means = means_of(self.posteriors[run])
-        return self._crossed(means, self._sizes - means)
-
-    def _crossed(self, left: Floats, right: Floats) -> Floats:
-        """left' right. If assortative, its entries off the diagonal are replaced by their mean."""
-        if self._general or (width := left.shape[1]) == 1:
-            return left.T @ right
-        diagonal = np.einsum("ik,ik->k", left, right)
-        others = max(np.einsum("ik->i", left) @ np.einsum("ik->i", right) - diagonal.sum(), 0) / (width * (width - 1))
-        return np.where(np.eye(width, dtype=bool), diagonal, others)
-
-    def _rates(self, ties: Floats, pairs: Floats) -> Floats:
-        """B from ties over ordered pairs."""
-        if not self._general and len(ties) > 1:
-            between = ~np.eye(len(ties), dtype=bool)
-            ties, pairs = (np.where(between, cells[between].mean(), cells) for cells in (ties, pairs))
-        return np.clip(ties / np.maximum(pairs, 1e-9), _LEAST_RELATIVE_RATE * min(ties.sum() / pairs.sum(), 1), 1)
+    def total(self) -> float:
+        return float(self.terms.sum())
 
 
 def fit_mmsb(network: Network, options: MmsbOptions, seed: int, progress: Progress) -> MmsbFit:
-    random = np.random.default_rng(derive_seed(seed, "mmsb"))
-    held = HeldOut.of(network, options.held_out, random)
-    training = held.training if held else network
+    random, width, tried = np.random.default_rng(derive_seed(seed, "mmsb")), options.n_communities, list[TriedCount]()
+    held = HeldOut.of(network, options.held_out or _USUAL_SHARE, random)
+    if width == "auto":
+        more = HeldOut.of(network, max(options.held_out, HELD_SHARE), random)
+        width, tried = choose_count(
+            lambda count: _best_trial(network, more, count, options, seed, Quiet(progress)).terms,
+            1,
+            options.most_communities(network),
+            progress,
+        )
+    chain, _, scores = _best_trial(network, held, width, options, seed, progress)
+    dense = network.n_edges >= _DENSE * pair_count(network.n_nodes, network.directed)
+    if dense and (chain.degree_shape or np.inf) >= _EVEN_DEGREES:
+        chain = PairChain(network, _largest_of(chain.means()), width, chain.general, options, progress)
+    else:
+        chain = chain.extended_to(network, progress)
+    trace = run_chain(chain, options, derive_seed(seed, "chain"), progress)
+    means = chain.means()
+    scales = scale_variances(means, chain.degree_shape)
+    rates = trace.rates(
+        scales.ravel() if chain.general else np.append(scales.diagonal(), scales.diagonal().min() / width)
+    )
+    squares = Rates(*(np.minimum(chain.square(entries), 1) for entries in rates))
+    factors = chain.factors(means, np.minimum(rates.estimate, 1))
+    structure: Structure = "general" if chain.general else "assortative"
+    return MmsbFit(
+        structure,
+        chain.concentration,
+        chain.degree_shape,
+        trace,
+        means,
+        factors,
+        squares,
+        scores if options.held_out else [],
+        tried,
+    )
 
-    def climb(blocks: Ints) -> tuple[float, Inference, MmsbFit]:
-        inference = Inference(training, blocks, options, progress)
-        fit = MmsbFit(inference.posteriors, inference.matrix)
-        watched: list[float] = []
-        while len(watched) < options.max_iterations and not fit.converged:
-            fit.lower_bound.append(bound := inference.sweep(random))
+
+def _best_trial(
+    network: Network, held: HeldOut | None, width: int, options: MmsbOptions, seed: int, progress: Progress
+) -> Trial:
+    training, structures = held.training if held else network, options.structures(width, network.n_edges)
+    quiet, n_sweeps = Quiet(progress), min(TRIAL_SWEEPS, options.max_iterations or TRIAL_SWEEPS)
+
+    def attempt(general: bool, start: tuple[int, Ints]) -> Trial:
+        """All starts but the first are rough, and are shaken by a prior that mixes."""
+        (rough, blocks), chances, scores = start, np.zeros(1), []
+        chain = TieChain(training, blocks, width, general, options, quiet)
+        for number in range(1, n_sweeps + 1):
+            progress.report("trials", number / n_sweeps)
+            if rough and number <= n_sweeps // 2:
+                chain.loosen()
+            chain.sweep(derive_seed(seed, "trial", number))
+            if number > n_sweeps - _LAST_SWEEPS:
+                chain.keep(1 / min(number, number - n_sweeps + _LAST_SWEEPS))
             if held:
-                fit.scores.append(held.score(inference.chances(held.sources, held.targets)))
-            watched.append(fit.scores[-1].log_likelihood / held.density if held else bound / network.n_edges)
-            progress.report(STAGE, len(watched) / options.max_iterations, lower_bound=bound)
-            earlier, recent = watched[:-_PATIENCE], watched[-_PATIENCE:]
-            fit.converged = bool(earlier) and max(recent) - max(earlier) <= _PATIENCE * options.gain_a_tie(
-                network.n_nodes
-            )
-        return watched[-1], inference, fit
+                chances = chances + fading(number) * (chain.chances(held.sources, held.targets) - chances)
+                scores.append(held.score(chances))
+        return Trial(chain, held.terms(chances) if held else np.zeros(1), scores)
 
-    _, inference, fit = max(map(climb, _starts(training, options, seed, progress)), key=lambda found: found[0])
-    if held:
-        inference.see(network)
-        for _ in range(_LAST_SWEEPS):
-            inference.sweep(random)
-    fit.matrix = inference.matrix
-    return fit
+    def best_under(structure: Structure) -> Trial:
+        best = max(parallel_map(partial(attempt, structure == "general"), enumerate(starts)), key=Trial.total)
+        for _ in range(_REFILLS):
+            if (blocks := _refilled(training, best.chain.means(), seed, quiet)) is None:
+                break
+            if (trial := attempt(structure == "general", (True, blocks))).total() <= best.total():
+                break
+            best = trial
+        return best
+
+    starts = list(starting_blocks(training, width, structures, options.degree_corrected, seed, progress))
+    first, *others = map(best_under, structures)
+    for other in others:
+        gain, error = shortfall(first.terms, other.terms)
+        first = other if gain > 2 * error else first
+    return first
 
 
-def _starts(network: Network, options: MmsbOptions, seed: int, progress: Progress) -> Iterator[Ints]:
-    """Recovered blocks; and corners, where those are cheap or blocks ended empty. Blocks merge heavy overlaps."""
-    width = options.n_communities
-    clustering = recover_blocks(network, width, options.recovery(), {}, seed, progress)
-    yield clustering.blocks
-    work = network.n_nodes * width**2
-    if work <= (_MOST_CORNER_WORK if 0 in clustering.summary.block_sizes else _CHEAP_CORNER_WORK):
-        ties = network.adjacency()
-        ties = ties + ties.T if network.directed else ties
-        yield corner_of_rows(ties, width, np.random.default_rng(derive_seed(seed, "corners")), progress)
+def _refilled(network: Network, means: sparse.csr_array, seed: int, progress: Progress) -> Ints | None:
+    """Blocks in which each dying community takes half of a large one, which no chain would do; None if none is dying.
+
+    A dying community is small, and is made of scraps of other communities' members.
+    """
+    blocks, sizes = _largest_of(means), means.sum(axis=0)
+    scraps = (means * means).sum(axis=0) <= _SCRAP * sizes
+    dead, largest = np.flatnonzero(scraps & (sizes < sizes.mean() / 2)), np.argsort(-sizes, kind="stable")
+    for community, large in zip(dead, largest[sizes[largest] > sizes.mean()], strict=False):
+        if (part := network.keep_nodes(inside := blocks == large)).n_edges:
+            blocks[inside] = np.where(_corners(part, 2, seed, progress) == 1, community, large)
+    return blocks if len(dead) else None
+
+
+def _largest_of(means: sparse.csr_array) -> Ints:
+    cells = means.tocoo()
+    return cells.col[np.lexsort((-cells.data, cells.row))[means.indptr[:-1]]]
+
+
+def starting_blocks(
+    network: Network, width: int, structures: list[Structure], corrected: bool, seed: int, progress: Progress
+) -> Iterator[Ints]:
+    """Recovered blocks; and corners, where those are cheap or blocks ended empty. Blocks merge heavy overlaps.
+
+    A core differs from its periphery mostly by its degrees, so a general search is also made without their correction.
+    """
+    searches = [RecoveryOptions(degree_corrected=corrected)]
+    if "general" in structures:
+        searches += [RecoveryOptions(structure="general", degree_corrected=on) for on in sorted({False, corrected})]
+    found, limit = list[Ints](), _CHEAP_CORNER_WORK
+    for search in searches:
+        clustering = recover_blocks(network, width, search, {}, seed, Quiet(progress))
+        limit = _MOST_CORNER_WORK if 0 in clustering.summary.block_sizes else limit
+        if not any(np.array_equal(clustering.blocks, blocks) for blocks in found):
+            found.append(clustering.blocks)
+            yield clustering.blocks
+    if width > 1 and network.n_nodes * width**2 <= limit:
+        yield _corners(network, width, seed, progress)
+
+
+def _corners(network: Network, width: int, seed: int, progress: Progress) -> Ints:
+    ties = network.adjacency()
+    ties = ties + ties.T if network.directed else ties
+    return corner_of_rows(ties, width, np.random.default_rng(derive_seed(seed, "corners")), progress)

@@ -1,21 +1,35 @@
 """The options that the mixed-membership models share."""
 
+from typing import Annotated, Literal
+
 from pydantic import Field
 
 from blockfit.schema import Schema
 
+MOST_COMMUNITIES = 1000
+_LIMITS = (4000, 8e9), (600, 3e10), (150, 1e30)  # so many sweeps, as far as they fit in so many nanoseconds
+
 
 class MixedOptions(Schema):
-    n_communities: int = Field(ge=1, le=1000)
-    concentration: float = Field(default=1, ge=0.01, le=1000)
-    """The sum of the Dirichlet prior's parameters, which counts as so many ties. Larger mixes memberships more."""
-    max_iterations: int = Field(default=500, ge=1, le=10_000)
-    """The most sweeps over the nodes."""
+    n_communities: Annotated[int, Field(ge=1, le=MOST_COMMUNITIES)] | Literal["auto"]
+    """How many communities, or "auto" to choose by held-out likelihood."""
+    degree_corrected: bool = True
+    """Give each node a factor, with mean 1, that scales its ties. Without it, communities tend to gather the hubs."""
+    max_iterations: int | None = Field(default=None, ge=1, le=100_000)
+    """The most sweeps of the sampler. By default 4,000 for small data, falling to 150 for the largest."""
     tolerance: float | None = Field(default=None, ge=0, lt=1)
-    """Stop when a sweep gains no more log-likelihood than this for each tie. By default 1e-5 up to 10,000 nodes times
-    communities, and then rising in proportion, to 1e-3 from 1,000,000 on."""
+    """A rate of B has settled once it has 20 effective draws, or once its Monte Carlo error is this share of it, by
+    default 0.002. The sampler stops when nine rates in ten have."""
 
-    def gain_a_tie(self, n_nodes: int) -> float:
-        if self.tolerance is not None:
-            return self.tolerance
-        return min(max(1e-9 * n_nodes * self.n_communities, 1e-5), 1e-3)
+    @property
+    def relative_error(self) -> float:
+        return 0.002 if self.tolerance is None else self.tolerance
+
+    def most_sweeps(self, work: float) -> int:
+        """`work` is about the nanoseconds of a sweep."""
+        return self.max_iterations or max(min(sweeps, 50 * round(time / work / 50)) for sweeps, time in _LIMITS)
+
+
+class DirichletOptions(MixedOptions):
+    concentration: float | None = Field(default=None, ge=0.01, le=1000)
+    """The sum of the Dirichlet prior's parameters. Larger mixes memberships more. By default it is estimated."""

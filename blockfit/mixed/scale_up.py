@@ -31,9 +31,8 @@ class Estimator:
     number of people form a class, and a class's degrees have one divisor. So no sum visits the counts that are zero.
     """
 
-    def __init__(self, survey: Survey, population: int, top_code: int | None) -> None:
-        counts = sparse.csr_array(survey.counts.minimum(top_code) if top_code else survey.counts)
-        sizes, n_rows = np.nan_to_num(survey.sizes), len(survey.ids)
+    def __init__(self, survey: Survey, population: int) -> None:
+        counts, sizes, n_rows = survey.counts, np.nan_to_num(survey.sizes), len(survey.ids)
         seen, asked = counts @ survey.known.astype(float), sizes.sum() - survey.missing @ sizes
         weights = np.ones(n_rows) if survey.weights is None else survey.weights
         self.degrees = population * seen / np.where(asked > 0, asked, np.nan)
@@ -60,10 +59,8 @@ class Estimator:
         return np.column_stack([sizes.T, degrees / np.where(respondents > 0, respondents, np.nan)])
 
 
-def scale_up(
-    survey: Survey, population: int, top_code: int | None, n_resamples: int, seed: int, progress: Progress
-) -> ScaleUp:
-    estimator, n_rows = Estimator(survey, population, top_code), len(survey.ids)
+def scale_up(survey: Survey, population: int, n_resamples: int, seed: int, progress: Progress) -> ScaleUp:
+    estimator, n_rows = Estimator(survey, population), len(survey.ids)
     meter, at_once = Meter(progress, "bootstrap", n_resamples), min(max(_WEIGHTS_A_PIECE // n_rows, 4), _MOST_AT_ONCE)
 
     def resample(first: int) -> Floats:

@@ -35,6 +35,27 @@ class Survey:
     def known(self) -> Flags:
         return ~np.isnan(self.sizes)
 
+    @property
+    def n_groups_with_members(self) -> int:
+        return int(np.count_nonzero(np.bincount(self.own_groups + 1)[1:]))
+
+    def importance(self) -> Floats:
+        """The weights, scaled to add up to Kish's effective sample size."""
+        if self.weights is None:
+            return np.ones(len(self.ids))
+        relative = self.weights / self.weights.max()
+        return relative * relative.sum() / np.square(relative).sum()
+
+    def of_respondents(self, rows: Ints) -> Self:
+        return replace(
+            self,
+            ids=self.ids.gather(rows),
+            counts=self.counts[rows],
+            missing=self.missing[rows],
+            own_groups=self.own_groups[rows],
+            weights=None if self.weights is None else self.weights[rows],
+        )
+
     def of_known_groups(self) -> Self:
         if (known := self.known).all():
             return self

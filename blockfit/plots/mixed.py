@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from blockfit.arrays import Floats, Ints
+from blockfit.mixed.choice import TriedCount
 from blockfit.mixed.stored import stored_matrix, stored_means
 from blockfit.plots.block_models import block_matrix
 from blockfit.plots.blocks import MOST_NAMED, name_ticks
@@ -15,9 +16,10 @@ _MOST_ROWS = 600
 
 
 def memberships(tables: Mapping[str, pl.DataFrame], width: int) -> Figure:
-    nodes = tables["blocks"]["node"]
-    step = -(-len(nodes) // _MOST_ROWS)
-    return _mixes(stored_means(tables, width, step), nodes.gather_every(step), "node", step)
+    assigned = tables["blocks"].drop_nulls("block")
+    step = -(-len(assigned) // _MOST_ROWS)
+    means = stored_means({"blocks": assigned, "memberships": tables["memberships"]}, width, step)
+    return _mixes(means, assigned["node"].gather_every(step), "node", step)
 
 
 def group_mixes(table: pl.DataFrame) -> Figure:
@@ -39,6 +41,16 @@ def community_matrix(tables: Mapping[str, pl.DataFrame]) -> Figure:
 def by_sweep(values: list[float], what: str) -> Figure:
     whole, axes = panel(f"{what}, by sweep", "Sweep", what)
     axes.plot(np.arange(len(values)) + 1, values, color=ACCENT, marker="o" if len(values) <= 60 else "", markersize=3.5)
+    whole_numbers(axes.xaxis)
+    return whole
+
+
+def counts_tried(tried: list[TriedCount]) -> Figure:
+    """The few that are far behind would flatten the rest, so the scale is logarithmic beyond the errors."""
+    whole, axes = panel("Held-out likelihood by number of communities", "Communities", "Log-likelihood, less the best")
+    counts, losses, errors = np.array([(each.n_communities, each.loss, each.std_error) for each in tried]).T
+    axes.errorbar(counts, -losses, errors, color=ACCENT, marker="o", markersize=3.5)
+    axes.set_yscale("symlog", linthresh=float(np.median(errors)) or 1.0)
     whole_numbers(axes.xaxis)
     return whole
 

@@ -10,7 +10,7 @@ from blockfit.arrays import Floats, NamedArrays
 from blockfit.chunks import chunks
 from blockfit.ergms.sampler.draws import Draws
 from blockfit.mixed.pairs import draw_events
-from blockfit.mixed.rows import means_of
+from blockfit.mixed.priors import means_of
 from blockfit.mixed.survey import Survey
 from blockfit.progress import Meter, Progress
 from blockfit.rng import derive_seed

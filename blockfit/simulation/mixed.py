@@ -8,7 +8,7 @@ import polars as pl
 
 from blockfit.arrays import Floats, Ints
 from blockfit.mixed.pairs import draw_ties, pair_rates
-from blockfit.mixed.stored import stored_matrix, stored_means
+from blockfit.mixed.stored import stored_factors, stored_matrix, stored_means
 from blockfit.progress import Progress
 from blockfit.simulation.models import IndependentModel, Predictor
 from blockfit.threads import one_blas_thread, thread_count
@@ -16,11 +16,17 @@ from blockfit.threads import one_blas_thread, thread_count
 
 @dataclass(frozen=True)
 class MixedModel(IndependentModel):
-    """P(tie i, j) = min(1, d_i pi_i' B pi_j), times d_j too if undirected. `blocks` are the largest communities."""
+    """P(tie i, j) = min(1, d_i d_j pi_i' B pi_j). `blocks` are the largest communities.
+
+    In a directed network d_j is the factor of the ties received, which a survey does not have.
+    """
 
     tables: Mapping[str, pl.DataFrame]
-    width: int
     expected_ties: float
+
+    @property
+    def width(self) -> int:
+        return len(stored_matrix(self.tables))
 
     @property
     def likely_ties(self) -> float:
@@ -39,7 +45,8 @@ class MixedModel(IndependentModel):
         return lambda sources, targets: np.minimum(pair_rates(left, right, sources, targets, progress), 1)
 
     def _factors(self) -> tuple[Floats, Floats]:
-        means, matrix, nodes = stored_means(self.tables, self.width), stored_matrix(self.tables), self.tables["blocks"]
-        scaled = means * nodes["degree_factor"].to_numpy()[:, None] if "degree_factor" in nodes else means
+        means, matrix = stored_means(self.tables, self.width), stored_matrix(self.tables)
+        factors, directed = stored_factors(self.tables["blocks"]), self.network.directed
+        receiving = means if directed and factors.shape[1] == 1 else means * factors[:, -1:]
         with one_blas_thread():
-            return (scaled @ matrix, means) if self.network.directed else (scaled @ ((matrix + matrix.T) / 2), scaled)
+            return means * factors[:, :1] @ (matrix if directed else (matrix + matrix.T) / 2), receiving

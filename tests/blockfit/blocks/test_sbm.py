@@ -78,13 +78,24 @@ def test_each_pair_is_drawn_at_its_probability(directed):
 def test_a_sweep_finds_the_number_of_blocks_and_blocks_that_avoid_themselves():
     matrix = [[0.01, 0.3, 0.02], [0.3, 0.01, 0.02], [0.02, 0.02, 0.3]]
     network = blockfit.simulate(block_sizes=[50, 40, 30], block_matrix=matrix).drawn_network()
-    fit = blockfit.sbm(network, sweep=[1, 2, 3, 4])
+    fit = blockfit.sbm(network, sweep=[1, 2, 3, 4], degree_corrected=False)
     assert fit.clustering.n_blocks == 3
     assert fit.icl == min(tried.icl for tried in fit.sweep)
     assert fit.sweep[0].log_likelihood == pytest.approx(blockfit.er(network).log_likelihood)
     assert adjusted_rand(fit.tables["blocks"]["block"].to_numpy(), network.attribute("block").to_numpy()) > 0.97
     assert fit.plot("sweep").axes[0].get_xlabel() == "Blocks"
     assert blockfit.gof(fit, n_simulations=30).verdict.startswith("Nothing fits clearly badly")
+
+
+@pytest.mark.parametrize("spec", [{"n_blocks": 2}, {"sweep": [1, 2, 3, 4]}])
+def test_by_default_hubs_hide_no_blocks(spec):
+    random, blocks = np.random.default_rng(0), np.arange(400) % 2
+    factors = random.lognormal(-0.3, 0.8, 400)
+    chances = np.outer(factors, factors) * np.where(blocks[:, None] == blocks, 0.08, 0.015)
+    network = blockfit.Network.from_ties(400, *np.nonzero(np.triu(random.random((400, 400)) < chances)), directed=False)
+    fit = blockfit.sbm(network, **spec)
+    assert adjusted_rand(fit.tables["blocks"]["block"].to_numpy(), blocks) > 0.8
+    assert (fit.spec.degree_corrected, blockfit.sbm(network, clustering_id=fit).spec.degree_corrected) == (True, False)
 
 
 def test_many_blocks_list_only_pairs_with_ties():

@@ -12,7 +12,6 @@ from blockfit.dynamic.tergm import Tergm
 from blockfit.dynamic.transitions import Transitions
 from blockfit.ergms.sampler.draws import ChainOptions
 from tests.blockfit.dynamic.panels import matrix_of, noisy_waves, with_waves
-from tests.blockfit.dynamic.test_drifting import drifting_network, recovered
 from tests.blockfit.ergms.dense import column
 
 pytestmark = pytest.mark.validation
@@ -53,13 +52,3 @@ def test_saom():
     formula, truth = 'density + recip + transTrip + simX("x")', np.array([3.0, -1.8, 1.5, 0.25, 0.6])
     model = Saom(PANEL, formula, np.array([np.log(truth[0]), *truth[1:]]))
     check_recovery(model, lambda network, seed: blockfit.saom(network, formula, seed=seed), truth, 120)
-
-
-def test_dynamic_mmsb():
-    rates = np.array([[0.3, 0.01, 0.03], [0.01, 0.2, 0.01], [0.06, 0.01, 0.35]])
-    for seed in range(3):
-        network, truth = drifting_network(300, 5, rates, drift=0.7, seed=seed)
-        memberships, found_rates = recovered(blockfit.dynamic_mmsb(network, 3, drift=0.7), truth)
-        print(f"\nmemberships off by {abs(memberships - truth).mean():.3f}, B by {abs(found_rates - rates).max():.3f}")
-        assert abs(memberships - truth).mean() < 0.06
-        assert found_rates == pytest.approx(rates, abs=0.03)

@@ -1,4 +1,4 @@
-"""Every stage of the mixed-membership kinds can be canceled, and none goes long without asking."""
+"""Every stage of the mixed-membership kinds can be canceled, none goes long without asking, and chains resume."""
 
 import time
 
@@ -34,7 +34,7 @@ class Watch(Progress):
             raise CanceledError
 
 
-def job(kind, n_nodes, monkeypatch):
+def job(kind, n_nodes, monkeypatch, **spec):
     """On ten blocks, each of five groups."""
     monkeypatch.setenv("BLOCKFIT_THREADS", "1")
     random = np.random.default_rng(1)
@@ -44,7 +44,7 @@ def job(kind, n_nodes, monkeypatch):
     if kind == "dynamic_mmsb":
         ties = {"source": network.sources, "target": network.targets, "wave": np.arange(network.n_edges) % 2}
         network = blockfit.read_network(pl.DataFrame(ties), directed=False)
-    return lambda progress: blockfit.analyse(kind, network_id=network, progress=progress, **JOBS[kind])
+    return lambda progress: blockfit.analyse(kind, network_id=network, progress=progress, **JOBS[kind] | spec)
 
 
 @pytest.mark.parametrize("kind", JOBS)
@@ -55,6 +55,30 @@ def test_a_job_ends_at_whichever_check_cancels_it(kind, monkeypatch):
         with pytest.raises(CanceledError):
             run(watch := Watch(allowed))
         assert len(watch.times) == allowed + 1
+
+
+class Keeper(Progress):
+    """Keeps the chain's state after its fourth sweep, and counts the sweeps."""
+
+    def __init__(self, saved=None):
+        self.saved, self.n_sweeps = saved, 0
+
+    def checkpoint(self, name, state):
+        self.n_sweeps += 1
+        if self.n_sweeps == 4 and not self.saved:
+            self.saved = {name: {key: array.copy() for key, array in state().items()}}
+
+    def restore(self, name):
+        return (self.saved or {}).get(name)
+
+
+@pytest.mark.parametrize("kind", ["mmsb", "ard_mmsb", "dynamic_mmsb"])
+def test_a_chain_that_resumes_gives_the_same_result(kind, monkeypatch):
+    run = job(kind, 200, monkeypatch, max_iterations=12, n_communities=4)
+    whole, resumed = run(first := Keeper()), run(second := Keeper(first.saved))
+    assert (first.n_sweeps, second.n_sweeps) == (12, 8)
+    assert resumed.result == whole.result
+    assert all(table.equals(resumed.tables[name]) for name, table in whole.tables.items())
 
 
 @pytest.mark.validation

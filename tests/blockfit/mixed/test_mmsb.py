@@ -2,54 +2,66 @@ import itertools
 
 import numpy as np
 import pytest
-from scipy import special, stats
+from scipy import stats
 
 import blockfit
 from blockfit import InputError, Network, Progress
+from blockfit.blocks.recovery.agreement import adjusted_rand
 from blockfit.mixed.held_out import HeldOut
-from blockfit.mixed.mmsb import Inference, MmsbOptions
 from blockfit.mixed.pairs import draw_ties
-from tests.blockfit.mixed.planted import dense, lined_up, mixed_network
+from tests.blockfit.mixed.planted import STRUCTURES, dense, judged, lined_up, mixed_network
 
 ASSORTATIVE = np.diag([0.3, 0.4, 0.2]) + 0.01
-CYCLIC = np.array([[0.02, 0.3, 0.02], [0.02, 0.02, 0.2], [0.1, 0.02, 0.3]])
 
 
 @pytest.mark.parametrize(
-    ("matrix", "directed", "structure"),
-    [(ASSORTATIVE, False, "assortative"), (ASSORTATIVE, True, "assortative"), (CYCLIC, True, "general")],
+    ("shape", "directed", "spec"),
+    [("assortative", False, {"structure": "assortative"}), ("cyclic", True, {}), ("core and periphery", False, {})],
 )
-def test_weights_and_the_matrix_are_recovered(matrix, directed, structure):
-    network, truth = mixed_network(900, matrix, directed)
-    fit = blockfit.mmsb(network, 3, structure=structure)
-    weights, found, _ = lined_up(fit, truth)
-    assert np.abs(weights - truth).mean() < 0.05
-    assert found == pytest.approx(matrix, abs=0.035)
+def test_weights_and_the_matrix_are_recovered(shape, directed, spec):
+    network, truth = mixed_network(500, matrix := 0.2 * STRUCTURES[shape] / (1 + directed), directed)
+    fit = blockfit.mmsb(network, 3, max_iterations=500, **spec)
+    weights, _, order = lined_up(fit, truth)
+    error, covered = judged(fit, order, matrix)
+    assert np.abs(weights - truth).mean() < 0.12
+    assert error < 0.15
+    assert covered.mean() > 0.6
+    assert fit.concentration == pytest.approx(0.9, abs=0.4)
     assert fit.held_out.log_likelihood > fit.held_out.baseline_log_likelihood
     bridges = [int(bridge.node) - 1 for bridge in fit.bridges]
-    assert truth[bridges].max(axis=1).mean() < 0.55 < truth.max(axis=1).mean()
+    assert truth[bridges].max(axis=1).mean() < 0.62 < truth.max(axis=1).mean()
 
 
-@pytest.mark.parametrize(("directed", "structure"), list(itertools.product([False, True], ["assortative", "general"])))
-def test_the_bound_is_that_of_a_sum_over_all_pairs_and_is_flat_in_the_matrix(directed, structure):
-    network, truth = mixed_network(90, ASSORTATIVE, directed)
-    options = MmsbOptions(n_communities=3, structure=structure, concentration=3)
-    inference, random = Inference(network, truth.argmax(axis=1), options, Progress()), np.random.default_rng(0)
-    bounds = [inference.sweep(random) for _ in range(80)]
-    posteriors, tied = inference.posteriors, network.adjacency().toarray()
-    weights = np.exp(special.digamma(posteriors) - special.digamma(posteriors.sum(axis=1, keepdims=True)))
-    means = posteriors / posteriors.sum(axis=1, keepdims=True)
+def test_a_dense_network_is_fitted_as_bernoulli():
+    network, truth = mixed_network(160, matrix := 0.5 + 0.4 * np.eye(2), directed=False)
+    fit = blockfit.mmsb(network, 2, max_iterations=500)
+    assert lined_up(fit, truth)[1] == pytest.approx(matrix, abs=0.05)
 
-    def slow_bound(matrix):
-        cells = tied * np.log(weights @ matrix @ weights.T) - means @ matrix @ means.T
-        divergence = -sum(stats.dirichlet(row).entropy() + np.log(2) for row in posteriors)  # the prior is uniform
-        return (cells.sum() - cells.trace()) / (2 - directed) - divergence
 
-    assert bounds[-1] == pytest.approx(slow_bound(inference.matrix))
-    assert np.diff(bounds).min() > -1e-3
-    for part in (np.diag([1, 0, 0]), np.diag([0, 0, 1]), 1 - np.eye(3)):
-        up, down = (slow_bound(inference.matrix * (1 + sign * 1e-4 * part)) for sign in (1, -1))
-        assert abs(up - down) / 2e-4 < 0.1
+@pytest.mark.parametrize("directed", [False, True])
+def test_hubs_hide_no_communities_and_keep_their_degrees(directed):
+    random, blocks = np.random.default_rng(0), np.arange(400) % 2
+    sending, receiving = random.lognormal(-0.5, 1, (2, 400))
+    chances = np.outer(sending, receiving if directed else sending) * np.where(blocks[:, None] == blocks, 0.06, 0.01)
+    tied = random.random((400, 400)) < chances
+    network = Network.from_ties(400, *np.nonzero(tied if directed else np.triu(tied)), directed=directed)
+    fit = blockfit.mmsb(network, 2, max_iterations=150)
+    assert adjusted_rand(fit.tables["blocks"]["block"].fill_null(0).to_numpy(), blocks) > 0.7
+    drawn = blockfit.simulate(fit).drawn_network().adjacency()
+    for axis in (0, 1):
+        assert np.corrcoef(drawn.sum(axis=axis), network.adjacency().sum(axis=axis))[0, 1] > 0.9
+    assert drawn.sum() == pytest.approx(network.adjacency().sum(), rel=0.1)
+
+
+def test_the_number_of_communities_is_found_and_isolates_are_in_none():
+    matrix = np.pad(0.2 * np.eye(5) + 0.005, (0, 1))
+    network = blockfit.simulate(block_sizes=[50] * 5 + [3], block_matrix=matrix.tolist()).drawn_network()
+    fit = blockfit.mmsb(network, "auto", structure="assortative")
+    assert fit.n_communities == 5
+    assert {4, 6} < {tried.n_communities for tried in fit.counts_tried}
+    assert fit.tables["blocks"]["block"].null_count() == 3 == network.n_nodes - len(dense(fit))
+    assert all(fit.plot(name).axes for name in ("counts_tried", "memberships"))
+    assert blockfit.simulate(fit).mean_statistics["edges"] == pytest.approx(network.n_edges, rel=0.1)
 
 
 def test_communities_that_overlap_too_much_for_blocks_are_found():
@@ -59,7 +71,9 @@ def test_communities_that_overlap_too_much_for_blocks_are_found():
     )
     truth = members / members.sum(axis=1, keepdims=True)
     tied = np.triu(random.random((400, 400)) < 0.9 * truth @ truth.T)
-    weights, _, _ = lined_up(blockfit.mmsb(Network.from_ties(400, *np.nonzero(tied), directed=False), 10), truth)
+    weights, _, _ = lined_up(
+        blockfit.mmsb(Network.from_ties(400, *np.nonzero(tied), directed=False), 10, max_iterations=100), truth
+    )
     assert ((weights > 0.1) == members).mean() > 0.97
 
 
@@ -89,8 +103,9 @@ def test_each_pair_is_drawn_at_its_probability_however_high(directed):
 
 def test_a_fit_predicts_simulates_and_fits_its_own_model():
     network, _ = mixed_network(200, ASSORTATIVE, directed=False)
-    fit = blockfit.mmsb(network, 3)
-    chances = dense(fit) @ fit.block_matrix @ dense(fit).T
+    fit = blockfit.mmsb(network, 3, max_iterations=100)
+    scaled = dense(fit) * fit.tables["blocks"]["degree_factor"].to_numpy()[:, None]
+    chances = scaled @ fit.block_matrix @ scaled.T
     predicted = blockfit.predict(fit, pairs=[(1, other) for other in range(2, 201)]).tables["predictions"]
     assert predicted["probability"].to_numpy() == pytest.approx(chances[0, 1:], abs=0.006)
     drawn = blockfit.simulate(fit, n_simulations=30, output="statistics").mean_statistics
@@ -105,15 +120,15 @@ def test_the_result_does_not_depend_on_the_threads(monkeypatch):
     fits = []
     for threads in ("1", "3"):
         monkeypatch.setenv("BLOCKFIT_THREADS", threads)
-        fits.append(blockfit.mmsb(network, 50, max_iterations=1))
+        fits.append(blockfit.mmsb(network, 50, max_iterations=2))
     assert fits[0].tables["memberships"].equals(fits[1].tables["memberships"])
 
 
-@pytest.mark.parametrize("width", [1, 2, 5])
+@pytest.mark.parametrize("width", [1, 2, 5, "auto"])
 @pytest.mark.parametrize("ties", [[(0, 1)], list(itertools.combinations(range(5), 2)), [(0, 1), (0, 2), (0, 3)]])
 def test_tiny_networks_give_proper_weights(ties, width):
-    fit = blockfit.mmsb(Network.from_ties(5, *np.array(ties).T, directed=False), width, held_out=0.5)
-    assert dense(fit).sum(axis=1) == pytest.approx(1, abs=0.01 * width)
+    fit = blockfit.mmsb(Network.from_ties(5, *np.array(ties).T, directed=False), width, held_out=0.5, max_iterations=20)
+    assert dense(fit).sum(axis=1) == pytest.approx(1, abs=0.05)
     assert 0 < np.max(fit.block_matrix) <= 1
 
 

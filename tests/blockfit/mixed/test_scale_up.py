@@ -36,10 +36,40 @@ def test_estimates_are_those_of_the_formulas(top_code):
         )
 
 
-def test_intervals_cover_the_truth_as_often_as_they_say():
-    results = [blockfit.scale_up(drawn(seed), n_resamples=300) for seed in range(200)]
-    for truth, estimates in ((8000, [r.hidden_groups[0] for r in results]), (250, [r.mean_degree for r in results])):
-        assert 0.9 <= np.mean([each.ci_low <= truth <= each.ci_high for each in estimates]) <= 0.99
+def clumped(seed, overdispersions, n_rows=100, hidden=2000):
+    """From the overdispersed model, with a mean degree of 300. The last group is hidden."""
+    random, sizes = np.random.default_rng(seed), np.append(np.tile(SIZES, 2), hidden)
+    degrees = 300 * random.lognormal(-0.18, 0.6, n_rows)
+    omegas = np.broadcast_to(overdispersions, len(sizes))
+    counts = random.negative_binomial(np.outer(degrees, sizes / 1e6) / (omegas - 1), 1 / omegas)
+    return survey_of(counts, [*sizes[:-1], np.nan], population_size=10**6), degrees
+
+
+def test_the_overdispersed_model_recovers_its_parameters():
+    omegas = np.append(np.tile([1.5, 3], 5), 10)
+    survey, degrees = clumped(1, omegas, 1500)
+    ratios, model = (
+        blockfit.scale_up(survey, estimator=name, n_resamples=100) for name in ("killworth", "overdispersed")
+    )
+    assert model.tables["groups"]["overdispersion"].to_numpy() == pytest.approx(omegas, rel=0.25)
+    assert model.hidden_groups[0].estimate == pytest.approx(2000, rel=0.2)
+    assert model.mean_degree.estimate == pytest.approx(degrees.mean(), rel=0.03)
+    errors = [np.square(fit.tables["degrees"]["degree"].to_numpy() - degrees).mean() for fit in (ratios, model)]
+    assert errors[1] < 0.9 * errors[0]
+
+
+@pytest.mark.validation
+@pytest.mark.parametrize("design", ["weighted", "all overdispersed", "hidden overdispersed"])
+def test_intervals_cover_the_truth_as_often_as_they_say(design):
+    omegas = 10 if design == "all overdispersed" else [1.01] * 10 + [10]
+    truths = (8000, 250) if design == "weighted" else (2000, 300)
+    surveys = (drawn(seed) if design == "weighted" else clumped(seed, omegas)[0] for seed in range(200))
+    results = [blockfit.scale_up(survey, n_resamples=300) for survey in surveys]
+    for truth, found in zip(
+        truths, ([r.hidden_groups[0] for r in results], [r.mean_degree for r in results]), strict=True
+    ):
+        print(design, truth, covered := np.mean([each.ci_low <= truth <= each.ci_high for each in found]))
+        assert 0.92 <= covered < 1
 
 
 def test_what_cannot_be_estimated_is_null_with_its_reason():
@@ -50,3 +80,4 @@ def test_what_cannot_be_estimated_is_null_with_its_reason():
     assert (found.known_groups[0].estimate, found.known_groups_error, found.mean_degree.estimate) == (None, None, 20)
     assert "for an interval" in found.warnings[0]
     assert "Nobody reported" in found.warnings[1]
+    assert found.hidden_groups[0].ci_low == 0 < found.hidden_groups[0].ci_high

@@ -1,0 +1,270 @@
+"""The Gibbs samplers of the mixed-membership block model."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from blockfit.arrays import Bits, Floats, Ints, NamedArrays
+from blockfit.chunks import chunks
+from blockfit.mixed import urns
+from blockfit.mixed.chain import Chain
+from blockfit.mixed.options import DirichletOptions
+from blockfit.mixed.priors import FIRST_CONCENTRATION, PRIOR_TIES, draw_concentration, draw_shares, factor_shape
+from blockfit.mixed.urns import EXCESS, LIKELIHOOD, PLAIN, RECEIVED, SENT, SQUARES, Matrix, Prior, Sums, Urns
+from blockfit.network.network import Network
+from blockfit.progress import Progress
+from blockfit.rng import stream
+
+SPARE_SLOTS = 8
+_LOOSE_CONCENTRATION = 2.0
+_FACTOR_ROUNDS = 12
+
+
+def degrees_by_role(network: Network) -> Ints:
+    """A column of degrees; or, if directed, one of ties sent and one of ties received."""
+    both = np.column_stack([np.bincount(end, minlength=network.n_nodes) for end in (network.sources, network.targets)])
+    return both if network.directed else both.sum(axis=1, keepdims=True)
+
+
+def sweep_work(network: Network, width: int, general: bool) -> float:
+    return 30.0 * network.n_edges + 150.0 * network.n_nodes + 100.0 * general * width**2 + 3e5
+
+
+class TieChain(Chain):
+    """Ties are Poisson with mean d_i d_j pi_i' B pi_j. Starts with each node wholly in its block.
+
+    B's free entries are its rows, one after the other, if it is `general`; or else its diagonal and the rate between.
+    """
+
+    def __init__(
+        self, network: Network, blocks: Ints, width: int, general: bool, options: DirichletOptions, progress: Progress
+    ) -> None:
+        self.network, self.width, self.general = network, width, general
+        self._options, self._progress = options, progress
+        n_nodes, degrees = network.n_nodes, degrees_by_role(network)
+        self.work = sweep_work(network, width, general)
+        self._totals = degrees.sum(axis=1)
+        starts = np.append(0, np.cumsum(np.minimum(self._totals + SPARE_SLOTS, width)))
+        slots, factors = np.zeros(starts[-1], urns.SLOT), np.ones(degrees.shape)
+        slots["community"][starts[:-1]], slots["ends"][starts[:-1]] = blocks, self._totals
+        self.urns = Urns(starts, np.ones(n_nodes, np.int32), slots, degrees, factors)
+        self._places, self._means = np.zeros((network.n_edges, 2), np.int16), np.zeros(len(slots), urns.MEAN)
+        self._running = np.empty(width)
+
+        sizes = np.bincount(blocks, minlength=width)
+        self._weights = (options.concentration or FIRST_CONCENTRATION) * (sizes + 1) / (n_nodes + width)
+        self._shape, self._kept = np.array([1.0 * options.degree_corrected]), np.zeros(3)
+        self._ties, self._loads = self._block_counts(blocks, network.n_edges), np.zeros((2, width))
+        self._rates, self._scales = np.ones((2, len(self._ties)))
+        own = np.diag(sizes) if general else sizes[None]
+        masses = np.tile(sizes.astype(float), (3, 1))
+        self._draw_rates(Sums(masses, np.stack([own, own]), np.full(1, n_nodes), np.zeros(3)), np.random.default_rng(0))
+
+    def sweep(self, seed: int) -> float:
+        random, state = np.random.default_rng(seed), stream(seed)
+        self._ties[:] = self._draw_ends(0, self.network.n_edges, self._rates, state)
+        sums = self._draw_nodes(state)
+        likelihood = self._draw_rates(sums, random) + sums.moments[LIKELIHOOD]
+        if self._options.degree_corrected:
+            self._shape[0] = factor_shape(sums.moments[EXCESS], sums.moments[SQUARES])
+        self._draw_prior(random, state)
+        return float(likelihood)
+
+    def loosen(self) -> None:
+        """For the next sweep, let every community in at every node."""
+        self._weights[:] = _LOOSE_CONCENTRATION / self.width
+
+    def rates(self) -> Floats:
+        """On the scale on which each community's factors have a mean of 1."""
+        return self._rates * self._scales
+
+    def keep(self, weight: float) -> None:
+        """The weights are summed, with factors that grow so as to give the same means."""
+        added = self._kept[0] * weight / (1 - weight) if weight < 1 else 1.0
+        self._kept[0] += added
+        self._kept[1:] += weight * (np.array([self._weights.sum(), self._shape[0]]) - self._kept[1:])
+        for first, last in self._runs():
+            urns.keep_weights(self.urns, first, last, self._means, added)
+
+    def state(self) -> NamedArrays:
+        names = "places", "totals", "weights", "shape", "kept", "loads", "scales", "rates"
+        records = {"slots": self.urns.slots.view(np.int32), "means": self._means.view(np.int32)}
+        own = {"used": self.urns.used, "factors": self.urns.factors}
+        return {name: getattr(self, f"_{name}") for name in names} | records | own
+
+    @property
+    def concentration(self) -> float:
+        return float(self._kept[1])
+
+    @property
+    def degree_shape(self) -> float | None:
+        return float(self._kept[2]) or None
+
+    def means(self) -> sparse.csr_array:
+        """The posterior means of the weights."""
+        held, shape = np.flatnonzero(self._means["weight"]), (self.network.n_nodes, self.width)
+        cells, starts = self._means[held], np.searchsorted(held, self.urns.starts)
+        weights = cells["weight"].astype(float)
+        weights /= np.repeat(np.add.reduceat(weights, starts[:-1]), np.diff(starts))
+        return sparse.csr_array((weights, cells["community"].copy(), starts), shape)
+
+    def factors(self, means: sparse.csr_array, rates: Floats) -> Floats:
+        """The degree factors' posterior means at these weights and free entries of B, with a column for each role."""
+        degrees, factors, shape = self.urns.degrees, np.ones(self.urns.degrees.shape), self.degree_shape or 0.0
+        for _ in range(_FACTOR_ROUNDS if shape else 0):
+            self._progress.check()
+            loads = means @ self._times(rates, factors[:, -1] @ means, factors[:, SENT] @ means).T
+            factors = np.sqrt(factors * (shape + degrees) / (shape + loads[:, : degrees.shape[1]]))
+        return factors
+
+    def square(self, entries: Floats) -> Floats:
+        """B, from its free entries."""
+        if self.general:
+            return entries.reshape(self.width, self.width)
+        return np.where(np.eye(self.width, dtype=bool), entries[:-1], entries[-1])
+
+    def chances(self, sources: Ints, targets: Ints) -> Floats:
+        """The pairs' rates at the present draw."""
+        found = np.empty(len(sources))
+        urns.write_chances(self.urns, sources, targets, *self._model(self._rates), self._totals, self._running, found)
+        return found
+
+    def extended_to(self, network: Network, progress: Progress) -> "TieChain":
+        """This chain, on more ties among the same nodes. The new ties' ends start in the first slots."""
+        slots, starts = self.urns.slots, self.urns.starts
+        chain = TieChain(network, slots["community"][starts[:-1]], self.width, self.general, self._options, progress)
+        for name in ("weights", "shape", "loads", "rates"):
+            chain.state()[name][:] = self.state()[name]
+        chain.urns.used[:], chain.urns.factors[:] = self.urns.used, self.urns.factors
+        chain.urns.slots[:] = 0
+        for place in range(self.urns.used.max()):
+            nodes = np.flatnonzero(self.urns.used > place)
+            chain.urns.slots[chain.urns.starts[nodes] + place] = slots[starts[nodes] + place]
+        known = self.network.holds(network.sources, network.targets)
+        chain._places[known] = self._places
+        for end in (network.sources[~known], network.targets[~known]):
+            np.add.at(chain.urns.slots["ends"], chain.urns.starts[end], 1)
+        slot_pairs = self.urns.used[network.sources].astype(float) @ self.urns.used[network.targets]
+        chain.work += 4 * slot_pairs + 150 * float(self.urns.used.sum())
+        return chain
+
+    def _runs(self) -> Iterator[tuple[int, int]]:
+        return chunks(self.network.n_nodes, 20 * self.network.n_nodes, self._progress)
+
+    def _block_counts(self, blocks: Ints, n_ties: int) -> Floats:
+        """Of the first so many ties, how many fall to each free entry of B."""
+        width, sending = self.width, blocks[self.network.sources[:n_ties]].astype(np.int64)
+        receiving = blocks[self.network.targets[:n_ties]]
+        cells = sending * width + receiving if self.general else np.where(sending == receiving, sending, width)
+        return np.bincount(cells, minlength=width**2 if self.general else width + 1).astype(float)
+
+    def _model(self, rates: Floats) -> tuple[Matrix, Prior]:
+        reach = self._times(rates, self._weights, self._weights)
+        prior = Prior(self._weights, np.cumsum(self._weights), reach, np.cumsum(self._weights * reach[SENT]))
+        if self.general:
+            return Matrix(self.square(rates), np.empty(0), 0.0), prior
+        return Matrix(np.empty((0, 0)), rates[:-1], float(rates[-1])), prior
+
+    def _times(self, rates: Floats, sent_to: Floats, received_from: Floats) -> Floats:
+        """B times the first, and B' times the second."""
+        if self.general:
+            return np.array([self.square(rates) @ sent_to, received_from @ self.square(rates)])
+        both = np.array([sent_to, received_from])
+        return both * rates[:-1] + (both.sum(axis=1, keepdims=True) - both) * rates[-1]
+
+    def _draw_ends(self, start: int, stop: int, rates: Floats, state: Bits) -> Floats:
+        """Of a range of the ties. Returns how many fall to each free entry of B."""
+        model, ties = self._model(rates), np.zeros((self.width if self.general else 1, self.width))
+        for first, last in self._runs():
+            urns.release_slots(self.urns, first, last)
+        for first, last in chunks(stop - start, 2 * (stop - start), self._progress):
+            part = slice(start + first, start + last)
+            ends = self.network.sources[part], self.network.targets[part], self._places[part]
+            urns.draw_ends(self.urns, *ends, *model, ties, self._running, state)
+        return ties.ravel() if self.general else np.append(ties, stop - start - ties.sum())
+
+    def _draw_nodes(self, state: Bits) -> Sums:
+        own, model = np.zeros((2, self.width if self.general else 1, self.width)), self._model(self._rates)
+        sums = Sums(np.zeros((3, self.width)), own, np.zeros(1), np.zeros(3))
+        for first, last in self._runs():
+            urns.draw_nodes(self.urns, first, last, *model, self._loads, self._shape[0], sums, state)
+        return sums
+
+    def _draw_prior(self, random: np.random.Generator, state: Bits) -> None:
+        model, opened, tops = self._model(self._rates), np.zeros(self.width), self._loads.max(axis=1)
+        for first, last in self._runs():
+            urns.draw_unseen(self.urns, first, last, *model, self._loads, tops, opened, self._totals, state)
+        repeats = np.bincount(self._totals)
+        concentration = self._options.concentration or draw_concentration(
+            self._weights.sum(), opened.sum(), repeats, state
+        )
+        self._weights[:] = concentration * draw_shares(1 + opened, random)
+
+    def _pairs(self, sending: Floats, receiving: Floats, own: Floats, own_total: float) -> Floats:
+        """For each free entry, the ordered pairs of distinct nodes."""
+        if self.general:
+            return np.maximum(np.outer(sending, receiving) - own, 0).ravel()
+        within = sending * receiving - own[0]
+        return np.maximum(np.append(within, sending.sum() * receiving.sum() - own_total - within.sum()), 0)
+
+    def _draw_rates(self, sums: Sums, random: np.random.Generator) -> float:
+        """Returns B's part of the log-likelihood."""
+        network, masses, half = self.network, sums.masses, 1 / (2 - self.network.directed)
+        pairs = half * self._pairs(masses[SENT], masses[RECEIVED], sums.own[0], sums.own_total[0])
+        plain = half * self._pairs(masses[PLAIN], masses[PLAIN], sums.own[1], network.n_nodes)
+        # An empty community is expected to be as close-knit as any, and tied to the rest no more than usual.
+        usual = PRIOR_TIES * half * network.n_nodes**2 / network.n_edges
+        prior_pairs = np.where(np.eye(self.width), 1, usual).ravel() if self.general else np.ones(self.width + 1)
+        prior_pairs[-1] = 1 if self.general else usual
+        drawn = random.standard_gamma(self._pooled(self._ties) + PRIOR_TIES) / (self._pooled(pairs) + prior_pairs)
+        self._rates[:] = self._mirrored(drawn) + 1e-100
+        self._scales[:] = self._mirrored((pairs + prior_pairs) / (plain + prior_pairs))
+        self._loads[:] = self._times(self._rates, masses[RECEIVED], masses[SENT])
+        return float(self._ties @ np.log(self._rates) - pairs @ self._rates)
+
+    def _pooled(self, counts: Floats) -> Floats:
+        """An undirected tie counts for both of its entries."""
+        if self.network.directed or not self.general:
+            return counts
+        square = self.square(counts)
+        return (square + square.T - np.diag(square.diagonal())).ravel()
+
+    def _mirrored(self, entries: Floats) -> Floats:
+        if self.network.directed or not self.general:
+            return entries
+        return self._pooled(np.triu(self.square(entries)).ravel())
+
+
+class PairChain(TieChain):
+    """Ties are Bernoulli with probability pi_i' B pi_j, for a dense network. An untied pair is a tie under 1 - B."""
+
+    def __init__(
+        self, network: Network, blocks: Ints, width: int, general: bool, options: DirichletOptions, progress: Progress
+    ) -> None:
+        untied = ~np.eye(network.n_nodes, dtype=bool)
+        untied[network.sources, network.targets] = False
+        sources, targets = np.array(np.nonzero(untied if network.directed else np.triu(untied)), np.int32)
+        every = replace(
+            network, sources=np.append(network.sources, sources), targets=np.append(network.targets, targets)
+        )
+        super().__init__(
+            every, blocks, width, general, options.model_copy(update={"degree_corrected": False}), progress
+        )
+        self._n_ties = network.n_edges
+        self._loads[:], self._scales[:] = 0, 1
+        self._draw_chances(self._block_counts(blocks, self._n_ties), self._ties, np.random.default_rng(0))
+
+    def sweep(self, seed: int) -> float:
+        random, state = np.random.default_rng(seed), stream(seed)
+        tied = self._draw_ends(0, self._n_ties, self._rates, state)
+        pairs = tied + self._draw_ends(self._n_ties, self.network.n_edges, 1 - self._rates, state)
+        self._draw_chances(tied, pairs, random)
+        likelihood = self._draw_nodes(state).moments[LIKELIHOOD]
+        self._draw_prior(random, state)
+        return float(likelihood + tied @ np.log(self._rates) + (pairs - tied) @ np.log1p(-self._rates))
+
+    def _draw_chances(self, tied: Floats, pairs: Floats, random: np.random.Generator) -> None:
+        drawn = random.beta(self._pooled(tied) + PRIOR_TIES, self._pooled(pairs - tied) + PRIOR_TIES)
+        self._rates[:] = self._mirrored(drawn).clip(1e-12, 1 - 1e-12)
