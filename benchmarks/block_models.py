@@ -13,7 +13,7 @@ from functools import partial
 
 import numpy as np
 import polars as pl
-from scipy import sparse
+from scipy import optimize, sparse
 
 import blockfit
 from benchmarks.peers import ari, figures
@@ -76,7 +76,7 @@ def by_ari(truth):
 
 
 def found_blocks(ours, run):
-    return ours.table(run.outcome[0], "blocks")["block"].to_numpy()
+    return ours.table(run.outcome[0], "blocks")["block"].fill_null(0).to_numpy()
 
 
 def planted_blocks(scratch):
@@ -143,15 +143,36 @@ def mixed_membership(scratch):
         yield "mixed membership, planted 20,000", f"{figures(run)}, {quality}", *beside_svinet(run, "planted")
 
 
+def many_communities(scratch):
+    data = Data.planted(1_000_000, scratch, n_blocks=1_000)
+    with serving(data) as ours:
+        run = ours.watched("mmsb", network_id=ours.network_id, n_communities=1_000)
+        quality = by_ari(data.attribute("truth"))(found_blocks(ours, run))
+    yield "mixed membership, planted 1,000,000, 1,000 communities", f"{figures(run)}, {quality}", "not run", ""
+
+
 def citations(n_nodes, n_journals, n_communities, degree):
-    """A directed network in which papers lean to their journals' communities, and 4% of the ties go anywhere."""
+    """A directed network in which papers lean to their journals' communities, and 4% of the ties go anywhere.
+
+    Its true B comes second.
+    """
     random = np.random.default_rng(1)
     journal = random.integers(n_journals, size=n_nodes)
     weights = random.standard_gamma(random.dirichlet(np.full(n_communities, 0.1), n_journals)[journal] + 0.02) + 1e-12
     weights /= weights.sum(axis=1, keepdims=True)
     inside = draw_events(0.96 * degree * weights / weights.sum(axis=0), weights, random, blockfit.Progress())
     ties = np.hstack([inside, random.integers(n_nodes, size=(2, int(0.04 * degree * n_nodes)), dtype=np.int32)])
-    return blockfit.Network.from_ties(n_nodes, *ties, directed=True, journal=journal, truth=weights.argmax(axis=1))
+    network = blockfit.Network.from_ties(n_nodes, *ties, directed=True, journal=journal, truth=weights.argmax(axis=1))
+    return network, np.diag(0.96 * degree / weights.sum(axis=0)) + 0.04 * degree / n_nodes
+
+
+def matrix_score(result, blocks, truth, matrix):
+    """The relative error of a fit's B, and how many entries its intervals cover. Block 0 is the unassigned."""
+    shared = sparse.coo_array((np.ones(len(truth)), (truth, blocks)), (len(matrix), len(matrix) + 1)).toarray()
+    order = optimize.linear_sum_assignment(-shared[:, 1:])[1]
+    found, low, high = (np.array(result[f"block_matrix{end}"])[np.ix_(order, order)] for end in ("", "_low", "_high"))
+    error, covered = np.linalg.norm(found - matrix) / np.linalg.norm(matrix), (low <= matrix) & (matrix <= high)
+    return f"B off by {error:.3f}, {covered.mean():.0%} covered"
 
 
 def upload(ours, network, scratch):
@@ -165,12 +186,13 @@ def upload(ours, network, scratch):
 
 
 def counts(n_nodes, n_journals, scratch, peer=True):
-    network = citations(n_nodes, n_journals, 20, 12.5)
-    judge = by_ari(network.attribute("truth").to_numpy())
+    network, matrix = citations(n_nodes, n_journals, 20, 12.5)
+    judge = by_ari(truth := network.attribute("truth").to_numpy())
     what = f"counts of {n_nodes:,} nodes, {n_journals:,} groups, {network.n_edges:,} ties, 20 communities"
     with serving(SMALL) as ours:
         run = ours.watched("ard_mmsb", network_id=upload(ours, network, scratch), groups="journal", n_communities=20)
-        mine = f"{figures(run)}, {judge(found_blocks(ours, run))}"
+        blocks = found_blocks(ours, run)
+        mine = f"{figures(run)}, {judge(blocks)}, {matrix_score(run.outcome[1], blocks, truth, matrix)}"
     if not peer:
         yield what, mine, "not run", ""
     else:
@@ -188,7 +210,7 @@ def counts_or_ties(scratch):
     """
     with serving(SMALL) as ours:
         for degree, seen in ((25, 1), (10, 1), (5, 1), (25, 0.5), (25, 0.2), (25, 0.1)):
-            whole = citations(10_000, 100, 6, degree)
+            whole, matrix = citations(10_000, 100, 6, degree)
             held = HeldOut.of(whole, 0.1, np.random.default_rng(1))
             asked = whole.ids.is_in(aggregate(whole, "journal", seen, seed=1).ids.implode()).to_numpy()
             among = asked[held.sources] & asked[held.targets]
@@ -206,7 +228,9 @@ def counts_or_ties(scratch):
                 chances = ours.table(ours.client.run("predict", fit_id=run.outcome[0], pairs=pairs)[0], "predictions")
                 score = scored.score(chances["probability"].to_numpy())
                 gain = (score.log_likelihood - score.baseline_log_likelihood) / scored.density
-                quality = by_ari(whole.attribute("truth").to_numpy()[asked])(found_blocks(ours, run))
+                truth, blocks = whole.attribute("truth").to_numpy()[asked], found_blocks(ours, run)
+                rates = matrix_score(run.outcome[1], blocks, truth, (1 - held.share) * matrix)
+                quality = f"{by_ari(truth)(blocks)}, {rates}"
                 cells.append(f"{kind}: {figures(run)}, {quality}, held-out gain {gain:.2f}, AUC {score.auc:.2f}")
             yield f"10,000 papers, {degree} citations each, {seen:.0%} seen", *cells, ""
 
@@ -215,6 +239,7 @@ ROWS = {
     "blocks-5000": planted_blocks,
     "recovery": known_groups,
     "mmsb": mixed_membership,
+    "mmsb-1000000": many_communities,
     "counts-or-ties": counts_or_ties,
     "counts-100000": partial(counts, 100_000, 1_000),
     "counts-2000000": partial(counts, 2_000_000, 4_000, peer=False),

@@ -28,11 +28,13 @@ class Data:
     directed: bool = False
 
     @classmethod
-    def planted(cls, n_nodes, scratch):
-        folder = scratch / f"planted-{n_nodes}"
+    def planted(cls, n_nodes, scratch, n_blocks=None):
+        folder = scratch / (f"planted-{n_nodes}" + f"-{n_blocks}" * bool(n_blocks))
         if not folder.exists():
             script = SHARED / "acceptance" / "planted.py"
-            subprocess.run([sys.executable, script, folder, str(n_nodes), str(PLANTED_BLOCKS[n_nodes])], check=True)
+            subprocess.run(
+                [sys.executable, script, folder, str(n_nodes), str(n_blocks or PLANTED_BLOCKS[n_nodes])], check=True
+            )
         return cls(folder)
 
     def attribute(self, name):

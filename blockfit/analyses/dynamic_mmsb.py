@@ -11,7 +11,7 @@ from blockfit.analyses.temporal import TemporalResult, TemporalSpec
 from blockfit.blocks.recovery import RecoveryOptions, check_recovery
 from blockfit.dynamic.drifting import TRIAL_SWEEPS, Drifting, DriftOptions, fit_drifting
 from blockfit.dynamic.forecast import Dynamics
-from blockfit.dynamic.langevin import sweep_work
+from blockfit.dynamic.langevin import draw_count, sweep_work
 from blockfit.mixed.choice import LIKELY_COUNT, LIKELY_TRIES
 from blockfit.mixed.stored import Sampled, chain_warnings, factor_columns, sampled, stored_factors
 from blockfit.plots.waves import membership_paths
@@ -25,13 +25,15 @@ class DynamicMmsbSpec(DriftOptions, TemporalSpec):
     def dynamics(self, fit_id: str, inputs: Inputs) -> Dynamics:
         fit, panel = inputs.job(fit_id), self.panel(inputs)
         assert isinstance(fit.result, DynamicMmsbResult)
-        means, spreads = (
-            fit.tables["positions"][name].to_numpy().reshape(len(panel), panel.n_nodes, -1) for name in ("mean", "sd")
-        )
+        table, shape = fit.tables["positions"], (len(panel), panel.n_nodes, len(fit.result.block_matrix))
+        if (draws := table.select("^draw_.*$")).width:
+            centres, spreads = draws.to_numpy().T.reshape(-1, *shape), np.zeros(shape)
+        else:
+            centres, spreads = table["mean"].to_numpy().reshape(1, *shape), table["sd"].to_numpy().reshape(shape)
         factors = stored_factors(fit.tables.get("degree_factors", panel.waves[0].ids.to_frame()))
         drift = fit.result.drift or self.drift
         assert drift is not None
-        return Drifting(panel, means, spreads, np.array(fit.result.block_matrix), drift, factors)
+        return Drifting(panel, centres, spreads, np.array(fit.result.block_matrix), drift, factors)
 
 
 class DynamicMmsbResult(Sampled, TemporalResult):
@@ -54,7 +56,10 @@ def check(spec: DynamicMmsbSpec, inputs: Inputs) -> Cost:
     check_recovery(panel.union(), width, RecoveryOptions(structure=spec.structures(width)[0]), {})
     values, ties = len(panel) * panel.n_nodes * width, sum(wave.n_edges for wave in panel.waves)
     work = sweep_work(panel, width)
-    return Cost(300 * values + 200 * ties, 1e-9 * work * (tries * TRIAL_SWEEPS + spec.most_sweeps(work) / 2))
+    return Cost(
+        (300 + 20 * draw_count(values)) * values + 200 * ties,
+        1e-9 * work * (tries * TRIAL_SWEEPS + spec.most_sweeps(work) / 2),
+    )
 
 
 def run(spec: DynamicMmsbSpec, inputs: Inputs, progress: Progress) -> Outcome[DynamicMmsbResult]:
@@ -62,7 +67,8 @@ def run(spec: DynamicMmsbSpec, inputs: Inputs, progress: Progress) -> Outcome[Dy
     with one_blas_thread():
         fit = fit_drifting(panel, spec, spec.seed, progress)
     progress.report("tables", 0)
-    model, memberships = fit.model, fit.chain.kept.memberships
+    model, (memberships, means, squares, *_) = fit.model, fit.chain.kept
+    draws = {f"draw_{number}": draw.ravel() for number, draw in enumerate(model.centres, 1)}
     largest = memberships.argmax(axis=2)
 
     wave, node, community = np.indices(memberships.shape).reshape(3, -1)
@@ -79,7 +85,7 @@ def run(spec: DynamicMmsbSpec, inputs: Inputs, progress: Progress) -> Outcome[Dy
         "blocks": present.filter((community == largest[wave, node])[panel.present[wave, node]]).rename(
             {"community": "block"}
         ),
-        "positions": keys.with_columns(mean=model.means.ravel(), sd=model.spreads.ravel()),
+        "positions": keys.with_columns(mean=means.ravel(), sd=np.sqrt((squares - means**2).clip(0)).ravel(), **draws),
         "degree_factors": pl.DataFrame({"node": panel.waves[0].ids, **factor_columns(model.factors)}),
     }
     result = DynamicMmsbResult(

@@ -13,6 +13,7 @@ from blockfit.errors import InputError
 from blockfit.mixed.choice import LIKELY_COUNT, LIKELY_TRIES
 from blockfit.mixed.held_out import HeldOutScore
 from blockfit.mixed.mmsb import TRIAL_SWEEPS, MmsbOptions, fit_mmsb
+from blockfit.mixed.pairs import draw_ties
 from blockfit.mixed.stored import Communities, Sampled, StoredFit, factor_columns, stored_blocks
 from blockfit.mixed.ties import SPARE_SLOTS, sweep_work
 from blockfit.plots import mixed
@@ -135,4 +136,5 @@ MMSB = Analysis(
     examples=[{"kind": "mmsb", "network_id": "example", "n_communities": 12, "max_iterations": 30}],
     role="fit",
     plots=plots,
+    warm_up=lambda: draw_ties(np.eye(2), np.eye(2), True, 0, Progress()),
 )

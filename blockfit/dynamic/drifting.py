@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import Field
 from scipy.special import softmax
 
-from blockfit.arrays import Floats, Ints
+from blockfit.arrays import Floats, Ints, Singles
 from blockfit.blocks.recovery.limits import FEW_BLOCKS
 from blockfit.blocks.recovery.options import Structure
 from blockfit.dynamic.forecast import Dynamics, Run
@@ -32,7 +32,7 @@ from blockfit.threads import parallel_map
 MOST_COMMUNITIES = 100
 TRIAL_SWEEPS = 60
 _FIRST_SWEEPS = 15
-_PAIRS_OF_DRAWS = 100
+_PAIRS_OF_DRAWS = 96
 _POSITIONS_A_PIECE = 1000
 
 
@@ -55,32 +55,33 @@ class DriftOptions(MixedOptions):
 
 @dataclass(frozen=True)
 class Drifting(Dynamics):
-    """`means` and `spreads` describe the positions by wave, node and community. `rates` is B.
+    """The positions, by wave, node and community, are normal with these `spreads` about any one of the `centres`.
 
-    `factors` has a column for the ties sent and one for those received, or one for both.
+    `rates` is B. `factors` has a column for the ties sent and one for those received, or one for both.
     """
 
     panel: Panel
-    means: Floats
+    centres: Floats | Singles
     spreads: Floats
     rates: Floats
     drift: float
     factors: Floats
 
-    def memberships(self, wave: int, progress: Progress, steps: int = 0) -> Floats:
-        """The mean memberships at a wave, or so many steps on, from pairs of opposite draws."""
-        means, spreads = self.means[wave], np.sqrt(self.spreads[wave] ** 2 + steps * self.drift**2)
+    def next_memberships(self, progress: Progress) -> Floats:
+        """Their means at the wave after the last, from pairs of opposite draws."""
+        spreads, n_centres = np.hypot(self.spreads[-1], self.drift), len(self.centres)
 
         def of_nodes(first: int) -> Floats:
             progress.check()
             # With the communities first, the softmax runs along long rows.
-            centres, scales = (values[first : first + size].T[:, None] for values in (means, spreads))
-            random = np.random.default_rng(derive_seed(wave, first))
-            noise = scales * random.standard_normal((len(centres), _PAIRS_OF_DRAWS, centres.shape[2]))
+            centres = self.centres[np.arange(_PAIRS_OF_DRAWS) % n_centres, -1, first : first + size].transpose(2, 0, 1)
+            noise = np.random.default_rng(derive_seed(first)).normal(
+                0, spreads[first : first + size].T[:, None], centres.shape
+            )
             return (softmax(centres + noise, axis=0) + softmax(centres - noise, axis=0)).mean(axis=1).T / 2
 
-        size = max(1, _POSITIONS_A_PIECE // means.shape[1])
-        return np.vstack(parallel_map(of_nodes, range(0, len(means), size)))
+        size = max(1, _POSITIONS_A_PIECE // spreads.shape[1])
+        return np.vstack(parallel_map(of_nodes, range(0, len(spreads), size)))
 
     def step(self, wave: int, ties: Ints, run: Run) -> list[Ints]:
         return [after for _, after in self._walks(wave, 1, run)]
@@ -89,7 +90,7 @@ class Drifting(Dynamics):
         return self._walks(len(self.panel) - 1, steps, run)
 
     def predictor(self, progress: Progress) -> Predictor:
-        left, right = self._ends(self.memberships(len(self.panel) - 1, progress, steps=1))
+        left, right = self._ends(self.next_memberships(progress))
         return lambda sources, targets: np.minimum(pair_rates(left, right, sources, targets, progress), 1)
 
     def _ends(self, memberships: Floats) -> tuple[Floats, Floats]:
@@ -104,7 +105,8 @@ class Drifting(Dynamics):
 
         def walk(number: int) -> tuple[Ints, Ints]:
             random = np.random.default_rng(derive_seed(run.seed, number))
-            earlier = random.normal(self.means[wave], np.sqrt(self.spreads[wave] ** 2 + (steps - 1) * self.drift**2))
+            centres = self.centres[random.integers(len(self.centres)), wave]
+            earlier = random.normal(centres, np.sqrt(self.spreads[wave] ** 2 + (steps - 1) * self.drift**2))
             before = (
                 self.panel.ties(wave, staying) if steps == 1 else ties_at(earlier, derive_seed(run.seed, number, 0))
             )
@@ -135,8 +137,9 @@ def fit_drifting(panel: Panel, options: DriftOptions, seed: int, progress: Progr
     found = trace.rates(np.append(scale_variances(means, chain.degree_shape), 0))
     rates = Rates(*(np.minimum(entries[:-1].reshape(width, width), 1) for entries in found))
     drift = Rates(*(np.array([options.drift or entries[-1]]) for entries in found))
-    spreads = np.sqrt(np.maximum(chain.kept.squares - chain.kept.positions**2, 0))
-    model = Drifting(panel, chain.kept.positions, spreads, rates.estimate, drift.estimate[0], chain.kept.factors)
+    model = Drifting(
+        panel, chain.draws, np.zeros(chain.draws.shape[1:]), rates.estimate, drift.estimate[0], chain.kept.factors
+    )
     return DriftFit(model, chain, trace, rates, drift, tried)
 
 

@@ -6,9 +6,10 @@ A pair with probability p adds y (log p + c p) - p - c p^2 / 2 to the log-likeli
 
 import math
 from functools import reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from blockfit.arrays import Bits, Floats, Ints, NamedArrays
 from blockfit.bits import dot, prefetch
@@ -31,6 +32,9 @@ _FIRST_DRIFT, _FIRST_SPREAD = 0.7, 2.5
 _STEPS = 4
 _MEMORY = 0.97  # the share of the positions' momentum that a step keeps
 _SHORT_MEMORY = 0.6  # that of B and the factors, which would swing against each other; and of all, while they cool
+_GREATEST_KICK = 8.0  # in standard deviations, which only a start far from the posterior reaches
+_LEAST_LOG = -50.0
+_MOST_DRAWS, _POSITIONS_IN_DRAWS = 24, 2e7
 _COOLING_SWEEPS = 8
 _SWEEPS, _DRIFT, _SPREAD, _SHAPE = range(4)
 _LEAST_THREADED = 20_000
@@ -65,6 +69,11 @@ def sweep_work(panel: Panel, width: int) -> float:
     return _STEPS * ((8 + width) * n_ties + 70.0 * len(panel) * panel.n_nodes * width + 1e5 * (1 + len(panel)))
 
 
+def draw_count(n_positions: int) -> int:
+    """Of all positions, that are kept for forecasts."""
+    return int(np.clip(_POSITIONS_IN_DRAWS / n_positions, 2, _MOST_DRAWS))
+
+
 class PathChain(Chain):
     """Its `rates` are B's rows and then the drift. B moves by its square roots, and the factors by their logarithms."""
 
@@ -92,9 +101,10 @@ class PathChain(Chain):
         self._crowding = 1 / (1 - min(usual, 0.75))
         self._prior_pairs = np.where(np.eye(width), 1, pairs.sum() / ties.sum() / 2)
         self._stiffness = 1 + self._crowding * usual
-        self._curvatures = self._stiffness / 4 * np.maximum(degrees.sum(axis=2), degrees.sum(axis=2).mean(axis=0))
+        self._curvatures = self._stiffness / 5 * (degrees.sum(axis=2).max(axis=0) + 1)
         self._momenta = [np.zeros_like(each) for each in (self._positions, self._roots, self._logs)]
         memberships, positions, squares = np.zeros((3, *self._positions.shape))
+        self.draws = np.zeros((draw_count(positions.size), *positions.shape), np.float32)
         self.kept = Kept(memberships, positions, squares, np.ones_like(self._logs), np.zeros(2))
 
     def sweep(self, seed: int) -> float:
@@ -124,9 +134,19 @@ class PathChain(Chain):
         for mean, draw in zip(self.kept, draws, strict=True):
             self._progress.check()
             mean += weight * (draw - mean)
+        self.draws[np.random.default_rng(int(self._levels[_SWEEPS])).random(len(self.draws)) < weight] = centred
 
     def state(self) -> NamedArrays:
-        own = [self._positions, self._roots, self._logs, self._centre, self._levels, *self._momenta, *self.kept]
+        own: list[NDArray[Any]] = [
+            self._positions,
+            self._roots,
+            self._logs,
+            self._centre,
+            self._levels,
+            *self._momenta,
+            *self.kept,
+            self.draws,
+        ]
         return {f"array {number}": array for number, array in enumerate(own)}
 
     @property
@@ -169,7 +189,7 @@ class PathChain(Chain):
             _move_paths(*paths, first, last, precisions, self._centre, memory, scratch, state)
 
         def move(values: Floats, momenta: Floats, gradient: Floats, masses: Floats) -> None:
-            kicked = momenta + gradient / np.sqrt(masses)
+            kicked = momenta + np.clip(gradient / np.sqrt(masses), -_GREATEST_KICK, _GREATEST_KICK)
             momenta[:] = _SHORT_MEMORY * kicked + math.sqrt(1 - _SHORT_MEMORY**2) * random.standard_normal(values.shape)
             values += (kicked + momenta) / 2 / np.sqrt(masses)
 
@@ -186,6 +206,7 @@ class PathChain(Chain):
             by_factors = total.by_factors if panel.directed else total.by_factors.sum(axis=1, keepdims=True)
             masses = 3 * (1 + shape + self._stiffness * self._degrees)
             move(self._logs, self._momenta[2], by_factors + shape * (1 - factors), masses)
+            np.maximum(self._logs, _LEAST_LOG, out=self._logs)
         return total._replace(
             loads=(total.loads if panel.directed else total.loads.sum(axis=1, keepdims=True)) / factors
         )
@@ -292,7 +313,7 @@ def _move_paths(
         for t in range(n_waves):
             lower[t] = -precisions[t] * inverses[t - 1] if t else 0.0
             later = precisions[t + 1] if t + 1 < n_waves else 0.0
-            inverses[t] = 1 / math.sqrt(precisions[t] + later + curvatures[t, node] - lower[t] ** 2)
+            inverses[t] = 1 / math.sqrt(precisions[t] + later + curvatures[node] - lower[t] ** 2)
         for k in range(positions.shape[2]):
             force, pull = 0.0, precisions[0] * (positions[0, node, k] - centre[k])
             for t in range(n_waves):

@@ -83,7 +83,7 @@ class CountChain(Chain):
 
         scale = exposed.max(axis=0).clip(1e-9) / self._members.sum(axis=0).clip(1e-9)
         pairs = exposed / scale * self._survey.sizes[:, None]
-        self._latest[:] = GroupSums(allocated, pairs, mixes, doubts + 0 * mixes, self._rates * scale)
+        self._latest[:] = GroupSums(allocated, pairs, mixes, np.broadcast_to(doubts, mixes.shape), self._rates * scale)
         self._n_sweeps += 1
         self._recent += max(_SMOOTHING, 1 / self._n_sweeps[0]) * (self._latest - self._recent)
         return float(likelihood)

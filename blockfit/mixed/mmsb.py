@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import reduce
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -36,7 +36,8 @@ _CHEAP_CORNER_WORK = 10**8
 _MOST_CORNER_WORK = 10**10
 _ALWAYS_GENERAL = 8
 _TIES_A_GENERAL_RATE = 100
-_DENSE = 0.2
+_DENSE, _DENSE_SWEEPS = 0.2, 60
+_SHAPES_OF_A_CORE = 1, 60
 _EVEN_DEGREES = 200  # a shape of the factors from which they hardly differ from 1
 
 
@@ -84,6 +85,11 @@ class Trial(NamedTuple):
     def total(self) -> float:
         return float(self.terms.sum())
 
+    def unless_beaten_by(self, other: "Trial") -> "Trial":
+        """By more than chance."""
+        gain, error = shortfall(self.terms, other.terms)
+        return other if gain > 2 * error else self
+
 
 def fit_mmsb(network: Network, options: MmsbOptions, seed: int, progress: Progress) -> MmsbFit:
     random, width, tried = np.random.default_rng(derive_seed(seed, "mmsb")), options.n_communities, list[TriedCount]()
@@ -91,15 +97,18 @@ def fit_mmsb(network: Network, options: MmsbOptions, seed: int, progress: Progre
     if width == "auto":
         more = HeldOut.of(network, max(options.held_out, HELD_SHARE), random)
         width, tried = choose_count(
-            lambda count: _best_trial(network, more, count, options, seed, Quiet(progress)).terms,
+            lambda count: Trials(network, more, count, options, seed, Quiet(progress)).best().terms,
             1,
             options.most_communities(network),
             progress,
         )
-    chain, _, scores = _best_trial(network, held, width, options, seed, progress)
+    chain, _, scores = Trials(network, held, width, options, seed, progress).best()
     dense = network.n_edges >= _DENSE * pair_count(network.n_nodes, network.directed)
     if dense and (chain.degree_shape or np.inf) >= _EVEN_DEGREES:
         chain = PairChain(network, _largest_of(chain.means()), width, chain.general, options, progress)
+        for number in range(min(_DENSE_SWEEPS, options.max_iterations or _DENSE_SWEEPS)):
+            chain.loosen(rough=True)
+            chain.sweep(derive_seed(seed, "dense", number))
     else:
         chain = chain.extended_to(network, progress)
     trace = run_chain(chain, options, derive_seed(seed, "chain"), progress)
@@ -124,44 +133,61 @@ def fit_mmsb(network: Network, options: MmsbOptions, seed: int, progress: Progre
     )
 
 
-def _best_trial(
-    network: Network, held: HeldOut | None, width: int, options: MmsbOptions, seed: int, progress: Progress
-) -> Trial:
-    training, structures = held.training if held else network, options.structures(width, network.n_edges)
-    quiet, n_sweeps = Quiet(progress), min(TRIAL_SWEEPS, options.max_iterations or TRIAL_SWEEPS)
+class Trials:
+    """Short chains without the held-out ties, which score them."""
 
-    def attempt(general: bool, start: tuple[int, Ints]) -> Trial:
-        """All starts but the first are rough, and are shaken by a prior that mixes."""
-        (rough, blocks), chances, scores = start, np.zeros(1), []
-        chain = TieChain(training, blocks, width, general, options, quiet)
+    def __init__(
+        self, network: Network, held: HeldOut | None, width: int, options: MmsbOptions, seed: int, progress: Progress
+    ) -> None:
+        self._held, self._width, self._options, self._seed, self._progress = held, width, options, seed, progress
+        self._training, self._structures = (
+            held.training if held else network,
+            options.structures(width, network.n_edges),
+        )
+        self._starts = list(
+            starting_blocks(self._training, width, self._structures, options.degree_corrected, seed, progress)
+        )
+
+    def best(self) -> Trial:
+        return reduce(Trial.unless_beaten_by, (self._best_under(each == "general") for each in self._structures))
+
+    def _best_under(self, general: bool) -> Trial:
+        """Factors can stand in for a core, and a chain does not find its way back. So it is tried without them too."""
+        best = self._best_start(general, stiff=False)
+        if general and _SHAPES_OF_A_CORE[0] < (best.chain.degree_shape or 0) < _SHAPES_OF_A_CORE[1]:
+            stiff = self._best_start(general, stiff=True)
+            best = stiff.unless_beaten_by(best) if (stiff.chain.degree_shape or 0) > _SHAPES_OF_A_CORE[1] else best
+        for _ in range(_REFILLS):
+            blocks = _refilled(self._training, best.chain.means(), self._seed, self._progress)
+            if blocks is None or (trial := self._run(blocks, general, rough=True, stiff=False)).total() <= best.total():
+                break
+            best = trial
+        return best
+
+    def _best_start(self, general: bool, stiff: bool) -> Trial:
+        """All starts but the first are rough, and are shaken harder."""
+        trials = parallel_map(
+            lambda start: self._run(start, general, start is not self._starts[0], stiff), self._starts
+        )
+        return max(trials, key=Trial.total)
+
+    def _run(self, blocks: Ints, general: bool, rough: bool, stiff: bool) -> Trial:
+        chain = TieChain(self._training, blocks, self._width, general, self._options, Quiet(self._progress))
+        held, chances, scores = self._held, np.zeros(1), []
+        n_sweeps = min(TRIAL_SWEEPS, self._options.max_iterations or TRIAL_SWEEPS)
         for number in range(1, n_sweeps + 1):
-            progress.report("trials", number / n_sweeps)
-            if rough and number <= n_sweeps // 2:
-                chain.loosen()
-            chain.sweep(derive_seed(seed, "trial", number))
+            self._progress.report("trials", number / n_sweeps)
+            if number <= n_sweeps // 2:
+                chain.loosen(rough)
+            if stiff:
+                chain.stiffen()
+            chain.sweep(derive_seed(self._seed, "trial", number))
             if number > n_sweeps - _LAST_SWEEPS:
                 chain.keep(1 / min(number, number - n_sweeps + _LAST_SWEEPS))
             if held:
                 chances = chances + fading(number) * (chain.chances(held.sources, held.targets) - chances)
                 scores.append(held.score(chances))
         return Trial(chain, held.terms(chances) if held else np.zeros(1), scores)
-
-    def best_under(structure: Structure) -> Trial:
-        best = max(parallel_map(partial(attempt, structure == "general"), enumerate(starts)), key=Trial.total)
-        for _ in range(_REFILLS):
-            if (blocks := _refilled(training, best.chain.means(), seed, quiet)) is None:
-                break
-            if (trial := attempt(structure == "general", (True, blocks))).total() <= best.total():
-                break
-            best = trial
-        return best
-
-    starts = list(starting_blocks(training, width, structures, options.degree_corrected, seed, progress))
-    first, *others = map(best_under, structures)
-    for other in others:
-        gain, error = shortfall(first.terms, other.terms)
-        first = other if gain > 2 * error else first
-    return first
 
 
 def _refilled(network: Network, means: sparse.csr_array, seed: int, progress: Progress) -> Ints | None:

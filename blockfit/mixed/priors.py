@@ -10,6 +10,7 @@ from blockfit.compiled import lean_kernel
 from blockfit.mixed.variates import exponential, normal, tables
 
 FIRST_CONCENTRATION = 0.3
+GREATEST_SHAPE = 1000.0
 PRIOR_TIES = 0.5  # Jeffreys' prior for a Poisson rate
 _CONCENTRATIONS = 1e-4, 1e3
 _STEPS = 6
@@ -42,7 +43,7 @@ def _walk(current: float, n_tables: float, totals: Floats, repeats: Floats, stat
 
 def factor_shape(excess: float, squares: float) -> float:
     """The shape of gamma factors with mean 1, from the sums of (count - mean)^2 - count and of mean^2."""
-    return 1 / min(max(excess / max(squares, 1e-300), 1e-3), 10)
+    return 1 / min(max(excess / max(squares, 1e-300), 1 / GREATEST_SHAPE), 10)
 
 
 def scale_variances(means: Floats | sparse.csr_array, shape: float | None) -> Floats:

@@ -32,7 +32,7 @@ class Regression:
         self._sums, width, usual = sums, sums.ties.shape[1], (sums.ties.sum() + 1e-9) / sums.pairs.sum()
         means, pairs = sums.ties.sum(axis=0) / (sums.pairs.sum(axis=0) + 1e-9), sums.pairs + 1e-3 / usual
         self._observed = (sums.ties + 1e-3 * means / usual) / pairs
-        self._noise = (self._observed + 1 / pairs).clip(max=width * usual + self._observed) / pairs
+        self._noise = (self._observed + np.minimum(1 / pairs, width * usual)) / pairs
         self.diagonal = np.diag(means / np.average(sums.mixes, axis=0, weights=pairs.sum(axis=1)).clip(1e-9))
         weights = 1 / (width * usual / pairs.sum(axis=1) + usual**2 * (width * sums.doubts[:, 0] + _MISFIT))
         self._precision, weighted = (2 * width * usual) ** -2, sums.mixes.T * weights

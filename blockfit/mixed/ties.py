@@ -11,7 +11,14 @@ from blockfit.chunks import chunks
 from blockfit.mixed import urns
 from blockfit.mixed.chain import Chain
 from blockfit.mixed.options import DirichletOptions
-from blockfit.mixed.priors import FIRST_CONCENTRATION, PRIOR_TIES, draw_concentration, draw_shares, factor_shape
+from blockfit.mixed.priors import (
+    FIRST_CONCENTRATION,
+    GREATEST_SHAPE,
+    PRIOR_TIES,
+    draw_concentration,
+    draw_shares,
+    factor_shape,
+)
 from blockfit.mixed.urns import EXCESS, LIKELIHOOD, PLAIN, RECEIVED, SENT, SQUARES, Matrix, Prior, Sums, Urns
 from blockfit.network.network import Network
 from blockfit.progress import Progress
@@ -72,9 +79,13 @@ class TieChain(Chain):
         self._draw_prior(random, state)
         return float(likelihood)
 
-    def loosen(self) -> None:
-        """For the next sweep, let every community in at every node."""
-        self._weights[:] = _LOOSE_CONCENTRATION / self.width
+    def loosen(self, rough: bool) -> None:
+        """For the next sweep, let every community in at every node. Left alone, a pure start can stay pure for long."""
+        self._weights[:] = (_LOOSE_CONCENTRATION if rough else FIRST_CONCENTRATION) / self.width
+
+    def stiffen(self) -> None:
+        """For the next sweep, hold the factors close to 1."""
+        self._shape[0] = GREATEST_SHAPE
 
     def rates(self) -> Floats:
         """On the scale on which each community's factors have a mean of 1."""

@@ -34,7 +34,8 @@ class MixedModel(IndependentModel):
 
     @property
     def memory_bytes(self) -> float:
-        return 8 * (3 + thread_count()) * self.network.n_nodes * self.width
+        """Beside the weights, a draw among hubs makes many events for each tie that it keeps."""
+        return 8 * (3 + thread_count()) * self.network.n_nodes * self.width + 400 * self.expected_ties * thread_count()
 
     def drawer(self, progress: Progress) -> Callable[[int], Ints]:
         left, right = self._factors()

@@ -43,7 +43,7 @@ def test_paths_under_a_normal_likelihood_get_its_exact_covariance():
     positions, momenta = np.zeros((2, 3, 4000, 2))
     precisions, seen, state = np.array([3.0, 0.5, 0.5]) ** -2, np.array([0, 2.0, 0.3]), stream(1)
     for _ in range(150):
-        slopes, curvatures = -seen[:, None, None] * positions, np.ones((3, 4000))
+        slopes, curvatures = -seen[:, None, None] * positions, np.ones(4000)
         _move_paths(
             positions, momenta, slopes, curvatures, 0, 4000, precisions, np.zeros(2), 0.8, np.empty((3, 3)), state
         )

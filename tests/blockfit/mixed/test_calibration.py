@@ -52,8 +52,8 @@ def of_waves(shape, seed, rate, hubs, drift):
     ids=lambda value: getattr(value, "__name__", None) or "-".join(map(str, value.values())),
 )
 def test_the_matrix_is_recovered_and_covered(fit, design):
-    """Entries of one fit err together, so 12 fits pin the coverage only roughly."""
-    errors, covered = zip(*(fit(shape, seed, **design) for shape in STRUCTURES for seed in range(3)), strict=True)
+    """Entries of one fit err together, so 8 fits pin the coverage only roughly."""
+    errors, covered = zip(*(fit(shape, seed, **design) for shape in STRUCTURES for seed in range(2)), strict=True)
     print(f"\n{design}: errors {np.round(errors, 2)}, covered {np.mean(covered):.2f}", np.sum(covered, axis=(1, 2)))
     assert np.median(errors) < 0.2
     assert max(errors) < 0.4

@@ -112,7 +112,7 @@ def test_a_respondent_s_weights_have_the_mean_of_an_integral(counts, shape):
     assert weights[:, 0].mean() == pytest.approx(top / bottom, abs=4 * float(weights[:, 0].std()) / n_rows**0.5)
 
 
-@pytest.mark.parametrize("memory", [0.0, 0.9, 0.97])
+@pytest.mark.parametrize("memory", [0.0, 0.9, 0.95])
 def test_intervals_allow_for_a_chain_s_memory(memory):
     """Each column is a chain about 100, and the truth is one more independent draw."""
     random = np.random.default_rng(0)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.special import softmax
 
 import blockfit
 from blockfit.example import example_waves
@@ -37,6 +38,10 @@ def test_a_fit_to_counts():
 def test_a_fit_to_waves():
     waves = example_waves()
     fit = blockfit.dynamic_mmsb(waves, 2, drift=0.5, degree_corrected=False, max_iterations=12)
-    fits = fit, stripped(fit, {"degree_shape", "n_communities"}, [])
-    chances = [blockfit.predict(each, nodes=[waves.ids[0]]).tables["predictions"]["probability"] for each in fits]
-    assert np.allclose(*chances)
+    fit = stripped(fit, {"degree_shape", "n_communities"}, ["^draw_.*$"])
+    last = fit.tables["positions"].tail(2 * waves.n_nodes).head(4)
+    draws = np.random.default_rng(0).normal(last["mean"], np.hypot(last["sd"], 0.5), (20_000, 4)).reshape(-1, 2, 2)
+    first, second = softmax(draws, axis=2).mean(axis=0)
+    chance = blockfit.predict(fit, pairs=[waves.ids[:2].to_list()]).tables["predictions"]["probability"].item()
+    assert chance == pytest.approx(first @ fit.block_matrix @ second, rel=0.1)
+    assert blockfit.simulate(fit).mean_statistics["formed"] > 0
