@@ -13,7 +13,7 @@ from blockfit.dynamic.drifting import TRIAL_SWEEPS, Drifting, DriftOptions, fit_
 from blockfit.dynamic.forecast import Dynamics
 from blockfit.dynamic.langevin import draw_count, sweep_work
 from blockfit.mixed.choice import LIKELY_COUNT, LIKELY_TRIES
-from blockfit.mixed.stored import Sampled, chain_warnings, factor_columns, sampled, stored_factors
+from blockfit.mixed.stored import Sampled, factor_columns, matrix_warnings, sampled, stored_factors
 from blockfit.plots.waves import membership_paths
 from blockfit.progress import Progress
 from blockfit.threads import one_blas_thread
@@ -99,7 +99,7 @@ def run(spec: DynamicMmsbSpec, inputs: Inputs, progress: Progress) -> Outcome[Dy
         drift_high=fit.drift.high[0],
         waves=panel.labels,
         holdout=spec.scored(model, inputs, progress),
-        warnings=panel.warnings + chain_warnings(fit.trace),
+        warnings=panel.warnings + matrix_warnings(fit.trace, fit.rates),
     )
     return Outcome(result, tables)
 

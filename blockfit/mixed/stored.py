@@ -50,9 +50,16 @@ def sampled(trace: Trace, intervals: Rates | None, shape: float | None, tried: l
     )
 
 
-def chain_warnings(trace: Trace) -> list[str]:
-    moving = f"B was still moving after {len(trace.lower_bound):,} sweeps, so its intervals may be too narrow."
-    return [] if trace.converged else [f"{moving} Raise `max_iterations`."]
+def matrix_warnings(trace: Trace, intervals: Rates | None) -> list[str]:
+    warnings = []
+    if not trace.converged:
+        warnings.append(
+            f"B was still moving after {len(trace.lower_bound):,} sweeps, so its intervals may be too narrow. "
+            "Raise `max_iterations`."
+        )
+    if intervals and np.linalg.norm(intervals.high - intervals.low) > np.linalg.norm(intervals.estimate):
+        warnings.append("The intervals of B are as wide as its rates. The data may support fewer communities.")
+    return warnings
 
 
 class Communities(Sampled):
@@ -119,7 +126,7 @@ class StoredFit:
         )
 
     def warnings(self, trace: Trace, noun: str) -> list[str]:
-        warnings = chain_warnings(trace)
+        warnings = matrix_warnings(trace, self.intervals)
         if unused := len(self.order) - self.tables["blocks"]["block"].drop_nulls().n_unique():
             warnings.append(f"Of the communities, {unused:,} are no node's largest. The data may support fewer.")
         if self._n_silent:
