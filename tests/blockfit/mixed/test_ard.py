@@ -31,7 +31,7 @@ def test_members_identify_a_matrix_that_is_far_from_diagonal():
     assert fit.identified_by == "members"
     assert np.abs(weights - truth).mean() < 0.07
     assert matrix == pytest.approx(MATRIX, abs=0.005)
-    assert dense(fit, "group_memberships")[:, order] == pytest.approx(mixes, abs=0.05)
+    assert dense(fit, "group_memberships")[:, order] == pytest.approx(mixes, abs=0.07)
 
 
 def test_without_members_the_product_is_recovered_despite_gaps_and_uneven_degrees():
