@@ -1,6 +1,5 @@
 """The rows of `make bench`. Each yields what was run, our figures, the peer's, and the ratio."""
 
-import statistics
 from functools import partial
 
 import numpy as np

@@ -18,12 +18,13 @@ from blockfit.ergms.sampler.chain import Chains, Sampler
 from blockfit.ergms.sampler.draws import Draw
 from blockfit.ergms.sampler.walk import TIE_COUNT
 from blockfit.errors import BlockfitError
-from blockfit.inference.algebra import inverse
+from blockfit.inference.algebra import inverse, solve
 from blockfit.inference.approximation import Batch, Slope
 from blockfit.progress import Progress
 from blockfit.rng import derive_seed
 
 _RUNS_A_DRAW = 12
+_NEAR = 0.3  # the share of the squared drift that is due to its mean
 
 
 class Divergence(ErgmEquations):
@@ -44,7 +45,7 @@ class Divergence(ErgmEquations):
         spread = local.parameters.total_matrix(centred.transpose(0, 2, 1) @ centred / size)
         squares = local.parameters.total_matrix(drifts.transpose(0, 2, 1) @ drifts / size)
         drift = local.parameters.total(drifts)
-        is_near = (drift.mean(axis=0) ** 2 <= 4 * np.diag(spread)).all()
+        is_near = drift.mean(axis=0) @ solve(squares, drift.mean(axis=0), self.free) <= _NEAR
         return Batch(-drift[None] * self.slopes(point), {"rate": squares / 2 if is_near else spread})
 
     def slope(self, point: Floats, moments: NamedArrays, size: float) -> Slope:

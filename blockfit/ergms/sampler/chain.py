@@ -92,6 +92,7 @@ class Sampler:
         self.ends = effects.ends if isinstance(effects, FixedEffects) else effects or Ends.none()
         self.effects = effects.values if isinstance(effects, FixedEffects) else _NO_EFFECTS
         self.coefficients = local.parameters.canonical(values)
+        self._proposing = self.coefficients.copy()  # proposals must not depend on when a chain is first needed
         self._counts = CountTables(local.tangent(values).model.statistics.counts)
         self._dial = np.array([float(local.parameters.taper is not None)])
         self._tables: dict[int, _Tables] = {}
@@ -157,7 +158,7 @@ class Sampler:
         fixed = self.effects[block.nodes][:, self.ends.columns] if len(self.effects) else None
         features, centres = local.features.among(block.nodes), np.empty(0)
         activity = Activity.of(block, groups, local.directed, fixed) if self.ends.width else None
-        own, most_cells = self.coefficients[block.index], _MOST_CELLS // len(local.blocks)
+        own, most_cells = self._proposing[block.index], _MOST_CELLS // len(local.blocks)
         counts = local.model.statistics.counts
         proposals = build_proposals(features, counts, own, local.directed, block.space, activity, most_cells)
         if taper := local.parameters.taper:
