@@ -224,7 +224,7 @@ def _absorb(course: _Course, batch: Batch, equations: Equations, tolerance: floa
     course.points = np.vstack([course.points[: n_before * joins], np.tile(point, (batch.size, 1))])
     course.average = average = _joined(before, batch) if joins else batch
     is_stale = not len(course.calibrated) or _length(point - course.calibrated[0], slope) > far / 2
-    if calibrates := is_stale and (joins or (course.n_batches > 4 and distance < far)):
+    if calibrates := is_stale and (joins or (course.n_batches > 4 and distance < far / 2)):
         equations.calibrate(point, average)
         course.calibrated = point[None]
     if joins or calibrates:

@@ -12,6 +12,7 @@ minimum over c, so a rough c gives it well.
 from collections import defaultdict
 from contextlib import suppress
 from functools import partial
+from itertools import takewhile
 
 import numpy as np
 from scipy import linalg, sparse
@@ -41,7 +42,7 @@ MOST_COEFFICIENTS = 150
 # Langevin steps leave a bias in proportion to their length, so they are long only while the estimate is on the move.
 _FINE_STEP, _COARSE_STEP = 0.05, 0.25
 _SMALL_BLOCK = 20  # the bias is greatest in a block's total, which in a small block is much of what there is
-_MOST_RIDGES, _MOST_SECANTS, _SECANT_SWEEPS = 2, 6, 300
+_MOST_RIDGES, _MOST_SECANTS, _SECANT_SWEEPS = 2, 6, 100
 _LEAST_VARIANCE = 0.03  # nearer to its bound, a variance has no room for a secant
 _RIDGE = 0.03  # the coefficients' offsets are much alike, and noise must not set one against another
 _VARIANCES_LENIENCY = 2.0  # their scores are the noisiest by far, and they are seldom the point of a fit
@@ -184,24 +185,23 @@ class MixedLikelihood(ChainEquations):
         slope, structure = self.slope(point, average.moments, average.size), self.structure
         dependent = np.flatnonzero(self.local.dependent & slope.free[self.spans[0]])
         own = structure.packed(np.diag(~structure.is_between), np.zeros(len(structure.block_names)))
-        columns = [
-            *self.width + np.flatnonzero(own * point[self.width :] > _LEAST_VARIANCE)[:1],
-            *dependent[-_MOST_RIDGES:],
-        ]
-        for column in columns:
+        columns = list(self.width + np.flatnonzero(own * point[self.width :] > _LEAST_VARIANCE)[:1])
+        if not len(self._secants):  # later on, it is the variance's information that has changed
+            columns += list(dependent[-_MOST_RIDGES:])
+        for column in takewhile(lambda _: len(self._secants) < _MOST_SECANTS, columns):
             with suppress(DegeneracyError):
                 step, fall = secant = self._secant(point, slope, column, average.time)
                 expected = step @ inverse(slope.covariance, slope.free) @ step
                 self._secants = np.concatenate([self._secants, [secant]])
                 slope = self.slope(point, average.moments, average.size)
-                if step @ fall < _FAR_OFF * expected and len(columns) < _MOST_SECANTS:
+                if step @ fall < _FAR_OFF * expected:
                     columns.append(column)
 
     def _secant(self, point: Floats, slope: Slope, column: int, time: float) -> tuple[Floats, Floats]:
         """A step along the ridge that the coordinate lies on, and the fall in the score that it causes."""
         saved, usual_step, scores = self.state(), self._step, []
         ridge = slope.covariance[column] / slope.covariance[column, column] ** 0.5
-        length = np.clip(0.3 / self.reach(point, ridge), 2, 12)
+        length = np.clip(0.4 / self.reach(point, ridge), 2, 12)
         ends = [self.target(point + sign * length * ridge, 0 * point, slope) for sign in (1, -1)]
         try:
             self._step = 2 * usual_step
