@@ -218,7 +218,7 @@ def _absorb(course: _Course, batch: Batch, equations: Equations, tolerance: floa
     freedom = max(slope.free.sum() / 3, 1)
     passed = n_before > 0 and distance**2 <= noise * slope.free.sum() * chdtri(freedom, _FALSE_ALARMS) / freedom
     # Draws from far away would bring in the errors of the derivative.
-    near, far = np.array([min(_NEAR, tolerance**0.5), _FAR]) * np.sqrt(slope.free.sum())
+    near, far = np.array([min(_NEAR, 4 * tolerance), _FAR]) * np.sqrt(slope.free.sum())
     joins = n_before > 0 and _length(point - course.points.mean(axis=0), slope) < near and (passed or distance < near)
 
     course.points = np.vstack([course.points[: n_before * joins], np.tile(point, (batch.size, 1))])

@@ -41,6 +41,7 @@ from blockfit.threads import parallel_map
 MOST_COEFFICIENTS = 150
 # Langevin steps leave a bias in proportion to their length, so they are long only while the estimate is on the move.
 _FINE_STEP, _COARSE_STEP = 0.05, 0.25
+_CATCH_UP = 8  # steps that add up to this much leave no lag, so a long batch needs no coarse ones
 _SMALL_BLOCK = 20  # the bias is greatest in a block's total, which in a small block is much of what there is
 _MOST_RIDGES, _MOST_SECANTS, _SECANT_SWEEPS = 2, 6, 100
 _LEAST_VARIANCE = 0.03  # nearer to its bound, a variance has no room for a secant
@@ -109,7 +110,8 @@ class MixedLikelihood(ChainEquations):
         whitened, offsetting = _solved(gaussian, shifts)
         left = shifts - gaussian.curvature @ offsetting
         moved = point - self.point if len(self.point) else 0 * point
-        step = np.clip(self.reach(point - moved, moved) - 0.1 if len(self.point) else 1, self._step, _COARSE_STEP)
+        bold = self.reach(point - moved, moved) - 0.1 if len(self.point) else 1
+        step = np.clip(min(bold, _CATCH_UP / size), self._step, _COARSE_STEP)
         shift = -shifts @ (self._mixing @ (moved * slopes)[: self.width])
         sweeps = self.posterior.sweeps(gaussian, burn_in + size, step, shift)
         observed = [
