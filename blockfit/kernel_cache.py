@@ -20,14 +20,14 @@ _SEAL_BYTES = 4
 
 
 def cache_in(folder: Path, kernel: Any) -> None:
+    """The folder's name must stand for the source. Its path and date then do not count, so a new install is warm."""
     config: Any = numba.config
     previous, config.CACHE_DIR = config.CACHE_DIR, str(folder)
     try:
         cache = FunctionCache(kernel.py_func)
     finally:
         config.CACHE_DIR = previous
-    files = cache._cache_file
-    cache._cache_file = _SealedFiles(cache.cache_path, Path(files._index_name).stem, files._source_stamp)
+    cache._cache_file = _SealedFiles(str(folder), Path(cache._cache_file._index_name).stem, folder.name)
     kernel._cache = cache
 
 
