@@ -70,11 +70,17 @@ class Client:
         self._http.close()
 
     def upload(
-        self, edges: File | Sequence[File], nodes: File | None = None, pairs: File | None = None, **options: Any
+        self,
+        edges: File | Sequence[File],
+        nodes: File | None = None,
+        pairs: File | None = None,
+        unobserved: File | None = None,
+        **options: Any,
     ) -> Json:
         """The new network, with its import report. `options` are the upload's fields, such as `directed`."""
         named = [("edges", file) for file in ([edges] if isinstance(edges, str | os.PathLike) else edges)]
-        paths = [(part, Path(file)) for part, file in (*named, ("nodes", nodes), ("pairs", pairs)) if file]
+        tables = {"nodes": nodes, "pairs": pairs, "unobserved": unobserved}
+        paths = [(part, Path(file)) for part, file in (*named, *tables.items()) if file]
         form = {name: value for name, value in options.items() if value is not None}
         with ExitStack() as stack:
             files = [(part, (path.name, stack.enter_context(path.open("rb")))) for part, path in paths]

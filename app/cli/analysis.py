@@ -22,6 +22,7 @@ Wait = Annotated[bool, typer.Option(help="Wait for the result. Ctrl-C then cance
 Edges = Annotated[list[Path], typer.Argument(exists=True, dir_okay=False, help="The ties: one file, or one a wave.")]
 Nodes = Annotated[Path | None, typer.Option(exists=True, dir_okay=False, help="A table of nodes and attributes.")]
 Pairs = Annotated[Path | None, typer.Option(exists=True, dir_okay=False, help="A table of covariates of pairs.")]
+Unobserved = Annotated[Path | None, typer.Option(exists=True, dir_okay=False, help="A table of unobserved pairs.")]
 Directed = Annotated[bool | None, typer.Option("--directed/--undirected", help="Needed unless the file says.")]
 Reading = Annotated[list[str] | None, typer.Option("--read", metavar="NAME=VALUE", help="Any field of the upload.")]
 Fields = Annotated[list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Any field of the job's spec.")]
@@ -40,6 +41,7 @@ def fit(
     formula: Annotated[str, typer.Option(help='Such as: edges + nodematch("grade") + gwesp(0.5, fixed=TRUE)')],
     nodes: Nodes = None,
     pairs: Pairs = None,
+    unobserved: Unobserved = None,
     directed: Directed = None,
     blocks: Annotated[
         str | None, typer.Option(help="A number of blocks, 'auto', or an attribute. Leave out for a plain ERGM.")
@@ -61,7 +63,7 @@ def fit(
         spec |= {"kind": "hergm"} | ({"blocks": blocks} if count is None else {"n_blocks": count})
     spec |= _values(fields)
     with Client() as client:
-        network = client.upload(edges, nodes, pairs, **{"directed": directed} | _texts(reading))
+        network = client.upload(edges, nodes, pairs, unobserved, **{"directed": directed} | _texts(reading))
         if not as_json:
             say(network_text(network) + "\n")
         run(client, spec | {"network_id": network["id"]}, wait, as_json)
@@ -72,6 +74,7 @@ def upload(
     edges: Edges,
     nodes: Nodes = None,
     pairs: Pairs = None,
+    unobserved: Unobserved = None,
     directed: Directed = None,
     name: Annotated[str | None, typer.Option(help="By which @NAME finds it later; by default the file's.")] = None,
     reading: Reading = None,
@@ -79,7 +82,9 @@ def upload(
 ) -> None:
     """Upload a network, and say how its files were understood."""
     with Client() as client:
-        network = client.upload(edges, nodes, pairs, **{"directed": directed, "name": name} | _texts(reading))
+        network = client.upload(
+            edges, nodes, pairs, unobserved, **{"directed": directed, "name": name} | _texts(reading)
+        )
         _show(network, reading_text, as_json)
 
 

@@ -22,6 +22,8 @@ def say(text: str, stream: TextIO | None = None) -> None:
 def network_text(network: Json) -> str:
     direction = "directed" if network["directed"] else "undirected"
     lines = [f"Network {network['id']}: {network['n_nodes']:,} nodes and {network['n_edges']:,} {direction} ties."]
+    if unobserved := network["n_unobserved"]:
+        lines += [f"Unobserved pairs: {unobserved:,}"]
     if attributes := network["attributes"]:
         lines += ["Attributes: " + ", ".join(f"{about['name']} ({about['type']})" for about in attributes)]
     if waves := network["waves"]:

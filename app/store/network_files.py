@@ -9,21 +9,26 @@ import numpy as np
 import polars as pl
 
 from blockfit.errors import BlockfitError
-from blockfit.network.network import Network
+from blockfit.network.network import GAPS, Network
 
 FORMAT_VERSION = 1
+WITH_GAPS = 2  # which an earlier release must refuse, as it would take unobserved ties for absent
 
 
 def write_network(network: Network, folder: Path) -> None:
     """Attributes are stored by position, as their names are the user's and one may be 'id'."""
     columns = [network.ids, *network.attributes.values()]
     nodes = pl.DataFrame({str(place): column for place, column in enumerate(columns)})
-    about = {"format_version": FORMAT_VERSION, "directed": network.directed, "attributes": list(network.attributes)}
+    about = {
+        "format_version": WITH_GAPS if network.gaps else FORMAT_VERSION,
+        "directed": network.directed,
+        "attributes": list(network.attributes),
+    }
     (folder / "network.json").write_text(json.dumps(about))
     with (folder / "ties.int32").open("wb") as file:
         for ends in (network.sources, network.targets):
             file.write(np.ascontiguousarray(ends, "<i4").data)
-    for name, table in {"nodes": nodes, "records": network.records, "pairs": network.pairs}.items():
+    for name, table in {"nodes": nodes, "records": network.records, "pairs": network.pairs, **network.gaps}.items():
         if table is not None:
             # Through memory, so that a full disk is an OSError rather than one of Polars' own.
             table.write_ipc_stream(buffer := io.BytesIO())
@@ -32,7 +37,7 @@ def write_network(network: Network, folder: Path) -> None:
 
 def read_network(folder: Path) -> Network:
     about = json.loads((folder / "network.json").read_text())
-    if about["format_version"] != FORMAT_VERSION:
+    if about["format_version"] not in (FORMAT_VERSION, WITH_GAPS):
         raise BlockfitError(f"The network is stored in format {about['format_version']}. Upgrade Blockfit to read it.")
 
     def table(name: str) -> pl.DataFrame | None:
@@ -43,7 +48,9 @@ def read_network(folder: Path) -> Network:
     sources, targets = ends.reshape(2, len(ends) // 2)
     ids, *columns = _read_table(folder / "nodes.arrows").get_columns()
     attributes = {name: column.rename(name) for name, column in zip(about["attributes"], columns, strict=True)}
-    return Network(ids.rename("id"), sources, targets, about["directed"], attributes, table("records"), table("pairs"))
+    return Network(
+        ids.rename("id"), sources, targets, about["directed"], attributes, *map(table, ("records", "pairs", *GAPS))
+    )
 
 
 def content_hash(network: Network) -> str:
@@ -52,7 +59,7 @@ def content_hash(network: Network) -> str:
     for ends in (network.sources, network.targets):
         digest.update(np.ascontiguousarray(ends, "<i4").data)
     columns = [("ids", "", network.ids), *(("nodes", *attribute) for attribute in network.attributes.items())]
-    for part, table in (("records", network.records), ("pairs", network.pairs)):
+    for part, table in (("records", network.records), ("pairs", network.pairs), *network.gaps.items()):
         columns += [(part, column.name, column) for column in (table.get_columns() if table is not None else [])]
     for part, name, column in columns:
         digest.update(json.dumps([part, name, str(column.dtype), len(column), column.null_count()]).encode())

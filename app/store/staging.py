@@ -8,6 +8,7 @@ import polars as pl
 from pydantic import Field
 
 from app.store.network_files import content_hash, read_network, write_network
+from blockfit.network.gaps import unobserved_pairs
 from blockfit.network.network import Network
 from blockfit.network.reading import ImportReport, ReadLimits, ReadOptions, TableOptions, add_files, read_files
 from blockfit.network.reading.options import AttributeType, type_of
@@ -38,6 +39,8 @@ class Description(Schema):
     n_nodes: int
     n_edges: int
     """Distinct tied pairs, without loops."""
+    n_unobserved: int = 0
+    """Pairs whose state is unknown; with waves, those that no wave shows tied and some wave does not show."""
     attributes: list[Attribute]
     tie_columns: list[str]
     """Which of `weight`, `wave` and `time` the ties have."""
@@ -76,6 +79,7 @@ def stage(network: Network, report: ImportReport | None, scratch: Path) -> Stage
         directed=network.directed,
         n_nodes=network.n_nodes,
         n_edges=network.n_edges,
+        n_unobserved=unobserved.count() if (unobserved := unobserved_pairs(network)) else 0,
         attributes=[_described(name, values) for name, values in network.attributes.items()],
         tie_columns=further_columns(network.records),
         n_waves=len(waves),
@@ -104,9 +108,15 @@ def _first_and_last_nodes(network: Network) -> Excerpt:
 
 
 def stage_files(
-    edges: list[Path], nodes: Path | None, pairs: Path | None, options: ReadOptions, limits: ReadLimits, scratch: Path
+    edges: list[Path],
+    nodes: Path | None,
+    pairs: Path | None,
+    unobserved: Path | None,
+    options: ReadOptions,
+    limits: ReadLimits,
+    scratch: Path,
 ) -> Staged[Description]:
-    return stage(*read_files(edges, nodes, pairs, options, limits), scratch)
+    return stage(*read_files(edges, nodes, pairs, options, limits, unobserved), scratch)
 
 
 def stage_version(

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated, Any, Generic, Literal, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, Literal, Protocol, Self, TypeVar
 
 import polars as pl
 from pydantic import Field
 
 from blockfit.dynamic.panel import PanelOptions
+from blockfit.network.gaps import refuse_gaps
 from blockfit.network.network import Network
 from blockfit.network.times import Moment, snapshot
 from blockfit.plots.canvas import Figure
@@ -41,6 +42,11 @@ class Spec(Schema):
     """The same input and seed give the same result."""
     label: Common[str | None] = Field(default=None, max_length=200)
     """Your own name for the job."""
+    allows: ClassVar[tuple[str, ...]] = ()  # of `Network.gaps`; the kind refuses a network with any other
+
+    def checked(self, network: Network) -> Network:
+        refuse_gaps(network, f"the kind '{self.kind}'", self.allows)
+        return network
 
     @property
     def inherits(self) -> bool:
@@ -73,7 +79,7 @@ class StaticSpec(Spec):
     def network(self, inputs: "Inputs") -> Network:
         network = inputs.network(self.references(Refers.NETWORK)[0])
         # A model of change also needs blocks for the nodes that this wave lacks.
-        return snapshot(network, self.wave, self.window, keep_absent=isinstance(self, PanelOptions))
+        return self.checked(snapshot(network, self.wave, self.window, keep_absent=isinstance(self, PanelOptions)))
 
 
 class Result(Schema):

@@ -8,6 +8,7 @@ from blockfit.dynamic.forecast import Dynamics, TemporalModel
 from blockfit.dynamic.holdout import Holdout, check_scorable, score_last_wave
 from blockfit.dynamic.panel import Panel, PanelOptions, build_panel
 from blockfit.errors import InputError
+from blockfit.network.gaps import refuse_gaps
 from blockfit.plots.waves import holdout_scores
 from blockfit.progress import Progress
 from blockfit.schema import Common
@@ -22,7 +23,10 @@ class TemporalSpec(PanelOptions, Spec):
     def panel(self, inputs: Inputs) -> Panel:
         """The waves that are fitted."""
         panel = build_panel(inputs.network(self.network_id), self)
+        for network in panel.waves:
+            self.checked(network)
         if self.holdout:
+            refuse_gaps(panel.waves[-1], "`holdout`")
             check_scorable(panel)
             panel = panel.without_last()
         if not any(wave.n_edges for wave in panel.waves):

@@ -32,6 +32,8 @@ def check(spec: WavesSpec, inputs: Inputs) -> Cost:
 
 def run(spec: WavesSpec, inputs: Inputs, progress: Progress) -> Outcome[WavesResult]:
     panel = build_panel(inputs.network(spec.network_id), spec)
+    for wave in panel.waves:
+        spec.checked(wave)
     return Outcome(WavesResult(waves=summarise(panel), warnings=panel.warnings))
 
 

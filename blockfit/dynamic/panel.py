@@ -13,6 +13,7 @@ from pydantic import Field
 
 from blockfit.arrays import Flags, Floats, Ints
 from blockfit.errors import InputError, listing
+from blockfit.network.gaps import gaps_at
 from blockfit.network.levels import r_text
 from blockfit.network.network import Network
 from blockfit.network.times import (
@@ -59,7 +60,7 @@ class PanelOptions(Schema):
 
 @dataclass(frozen=True)
 class Panel:
-    """Every wave has all the nodes, with their attributes at the time. `spans` describes each window."""
+    """Every wave has all the nodes, with their attributes and gaps at the time. `spans` describes each window."""
 
     labels: list[str]
     waves: list[Network]
@@ -91,10 +92,12 @@ class Panel:
         return self.ties(wave, self.staying(wave)), self.ties(wave + 1, self.staying(wave))
 
     def union(self) -> Network:
-        """Every tie of any wave, with the nodes' attributes in the first."""
+        """Every tie of any wave, with the nodes' attributes in the first. What no wave shows is unobserved."""
         ties, first = np.concatenate([self.ties(wave) for wave in range(len(self))]), self.waves[0]
         pooled = Network.from_ties(self.n_nodes, ties[:, 0], ties[:, 1], directed=self.directed)
-        return replace(first, sources=pooled.sources, targets=pooled.targets)
+        tables = [wave.unobserved for wave in self.waves if wave.unobserved is not None]
+        always = pl.concat(tables).filter(pl.len().over("source", "target") == len(self)).unique() if tables else None
+        return replace(first, sources=pooled.sources, targets=pooled.targets, unobserved=always, structural=None)
 
     def without_last(self) -> Self:
         if len(self) < 3:
@@ -129,7 +132,7 @@ def _simple_waves(
     """One at a time, since the records of overlapping windows would together take many times the network's memory."""
     waves, simplified = [], False
     for label, keep in zip(labels, kept, strict=True):
-        wave = with_records(network, keep)
+        wave = gaps_at(with_records(network, keep), label)
         simplified |= wave.records is not None
         waves.append(replace(wave, attributes=attributes_at(network, label), records=None))
     return waves, ["Each wave is a simple graph: loops, repeated ties and weights are left out."] * simplified

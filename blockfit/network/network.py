@@ -13,6 +13,8 @@ from blockfit.errors import InputError, suggestion
 if TYPE_CHECKING:
     from scipy import sparse
 
+GAPS = "unobserved", "structural"
+
 
 @dataclass(frozen=True, eq=False)
 class Network:
@@ -26,6 +28,11 @@ class Network:
     given, loops and repeats too, with `source`, `target` and any of `weight`, `wave` and `time`.
     `pairs` holds covariates of pairs for `edgecov`: `source`, `target` and Float64 columns, each pair once and in the
     form of the ties. A pair that it lacks has the value 0.
+
+    `unobserved` lists the pairs whose state is unknown, and `structural` those that had to be as they are: `source`,
+    `target` (Int32) and `wave` (a label, or null for all). A row without a target is a node that did not answer: it
+    stands for all the pairs that it sends or, if undirected, that it has with other such nodes. A row without a
+    source stands for all the pairs that the node receives, or has. `network.gaps` turns these into sets.
     """
 
     ids: pl.Series
@@ -35,6 +42,8 @@ class Network:
     attributes: dict[str, pl.Series] = field(default_factory=dict)
     records: pl.DataFrame | None = None
     pairs: pl.DataFrame | None = None
+    unobserved: pl.DataFrame | None = None
+    structural: pl.DataFrame | None = None
 
     @classmethod
     def from_ties(
@@ -52,6 +61,11 @@ class Network:
     @property
     def n_edges(self) -> int:
         return len(self.sources)
+
+    @property
+    def gaps(self) -> dict[str, pl.DataFrame]:
+        """Those of the tables `unobserved` and `structural` that it has."""
+        return {name: table for name in GAPS if (table := getattr(self, name)) is not None}
 
     def attribute(self, name: str) -> pl.Series:
         if name not in self.attributes:
@@ -75,13 +89,14 @@ class Network:
     def keep_nodes(self, keep: Flags) -> Self:
         """The network among the flagged nodes."""
         number = (np.cumsum(keep) - 1).astype(np.int32)
+        numbers, flags = pl.Series(number), pl.Series(keep)
 
         def among_kept(table: pl.DataFrame | None) -> pl.DataFrame | None:
             if table is None:
                 return None
-            sources, targets = table["source"].to_numpy(), table["target"].to_numpy()
-            return table.with_columns(source=number[sources], target=number[targets]).filter(
-                keep[sources] & keep[targets]
+            sources, targets = table["source"], table["target"]
+            return table.with_columns(source=numbers.gather(sources), target=numbers.gather(targets)).filter(
+                flags.gather(sources).fill_null(True) & flags.gather(targets).fill_null(True)
             )
 
         kept = keep[self.sources] & keep[self.targets]
@@ -93,6 +108,8 @@ class Network:
             attributes={name: values.filter(keep) for name, values in self.attributes.items()},
             records=among_kept(self.records),
             pairs=among_kept(self.pairs),
+            unobserved=among_kept(self.unobserved),
+            structural=among_kept(self.structural),
         )
 
     def simplification_warnings(self) -> list[str]:

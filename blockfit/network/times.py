@@ -12,6 +12,7 @@ import polars as pl
 
 from blockfit.arrays import Flags
 from blockfit.errors import InputError, suggestion
+from blockfit.network.gaps import gaps_at
 from blockfit.network.levels import r_text
 from blockfit.network.network import Network, simple_ties
 from blockfit.schema import Schema
@@ -170,7 +171,8 @@ def snapshot(
         labels = wave_labels(network)
         label = check_wave(str(wave), labels.unique().sort().to_list())
         present = present_in(network, label)
-        network = replace(with_records(network, labels == label), attributes=attributes_at(network, label))
+        attributes = attributes_at(network, label)
+        network = replace(gaps_at(with_records(network, labels == label), label), attributes=attributes)
         present[network.sources] = present[network.targets] = True
         return network if keep_absent or present.all() else network.keep_nodes(present)
     return network

@@ -101,7 +101,7 @@ def test_the_content_hash_sees_every_part():
 
 def test_a_later_format_is_refused(tmp_path):
     write_network(example_network(), tmp_path)
-    (tmp_path / "network.json").write_text(json.dumps({"format_version": 2}))
+    (tmp_path / "network.json").write_text(json.dumps({"format_version": 3}))
     with pytest.raises(BlockfitError, match="Upgrade"):
         read_network(tmp_path)
 

@@ -33,6 +33,8 @@ class Upload(ReadOptions):
     """A table of the nodes and their attributes."""
     pairs: UploadFile | None = None
     """A table of covariates of pairs of nodes."""
+    unobserved: UploadFile | None = None
+    """A table of the pairs whose state is unknown."""
     name: Name | None = None
     """The default is the name of the first file."""
 
@@ -144,7 +146,7 @@ def _read_and_keep(upload: Upload, services: Services, caller: Caller) -> Stored
     with services.store.files.scratch() as scratch:
         edges = [saved(file, scratch / f"edges{place}") for place, file in enumerate(upload.edges)]
         staged = services.sandbox.call(
-            stage_files, edges, *_tables(upload, scratch), options, read_limits(services), scratch
+            stage_files, edges, *_tables(upload, scratch, "unobserved"), options, read_limits(services), scratch
         )
         return add_network(services.store, caller, staged, upload.name or edges[0].name)
 
@@ -166,10 +168,9 @@ def read_limits(services: Services) -> ReadLimits:
     return ReadLimits(max_bytes=settings.max_unpacked_bytes, max_nodes=settings.max_nodes, max_ties=settings.max_ties)
 
 
-def _tables(form: Upload | Addition, scratch: Path) -> list[Path | None]:
-    return [
-        saved(file, scratch / name) if file else None for name, file in (("nodes", form.nodes), ("pairs", form.pairs))
-    ]
+def _tables(form: Upload | Addition, scratch: Path, *more: str) -> list[Path | None]:
+    files = {name: getattr(form, name) for name in ("nodes", "pairs", *more)}
+    return [saved(file, scratch / name) if file else None for name, file in files.items()]
 
 
 def saved(upload: UploadFile, folder: Path) -> Path:

@@ -12,6 +12,7 @@ from blockfit.network.reading.additions import with_attributes, with_node_table,
 from blockfit.network.reading.assembly import assemble
 from blockfit.network.reading.files import File
 from blockfit.network.reading.formats.clusters import is_clustering, read_clustering
+from blockfit.network.reading.gaps import check_gaps, with_respondents, with_unobserved_table
 from blockfit.network.reading.options import ImportReport, Reading, ReadLimits, ReadOptions, TableOptions
 from blockfit.network.reading.sources import Source, files_in, graphs_in, table_in
 from blockfit.network.reading.table import GraphFile
@@ -23,7 +24,13 @@ logger = logging.getLogger(__name__)
 
 
 def read_network(
-    edges: Source, nodes: Source = None, *, directed: bool | None = None, pairs: Source = None, **options: Any
+    edges: Source,
+    nodes: Source = None,
+    *,
+    directed: bool | None = None,
+    pairs: Source = None,
+    unobserved: Source = None,
+    **options: Any,
 ) -> Network:
     """The network in a file, a data frame, an igraph or NetworkX graph, or a NumPy or SciPy matrix.
 
@@ -36,14 +43,19 @@ def read_network(
         problems = (f"`{problem['loc'][0]}`: {problem['msg']}." for problem in error.errors())
         raise InputError(" ".join(problems)) from None
     waves = edges if isinstance(edges, list | tuple) else [edges]
-    network, report = read_files(waves, nodes, pairs, checked, ReadLimits())
+    network, report = read_files(waves, nodes, pairs, checked, ReadLimits(), unobserved)
     for note in report.notes:
         logger.info(note)
     return network
 
 
 def read_files(
-    edges: Sequence[Source], nodes: Source, pairs: Source, options: ReadOptions, limits: ReadLimits
+    edges: Sequence[Source],
+    nodes: Source,
+    pairs: Source,
+    options: ReadOptions,
+    limits: ReadLimits,
+    unobserved: Source = None,
 ) -> tuple[Network, ImportReport]:
     """The network in these files. Several files of ties are its waves, in order. Errors name files by `Path.name`."""
     if not edges:
@@ -61,7 +73,11 @@ def read_files(
     for graph in graphs.values():
         if graph.pairs is not None:
             network = with_pairs(network, graph.pairs, reading)
-    return _with_files(network, nodes, pairs, reading), reading.report
+    network = with_respondents(_with_files(network, nodes, pairs, reading), reading)
+    if unobserved is not None:
+        network = with_unobserved_table(network, table_in(unobserved, "unobserved pairs", reading), reading)
+    check_gaps(network)
+    return network, reading.report
 
 
 def add_files(

@@ -7,6 +7,7 @@ import polars as pl
 
 from blockfit.arrays import Ints
 from blockfit.network.network import Network, simple_ties
+from blockfit.network.reading.gaps import with_own_gaps, without_gap_rows
 from blockfit.network.reading.nodes import check_type_choices, point_out_near_levels
 from blockfit.network.reading.numbering import node_numbers, number_ids
 from blockfit.network.reading.options import Reading, counted, names_in
@@ -26,8 +27,7 @@ def assemble(named: dict[str, GraphFile], table: Table | None, reading: Reading)
     graphs, report = list(named.values()), reading.report
     first, last = graphs[0].ties, graphs[-1].ties
     directed = _direction(graphs, reading)
-    report.rows_read = sum(len(graph.ties) for graph in graphs)
-    reading.check_size(first.origin, ties=report.rows_read)
+    reading.check_size(first.origin, ties=sum(len(graph.ties) for graph in graphs))
     attributes: dict[str, pl.Series] = {}
     if table is None and all(graph.nodes is None and graph.node_table is None for graph in graphs):
         ids, numbers = number_ids([graph.ties[end] for graph in graphs for end in ENDS])
@@ -43,7 +43,9 @@ def assemble(named: dict[str, GraphFile], table: Table | None, reading: Reading)
         point_out_near_levels(first.origin, "ids", ids, reading)
     check_type_choices(table or first, attributes, reading)
 
-    waves = [_records(graph, *numbers, directed, reading) for graph, numbers in zip(graphs, ends, strict=True)]
+    tied = [without_gap_rows(graph, *numbers) for graph, numbers in zip(graphs, ends, strict=True)]
+    report.rows_read, first, last = sum(len(graph.ties) for graph, *_ in tied), tied[0][0].ties, tied[-1][0].ties
+    waves = [_records(*each, directed, reading) for each in tied]
     records = waves[0] if len(waves) == 1 else stacked(graphs, waves)
     if "weight" in records and (records["weight"] == 1).all():
         records = records.drop("weight")
@@ -59,7 +61,7 @@ def assemble(named: dict[str, GraphFile], table: Table | None, reading: Reading)
         wave.file = name
     _count_repeats(network, records, graphs, waves, reading)
     report.ties = ends_of(first, last)
-    return network
+    return with_own_gaps(network, graphs, ends, reading)
 
 
 def _count_repeats(
@@ -123,12 +125,12 @@ def _records(graph: GraphFile, sources: Ints, targets: Ints, directed: bool, rea
     if "weight" in records:
         weights = records["weight"]
         ties.refuse(
-            ~weights.is_finite(), weights, "the weight {} is missing or infinite. No model handles missing ties."
+            ~weights.is_finite(), weights, "the weight {} is missing or infinite. List unknown ties in `unobserved`."
         )
         ties.refuse(
             weights < 0,
             weights,
-            "the weight {} is negative. No model handles negative ties or missing-tie codes: remove or recode them.",
+            "the weight {} is negative. No model handles negative ties: remove them, or list them in `unobserved`.",
         )
         if zeros := int((weights == 0).sum()):
             records = records.filter(weights != 0)

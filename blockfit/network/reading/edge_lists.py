@@ -7,7 +7,13 @@ import polars as pl
 from blockfit.network.reading.ends import check_ends, end_columns
 from blockfit.network.reading.headers import without_stray_columns
 from blockfit.network.reading.margins import without_margins
-from blockfit.network.reading.measures import measure_columns, measures_of, note_unused, question_unused, refuse_codes
+from blockfit.network.reading.measures import (
+    measure_columns,
+    measures_of,
+    note_unused,
+    question_unused,
+    with_codes_read,
+)
 from blockfit.network.reading.numbering import distinct_ids
 from blockfit.network.reading.options import Reading, counted
 from blockfit.network.reading.table import ENDS, GraphFile, Table, shown
@@ -33,7 +39,7 @@ def edge_list(table: Table, reading: Reading) -> GraphFile:
 
     graph = graph_of_rows(table, _without_nobody(table, _ids(table, ends, reading), reading), measures, reading)
     if "weight" in measures:
-        refuse_codes(graph.ties, reading)
+        graph = replace(graph, ties=with_codes_read(graph.ties, reading))
     if "direction" in measures:
         return graph.with_directions(directions.filter(table.rows.is_in(graph.ties.rows.implode())))
     return replace(graph, directed=table.directed)

@@ -11,18 +11,18 @@ from blockfit.arrays import Floats, Ints
 from blockfit.errors import InputError, listing
 from blockfit.network.reading.headers import below_titles, count_titles
 from blockfit.network.reading.margins import SUMMARY, is_label
-from blockfit.network.reading.measures import refuse_codes
+from blockfit.network.reading.measures import with_codes_read
 from blockfit.network.reading.options import Reading, counted
 from blockfit.network.reading.questions import DIRECTIONS
-from blockfit.network.reading.table import MISSING_TIE, TWO_MODE, GraphFile, Row, Table, shown
-from blockfit.network.reading.values import MISSING, looks_numeric, numbers_in
+from blockfit.network.reading.table import TWO_MODE, GraphFile, Row, Table, shown
+from blockfit.network.reading.values import MISSING, SPREADSHEET_ERRORS, looks_numeric, numbers_in
 
 MARKS = {"TRUE": "1", "True": "1", "true": "1", "x": "1", "X": "1", "FALSE": "0", "False": "0", "false": "0"}
 EXTRA_ROWS = 50
 
 
 class Matrix(NamedTuple):
-    """The cells that are not 0. `labels` has a row a node, and is `named` if the file gives the ids."""
+    """The cells that are not 0; NaN if unobserved. `labels` has a row a node, and is `named` if the file has ids."""
 
     labels: Table
     sources: Ints
@@ -50,7 +50,7 @@ def graph_of(matrix: Matrix, reading: Reading) -> GraphFile:
         np.array_equal(one[forward], other[backward], equal_nan=True)
         for one, other in ((sources, targets), (targets, sources), (values, values))
     )
-    above, below = (sources < targets).any(), (sources > targets).any()
+    above, below = (side[~np.isnan(values)].any() for side in (sources < targets, sources > targets))
     if above != below and reading.options.directed is None:
         raise labels.error("only one triangle of the matrix has ties.", choices=DIRECTIONS)
     kept = forward[sources[forward] <= targets[forward]] if symmetric else forward
@@ -58,8 +58,7 @@ def graph_of(matrix: Matrix, reading: Reading) -> GraphFile:
     ids = labels.cells.to_series()
     cells = pl.DataFrame({"source": ids[sources[kept]], "target": ids[targets[kept]], "weight": values[kept]})
     ties = replace(labels, cells=cells, rows=labels.rows[sources[kept]], typed=True)
-    refuse_codes(ties, reading)
-    return GraphFile(ties, labels, directed=not symmetric)
+    return GraphFile(with_codes_read(ties, reading), labels, directed=not symmetric)
 
 
 def matrix_in(table: Table, reading: Reading, *, sure: bool) -> Matrix | None:
@@ -224,8 +223,11 @@ def _filled_cells(body: Table, labels: Table, column_nodes: Ints, reading: Readi
     kept = ~(on_diagonal & cells.is_in(list(MISSING)))
     filled = replace(body, cells=cells.to_frame(), rows=body.rows[sources]).filter(kept)
     cells = filled.cells.to_series()
-    filled.refuse(cells.is_in(list(MISSING)), cells, f"{{}} marks a missing value. {MISSING_TIE}")
-    values = numbers_in(filled, cells, reading).cast(pl.Float64)
+    unobserved = cells.is_in(list(MISSING - SPREADSHEET_ERRORS))
+    if not reading.options.tie_codes:
+        fault = "{} could be no tie, or an unobserved one. Write 0 for no tie."
+        filled.refuse(cells.is_in([".", "-"]), cells, fault, {"it is unobserved": {"tie_codes": True}})
+    values = numbers_in(filled, cells.set(unobserved, "0"), reading).cast(pl.Float64).set(unobserved, np.nan)
     filled.refuse(values.is_null(), cells, "the matrix's cell {} is not a number. Correct it.")
     if text.has_nulls():
         reading.note(body.origin, f"read {counted(text.null_count(), 'empty cell')} as 0.")

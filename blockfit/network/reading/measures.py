@@ -1,5 +1,6 @@
 """What a table says of its ties besides their ends: weights, waves, times and groups."""
 
+import math
 import re
 
 import polars as pl
@@ -8,12 +9,13 @@ from blockfit.errors import listing
 from blockfit.network.reading.dates import times_in
 from blockfit.network.reading.ends import GROUP, MEASURES, SAMPLE_ROWS
 from blockfit.network.reading.headers import is_unnamed
-from blockfit.network.reading.options import Reading
-from blockfit.network.reading.table import MISSING_TIE, Table, key, shown
+from blockfit.network.reading.options import Reading, counted
+from blockfit.network.reading.table import GAP, Table, key, shown
 from blockfit.network.reading.values import MISSING, as_ids, is_plain, looks_numeric, numbers_in, yes_or_no
 from blockfit.network.times import MONTH_AND_YEAR
 
 CODES = [9.0, 10.0, 11.0, 99.0, 999.0, 9999.0]
+STRUCTURAL = 10.0, 11.0  # absent, and present
 LEAVE_OUT = "the column is to be left out"
 
 
@@ -62,15 +64,25 @@ def question_unused(table: Table, ends: list[str], measures: dict[str, str], rea
             raise table.error(f"the column {shown(name)} could change what the rows mean.", choices=choices)
 
 
-def refuse_codes(ties: Table, reading: Reading) -> None:
-    """Above a short scale and a gap, 9 or 99 marks a missing tie, and RSiena's 10 and 11 a structural one."""
-    weights = ties["weight"]
-    if not reading.options.literal_codes and weights.max() in CODES:
+def with_codes_read(ties: Table, reading: Reading) -> Table:
+    """NaN is an unobserved tie. Above a short scale and a gap, 9 or 99 may be one too, and 10 and 11 structural."""
+    weights, states = ties["weight"], {math.nan: "unobserved"}
+    if reading.options.tie_codes:
+        states |= {code: "structural" if code in STRUCTURAL else "unobserved" for code in CODES}
+    elif not reading.options.literal_codes and weights.max() in CODES:
         coded = weights.is_in(CODES)
-        scale, choices = weights.filter(~coded), {"it is a weight": {"literal_codes": True}}
+        scale = weights.filter(~coded & weights.is_not_nan())
+        choices = {"it is such a code": {"tie_codes": True}, "it is a weight": {"literal_codes": True}}
         if scale.sum() > 0 and scale.is_in([*map(float, range(8))]).all():
             fault = "{} stands apart from the other weights, like a code for a missing or structural tie."
-            ties.refuse(coded, weights, f"{fault} {MISSING_TIE}", choices)
+            ties.refuse(coded, weights, fault, choices)
+    if not weights.is_in(list(states)).any():
+        return ties
+    gaps = weights.replace_strict(states, default=None, return_dtype=pl.String).alias(GAP)
+    for state, count in gaps.drop_nulls().value_counts().sort(GAP).rows():
+        reading.note(ties.origin, f"read {counted(count, 'value')} as {state}.")
+    must = (weights == STRUCTURAL[1]).cast(weights.dtype)
+    return ties.holding(ties.cells.with_columns(weights.zip_with(gaps.is_null(), must), gaps))
 
 
 def _share_of_noes(cells: pl.Series) -> float:
@@ -114,7 +126,12 @@ def _weights(table: Table, cells: pl.Series, reading: Reading) -> pl.Series:
         return answers.fill_null(0)
     choices = {LEAVE_OUT: {"weight_column": "none"}}
     missing = weights.is_null() & (cells.is_null() | cells.cast(pl.String, strict=False).is_in(list(MISSING)))
-    table.refuse(missing, cells, f"the weight {{}} is missing. {MISSING_TIE}", choices)
+    if reading.options.tie_codes:
+        weights = weights.set(missing, math.nan)
+    else:
+        table.refuse(
+            missing, cells, "the weight {} is missing.", {"the tie is unobserved": {"tie_codes": True}} | choices
+        )
     table.refuse(weights.is_null(), cells, "the weight {} is not a number. Correct it.", choices)
     return weights
 

@@ -10,7 +10,7 @@ from blockfit.network.reading.edge_lists import complete_ties, in_group
 from blockfit.network.reading.ends import GROUP, NOMINATIONS, holds_nodes
 from blockfit.network.reading.headers import ROLE_NAME, is_unnamed, shape_of, with_header
 from blockfit.network.reading.margins import without_margins
-from blockfit.network.reading.measures import measure_columns, note_unused, question_unused
+from blockfit.network.reading.measures import measure_columns, measures_of, note_unused, question_unused
 from blockfit.network.reading.options import Reading, as_names, counted, names_in
 from blockfit.network.reading.questions import Choices
 from blockfit.network.reading.table import ENDS, GraphFile, Row, Table, key, shown
@@ -64,7 +64,8 @@ def nominations(table: Table, reading: Reading) -> GraphFile:
     listed = pl.concat([rows.select(*group, id="source"), long.cells.select(*group, id="target")])
     ids = in_group(listed["group"], listed["id"]) if group else listed["id"]
     nodes = replace(table, cells=listed.select(ids, *group).rename(group), rows=pl.concat([table.rows, long.rows]))
-    return GraphFile(ties, nodes.filter(ids.is_first_distinct()))
+    waves = measures_of(table, {"wave": measures["wave"]} if "wave" in measures else {}, reading)
+    return GraphFile(ties, nodes.filter(ids.is_first_distinct()), egos=pl.DataFrame({"id": ids[: len(rows)], **waves}))
 
 
 def _ego_column(table: Table, names: list[str]) -> str:

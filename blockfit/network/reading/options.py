@@ -133,6 +133,12 @@ class ReadOptions(TableOptions):
     """The column of times, as numbers or dates, or `none`."""
     date_order: Literal["day_first", "month_first"] | None = None
     """Settles dates such as 01/02/2024."""
+    respondents: str | None = None
+    """The true-or-false attribute that says who answered. A pair is observed if its source did or, if undirected,
+    either end. `all` says that those without a row in a table of nominations named nobody."""
+    tie_codes: bool = False
+    """Read a weight that is missing, 9, 99, 999 or 9999 as an unobserved tie; and, as RSiena does, 10 as a tie that
+    cannot be and 11 as one that must."""
     select: str | None = None
     """The name of the sheet, R object or relation to read, where a file holds several."""
 

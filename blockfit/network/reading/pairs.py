@@ -46,6 +46,8 @@ def _from_matrix(table: Table, directed: bool, reading: Reading) -> Table | None
     if matrix is None:
         return None
     labels, sources, targets, values = matrix
+    if np.isnan(values).any():
+        raise table.error("a covariate of pairs is missing. Give every pair a value.")
     if not labels.named:
         raise table.error("a matrix of covariates needs the nodes' ids as its labels. Add them.")
     if not directed and (sources < targets).any() and (sources > targets).any():

@@ -32,6 +32,7 @@ DOCUMENTS = re.compile(
     r"(?i)(read.?me|licen[cs]e|notes?|about|codebook|info|meta\w*)\b|.*\.(md|pdf|docx?|html?|png|r|py)$"
 )
 ROLE_NAMES = {
+    "unobserved pairs": r"^unobserved\b",
     "pairs": r"^pairs\b|edgecov",
     "ties": r"edge|\bties?\b|link|arcs|adjacency|nomination",
     "nodes": r"node|vert(ex|ices)|attribute|actors|people",
@@ -56,6 +57,8 @@ def graphs_in(source: Source, reading: Reading) -> dict[str, GraphFile]:
     nodes, pairs = (
         _only_table(origin, roles[role], role, reading) if roles.get(role) else None for role in ("nodes", "pairs")
     )
+    for part in roles.get("unobserved pairs", []):
+        raise InputError(f"{origin}: give {shown(part.name)} as a file of its own, `unobserved`.")
     graphs = {
         name: one if isinstance(one, GraphFile) else graph_in(_unskipped(one, reading), reading)
         for name, one in ties.items()

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, Self, TypeVar
 
 import polars as pl
@@ -19,7 +19,7 @@ MAY_JOIN = r"[^\x00-\u02FF]"
 ENDS = ["source", "target"]
 END_ROWS, SHOWN_ROWS, SHOWN_COLUMNS = 3, 5, 12
 TWO_MODE = "two-mode data, which no model handles. Project it to one mode"
-MISSING_TIE = "No model handles missing ties: give each a value, or remove the nodes concerned."
+GAP = "gap"
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,8 @@ class Table:
 class GraphFile:
     """A network as one file gives it.
 
-    `ties` has the ids `source` and `target`, and any of `weight`, `wave`, `time` and the flag `undirected`.
+    `ties` has the ids `source` and `target`, and any of `weight`, `wave`, `time`, the flag `undirected`, and a
+    `gap`, which marks a row's pair as "unobserved" or "structural".
     `nodes` has the ids in its first column, and attributes in the others.
     """
 
@@ -133,6 +134,10 @@ class GraphFile:
     lists_everyone: bool = True
     """Whether a node that `nodes` lacks is absent from this network."""
     wave_order: list[str] | None = None
+    egos: pl.DataFrame | None = None
+    """Of a survey: the `id` of each who has a row, and any `wave`."""
+    gaps: dict[str, Table] = field(default_factory=dict)
+    """The tables `unobserved` and `structural`, as Blockfit writes them."""
 
     def with_directions(self, directed: pl.Series) -> Self:
         """Each tie's own, where null means that of the file."""

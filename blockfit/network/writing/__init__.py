@@ -17,7 +17,7 @@ from blockfit.network.reading.formats.bundle import MANIFEST, Manifest
 from blockfit.network.reading.options import type_of
 from blockfit.network.writing.graphml import write_graphml
 from blockfit.network.writing.pajek import write_net, write_partition
-from blockfit.network.writing.tables import edge_table, free_name, given_wave_order, node_table, with_ids
+from blockfit.network.writing.tables import edge_table, free_name, given_wave_order, node_table, pair_tables
 
 __all__ = ["NetworkFormat", "edge_table", "node_table", "write_network"]
 
@@ -63,8 +63,7 @@ def _write_bundle(network: Network, format: str, blocks: pl.Series | None, file:
     types = {name: type_of(values) for name, values in network.attributes.items()}
     tables = {"nodes": node_table(network)} | ({} if format == "pajek" else {"edges": edge_table(network)})
     manifest = Manifest(directed=network.directed, attribute_types=types, wave_order=given_wave_order(network))
-    if network.pairs is not None:
-        tables["pairs"] = with_ids(network.pairs, network.ids)
+    tables |= pair_tables(network)
     with zipfile.ZipFile(
         file, "w", zipfile.ZIP_STORED if format == "parquet" else zipfile.ZIP_DEFLATED, compresslevel=1
     ) as archive:

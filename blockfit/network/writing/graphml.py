@@ -8,8 +8,8 @@ import polars as pl
 from blockfit.errors import InputError
 from blockfit.export.spreadsheets import XML_REFERENCES, escaped
 from blockfit.network.network import Network
-from blockfit.network.reading.formats.xml_graphs import PAIRS_KEY, WAVES_KEY
-from blockfit.network.writing.tables import given_wave_order, node_table, numbered_ties, with_ids
+from blockfit.network.reading.formats.xml_graphs import OWN_KEY, WAVES_KEY
+from blockfit.network.writing.tables import given_wave_order, node_table, numbered_ties, pair_tables, with_ids
 
 TYPES = {pl.Int64: "long", pl.Float64: "double", pl.Boolean: "boolean"}
 
@@ -27,8 +27,7 @@ def write_graphml(network: Network, file: IO[bytes]) -> None:
             )
     # GraphML has no place for the waves' order, or for pairs that are not tied. They go in as JSON and as CSV.
     own = {WAVES_KEY: json.dumps(order)} if (order := given_wave_order(network)) else {}
-    if network.pairs is not None:
-        own[PAIRS_KEY] = escaped(with_ids(network.pairs, network.ids)).write_csv()
+    own |= {OWN_KEY.format(name): escaped(table).write_csv() for name, table in pair_tables(network).items()}
     for key in own:
         file.write(f'<key id="{key}" for="graph" attr.name="{key.partition(".")[2]}" attr.type="string"/>\n'.encode())
     file.write(f'<graph edgedefault="{"directed" if network.directed else "undirected"}">\n'.encode())

@@ -29,8 +29,14 @@ def node_table(network: Network) -> pl.DataFrame:
     return pl.DataFrame([ids, *(values.alias(name) for name, values in network.attributes.items())])
 
 
+def pair_tables(network: Network) -> dict[str, pl.DataFrame]:
+    """Any covariates of pairs, and any unobserved and structural ones."""
+    tables = network.gaps if network.pairs is None else {"pairs": network.pairs} | network.gaps
+    return {name: with_ids(table, network.ids) for name, table in tables.items()}
+
+
 def with_ids(pairs: pl.DataFrame, ids: pl.Series) -> pl.DataFrame:
-    return pairs.with_columns(source=ids[pairs["source"]], target=ids[pairs["target"]])
+    return pairs.with_columns(source=ids.gather(pairs["source"]), target=ids.gather(pairs["target"]))
 
 
 def free_name(name: str, network: Network) -> str:

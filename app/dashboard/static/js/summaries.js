@@ -45,6 +45,7 @@ function networkSummary(network, typeCell, reorder) {
   const { n_nodes, n_edges, directed, attributes } = network;
   const extras = [
     network.tie_columns.length && h("p", `The ties also have: ${network.tie_columns.join(", ")}.`),
+    network.n_unobserved > 0 && h("p", `Unobserved pairs: ${number(network.n_unobserved)}.`),
     network.pair_covariates.length && h("p", `Covariates of pairs: ${network.pair_covariates.join(", ")}.`),
   ];
   const excerpts = { "First and last ties": network.import_report?.ties, "First and last nodes": network.nodes };

@@ -5,6 +5,7 @@ from dataclasses import replace
 import polars as pl
 
 from blockfit.export.spreadsheets import unescaped
+from blockfit.network.network import GAPS
 from blockfit.network.reading.files import File, parsing, utf8
 from blockfit.network.reading.formats.graphs import listed_graph
 from blockfit.network.reading.formats.pajek import read_pajek
@@ -14,6 +15,7 @@ from blockfit.network.reading.table import GraphFile, Table
 from blockfit.schema import Schema
 
 MANIFEST = "blockfit.json"
+OWN_TABLES = "pairs", *GAPS
 
 
 class Manifest(Schema):
@@ -39,13 +41,13 @@ def read_bundle(origin: str, files: dict[str, File], reading: Reading) -> GraphF
             ties = cells("edges", {})
         nodes = cells("nodes", manifest.attribute_types)
         graph = listed_graph(origin, nodes.to_dict(), ties.to_dict(), manifest.directed, reading)
-        pairs = cells("pairs", {}) if files.keys() & {"pairs.csv", "pairs.parquet"} else None
-        return with_own_parts(graph, pairs, manifest.wave_order)
+        own = {name: cells(name, {}) for name in OWN_TABLES if files.keys() & {f"{name}.csv", f"{name}.parquet"}}
+        return with_own_parts(graph, own, manifest.wave_order)
 
 
-def with_own_parts(graph: GraphFile, pairs: pl.DataFrame | None, wave_order: list[str] | None) -> GraphFile:
-    table = None if pairs is None else Table.of(graph.ties.origin, pairs, named=True, typed=True)
-    return replace(graph, pairs=table, wave_order=wave_order)
+def with_own_parts(graph: GraphFile, own: dict[str, pl.DataFrame], wave_order: list[str] | None) -> GraphFile:
+    tables = {name: Table.of(graph.ties.origin, cells, named=True, typed=True) for name, cells in own.items()}
+    return replace(graph, pairs=tables.pop("pairs", None), gaps=tables, wave_order=wave_order)
 
 
 def read_own_csv(file: File, types: dict[str, AttributeType], reading: Reading) -> pl.DataFrame:

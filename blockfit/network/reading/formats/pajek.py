@@ -14,7 +14,7 @@ from blockfit.network.reading.files import File
 from blockfit.network.reading.formats.graphs import naming_attribute
 from blockfit.network.reading.formats.words import exploded, lines_of, node_indices, word_at, word_rows
 from blockfit.network.reading.matrices import Matrix, graph_of, numbered
-from blockfit.network.reading.measures import refuse_codes
+from blockfit.network.reading.measures import with_codes_read
 from blockfit.network.reading.options import Reading
 from blockfit.network.reading.table import TWO_MODE, GraphFile, Table, differ_only_untidily, selected, tidied
 from blockfit.network.reading.values import required_numbers
@@ -62,7 +62,7 @@ def read_pajek(file: File, reading: Reading) -> GraphFile:
         cells = pl.DataFrame({"source": ids.clear(), "target": ids.clear()})
         return GraphFile(Table.of(file.name, cells), nodes, any(section.kind.startswith("arcs") for section in chosen))
     cells, rows = pl.concat([table.cells for table in ties]), pl.concat([table.rows for table in ties])
-    refuse_codes(table := Table(file.name, cells, rows, typed=True), reading)
+    table = with_codes_read(Table(file.name, cells, rows, typed=True), reading)
     return GraphFile(table, nodes, directed=not cells["undirected"].all())
 
 

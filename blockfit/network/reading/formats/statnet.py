@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,8 @@ from blockfit.network.reading.files import File, parsing
 from blockfit.network.reading.formats.graphs import columns_of, listed_graph, naming_attribute, with_ends, with_ids
 from blockfit.network.reading.formats.tables import column_of, typed_table
 from blockfit.network.reading.headers import UNNAMED
-from blockfit.network.reading.options import Reading
-from blockfit.network.reading.table import MISSING_TIE, TWO_MODE, GraphFile, Part, Table, selected
+from blockfit.network.reading.options import Reading, counted
+from blockfit.network.reading.table import GAP, TWO_MODE, GraphFile, Part, Table, selected
 from blockfit.network.reading.waves import order_by_names
 
 RObject = Any
@@ -155,12 +156,15 @@ def _network(origin: str, value: RObject, reading: Reading) -> GraphFile:
     )
     values = columns_of(origin, _once_each(_record, records), reading)
     missing = pl.Series(values.pop("na", []), dtype=pl.Boolean)
-    Table.of(origin, sources.to_frame(), unit="tie").refuse(
-        missing, sources, f"a tie of {{}} is marked as missing. {MISSING_TIE}"
-    )
-    return listed_graph(
+    graph = listed_graph(
         origin, with_ids(ids, attributes), with_ends(sources, targets, values), bool(settings["directed"]), reading
     )
+    if not missing.any():
+        return graph
+    reading.note(origin, f"read {counted(int(missing.sum()), 'tie')} marked NA as unobserved.")
+    weights = pl.col("weight") if "weight" in graph.ties.cells else pl.lit(1.0)
+    marked = {"weight": pl.when(missing).then(0.0).otherwise(weights), GAP: pl.when(missing).then(pl.lit("unobserved"))}
+    return replace(graph, ties=graph.ties.holding(graph.ties.cells.with_columns(**marked)))
 
 
 def _table(origin: str, value: RObject, reading: Reading) -> Table | None:

@@ -11,7 +11,7 @@ from blockfit.network.reading.files import File
 from blockfit.network.reading.formats.words import exploded, lines_of, node_indices, word_at
 from blockfit.network.reading.matrices import Matrix, check_square, graph_of, numbered
 from blockfit.network.reading.options import Reading
-from blockfit.network.reading.table import MISSING_TIE, TWO_MODE, GraphFile, Table, selected, shown, tidied
+from blockfit.network.reading.table import TWO_MODE, GraphFile, Table, selected, shown, tidied
 from blockfit.network.reading.values import required_numbers
 
 WORD = r'"[^"]*"|[^\s,]+'
@@ -151,6 +151,5 @@ def _from_list(rows: Table, header: Header, which: int, reading: Reading) -> Mat
 
 
 def _values(table: Table, cells: pl.Series, reading: Reading) -> np.ndarray:
-    values = required_numbers(table, cells, "value", f"Correct it. {MISSING_TIE}", reading).cast(pl.Float64)
-    table.refuse(values >= 1e37, cells, f"{{}} is UCINET's code for a missing value. {MISSING_TIE}")
-    return values.to_numpy()
+    values = required_numbers(table, cells, "value", "Correct it.", reading).cast(pl.Float64)
+    return np.where(values >= 1e37, np.nan, values)  # UCINET's code for a missing value

@@ -12,7 +12,7 @@ import polars as pl
 
 from blockfit.errors import InputError
 from blockfit.network.reading.files import File, parsing
-from blockfit.network.reading.formats.bundle import read_own_csv, with_own_parts
+from blockfit.network.reading.formats.bundle import OWN_TABLES, read_own_csv, with_own_parts
 from blockfit.network.reading.formats.graphs import listed_graph, naming_attribute, with_ends, with_ids
 from blockfit.network.reading.options import Reading, names_in
 from blockfit.network.reading.table import GraphFile, Table, shown
@@ -23,7 +23,7 @@ TYPES = dict.fromkeys(["byte", "short", "int", "integer", "long", "biginteger"],
     ["float", "double", "bigdecimal"], pl.Float64
 )
 GEXF_TIMES = {"start", "end", "startopen", "endopen", "timestamp", "timestamps", "intervals"}
-PAIRS_KEY, WAVES_KEY = "blockfit.pairs", "blockfit.waves"
+OWN_KEY, WAVES_KEY = "blockfit.{}", "blockfit.waves"
 
 
 def read_xml(file: File, reading: Reading) -> GraphFile:
@@ -46,10 +46,10 @@ def read_xml(file: File, reading: Reading) -> GraphFile:
     ties = with_ends(sources, targets, document.columns("edge", len(sources)))
     directed = {"directed": True, "undirected": False}.get(document.edge_default)
     graph = listed_graph(file.name, with_ids(ids, attributes), ties, directed, reading)
-    pairs, waves = (document.values["graph"][name].get(0) for name in (PAIRS_KEY, WAVES_KEY))
+    texts = {name: document.values["graph"][OWN_KEY.format(name)].get(0) for name in OWN_TABLES}
     with parsing(file.name, "GraphML"):
-        cells = read_own_csv(File(file.name, pairs.encode()), {}, reading) if pairs else None
-        graph = with_own_parts(graph, cells, names_in(waves or ""))
+        own = {name: read_own_csv(File(file.name, text.encode()), {}, reading) for name, text in texts.items() if text}
+        graph = with_own_parts(graph, own, names_in(document.values["graph"][WAVES_KEY].get(0) or ""))
     return graph.with_directions(truth_values(pl.Series(document.directions, dtype=pl.String)))
 
 

@@ -131,7 +131,7 @@ def test_an_error_in_a_workbooks_matrix_is_no_zero():
         for index, row in enumerate([[None, *"abc"], ["a", 0, 1, 0], ["b", 0, 0, 1], ["c", 1, 0, 0]]):
             sheet.write_row(index, 0, row)
         sheet.write_formula(1, 3, "=NA()", value="#N/A")
-    assert "row 2: '#N/A' marks a missing value" in refusal(data.getvalue())
+    assert "row 2: the matrix's cell '#N/A' is not a number" in refusal(data.getvalue())
 
 
 def test_sheets_are_waves_only_if_their_names_say_so():
@@ -262,8 +262,6 @@ def test_other_r_objects():
     [
         (R_FILES / "workspace.RData", "several networks: 'path', 'star'"),
         (R_FILES / "two_mode.rds", "two-mode"),
-        (R_FILES / "missing_tie.rds", "marked as missing"),
-        (R_FILES / "missing_cell.rds", "missing"),
         (R_FILES / "absent.rds", "absent.rds: cannot be opened"),
         ("*Vertices 4 2\n*Edges\n1 3\n", "row 1: this is two-mode"),
         ("*Vertices 2\n*Edges\n1 2\n\n1 3\n", "row 5: '3' is no node's number"),
@@ -272,7 +270,6 @@ def test_other_r_objects():
         ('*Vertices 2\n*Arcs :1 "likes"\n1 2\n*Arcs :2 "hates"\n2 1\n', "several relations"),
         ("dl nr=2 nc=3 data:\n0 1 0\n1 0 1\n", "two-mode"),
         ("dl n=2 data:\n0 1\n1\n", "3 cells, and the header means 4"),
-        ("dl n=2 data:\n0 1\n1e38 0\n", "row 3: '1e38' is UCINET's code"),
         ("%%MatrixMarket matrix coordinate pattern general\n2 3 1\n1 3\n", "two-mode"),
         ("%%MatrixMarket matrix coordinate pattern general\n2 2 2\n1 2\n1 9\n", "Line 4"),
         (GRAPHML.format('<graph><node id="a"/><edge source="a" target="z"/></graph>'), "'z' is not in"),
@@ -287,8 +284,6 @@ def test_other_r_objects():
         (nx.complete_bipartite_graph(2, 2), "two-mode"),
         (nx.Graph([(1, "1")]), "the same as text"),
         (igraph.Graph.Full_Bipartite(2, 2), "two-mode"),
-        (np.array([[0, np.nan], [1, 0]]), "missing"),
-        (np.ma.masked_equal([[0, 5], [1, 0]], 5), "missing"),
         (written(lambda file: np.savez(file, format=np.array([{}], object))), "cannot be read as a SciPy"),
         (
             written(

@@ -52,7 +52,7 @@ def test_a_short_edge_list_is_no_matrix(text):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        (",a,b,c\na,0,1,0\nb,NA,0,1\nc,1,0,0\n", "row 3: 'NA' marks a missing value"),
+        (",a,b,c\na,0,1,0\nb,.,0,1\nc,1,0,0\n", "row 3: '.' could be no tie, or an unobserved one"),
         ("0 1 0\n0 0 9\n1 0 0\n", "row 2: '9' stands apart"),
         ("0 1 0\n0 0 -1\n1 0 0\n", "row 2: the weight '-1' is negative"),
         (",a,b\na,0,yes\nb,1,0\n", "row 2: the matrix's cell 'yes'"),
