@@ -6,10 +6,12 @@ import polars as pl
 from blockfit.analyses.base import Cost, FinishedJob
 from blockfit.arrays import Floats
 from blockfit.blocks.between import PREFIX
+from blockfit.ergms.estimation.pseudo import MANY_TIES
 from blockfit.ergms.factors import Use
 from blockfit.ergms.fit import Fit
 from blockfit.ergms.model import Model
 from blockfit.ergms.options import FitOptions
+from blockfit.ergms.pseudolikelihood.shortcut import LEAST_SAMPLE, MOST_ROWS
 from blockfit.ergms.results import PartOutcome
 from blockfit.errors import InputError
 from blockfit.inference.coefficients import Coefficient
@@ -62,15 +64,21 @@ def misfit_warnings(fit: Fit, spanning: float | None = None) -> list[str]:
     return fit.check.warnings(remedies) if fit.check else []
 
 
+def _likely_rows(model: Model, sizes: Floats, ties: int) -> float:
+    """Of the pseudolikelihood. Pairs differ in few ways, unless an attribute has many values."""
+    factors = [factor for each in model.statistics.features for factor in each.factors if factor.use == Use.MAGNITUDE]
+    ways = np.prod([float(len(np.unique(factor.values))) ** 2 for factor in factors])
+    varied = np.minimum(sizes * (sizes - 1) / (2 - model.network.directed), ways).sum()
+    return max(ties / 4, varied if varied <= MOST_ROWS else max(LEAST_SAMPLE, 3 * ties) + ties)
+
+
 def fitting_cost(model: Model, options: FitOptions, block_sizes: list[int], n_coefficients: int, ties: int) -> Cost:
     sizes, width, n_nodes = np.array(block_sizes, float), len(model.statistics), model.network.n_nodes
     slots = len(model.statistics.features) + len(model.statistics.counts)
     visits = min((sizes**2).sum(), 4 * ties**2 / max(n_nodes, 1) + 10 * ties)
     seconds = 1e-7 * (visits + ties) + 1e-7 * n_coefficients**2
-    # Pairs differ in few ways, unless an attribute is continuous.
-    is_varied = any(factor.use == Use.MAGNITUDE for each in model.statistics.features for factor in each.factors)
-    rows = min(visits / 8 if is_varied else ties / 2, 2e7)
-    memory = 60 * ties + rows * (24 * slots + 50) + 100 * n_coefficients**2
+    rows = _likely_rows(model, sizes, ties)
+    memory = 60 * ties + rows * (24 * slots + 50) + 100 * n_coefficients**2 + min(sizes.max() ** 2, 6e7)
     has_effects = options.node_effects or (options.method == "auto" and options.node_effects is None)
     if options.method == "exact":
         return Cost(memory + 5e8, 4e-8 * 2 ** min(sizes.max() * (sizes.max() - 1) / (2 - model.network.directed), 28))
@@ -79,9 +87,10 @@ def fitting_cost(model: Model, options: FitOptions, block_sizes: list[int], n_co
     if options.method == "mple":
         by_jackknife = options.std_errors == "jackknife" or (options.std_errors == "auto" and len(sizes) >= 20)
         draws = 0 if by_jackknife and n_coefficients == width else options.error_draws
-        memory += draws * len(sizes) * width * 40 + min(draws * ties, 1e8) * 8
+        are_held = options.std_errors == "godambe" or ties < MANY_TIES  # else the sandwich is from the observed ties
+        memory += draws * len(sizes) * width * 40 + are_held * min(draws * ties, 1e8) * 8 + bool(draws) * 40 * ties
         return Cost(memory, seconds + draws * (2e-6 * ties + seconds))
     sweeps = 200 + 5 / options.tolerance_for(ties) ** 2
     memory += 200 * ties + 300 * n_nodes + min(sweeps * len(sizes) * width * 60, 1e9)
-    memory += has_effects * n_nodes * (2 + 2 * model.network.directed) * (200 + 100 * width)
+    memory += has_effects * (n_nodes * (2 + 2 * model.network.directed) * (200 + 100 * width) + min(400 * ties, 1e8))
     return Cost(memory, seconds + sweeps * 1e-6 * ties * (1 + 2 * options.wants_log_likelihood))

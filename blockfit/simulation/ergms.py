@@ -20,14 +20,15 @@ from blockfit.ergms.effects.structure import Structure
 from blockfit.ergms.features import add_features, log_odds
 from blockfit.ergms.local import LocalModel
 from blockfit.ergms.sampler.chain import FixedEffects
-from blockfit.ergms.sampler.degeneracy import MISFIT
+from blockfit.ergms.sampler.degeneracy import MISFIT, MOST_TIES
 from blockfit.ergms.sampler.draws import ChainOptions, Draw, Draws, bundle, draw_blocks, unbundle
 from blockfit.ergms.sampler.independent import IndependentTies
 from blockfit.ergms.sampler.walk import TIE_COUNT
+from blockfit.ergms.statistics import Feature
 from blockfit.progress import Meter, Progress, Quiet
 from blockfit.rng import derive_seed
 from blockfit.simulation.models import NetworkModel, Predictor, Use
-from blockfit.threads import parallel_map
+from blockfit.threads import parallel_map, thread_count
 
 WhichEffects = Literal["fitted", "new"]
 Complete = Callable[[int, Ints, Floats], NamedArrays]  # from a draw's number, and its chains' ties and statistics
@@ -35,6 +36,7 @@ Complete = Callable[[int, Ints, Floats], NamedArrays]  # from a draw's number, a
 _STEP = 0.1  # longer than a fit's: draws need no such precision
 _LEG, _LEGS_OF_BURN_IN, _SWEEPS_A_DRAW = 12, 4, 4
 _DRAWS_A_RUN, _TIES_AT_ONCE = 100, 4_000_000
+_SPARSE_DEGREE = 50  # ties for each node
 
 
 @dataclass(frozen=True)
@@ -46,17 +48,42 @@ class Part:
         return self.local.parameters.total(self.local.tangent(self.coefficients).observed(progress))
 
     def likely_ties(self) -> float:
-        """What the dyad-independent terms alone would give; or more, if a dependent term rewards ties without bound."""
-        local, statistics = self.local, self.local.model.statistics
-        canonical = local.parameters.canonical(self.coefficients).max(axis=0, initial=-np.inf)
-        intercept = sum(canonical[feature.columns] for feature in statistics.features if not feature.factors)
-        guess = local.n_free[0] * expit(intercept)
-        if len(statistics) == 1:
-            return float(guess)
-        # Other terms may well thin out what the intercept suggests; a chain that runs away is stopped at its guard.
-        guess, n_nodes = min(guess, 50 * local.model.network.n_nodes), local.model.network.n_nodes
-        may_run_away = any(count.can_run_away and canonical[count.column] > 0 for count in statistics.counts)
-        return float(min(max(20 * guess, 30 * n_nodes), local.n_free[0]) if may_run_away else guess)
+        """As many as a sparse network may have, within what the terms allow; more if one rewards ties without bound."""
+        local, statistics, canonical = self.local, self.local.model.statistics, self._canonical
+        low, high = sum((_log_odds_range(feature, canonical) for feature in statistics.features), np.zeros(2))
+        for count in statistics.counts:
+            low = -np.inf if (canonical[:, count.column] < 0).any() else low
+            high += 0 if count.can_run_away else canonical[:, count.column].max(initial=0)
+        pairs = local.n_free[0]
+        guess = np.clip(_SPARSE_DEGREE * local.model.network.n_nodes, pairs * expit(low), pairs * expit(high))
+        return float(min(guess * (3 if self._may_run_away else 1), pairs))
+
+    def runaway_ties(self) -> float:
+        """At which the chain of the largest block would be stopped, were the model degenerate."""
+        if not self._may_run_away:
+            return 0
+        block, pairs = self.local.blocks[self.local.pairs.argmax()], self.local.pairs.max()
+        usual = max(len(block.ties), self.likely_ties() / 3 * pairs / self.local.pairs.sum())
+        return float(min(max(MISFIT * usual, 30 * len(block.nodes)), pairs, MOST_TIES))
+
+    @property
+    def _canonical(self) -> Floats:
+        return self.local.parameters.canonical(self.coefficients)
+
+    @property
+    def _may_run_away(self) -> bool:
+        counts, canonical = self.local.model.statistics.counts, self._canonical
+        return any(count.can_run_away and (canonical[:, count.column] > 0).any() for count in counts)
+
+
+def _log_odds_range(feature: Feature, canonical: Floats) -> Floats:
+    """The least and the most that a feature adds to a pair's log-odds, in any block."""
+    weights = np.pad(canonical, [(0, 0), (0, 1)])[:, feature.columns]
+    ends = np.array([weights.min(), weights.max()] if weights.size else [0, 0])
+    for factor in feature.factors:
+        products = np.outer(ends, np.clip(factor.bounds(), -1e6, 1e6))
+        ends = np.array([products.min(), products.max()])
+    return ends
 
 
 @dataclass(frozen=True)
@@ -88,6 +115,11 @@ class LocalErgm(NetworkModel):
         if self.fitted:
             return self.network.n_edges
         return max(self.network.n_edges, sum(part.likely_ties() for part in self._every_part))
+
+    @property
+    def memory_bytes(self) -> float:
+        """A fit's own chains have shown that they stay near the data."""
+        return 0 if self.fitted else 150 * thread_count() * max(part.runaway_ties() for part in self.parts)
 
     @property
     def _every_part(self) -> list[Part]:
