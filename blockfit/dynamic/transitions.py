@@ -20,6 +20,7 @@ from blockfit.errors import InputError
 from blockfit.formula import Call, Expression, Name, Operation, parse
 from blockfit.network.levels import Levels
 from blockfit.network.network import Network, simple_ties
+from blockfit.network.pair_sets import PairSet
 from blockfit.network.pairs import among
 
 FORM, PERSIST, UNSEPARATED = "Form", "Persist", ""
@@ -67,10 +68,11 @@ class Transitions:
     def bind(self, part: str, side: Side, before: Ints, after: Ints) -> Model:
         """A part's model of going from one set of ties to the next, both numbered as in `side`."""
         model, space, ties = self.parts[part], SampleSpace(layers=side.layers), after
+        earlier = PairSet.of_pairs(len(side.nodes), before, self.panel.directed)
         if part == FORM:
-            space, ties = space.listing(before, only=False), np.concatenate([before, after])
+            space, ties = space.restricted(~earlier, before), np.concatenate([before, after])
         elif part == PERSIST:
-            space, ties = space.listing(before, only=True), after[among(after, before)]
+            space, ties = space.restricted(earlier, before), after[among(after, before)]
         rows = np.concatenate([np.arange(self._starts[wave], self._starts[wave + 1]) for wave in side.places])
         network, statistics = self._network(side, ties, before), model.statistics.among(rows)
         return replace(model, network=network, statistics=statistics, space=space)

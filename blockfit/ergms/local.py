@@ -1,6 +1,6 @@
 """A model with local dependence: one ERGM inside each block. A plain ERGM is the case of a single block."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
@@ -15,6 +15,7 @@ from blockfit.ergms.parameters import BlockTerms, Parameterisation, Taper
 from blockfit.ergms.space import SampleSpace
 from blockfit.network.graph import Graph, build_graph
 from blockfit.network.levels import Levels
+from blockfit.network.pair_sets import NO_PAIRS
 from blockfit.network.pairs import pair_count
 from blockfit.progress import Progress
 from blockfit.threads import parallel_map
@@ -71,9 +72,22 @@ class LocalModel:
 
     @cached_property
     def n_free(self) -> tuple[int, int]:
-        """The pairs that the sample space leaves free, and the ties among them."""
-        pairs = sum(block.space.n_free(len(block.nodes), self.directed) for block in self.blocks)
-        return pairs, self.n_ties - sum(len(block.space.held) for block in self.blocks)
+        """The observed pairs that the sample space leaves free, and the ties among them."""
+        spaces = [(block.space.seen(block.ties), len(block.nodes)) for block in self.blocks]
+        pairs = sum(space.n_free(n_nodes, self.directed) for space, n_nodes in spaces)
+        return pairs, self.n_ties - sum(len(space.held) for space, _ in spaces)
+
+    @cached_property
+    def is_partly_observed(self) -> bool:
+        return self.model.space.unobserved is not None and self.given().n_free[0] > 0
+
+    def given(self) -> "LocalModel":
+        """The model of the unobserved pairs, given the others."""
+        return replace(self, blocks=[replace(block, space=block.space.given(block.ties)) for block in self.blocks])
+
+    def with_ties(self, ties: Sequence[Ints]) -> "LocalModel":
+        """Of the same space. The ties of unobserved pairs are just a guess, from which chains start."""
+        return replace(self, blocks=[replace(block, ties=its) for block, its in zip(self.blocks, ties, strict=True)])
 
     @cached_property
     def density(self) -> float:
@@ -164,10 +178,11 @@ def localize(model: Model, membership: Levels | None = None, block_terms: BlockT
         return _grouped(pairs, block_of_pair[inside], len(labels))
 
     ties = by_block(network.sources, network.targets)
-    listed = by_block(*space.pairs.T) if len(space.pairs) else [space.pairs] * len(labels)
+    lists = space.held, *(pairs.exceptions if pairs else NO_PAIRS for pairs in (space.free, space.unobserved))
+    listed = [by_block(*pairs.T) if len(pairs) else [pairs] * len(labels) for pairs in lists]
     kept = [code for code, nodes in enumerate(members) if len(nodes) > 1]
     blocks = [
-        Block(index, members[code], ties[code], space.inside(members[code], listed[code]))
+        Block(index, members[code], ties[code], space.inside(members[code], *(each[code] for each in listed)))
         for index, code in enumerate(kept)
     ]
     sizes = np.array([len(block.nodes) for block in blocks])

@@ -108,7 +108,7 @@ def build_model(
         if name in seen:
             raise InputError(f"The formula has the statistic '{name}' twice. Remove one.")
         seen.add(name)
-    return Model(network, statistics, roles, network.simplification_warnings() + warnings)
+    return Model(network, statistics, roles, network.simplification_warnings() + warnings, SampleSpace.of(network))
 
 
 def _read(expression: Expression, nodes: Nodes) -> tuple[Statistics, list[Role]]:

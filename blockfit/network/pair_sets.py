@@ -54,6 +54,24 @@ class PairSet:
     def by_kinds(self, pairs: Ints) -> Flags:
         return self.table[self.kinds[pairs[:, 0]], self.kinds[pairs[:, 1]]]
 
+    @property
+    def additions(self) -> Ints:
+        """The exceptions that are in the set."""
+        return self.exceptions[~self.by_kinds(self.exceptions)]
+
+    @property
+    def omissions(self) -> Ints:
+        return self.exceptions[self.by_kinds(self.exceptions)]
+
+    def ends(self) -> tuple[Flags, Flags]:
+        """Flags the nodes whose kind sends any of its pairs, and those whose kind receives any."""
+        present = np.bincount(self.kinds, minlength=len(self.table)) > 0
+        return (self.table @ present)[self.kinds], (present @ self.table)[self.kinds]
+
+    def among_kinds_of(self, nodes: Ints) -> Flags:
+        """The table, with a row and a column for each of these nodes."""
+        return self.table[np.ix_(self.kinds[nodes], self.kinds[nodes])]
+
     def having(self, pairs: Ints, wanted: bool | Flags) -> "PairSet":
         """With these pairs put in, or left out."""
         pairs = self._ordered(pairs)
@@ -89,7 +107,7 @@ class PairSet:
 
     def batches(self, size: int = 1 << 20) -> Iterator[Ints]:
         """All its pairs, about so many at a time."""
-        yield self.exceptions[~self.by_kinds(self.exceptions)]
+        yield self.additions
         for kind, row in enumerate(self.table):
             sources, targets = (np.flatnonzero(end).astype(np.int32) for end in (self.kinds == kind, row[self.kinds]))
             for some in np.array_split(sources, len(sources) * len(targets) // size + 1):

@@ -2,18 +2,20 @@
 
 import itertools
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from blockfit.arrays import Floats, Ints
 from blockfit.bits import lowest_bit
-from blockfit.compiled import lean_kernel
+from blockfit.compiled import inlined, lean_kernel
 from blockfit.ergms.counts import COLUMN, Counts, change, workspace
 from blockfit.ergms.features import add_features
 from blockfit.ergms.local import Block, LocalModel
 from blockfit.ergms.pseudolikelihood.rows import PAIRS, Rows, RowTable, commit, draft, merge, new_table
+from blockfit.ergms.space import Bounds
 from blockfit.errors import InputError
-from blockfit.network.graph import Graph, add_tie, build_graph, holds, remove_tie
+from blockfit.network.graph import Graph, add_tie, build_graph, degree, holds, remove_tie, row_of
 from blockfit.progress import Meter, Progress
 from blockfit.threads import parallel_map
 
@@ -31,6 +33,15 @@ class Support:
     graphs: Floats
 
 
+class _Rules(NamedTuple):
+    """The bounds on degrees; and the number of ties, or -1 for any."""
+
+    least: Ints
+    most: Ints
+    n_ties: int
+    apply: bool
+
+
 def check_enumerable(local: LocalModel) -> None:
     largest, limit = max((len(block.nodes) for block in local.blocks), default=0), MOST_NODES[local.directed]
     if largest > limit:
@@ -45,7 +56,7 @@ def enumerate_blocks(local: LocalModel, progress: Progress) -> list[Support]:
     check_enumerable(local)
     keys = [
         (block.index,)
-        if block.space.lists_pairs or len(block.space.groups)
+        if block.space.free or block.space.bounds or len(block.space.groups)
         else (len(block.nodes), *sorted(map(bytes, local.features.node_values[block.nodes])))
         for block in local.blocks
     ]
@@ -72,6 +83,8 @@ def _enumerate(local: LocalModel, block: Block, meter: Meter, progress: Progress
         + local.model.statistics.dependent
     )
     grid = 2.0 ** (np.frexp(sizes)[1] - 30)
+    bounds = block.space.bounds or Bounds.none(n_nodes)
+    n_ties = len(block.ties) if bounds.keeps_ties else -1
     walked, others = pairs[:_BITS_A_CALL], pairs[_BITS_A_CALL:]
 
     def walk(number: int) -> Rows:
@@ -79,7 +92,9 @@ def _enumerate(local: LocalModel, block: Block, meter: Meter, progress: Progress
         ties = np.concatenate([block.space.held, others[number >> np.arange(len(others)) & 1 == 1]])
         graph = build_graph(n_nodes, ties, local.directed, room_for=walked)
         tally = new_table(2 ** len(walked), width)
-        _walk(graph, counts, walked, of_pairs, local.measure(block, ties, progress), grid, tally, workspace(graph))
+        totals, is_bounded = local.measure(block, ties, progress), block.space.bounds is not None
+        rules = _Rules(bounds.least, bounds.most, n_ties, is_bounded)
+        _walk(graph, counts, walked, of_pairs, totals, grid, rules, tally, workspace(graph))
         return tally.finish()
 
     parts: list[Rows] = []
@@ -94,6 +109,18 @@ def _enumerate(local: LocalModel, block: Block, meter: Meter, progress: Progress
     return Support(parts[0].values[order] * grid, parts[0].tallies[order, PAIRS])
 
 
+@inlined
+def _obeys(graph: Graph, rules: _Rules) -> bool:
+    ends = 0
+    for node in range(graph.n_nodes):
+        for side in range(2):
+            ties = degree(graph, row_of(graph, side, node))
+            if not rules.least[side, node] <= ties <= rules.most[side, node]:
+                return False
+            ends += ties
+    return rules.n_ties < 0 or ends == rules.n_ties * (2 if graph.in_offset else 4)
+
+
 @lean_kernel
 def _walk(
     graph: Graph,
@@ -102,6 +129,7 @@ def _walk(
     of_pairs: Floats,
     totals: Floats,
     grid: Floats,
+    rules: _Rules,
     tally: RowTable,
     scratch: Ints,
 ) -> None:
@@ -121,6 +149,8 @@ def _walk(
                 remove_tie(graph, i, j)
             else:
                 add_tie(graph, i, j)
+        if rules.apply and not _obeys(graph, rules):
+            continue
         for column in range(len(totals)):
             draft(tally, column, column, np.rint(totals[column] / grid[column]) + 0.0)
         commit(tally, 1.0, 0.0, 0.0)

@@ -11,6 +11,7 @@ from blockfit.arrays import Floats, Ints
 from blockfit.compiled import lean_kernel
 from blockfit.ergms.features import Features, profiles, refine
 from blockfit.ergms.pseudolikelihood.rows import Rows, RowTable, commit, draft_features, merge, new_table
+from blockfit.ergms.space import SampleSpace
 from blockfit.progress import Progress
 
 MOST_CELLS = 1 << 25
@@ -19,13 +20,14 @@ _CELLS_A_CALL = 1 << 20
 
 
 def count_all_pairs(
-    features: Features, directed: bool, groups: Ints, most_work: float, progress: Progress
+    features: Features, directed: bool, space: SampleSpace, most_work: float, progress: Progress
 ) -> Rows | None:
     """The rows of all pairs, as non-ties; None if they are too varied to count.
 
-    If there are `groups`, pairs inside one are left out. An undirected pair counts a half in each order.
+    They are those that the space's groups and kinds leave free. An undirected pair counts a half in each order.
     """
-    values, matched = features.node_values, features.only_matched
+    values, matched, groups = features.node_values, features.only_matched, space.groups
+    values = np.column_stack([values, space.free.kinds]) if space.free else values
     classes, members = profiles(np.delete(values, matched, axis=1))
     if (2.0 ** len(matched)) * (len(members) ** 2 + len(values)) > min(4 * MOST_CELLS, most_work):
         matched, (classes, members) = matched[:0], profiles(values)
@@ -41,6 +43,9 @@ def count_all_pairs(
     for bit in range(len(matched)):
         halves = counts.reshape(-1, 2, (1 << bit) * n_classes**2)
         halves[:, 0] -= halves[:, 1]
+
+    if space.free:
+        counts *= space.free.among_kinds_of(members)
 
     stand_ins = features.stand_ins(members, matched)
     cells = counts.reshape(-1, n_classes) * (1.0 if directed else 0.5)

@@ -38,10 +38,10 @@ def build_design(local: LocalModel, seed: int, progress: Progress) -> Design:
 
 
 def block_rows(local: LocalModel, block: Block, ties: Ints, shortcut: Shortcut, seed: int, progress: Progress) -> Rows:
-    """The rows of a block, were it to have these ties, under the formula's unscaled statistics."""
+    """The rows of a block's observed pairs, were it to have these ties, under the formula's unscaled statistics."""
     graph, counts = local.graph(block, ties)
     features = local.features.among(block.nodes)
-    return PairCounter(graph, ties, features, counts, shortcut, seed, progress, block.space).rows()
+    return PairCounter(graph, ties, features, counts, shortcut, seed, progress, block.space.seen(ties)).rows()
 
 
 def likelihood_covariance(rows: Rows, estimate: Solution) -> Floats:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockfit.arrays import Bits, Floats, Ints
+from blockfit.arrays import Bits, Flags, Floats, Ints
 from blockfit.compiled import inlined, lean_kernel
 from blockfit.ergms.counts import COLUMN, Counts, change, workspace, write_changes
 from blockfit.ergms.factors import Use
@@ -37,13 +37,15 @@ _LISTED_ONLY, _NO_OTHERS, _ALL_OTHERS = -1, 0, 1
 class Scope(NamedTuple):
     """Pairs within `reach` steps or tied in `listed` are near, and of the others one in `stride` is visited.
 
-    If there are `groups`, only pairs of two different ones count.
+    If there are `groups`, only pairs of two different ones count; if `kinds`, only those that the `table` flags.
     """
 
     listed: Graph
     groups: Ints
     reach: int
     stride: int
+    kinds: Ints = np.empty(0, np.int32)
+    table: Flags = np.ones((1, 1), bool)
 
 
 @dataclass(frozen=True)
@@ -59,33 +61,37 @@ class PairCounter:
 
     def rows(self) -> Rows:
         """Of the pairs that the sample space leaves free."""
-        if not self.space.lists_pairs:
-            return self._all_rows()
-        n_nodes, fixed = self.graph.n_nodes, self.space.pairs
-        scope = Scope(build_graph(n_nodes, fixed, self.graph.in_offset > 0), self.space.groups, 0, _LISTED_ONLY)
-        parts = self._visit_in_turns(scope, self._features, np.bincount(fixed[:, 0], minlength=n_nodes).astype(float))
-        if self.space.only:
-            return merge(parts)
-        return merge([self._all_rows(), *(part._replace(tallies=-part.tallies) for part in parts)])
+        free = self.space.free
+        if not free or not (len(free.exceptions) or self.space.is_listed):
+            return self._rows_by_kinds()
+        parts = [] if self.space.is_listed else [self._rows_by_kinds()]
+        omitted = [part._replace(tallies=-part.tallies) for part in self._listed_rows(free.omissions)]
+        return merge([*parts, *self._listed_rows(free.additions), *omitted])
+
+    def _listed_rows(self, pairs: Ints) -> list[Rows]:
+        n_nodes = self.graph.n_nodes
+        scope = Scope(build_graph(n_nodes, pairs, self.graph.in_offset > 0), self.space.groups, 0, _LISTED_ONLY)
+        return self._visit_in_turns(scope, self._features, np.bincount(pairs[:, 0], minlength=n_nodes).astype(float))
 
     @cached_property
     def _features(self) -> Features:
         return self.shortcut.rounded(self.features)
 
-    def _all_rows(self) -> Rows:
+    def _rows_by_kinds(self) -> Rows:
         n_nodes, directed, groups = self.graph.n_nodes, self.graph.in_offset > 0, self.space.groups
         pairs = pair_count(n_nodes, directed)
         stride = max(self.shortcut.stride, 1 if pairs <= MOST_VISITS else stride_for(pairs, len(self.ties)))
+        kinds = (free.kinds, np.ascontiguousarray(free.table)) if (free := self.space.free) else ()
         if pairs <= FEW_PAIRS and stride == 1:
-            return self._visit(Scope(self.graph, groups, 0, _ALL_OTHERS), self._features, 0, n_nodes, pairs)
+            return self._visit(Scope(self.graph, groups, 0, _ALL_OTHERS, *kinds), self._features, 0, n_nodes, pairs)
 
         listed, reach = self._features.listed_pairs(directed), max(self.counts.reach, 1)
-        scope = Scope(build_graph(n_nodes, listed, directed), groups, reach, _NO_OTHERS)
+        scope = Scope(build_graph(n_nodes, listed, directed), groups, reach, _NO_OTHERS, *kinds)
         near = self._near_bound(reach, listed)
         if pairs > FEW_PAIRS and (near.sum() < _WORTHWHILE * pairs or stride > 1):
             background = self._background()
             most_work = _CELLS_A_ROW * pairs / stride if stride > 1 else _WORTHWHILE * pairs
-            if (everything := count_all_pairs(background, directed, groups, most_work, self.progress)) is not None:
+            if (everything := count_all_pairs(background, directed, self.space, most_work, self.progress)) is not None:
                 return merge([everything, *self._visit_in_turns(scope, background, 3 * near)])
         if stride == 1:
             scope, near = scope._replace(reach=0, listed=self.graph), np.zeros(n_nodes)
@@ -189,6 +195,8 @@ def _tally_pairs(
         for place in range(1, total):
             j = partners[place] + 0
             if (j < i and not directed) or (len(scope.groups) and scope.groups[i] == scope.groups[j]):
+                continue
+            if len(scope.kinds) and not scope.table[scope.kinds[i], scope.kinds[j]]:
                 continue
             tied = holds(graph, i, j) + 0
             draft_features(tally, features, i, j)

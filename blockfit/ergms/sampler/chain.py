@@ -12,6 +12,7 @@ from blockfit.ergms.counts import CountTables, workspace
 from blockfit.ergms.features import Features
 from blockfit.ergms.local import Block, LocalModel, largest_degree
 from blockfit.ergms.sampler.degeneracy import Guard
+from blockfit.ergms.sampler.limits import Limits
 from blockfit.ergms.sampler.proposals import Activity, Proposals, build_proposals
 from blockfit.ergms.sampler.sweeps import Graphs, Sweeps, new_walks, put_walk, start_walks, sweep_walks
 from blockfit.ergms.sampler.walk import (
@@ -32,6 +33,7 @@ from blockfit.rng import derive_seed, stream
 
 _MOST_CELLS = 1 << 22  # in the tables of all blocks together
 _NOWHERE = Graphs(np.empty((0, 2), np.int32), np.empty(0, np.int64))
+_LONGEST_TRAIL = 16
 _NO_EFFECTS = np.empty((0, 0))
 
 
@@ -77,6 +79,7 @@ class _Tables(NamedTuple):
     proposals: Proposals
     groups: Ints
     taper_centres: Floats
+    limits: Limits
 
 
 class Sampler:
@@ -118,9 +121,11 @@ class Sampler:
         spare = 4 * len(block.ties) + 12 * n_nodes + 8 * length
         counters = np.zeros(16, np.int64)
         counters[N_TIES] = -1
+        room = max(min(3 * len(block.ties) // 2 + 16, n_nodes**2 // 3), len(block.ties)) + 1
+        is_bounded = block.space.bounds is not None
         return Walk(
             graph=build_graph(n_nodes, block.ties, self.local.directed, spare),
-            ties=np.empty((max(min(3 * len(block.ties) // 2 + 16, n_nodes**2 // 3), len(block.ties)) + 1, 2), np.int32),
+            ties=np.empty((room, 2), np.int32),
             n_held=len(block.space.held),
             groups=tables.groups,
             apart=len(block.space.groups) > 0,
@@ -133,6 +138,9 @@ class Sampler:
             tapering=self._tapering(tables.taper_centres, length - 5),
             effects=NodeEffects(nodes, self.ends.columns, np.zeros((len(nodes), self.ends.width))),
             proposals=tables.proposals,
+            limits=tables.limits,
+            draft=np.empty((2 * _LONGEST_TRAIL * is_bounded, 2), np.int32),
+            links=np.empty((n_nodes + room) * is_bounded, np.int32),
         )
 
     def enlarged(self, block: Block, walk: Walk, ties: Ints, most_ties: int) -> Walk:
@@ -146,6 +154,7 @@ class Sampler:
         return walk._replace(
             graph=walk.graph._replace(neighbours=np.pad(walk.graph.neighbours, (0, more_room))),
             ties=np.pad(walk.ties, [(0, max(more_ties, 0)), (0, 0)]),
+            links=np.pad(walk.links, (0, max(more_ties, 0) * (block.space.bounds is not None))),
             counts=counts,
             histograms=_histograms(walk.histograms.about, np.pad(walk.histograms.bins, [(0, 0), (0, more_bins)])),
             tapering=tapering._replace(state=walk.tapering.state),
@@ -163,7 +172,8 @@ class Sampler:
         proposals = build_proposals(features, counts, own, local.directed, block.space, activity, most_cells)
         if taper := local.parameters.taper:
             centres = taper.centres(local.code(block), self.progress)
-        return self._tables.setdefault(block.index, _Tables(features, proposals, groups, centres))
+        limits = Limits.of(block.space, local.directed)
+        return self._tables.setdefault(block.index, _Tables(features, proposals, groups, centres, limits))
 
     def _tapering(self, centres: Floats, largest_degree: int) -> Tapering:
         state, rows = np.zeros((len(centres), 4)), []

@@ -85,7 +85,11 @@ def metastability(local: LocalModel, coefficients: Floats, ties: list[Ints], pro
     canonical, local = local.parameters.canonical(coefficients), local.tangent(coefficients)
     for block, its_ties, own in zip(local.blocks, ties, canonical, strict=True):
         guard, pairs = Guard(local, block, own, progress), local.pairs[block.index]
-        if pairs < _HARMLESS_PAIRS or len(its_ties) > pairs / 2 or not guard.can_run_away:
+        if (
+            pairs < _HARMLESS_PAIRS
+            or len(its_ties) > pairs / 2
+            or not (guard.can_run_away and block.space.has_full_graph)
+        ):
             continue
         pull = guard.own * _full_graph_counts(local, len(block.nodes))
         if pull.sum() <= 0:
@@ -149,7 +153,7 @@ class Guard:
     def can_run_away(self) -> bool:
         counts = self.local.model.statistics.counts
         far_reaching = any(self.own[count.column] and count.can_run_away for count in counts)
-        return far_reaching and not self.block.space.only
+        return far_reaching and not (self.block.space.is_listed or self.block.space.bounds)
 
     def random_log_odds(self) -> Floats:
         """The dyad-independent log-odds of a fixed sample of the block's pairs."""

@@ -29,11 +29,13 @@ class IndependentTies:
 
     def __init__(self, network: Network, features: list[Feature], coefficients: Floats, space: SampleSpace) -> None:
         blocks = space.groups
-        self._network, self._coefficients, self._blocks = network, coefficients, blocks
+        self._network, self._coefficients, self._blocks, self._space = network, coefficients, blocks, space
         self._features = pack_features(features, network)
-        listed = space.pairs if space.only else self._features.listed_pairs(network.directed)
-        self._singly = listed[~among(listed, space.held)]
-        self._set_aside = np.concatenate([listed, space.held])
+        listed = self._features.listed_pairs(network.directed)
+        self._ends = (np.ones(len(blocks), bool),) * 2
+        if free := space.free:
+            listed, self._ends = np.concatenate([free.additions, listed[~among(listed, free.additions)]]), free.ends()
+        self._singly = listed
         self._unlisted = [feature for feature in features if not feature.is_listed]
         # Where pairs of blocks have coefficients of their own, each sending block gets an envelope of its own.
         self._by_block = any(
@@ -42,18 +44,17 @@ class IndependentTies:
             for factor in feature.factors
         )
         self._envelopes: list[Envelope] = []
-        if space.only or not blocks.any():
+        if not self._ends[0].any() or not blocks.any():
             self._by_block = False
         elif not self._by_block:
-            everyone = np.ones(len(blocks), bool)
-            self._envelopes = [Envelope(self._unlisted, coefficients, network.directed, everyone, everyone)]
+            self._envelopes = [Envelope(self._unlisted, coefficients, network.directed, *self._ends)]
 
     def draw(self, seed: int, progress: Progress) -> Ints:
         random = np.random.default_rng(seed)
         kept, total = [], 0
         for pairs, chances in self._trials(random):
             progress.check()
-            chances *= self._blocks[pairs[:, 0]] != self._blocks[pairs[:, 1]]
+            chances *= self._space.is_free(pairs)
             kept.append(pairs.compress(random.random(len(pairs)) < chances, axis=0))
             if (total := total + len(kept[-1])) > MOST_TIES:
                 raise InputError(f"A draw passed {MOST_TIES:,} ties, which is the limit. Use lower coefficients.")
@@ -70,8 +71,8 @@ class IndependentTies:
             if (all_pairs if try_all else envelope.expected) > _MOST_TRIALS:
                 raise InputError("These coefficients allow too many ties between blocks to draw. Use milder ones.")
             for pairs in self._all_pairs(envelope.senders) if try_all else envelope.events(random):
-                if len(self._set_aside):
-                    pairs = pairs[~among(pairs if directed else np.sort(pairs), self._set_aside)]
+                if len(self._singly):
+                    pairs = pairs[~among(pairs if directed else np.sort(pairs), self._singly)]
                 # An undirected pair comes up in both orders, each time with half of its rate.
                 rates = np.logaddexp(0, log_odds(self._features, self._coefficients, pairs))
                 yield pairs, -np.expm1(-share * rates) if try_all else rates * np.exp(-envelope.log_rate(*pairs.T))

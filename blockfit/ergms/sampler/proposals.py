@@ -21,10 +21,12 @@ from blockfit.ergms.local import Block
 from blockfit.ergms.space import SampleSpace
 from blockfit.ergms.statistics import Count
 from blockfit.network.graph import IN, OUT, Graph, build_graph, degree, holds, list_common, neighbour, row_of
+from blockfit.network.pair_sets import NO_PAIRS, PairSet
+from blockfit.network.pairs import among
 from blockfit.rng import below, uniform
 
 _FEW_CLASSES, _MOST_CLASSES = 96, 512
-_MOST_MATCHED = 6
+_MOST_MATCHED, _FEW_KINDS = 6, 16
 _FAVOURED = 1.0  # log-odds by which some pairs must lead the rest to get moves of their own
 _SPOTS = np.random.default_rng(0).random((256, 2))
 _CELL = np.dtype([("chance", "f8"), ("cut", "f8"), ("alias", "i4"), ("source", "i2"), ("target", "i2")])
@@ -116,13 +118,16 @@ def build_proposals(
     most_cells: int,
 ) -> Proposals:
     some_odds = log_odds(features, coefficients, (_SPOTS * len(features.node_values)).astype(int))
-    steers = activity is None and not space.only
+    free = space.free
+    steers = activity is None and not space.is_listed
     # A large table crowds the cache, and pays only by steering the proposals to where the odds are high.
     most_cells = min((_MOST_CLASSES if steers and some_odds.std() > 1 else _FEW_CLASSES) ** 2, most_cells)
-    matched, (classes, examples) = features.only_matched[:0], profiles(features.node_values)
+    by_kinds = free if free and steers and len(np.unique(free.kinds)) <= _FEW_KINDS else None
+    values = np.column_stack([features.node_values, by_kinds.kinds]) if by_kinds else features.node_values
+    matched, (classes, examples) = features.only_matched[:0], profiles(values)
     if len(examples) ** 2 > most_cells:
         matched = features.only_matched[:_MOST_MATCHED]
-        classes, examples = profiles(np.delete(features.node_values, matched, axis=1))
+        classes, examples = profiles(np.delete(values, matched, axis=1))
     if len(examples) ** 2 << len(matched) > most_cells:
         matched, classes, examples = matched[:0], np.zeros_like(classes), examples[:0]
     stand_ins = features.stand_ins(examples, matched)
@@ -133,20 +138,25 @@ def build_proposals(
     pairs = np.outer(sizes, sizes).ravel()
     weights = expit(cell_odds.clip(-500))
     weights += 0.05 * (weights @ pairs) / pairs.sum()  # other terms may favour a pair that these rule out
+    if by_kinds and len(examples) and (possible := by_kinds.among_kinds_of(examples).ravel()).any():
+        weights *= possible
     weights /= weights @ pairs
 
     closing = [c.histogram for c in counts if c.histogram.closes_paths and c.sign * coefficients[c.column] > 0]
-    listed, pools = space.pairs, list[Pool]()
-    if not space.only:
-        listed = features.listed_pairs(directed)
-        if len(listed):
-            listed = listed[log_odds(features, coefficients, listed) > np.median(some_odds) + _FAVOURED]
+    listed, pools = free.additions if free else NO_PAIRS, list[Pool]()
+    if not space.is_listed:
+        if len(valued := features.listed_pairs(directed)):
+            favoured = log_odds(features, coefficients, valued) > np.median(some_odds) + _FAVOURED
+            listed = np.concatenate([listed, valued[favoured & ~among(valued, listed)]])
         matching = [] if steers and len(table) == 1 else _matching(features, coefficients, activity)
         pools = (activity or []) + matching
+        if free:
+            steered = not steers or (by_kinds and len(examples))
+            pools = _among_free(pools, free, with_own=not steered)
     reciprocal = any(count.histogram.stays_in_dyad for count in counts)
     wishes = np.array([len(closing) > 0, 0.4 * reciprocal, sum(pool.wish for pool in pools), len(listed) > 0, steers])
     closing_share, reversing_share, pool_share, listed_share, any_share = (
-        [0.0, 0.0, 0.0, 1.0, 0.0] if space.only else (wishes / wishes.sum()).tolist()
+        [0.0, 0.0, 0.0, 1.0, 0.0] if not wishes[2:].any() or space.is_listed else (wishes / wishes.sum()).tolist()
     )
     both_orders = 1 if directed else 2
     cells = np.empty(len(pairs), _CELL)
@@ -181,6 +191,20 @@ def _matching(features: Features, coefficients: Floats, activity: Activity | Non
         matched = (values >= 0).all(axis=1) & (np.bincount(groups)[groups] > 1)
         pools += [Pool(groups, sends * matched, receives * matched, 1)] * bool(matched.any())
     return [pool._replace(wish=1 / len(pools)) for pool in pools]
+
+
+def _among_free(pools: list[Pool], free: PairSet, with_own: bool) -> list[Pool]:
+    """Without the nodes that have no free pair; and maybe with a pool that follows the free pairs' kinds."""
+    sends, receives = free.ends()
+    if with_own:
+        is_diagonal = free.table.sum() == free.table.trace()
+        everyone = np.ones(len(sends), np.int64)
+        pools = [*pools, Pool(free.kinds * is_diagonal, everyone, everyone, 2)]
+    kept = []
+    for pool in pools:
+        has_partner = np.bincount(pool.groups, pool.receives * receives)[pool.groups] > 0
+        kept.append(pool._replace(sends=pool.sends * sends * has_partner, receives=pool.receives * receives))
+    return [pool for pool in kept if pool.sends.any()]
 
 
 def _packed(pools: list[Pool], n_nodes: int, share: float) -> Pools:

@@ -21,6 +21,7 @@ from blockfit.ergms.sampler.walk import (
     Walk,
     count_move,
     has_room,
+    may_change,
     side_of,
     taper_step,
 )
@@ -29,7 +30,7 @@ from blockfit.rng import below, uniform
 
 
 @inlined
-def _tie_log_odds(walk: Walk, i: int, j: int, tied: int, scratch: Ints, listed: int) -> float:
+def tie_log_odds(walk: Walk, i: int, j: int, tied: int, scratch: Ints, listed: int) -> float:
     """Given all other ties, and before any taper. Leaves the tie's steps in the histograms."""
     about, _, energy, steps = walk.histograms
     if len(walk.proposals.log_odds):
@@ -64,11 +65,11 @@ def advance(walk: Walk, stop: int, scratch: Ints) -> bool:
             i, j = ties[np.uint64(place), 0] + 0, ties[np.uint64(place), 1] + 0
         else:
             i, j = propose(graph, ties, n_ties, walk.proposals, random)
-            if i == j or (walk.apart and not side_of(walk, i, j)) or holds(graph, i, j):
+            if i == j or not may_change(walk, i, j) or holds(graph, i, j):
                 continue
 
         chance, listed = chance_of(graph, n_ties - tied, walk.proposals, i, j, scratch[2])
-        log_odds = _tie_log_odds(walk, i, j, tied, scratch, listed)
+        log_odds = tie_log_odds(walk, i, j, tied, scratch, listed)
         if tapered:
             log_odds -= taper_step(walk, tied)
         # The flows between the graphs without and with this tie, were every move accepted.

@@ -7,6 +7,7 @@ from numba.typed import List
 
 from blockfit.arrays import Bits, Floats, Ints
 from blockfit.compiled import inlined, kernel
+from blockfit.ergms.sampler.exchanges import exchange
 from blockfit.ergms.sampler.steps import advance
 from blockfit.ergms.sampler.walk import ACCEPTED, CLOCK, N_TIES, Walk, retune, side_of, start_from, write_record
 
@@ -71,7 +72,8 @@ def sweep_walks(walks: Walks, first: int, sweeps: Sweeps, most_moves: int, scrat
                 return place, True
             clock = walk.counters[CLOCK]
             row = clock // spacing
-            roomy = advance(walk, min(clock + most_moves, (row + 1) * spacing), scratch)
+            stop = min(clock + most_moves, (row + 1) * spacing)
+            roomy = exchange(walk, stop, scratch) if len(walk.limits.cuts) else advance(walk, stop, scratch)
             most_moves -= walk.counters[CLOCK] - clock
             if walk.counters[CLOCK] == (row + 1) * spacing:
                 write_record(walk, records[place, row])

@@ -8,11 +8,12 @@ from blockfit.arrays import Bits, Floats, Ints
 from blockfit.compiled import inlined, lean_kernel
 from blockfit.ergms.counts import COLUMN, HISTOGRAM, Counts, add_histogram, take_steps, weigh_histogram, weigh_steps
 from blockfit.ergms.features import Features, add_features
+from blockfit.ergms.sampler.limits import Limits, is_free
 from blockfit.ergms.sampler.proposals import Proposals, tabulate
 from blockfit.network.graph import IN, Graph, degree, free_space, refill, row_of
 from blockfit.rng import below, scramble
 
-N_TIES, CLOCK, ACCEPTED, REMOVING = range(4)
+N_TIES, CLOCK, ACCEPTED, REMOVING, LINKED = range(5)
 TIE_COUNT, FINGERPRINT, PENALTY = -3, -2, -1  # the end of a record
 CENTRE, STRENGTH, GAP, CHANGE = range(4)
 
@@ -47,7 +48,11 @@ class NodeEffects(NamedTuple):
 
 class Walk(NamedTuple):
     """The first `counters[N_TIES]` rows of `ties` are the graph's, and the first `n_held` of those stay. If `apart`,
-    only ties that cross `groups` are possible."""
+    only ties that cross `groups` are possible.
+
+    Within bounds on degrees, a move is first written to the `draft`. Once `counters[LINKED]`, the `links` hold each
+    node's first place in `ties` as a source, and after those, each place's next.
+    """
 
     graph: Graph
     ties: Ints
@@ -63,11 +68,19 @@ class Walk(NamedTuple):
     tapering: Tapering
     effects: NodeEffects
     proposals: Proposals
+    limits: Limits
+    draft: Ints
+    links: Ints
 
 
 @inlined
 def side_of(walk: Walk, i: int, j: int) -> int:
     return int(len(walk.groups) > 0 and walk.groups[np.uint64(i)] != walk.groups[np.uint64(j)])
+
+
+@inlined
+def may_change(walk: Walk, i: int, j: int) -> bool:
+    return (not walk.apart or side_of(walk, i, j) == 1) and is_free(walk.limits, i, j)
 
 
 @inlined
@@ -157,7 +170,7 @@ def start_from(walk: Walk, ties: Ints, scratch: Ints) -> bool:
     for tie in range(len(ties)):
         unchanged &= (walk.ties[tie, 0] == ties[tie, 0]) & (walk.ties[tie, 1] == ties[tie, 1])
         walk.ties[tie, 0], walk.ties[tie, 1] = ties[tie, 0], ties[tie, 1]
-    walk.counters[N_TIES] = -1
+    walk.counters[N_TIES], walk.counters[LINKED] = -1, 0
     if not refill(graph, ties):
         return False
     for node in range(graph.n_nodes):

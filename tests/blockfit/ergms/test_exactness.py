@@ -28,6 +28,7 @@ from blockfit.ergms.sampler.independent import IndependentTies
 from blockfit.ergms.space import SampleSpace
 from blockfit.ergms.statistics import Feature
 from blockfit.inference.mixing import effective_size
+from blockfit.network.pair_sets import PairSet
 from tests.blockfit.ergms import dense
 from tests.blockfit.ergms.dense import column
 
@@ -53,8 +54,10 @@ class Case:
             "between groups": groups[self.pairs[:, 0]] != groups[self.pairs[:, 1]],
         }.get(space, ~self.held)
         sample_space = {
-            "held ties": SampleSpace(self.pairs[self.held]),
-            "listed pairs": SampleSpace(self.pairs[self.free], only=True),
+            "held ties": SampleSpace(
+                ~PairSet.of_pairs(n_nodes, self.pairs[self.held], directed), self.pairs[self.held]
+            ),
+            "listed pairs": SampleSpace(PairSet.of_pairs(n_nodes, self.pairs[self.free], directed)),
             "between groups": SampleSpace().between(groups),
         }.get(space, SampleSpace())
         nodes = dense.random_network(n_nodes, 0.5, directed, 1)
