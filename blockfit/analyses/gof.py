@@ -43,11 +43,15 @@ class GofResult(Result):
     """Where this check uses the data twice, and so is easier to pass."""
     distances: dict[str, float] = Field(default_factory=dict)
     """By family, how far the draws' distribution is from the observed one, from 0 to 1."""
+    joint_p_values: dict[str, float] = Field(default_factory=dict)
+    """By family, the share of the draws that lie as far out as the data in all its counts together, by Mahalanobis'
+    distance. Counts by degree or the like are first cumulated. It is never below 1 / (draws + 1)."""
     suggestions: list[Suggestion] = Field(default_factory=list)
     """Fits to try next, for the worst misfit first."""
     statistics: dict[str, list[Comparison]]
     """Counts by family: `model`, `model_standardized` (in standard deviations from the observed value), `degree` or
     `in_degree` and `out_degree`, `esp`, `dsp`, `geodesic`, `triad_census`. Values that no network has are left out.
+    For a behavior, such as `smoke`: `smoke~levels`, `smoke~changes` and, along ties, `smoke~differences`.
     For a fit to counts: `row_totals`, `group_totals`, `zeros` and `overdispersion`."""
     mixing: Mixing
 
@@ -77,6 +81,7 @@ def run(spec: GofSpec, inputs: Inputs, progress: Progress) -> Outcome[GofResult]
         verdict=found.verdict,
         reuse_note=note,
         distances=found.distances,
+        joint_p_values=found.joint_p_values,
         suggestions=suggestions(fit, found, inputs) if spec.model == "fit" else [],
         statistics=found.statistics,
         mixing=found.mixing,

@@ -1,43 +1,57 @@
 """The kind `saom`: an actor-oriented model."""
 
-from typing import Annotated, Literal
+from collections.abc import Callable
+from typing import Literal
 
 import numpy as np
+import polars as pl
 from pydantic import Field
 
 from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, Outcome, Plots
 from blockfit.analyses.fitting import covariance_table
 from blockfit.analyses.temporal import TemporalResult, TemporalSpec
 from blockfit.dynamic.forecast import Dynamics
-from blockfit.dynamic.saom.model import Saom
-from blockfit.dynamic.summary import summarise
+from blockfit.dynamic.saom.model import ActorOptions, Saom
+from blockfit.dynamic.saom.moments import Moments
+from blockfit.dynamic.saom.preferences import influence_table, selection_table
+from blockfit.dynamic.saom.score_tests import MOST_DIFFERENCES, Difference, ScoreTest, tests_of_constancy, tests_of_held
+from blockfit.dynamic.summary import jaccard
 from blockfit.ergms.summary import tidy
 from blockfit.inference.coefficients import Coefficient, coefficient_table, wald
+from blockfit.network.network import GAPS
 from blockfit.plots import estimates
+from blockfit.plots.canvas import Figure, label
+from blockfit.plots.waves import preferences
 from blockfit.progress import Progress
-from blockfit.schema import Names
 
 _LEAST_JACCARD = 0.2
+_PREFERENCES = {"selection": selection_table, "influence": influence_table}
 
 
-class SaomSpec(TemporalSpec):
+class SaomSpec(ActorOptions, TemporalSpec):
     kind: Literal["saom"]
-    formula: Annotated[str, Names.EFFECTS] = Field(examples=['density + recip + transTrip + simX("smoke")'])
-    """Effects under RSiena's names: density, recip, transTrip, cycle3, transTies, gwespFF, inPop, outAct, outPop; and,
-    of an attribute, egoX, altX, egoXaltX, sameX, simX."""
     n_simulations: int = Field(default=1500, ge=1000, le=1_000_000)
     """The runs at the estimate that check it and give its standard errors."""
+    allows = GAPS
 
     def dynamics(self, fit_id: str, inputs: Inputs) -> Dynamics:
         result = inputs.job(fit_id).result
         assert isinstance(result, SaomResult)
-        parameters = np.array([coefficient.estimate for coefficient in result.coefficients])
-        parameters[: len(result.waves) - 1] = np.log(parameters[: len(result.waves) - 1])
-        return Saom(self.panel(inputs), self.formula, parameters)
+        point = np.array([coefficient.estimate for coefficient in result.coefficients])
+        model = Saom(self.panel(inputs), self, point)
+        np.log(point, out=point, where=model.parameters.is_basic_rate)
+        return model
 
 
 class SaomResult(TemporalResult):
     coefficients: list[Coefficient]
+    """The network's rates and effects, and then each behavior's, whose names begin as in `smoke~`."""
+    score_tests: list[ScoreTest] = Field(default_factory=list)
+    """Of each effect in `test()`, and of all together."""
+    time_tests: list[ScoreTest] = Field(default_factory=list)
+    """Whether each effect, and whether all, are the same in every period. The table `differences` shows where not."""
+    network_tests: list[ScoreTest] = Field(default_factory=list)
+    """Likewise for several networks."""
     targets: dict[str, float]
     """The observed statistics that the estimate reproduces."""
     t_ratios: dict[str, float]
@@ -50,44 +64,82 @@ class SaomResult(TemporalResult):
 
     def __str__(self) -> str:
         worst = max(map(abs, self.t_ratios.values()))
+        tests = [(f"Score test of {test.term}", test) for test in self.score_tests]
+        tests += [("Same effects in all periods", test) for test in self.time_tests[-1:]]
+        tests += [("Same effects in all networks", test) for test in self.network_tests[-1:]]
         convergence = f"Largest convergence t-ratio {worst:.3f}, overall ratio {self.overall_ratio:.3f}"
-        return f"{coefficient_table(self.coefficients)}\n{convergence}"
+        return "\n".join([coefficient_table(self.coefficients), convergence, *(f"{of}: {test}" for of, test in tests)])
 
 
 def check(spec: SaomSpec, inputs: Inputs) -> Cost:
-    model = Saom(spec.panel(inputs), spec.formula)
-    n_nodes, n_periods = model.panel.n_nodes, len(model.panel) - 1
-    steps = np.exp(model.parameters[:n_periods]).sum() * n_nodes
-    mean_degree = max(wave.n_edges for wave in model.panel.waves) / n_nodes
-    tables = 8 * min(n_nodes, 2048) ** 2 * n_periods
-    memory = 1e4 * n_nodes + tables + 50 * spec.n_simulations * n_periods * len(model.names) + 2e3 * steps
-    return Cost(memory, 2.2 * spec.n_simulations * steps * (2e-7 + 3e-8 * mean_degree**2), spec.n_simulations)
+    model = Saom(spec.panel(inputs), spec)
+    sizes, n_parameters = np.array([len(cohort.nodes) for cohort in model.actors.cohorts]), len(model.parameters)
+    rates = np.exp(model.parameters.spread(np.where(model.parameters.is_basic_rate, model.point, -np.inf))[:, 0])
+    mean_degree = max(wave.n_edges for wave in model.panel.waves) / model.panel.n_nodes
+    step = 2e-7 + np.minimum(1e-8 * mean_degree**2, 5e-9 * sizes)
+    n_runs = max(spec.n_simulations, 70 * n_parameters)
+    memory = 2e3 * sizes.sum() * (1 + mean_degree / 5) + 1e4 * sizes.max() + 8 * (sizes.clip(0, 2048) ** 2).sum()
+    memory += 50 * n_runs * (n_parameters + min(len(sizes), 64) * len(model.columns))
+    return Cost(float(memory), float(2.5 * n_runs * (rates + 1) * sizes @ step), spec.n_simulations)
 
 
 def run(spec: SaomSpec, inputs: Inputs, progress: Progress) -> Outcome[SaomResult]:
-    panel = spec.panel(inputs)
-    model = Saom(panel, spec.formula)
-    found, names = model.fit(spec.n_simulations, spec.seed, progress), model.parameter_names
-    rows = zip(names, found.parameters.tolist(), np.sqrt(np.diag(found.covariance)).tolist(), strict=True)
-    coefficients = [_rate(*row) if number < len(panel) - 1 else wald(*row) for number, row in enumerate(rows)]
-    abrupt = [
-        f"Wave {wave.wave} keeps little of the last (Jaccard {wave.jaccard:.2f}); the model assumes gradual change."
-        for wave in summarise(panel)
-        if wave.jaccard is not None and wave.jaccard < _LEAST_JACCARD
-    ]
+    model = Saom(spec.panel(inputs), spec)
+    found, parameters = model.fit(spec.n_simulations, spec.seed, progress), model.parameters
+    names, is_rate = parameters.names, parameters.is_basic_rate
+    rows = zip(names, found.point.tolist(), np.sqrt(np.diag(found.covariance)).tolist(), strict=True)
+    coefficients = [_rate(*row) if is_rate[number] else wald(*row) for number, row in enumerate(rows)]
+    (time_tests, network_tests), differences, untested = _constancy(model, found)
     result = SaomResult(
         coefficients=coefficients,
-        targets=dict(zip(names, map(tidy, model.targets().tolist()), strict=True)),
+        score_tests=tests_of_held(model.columns, parameters, found.by_cohort),
+        time_tests=time_tests,
+        network_tests=network_tests,
+        targets=dict(zip(names, map(tidy, (parameters.cells @ model.targets.ravel()).tolist()), strict=True)),
         t_ratios=dict(zip(names, found.t_ratios.tolist(), strict=True)),
         overall_ratio=found.overall_ratio,
         iterations=found.iterations,
         n_simulations=found.n_runs,
-        waves=panel.labels,
+        waves=model.panel.labels,
         holdout=spec.scored(model, inputs, progress),
-        warnings=panel.warnings + abrupt,
+        warnings=model.panel.warnings + model.actors.warnings + model.observations.warnings + _abrupt(model) + untested,
     )
-    slopes = np.where(np.arange(len(names)) < len(panel) - 1, np.exp(found.parameters), 1)
-    return Outcome(result, {"covariance": covariance_table(coefficients, found.covariance * np.outer(slopes, slopes))})
+    slopes = np.exp(found.point * is_rate)
+    tables = {
+        name: table(model.actors, parameters, found.point, found.covariance) for name, table in _PREFERENCES.items()
+    }
+    tables |= {"covariance": covariance_table(coefficients, found.covariance * np.outer(slopes, slopes))}
+    tables |= {"differences": differences}
+    return Outcome(result, {name: table for name, table in tables.items() if len(table)})
+
+
+def _constancy(model: Saom, found: Moments) -> tuple[list[list[ScoreTest]], pl.DataFrame, list[str]]:
+    """The tests between periods and between networks, their rows for the table, and warnings."""
+    cohorts, labels = model.actors.cohorts, model.actors.networks.labels
+    splits = {
+        "periods": [f"period {cohort.wave + 1}" for cohort in cohorts],
+        "networks": [f"network {labels[cohort.network]}" for cohort in cohorts],
+    }
+    tests, rows, warnings = [], list[Difference](), []
+    for name, parts in splits.items():
+        joint, each = tests_of_constancy(model.columns, model.parameters, found.by_cohort, parts)
+        tests.append(joint)
+        rows += each
+        if len(set(parts)) > 1 and not joint:
+            warnings.append(f"No test compares the {name}: those times the effects are over {MOST_DIFFERENCES:,}.")
+    schema = dict.fromkeys(("term", "within"), pl.String) | dict.fromkeys(
+        ("one_step_estimate", "z", "p_value"), pl.Float64
+    )
+    return tests, pl.DataFrame([{name: getattr(row, name) for name in schema} for row in rows], schema), warnings
+
+
+def _abrupt(model: Saom) -> list[str]:
+    overlaps = [jaccard(*model.seen(wave, model.start(wave), model.end(wave))) for wave in range(len(model.panel) - 1)]
+    return [
+        f"Wave {wave} keeps little of the last (Jaccard {overlap:.2f}); the model assumes gradual change."
+        for wave, overlap in zip(model.panel.labels[1:], overlaps, strict=True)
+        if overlap is not None and overlap < _LEAST_JACCARD
+    ]
 
 
 def _rate(name: str, logarithm: float, error: float) -> Coefficient:
@@ -98,16 +150,25 @@ def _rate(name: str, logarithm: float, error: float) -> Coefficient:
 
 
 def plots(job: FinishedJob) -> Plots:
-    result = job.result
+    spec, result = job.spec, job.result
+    assert isinstance(spec, SaomSpec)
     assert isinstance(result, SaomResult)
-    effects = result.coefficients[len(result.waves) - 1 :]
-    return {"coefficients": lambda _: estimates.coefficients({"Effects": effects})} | result.holdout_plots()
+    parts: dict[str, list[Coefficient]] = {}
+    for row in (row for row in result.coefficients if row.z is not None):
+        owner = next((name for name in spec.behaviors if row.term.startswith(f"{name}~")), None)
+        parts.setdefault(f"Effects on {label(owner)}" if owner else "Effects on ties", []).append(row)
+
+    def of(topic: str) -> Callable[[Inputs], Figure]:
+        return lambda _: preferences(job.tables[topic], topic)
+
+    drawn = {topic: of(topic) for topic in _PREFERENCES if topic in job.tables}
+    return {"coefficients": lambda _: estimates.coefficients(parts)} | drawn | result.holdout_plots()
 
 
 SAOM = Analysis(
     kind="saom",
     title="Actor-oriented model",
-    summary="Fit a stochastic actor-oriented model to the waves of a directed network.",
+    summary="Fit a stochastic actor-oriented model to the waves of a network, and to behaviors that change with it.",
     spec=SaomSpec,
     result=SaomResult,
     check=check,

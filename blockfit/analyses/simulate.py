@@ -34,7 +34,7 @@ from blockfit.schema import Common, OptionalAttribute
 from blockfit.simulation.block_models import given_block_model
 from blockfit.simulation.ergms import LocalErgm, Part
 from blockfit.simulation.goodness import Mixing, describe_mixing
-from blockfit.simulation.models import NetworkModel
+from blockfit.simulation.models import BEHAVIORS, NetworkModel
 
 Coefficients = list[float] | dict[str, float]
 Column = list[bool | None] | list[int | None] | list[float | None] | list[str | None]
@@ -166,12 +166,20 @@ def run(spec: SimulateSpec, inputs: Inputs, progress: Progress) -> Outcome[Simul
         simulation = np.repeat(numbers.astype(np.int32), [len(draw["sources"]) for draw in draws.results])
         ends = {"source": network.ids.gather(sources), "target": network.ids.gather(targets)}
         tables["edges"] = pl.DataFrame({"simulation": simulation, **ends})
+    if spec.output == "networks" and model.behaviors:
+        tables[BEHAVIORS] = _behaviors(model, np.array([draw[BEHAVIORS] for draw in draws.results]))
     mixing, warnings = describe_mixing(model.names, statistics, draws)
     means = dict(zip(model.names, statistics.mean(axis=0).tolist(), strict=True))
     result = SimulateResult(
         n_simulations=spec.n_simulations, mean_statistics=means, mixing=mixing, warnings=model.warnings + warnings
     )
     return Outcome(result, tables)
+
+
+def _behaviors(model: NetworkModel, values: Floats) -> pl.DataFrame:
+    draws, behaviors, nodes = np.indices(values.shape).reshape(3, -1)
+    labels = {"behavior": pl.Series(model.behaviors).gather(behaviors), "node": model.network.ids.gather(nodes)}
+    return pl.DataFrame({"simulation": draws + 1, **labels, "value": values.ravel().astype(np.int64)})
 
 
 def drawn_network(job: FinishedJob, simulation: int, inputs: Inputs) -> Network:
@@ -190,7 +198,10 @@ def drawn_network(job: FinishedJob, simulation: int, inputs: Inputs) -> Network:
     records = pl.DataFrame({"source": sources, "target": targets}) if (sources == targets).any() else None
     sources, targets = simple_ties(sources, targets, network.directed)
     blocks = {"block": pl.Series("block", model.blocks + 1, pl.Int64)} if model.blocks.any() else {}
-    return replace(network, sources=sources, targets=targets, attributes=blocks | network.attributes, records=records)
+    attributes = blocks | network.attributes
+    for name in model.behaviors:
+        attributes[name] = job.tables[BEHAVIORS].filter(simulation=simulation, behavior=name)["value"].alias(name)
+    return replace(network, sources=sources, targets=targets, attributes=attributes, records=records)
 
 
 def plots(job: FinishedJob) -> Plots:

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Self
 
@@ -13,6 +13,7 @@ from pydantic import Field
 
 from blockfit.arrays import Flags, Floats, Ints
 from blockfit.errors import InputError, listing
+from blockfit.formula import Call, Expression, Name, Operation
 from blockfit.network.gaps import gaps_at
 from blockfit.network.levels import r_text
 from blockfit.network.network import Network
@@ -60,13 +61,15 @@ class PanelOptions(Schema):
 
 @dataclass(frozen=True)
 class Panel:
-    """Every wave has all the nodes, with their attributes and gaps at the time. `spans` describes each window."""
+    """Every wave has all the nodes, with their attributes and gaps at the time. `spans` describes each window, and
+    `later` gives the stem of each column that belongs to a wave after the first."""
 
     labels: list[str]
     waves: list[Network]
     present: Flags
     warnings: list[str]
     spans: list[tuple[Moment | None, Moment]] | None = None
+    later: dict[str, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.waves)
@@ -99,10 +102,30 @@ class Panel:
         always = pl.concat(tables).filter(pl.len().over("source", "target") == len(self)).unique() if tables else None
         return replace(first, sources=pooled.sources, targets=pooled.targets, unobserved=always, structural=None)
 
+    def checked(self, formula: Expression) -> Expression:
+        """Refuses a formula that would explain change by what was measured after it."""
+        for name in (word for word in _words(formula) if word in self.later):
+            raise InputError(
+                f"'{name}' belongs to a later wave, so it cannot explain the change from wave {self.labels[0]} on. "
+                f"Write '{self.later[name]}', which is its value at the start of each period; or, if its ending names "
+                "no wave, rename it."
+            )
+        return formula
+
     def without_last(self) -> Self:
         if len(self) < 3:
             raise InputError("Holding out the last wave needs three waves or more. Turn `holdout` off.")
         return replace(self, labels=self.labels[:-1], waves=self.waves[:-1], present=self.present[:-1], spans=None)
+
+
+def _words(formula: Expression) -> Iterator[str]:
+    if isinstance(formula, Call):
+        parts = *formula.arguments, *dict(formula.keywords).values()
+        yield from (word for part in parts for word in _words(part))
+    elif isinstance(formula, Operation):
+        yield from (word for part in formula.operands for word in _words(part))
+    elif isinstance(formula, str | Name):
+        yield str(formula)
 
 
 def build_panel(network: Network, options: PanelOptions) -> Panel:
@@ -135,6 +158,8 @@ def _simple_waves(
         wave = gaps_at(with_records(network, keep), label)
         simplified |= wave.records is not None
         waves.append(replace(wave, attributes=attributes_at(network, label), records=None))
+    # No period starts at the last wave, so an attribute need not have a column for it.
+    waves[-1] = replace(waves[-1], attributes=waves[-2].attributes | waves[-1].attributes)
     return waves, ["Each wave is a simple graph: loops, repeated ties and weights are left out."] * simplified
 
 
@@ -157,7 +182,14 @@ def _by_wave(network: Network, options: PanelOptions) -> Panel:
 
     present = (place(options.joins, -math.inf) <= places) & (places <= place(options.leaves, math.inf))
     waves, warnings = _simple_waves(network, labels, (of_records == label for label in labels))
-    return Panel(labels, waves, present & np.array([present_in(network, label) for label in labels]), warnings)
+    present = present & np.array([present_in(network, label) for label in labels])
+    return Panel(labels, waves, present, warnings, later=_columns_of(network, calendar[places[0, 0] + 1 :]))
+
+
+def _columns_of(network: Network, labels: list[str]) -> dict[str, str]:
+    """The attributes and the covariates of pairs that belong to any of these waves, with their stems."""
+    names = [*network.attributes, *([] if network.pairs is None else network.pairs.columns)]
+    return {name: name.removesuffix(f"_{label}") for label in labels for name in names if name.endswith(f"_{label}")}
 
 
 def _by_window(network: Network, options: PanelOptions, windows: Windows) -> Panel:
@@ -196,7 +228,7 @@ def _by_window(network: Network, options: PanelOptions, windows: Windows) -> Pan
     spans = [(shown(start) if start > -math.inf else None, shown(end)) for start, end in zip(starts, ends, strict=True)]
     labels = [str(number + 1) for number in range(len(ends))]
     waves, simplified = _simple_waves(network, labels, kept)
-    return Panel(labels, waves, present, warnings + simplified, spans)
+    return Panel(labels, waves, present, warnings + simplified, spans, _columns_of(network, labels[1:]))
 
 
 def ties_by_window(network: Network, windows: Windows) -> Ints:

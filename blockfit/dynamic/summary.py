@@ -1,5 +1,6 @@
 """How each wave differs from the one before."""
 
+from blockfit.arrays import Ints
 from blockfit.dynamic.forecast import changes
 from blockfit.dynamic.panel import Panel
 from blockfit.network.times import Moment
@@ -22,6 +23,11 @@ class Wave(Schema):
     """Kept, over formed, kept and dissolved together; null if those are none. Below 0.2, change is not gradual."""
 
 
+def jaccard(before: Ints, after: Ints) -> float | None:
+    counts = changes(before, after)
+    return counts[1] / sum(counts) if any(counts) else None
+
+
 def summarise(panel: Panel) -> list[Wave]:
     waves = []
     for number, label in enumerate(panel.labels):
@@ -29,7 +35,7 @@ def summarise(panel: Panel) -> list[Wave]:
         if panel.spans:
             wave.start, wave.end = panel.spans[number]
         if number:
-            wave.formed, wave.kept, wave.dissolved = counts = changes(*panel.transition(number - 1))
-            wave.jaccard = counts[1] / sum(counts) if any(counts) else None
+            wave.formed, wave.kept, wave.dissolved = changes(*(ends := panel.transition(number - 1)))
+            wave.jaccard = jaccard(*ends)
         waves.append(wave)
     return waves

@@ -21,13 +21,18 @@ _AXES = {
     "group_totals": ("Groups' totals", "Group", "Ties"),
     "zeros": ("Zeros", "Group", "Respondents with no tie"),
     "overdispersion": ("Overdispersion", "Group", "Variance over mean"),
+    "levels": ("Levels", "Level", "Nodes"),
+    "changes": ("Changes", "Change in a period", "Nodes"),
+    "differences": ("Differences along ties", "Difference", "Ties"),
 }
 
 
 def comparisons(families: dict[str, list[Comparison]]) -> Figure:
     whole, grid = panels(len(families), height=3.3)
     for axes, (name, rows) in zip(grid, families.items(), strict=True):
-        title, x_label, y_label = _AXES.get(name, (name.replace("_", " ").capitalize(), "Value", "Count"))
+        behavior, _, kind = name.rpartition("~")
+        title, x_label, y_label = _AXES.get(kind, (kind.replace("_", " ").capitalize(), "Value", "Count"))
+        title += f" of {label(behavior, 20)}" * bool(behavior)
         axes.set(title=title, xlabel=x_label, ylabel=y_label)
         if rows and isinstance(rows[0].value, str) and len(rows) > _MOST_NAMED:
             axes.set_title(f"{title} (the {_MOST_NAMED} worst of {len(rows):,})")

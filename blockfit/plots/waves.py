@@ -7,9 +7,26 @@ import polars as pl
 
 from blockfit.dynamic.holdout import Holdout
 from blockfit.dynamic.summary import Wave
-from blockfit.plots.canvas import ACCENT, COLOURS, FILL, GREY, INK, Axes, Figure, figure, label, panels, whole_numbers
+from blockfit.plots.canvas import (
+    ACCENT,
+    COLOURS,
+    DASHES,
+    FILL,
+    GREY,
+    INK,
+    MARKERS,
+    Axes,
+    Figure,
+    figure,
+    label,
+    panels,
+    whole_numbers,
+)
 
 _MOST_PATHS = 30
+_MOST_ATTRIBUTES = 8
+_SIDES = {"selection": ("alter", "ego"), "influence": ("ego", "alter")}
+_WHOSE = {"ego": "Own", "alter": "Alters'"}
 _HATCHES = ["", "///", "...", "\\\\\\", "xxx"]
 
 
@@ -62,6 +79,24 @@ def membership_paths(table: pl.DataFrame, waves: list[str]) -> Figure:
     whole.supylabel("Membership", fontsize=9)
     handles = whole.axes[0].get_legend_handles_labels()
     whole.legend(*handles, title="Community", loc="outside right center", ncols=-(-count // 20))
+    return whole
+
+
+def preferences(table: pl.DataFrame, topic: str) -> Figure:
+    """A panel for each attribute. Selection has a curve for each own value, and influence one for the alters'."""
+    parts, (across, by) = table.partition_by("attribute", maintain_order=True)[:_MOST_ATTRIBUTES], _SIDES[topic]
+    whole, grid = panels(len(parts), height=3.3)
+    for axes, part in zip(grid, parts, strict=True):
+        for number, curve in enumerate(part.partition_by(by, maintain_order=True)):
+            style = {"color": COLOURS[number % len(COLOURS)], "marker": MARKERS[number % len(MARKERS)], "markersize": 4}
+            axes.plot(
+                curve[across], curve["utility"], DASHES[number % len(DASHES)], label=f"{curve[by][0]:.3g}", **style
+            )
+        name = label(part["attribute"][0], 24)
+        axes.set(title=f"{topic.capitalize()}: {name}", xlabel=f"{_WHOSE[across]} value", ylabel="Utility")
+        axes.legend(title=f"{_WHOSE[by]} value", loc="upper left", bbox_to_anchor=(1, 1))
+        if not (part[across] % 1).sum():
+            whole_numbers(axes.xaxis)
     return whole
 
 

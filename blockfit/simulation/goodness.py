@@ -14,7 +14,7 @@ from blockfit.ergms.summary import tidy
 from blockfit.inference.mixing import effective_size
 from blockfit.progress import Progress
 from blockfit.schema import Schema
-from blockfit.simulation.models import NetworkModel
+from blockfit.simulation.models import COUNTS, NetworkModel
 from blockfit.simulation.shape import UNREACHABLE, Family, Shape, padded, values_of
 
 _FALSE_ALARMS = 0.005  # in a family, were its counts normal
@@ -33,6 +33,9 @@ _WORDS = {
     "group_totals": ("the groups' totals", "the total for '{}'"),
     "zeros": ("the zeros", "the number of zeros for '{}'"),
     "overdispersion": ("overdispersion", "the variance over the mean for '{}'"),
+    "levels": ("the levels", "the number of nodes at level {}"),
+    "changes": ("the changes", "the number of nodes that change by {}"),
+    "differences": ("the differences along ties", "the number of ties whose ends differ by {}"),
 }
 
 
@@ -73,6 +76,7 @@ class Goodness:
     simulated: pl.DataFrame
     warnings: list[str]
     misfits: list[str] = field(default_factory=list)  # the families that the verdict names
+    joint_p_values: dict[str, float] = field(default_factory=dict)
 
     @property
     def distances(self) -> dict[str, float]:
@@ -109,9 +113,13 @@ def goodness_of_fit(
     observed = measure(ties, model.observed_statistics(progress))
     draws = model.draw(n_draws, measure, options, seed, progress)
 
-    comparisons, tables, misfits = {}, [], dict[str, str]()
-    for name in observed:
-        values, counts = _aligned(name, [observed[name], *(result[name] for result in draws.results)], model.names)
+    aligned = {
+        name: _aligned(name, [observed[name], *(result[name] for result in draws.results)], model.names)
+        for name in observed
+    }
+    comparisons, tables, misfits, joint = {}, [], dict[str, str](), {}
+    for name, (values, counts) in (aligned | _own_families(model, draws)).items():
+        joint[name] = joint_p_value(counts if isinstance(values[0], str) else counts.cumsum(axis=1)) if values else 1.0
         comparisons[name] = compare(values, counts[0], counts[1:], draws)
         misfits |= dict.fromkeys(misfit(name, comparisons[name], counts[1:]), name)
         tables.append(long_table(name, values, counts[1:]))
@@ -121,7 +129,29 @@ def goodness_of_fit(
 
     mixing, warnings = describe_mixing(model.names, np.array([result["model"] for result in draws.results]), draws)
     sentences, families_at_fault = verdict(list(misfits), n_draws), list(misfits.values())
-    return Goodness(comparisons, sentences, mixing, pl.concat(tables), warnings + shape.warnings, families_at_fault)
+    warnings += shape.warnings
+    return Goodness(comparisons, sentences, mixing, pl.concat(tables), warnings, families_at_fault, joint)
+
+
+def _own_families(model: NetworkModel, draws: Draws) -> dict[str, tuple[list[int | str], Floats]]:
+    if not (families := model.families):
+        return {}
+    counts = np.array([model.observed_counts(), *(result[COUNTS] for result in draws.results)], float)
+    parts = np.hsplit(counts, np.cumsum([len(values) for values in families.values()]))
+    return {name: (list(values), part) for (name, values), part in zip(families.items(), parts, strict=False)}
+
+
+def joint_p_value(counts: Floats) -> float:
+    """The share of the rows, of which the first is observed, whose Mahalanobis distance is at least that one's.
+
+    All rows give the mean and the covariance, so that none is favoured. A ridge keeps the distances apart where there
+    are few rows for so many counts.
+    """
+    varying = counts[:, np.ptp(counts, axis=0) > 1e-9 * np.abs(counts).max(axis=0)]
+    standard = (varying - varying.mean(axis=0)) / _deviations(varying)
+    sides, sizes, _ = np.linalg.svd(standard, full_matrices=False)
+    distances = sides**2 @ (sizes**2 / (sizes**2 + standard.shape[1]))
+    return float((distances >= distances[0] - 1e-12).mean())
 
 
 def verdict(misfits: list[str], n_draws: int) -> str:
@@ -193,7 +223,9 @@ def misfit(name: str, rows: list[Comparison], drawn: Floats) -> list[str]:
         bad = [row for row in bad if abs(row.observed - row.mean) > 0.01 * pairs]
     if not bad:
         return []
-    worst, (family, count) = max(bad, key=gap), _WORDS[name]
+    behavior, _, kind = name.rpartition("~")
+    worst, (family, count) = max(bad, key=gap), _WORDS[kind]
+    family += f" of '{behavior}'" * bool(behavior)
     count = "the number of unreachable pairs" if worst.value == UNREACHABLE else count.format(worst.value)
     return [
         f"The model misses {family} ({len(bad)} of {len(rows)} counts): {count} is {_rounded(worst.observed)} in the "

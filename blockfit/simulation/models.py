@@ -17,6 +17,7 @@ from blockfit.rng import derive_seed
 Scope = Literal["full", "within"]
 Use = Callable[[Ints, Floats], NamedArrays]
 Predictor = Callable[[Ints, Ints], Floats]
+BEHAVIORS, COUNTS = "behaviors", "counts"  # what a model with behaviors adds to the result of each draw
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,19 @@ class NetworkModel(ABC):
     def memory_bytes(self) -> float:
         """What the model takes beyond its nodes and ties."""
         return 0
+
+    @property
+    def behaviors(self) -> list[str]:
+        """The attributes that are drawn with the ties. A draw's BEHAVIORS have a row for each."""
+        return []
+
+    @property
+    def families(self) -> dict[str, list[int]]:
+        """The distributions of those that goodness of fit compares, which a draw's COUNTS have end to end."""
+        return {}
+
+    def observed_counts(self) -> Floats:
+        return np.empty(0)
 
     def without_loops(self) -> "NetworkModel":
         return self

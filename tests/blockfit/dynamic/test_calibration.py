@@ -7,7 +7,6 @@ import blockfit
 from blockfit import Network, Progress
 from blockfit.dynamic.forecast import Run
 from blockfit.dynamic.panel import PanelOptions, build_panel
-from blockfit.dynamic.saom.model import Saom
 from blockfit.dynamic.tergm import Tergm
 from blockfit.dynamic.transitions import Transitions
 from blockfit.ergms.sampler.draws import ChainOptions
@@ -46,9 +45,3 @@ def test_tergm(options):
     )
     model = Tergm(Transitions(PANEL, formula, "refuse"), None, truth, np.empty(0))
     check_recovery(model, lambda network, seed: blockfit.tergm(network, formula, seed=seed, **options), truth, 200)
-
-
-def test_saom():
-    formula, truth = 'density + recip + transTrip + simX("x")', np.array([3.0, -1.8, 1.5, 0.25, 0.6])
-    model = Saom(PANEL, formula, np.array([np.log(truth[0]), *truth[1:]]))
-    check_recovery(model, lambda network, seed: blockfit.saom(network, formula, seed=seed), truth, 120)

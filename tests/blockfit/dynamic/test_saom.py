@@ -1,122 +1,35 @@
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
+import polars as pl
 import pytest
-from scipy.linalg import expm
-from scipy.spatial import KDTree
-from scipy.special import softmax
 
 import blockfit
-from blockfit import BlockfitError, InputError, Network, Progress
-from blockfit.dynamic.panel import PanelOptions, build_panel
-from blockfit.dynamic.saom import strangers
-from blockfit.dynamic.saom.effects import Effect, read_effects
-from blockfit.dynamic.saom.periods import Period, Process
+from blockfit import BlockfitError, InputError, Network
+from blockfit.dynamic.saom.effects.__main__ import table
+from blockfit.dynamic.saom.effects.definition import EFFECTS
+from blockfit.network.gaps import gap_rows, silent_rows, with_gaps
+from tests.blockfit.dynamic.dense_actors import simulated_panel
 from tests.blockfit.dynamic.panels import noisy_waves, with_waves
-from tests.blockfit.ergms import dense
 from tests.blockfit.ergms.dense import column
 
-X = np.array([0.0, 3.0, 1.0, 1.0, 4.0, 2.0, 0.0, 3.0, 5.0, 1.0, 1.0, 0.0, 1.0, 6.0])
+TIES, SHAPE = 'density + recip + simX("z")', {"z": "linear + quad + avAlt"}
 
 
-def definitions(n):
-    """Each actor's effect, as a function of the adjacency matrix."""
-    x = X[:n] - X[:n].mean()
-    similar = 1 - abs(x[:, None] - x) / np.ptp(x)
-    return {
-        "density": lambda a: 1,
-        "recip": lambda a: a.T,
-        "transTrip": lambda a: a @ a,
-        "cycle3": lambda a: (a @ a).T,
-        "transTies": lambda a: a @ a > 0,
-        "gwespFF": lambda a: np.exp(0.69) * (1 - (1 - np.exp(-0.69)) ** (a @ a)),
-        "inPop": lambda a: a.sum(axis=0),
-        "outAct": lambda a: a.sum(axis=1)[:, None],
-        "outPop": lambda a: a.sum(axis=1),
-        'egoX("x")': lambda a: x[:, None],
-        'altX("x")': lambda a: x,
-        'egoXaltX("x")': lambda a: np.outer(x, x),
-        'sameX("x")': lambda a: x[:, None] == x,
-        'simX("x")': lambda a: similar - similar[~np.eye(n, dtype=bool)].mean(),
-    }
+@pytest.fixture(scope="module")
+def panel():
+    """Ties are returned and follow z, which follows the alters' mean."""
+    return simulated_panel(80, TIES, SHAPE, [3, -2.2, 2, 2, 2, 0, -0.5, 1.5], seed=1)
 
 
-def toggled(a, i, j):
-    b = a.copy()
-    b[i, j] ^= i != j
-    return b
+@pytest.fixture(scope="module")
+def fit(panel):
+    return blockfit.saom(panel, f"{TIES} + test(outAct)", behaviors=SHAPE)
 
 
-def gains(effect, of_ties, a, i):
-    """What each toggle adds to actor i's effect. An elementary effect counts the toggled tie alone."""
-    if effect == "gwespFF":
-        return of_ties(a)[i] * (1 - 2 * a[i]) * (np.arange(len(a)) != i)
-    return np.array(
-        [(b * of_ties(b))[i].sum() - (a * of_ties(a))[i].sum() for b in (toggled(a, i, j) for j in range(len(a)))]
-    )
-
-
-def period_of(start, formula):
-    network = with_waves(Network.from_ties(len(start), [], [], directed=True, x=X[: len(start)]), [start, start])
-    panel = build_panel(network, PanelOptions())
-    return Period(panel.ties(0), read_effects(formula, panel)[1][0])
-
-
-def test_every_effect_has_a_definition_here():
-    assert {name.partition("(")[0] for name in definitions(3)} == set(Effect.__members__)
-
-
-def test_statistics_equal_their_definitions():
-    before, after = noisy_waves(8, True, 2, seed=1)
-    effects = definitions(8)
-    expected = [(after * of_ties(after)).sum() / (3 if name == "cycle3" else 1) for name, of_ties in effects.items()]
-    measured = period_of(before, " + ".join(effects)).measure(np.argwhere(after).astype(np.int32))
-    assert measured == pytest.approx([(before != after).sum(), *expected])
-
-
-@pytest.mark.parametrize("effect", list(definitions(3))[1:])
-def test_runs_have_the_exact_means_and_derivatives_of_the_continuous_time_chain(effect):
-    graphs, of_ties = list(dense.all_graphs(3, True)), definitions(3)
-    place, names = {graph.tobytes(): k for k, graph in enumerate(graphs)}, ["density", effect]
-    start, period = graphs[0b101100], period_of(graphs[0b101100], " + ".join(names))
-    statistics = np.array([period.measure(np.argwhere(graph).astype(np.int32)) for graph in graphs])
-    changes = np.array([[[gains(name, of_ties[name], a, i) for name in names] for i in range(3)] for a in graphs])
-    ends = [[[place[toggled(a, i, j).tobytes()] for j in range(3)] for i in range(3)] for a in graphs]
-
-    def exact_means(parameters):
-        rates = np.zeros((64, 64))
-        np.add.at(rates, (np.arange(64)[:, None, None], ends), softmax(parameters[1:] @ changes, axis=-1))
-        return expm(np.exp(parameters[0]) * (rates - 3 * np.eye(64)))[place[start.tobytes()]] @ statistics
-
-    parameters, runs = np.array([0.5, -0.3, 0.7]), 30_000
-    drawn, scores, _ = Process(period, parameters, Progress()).simulate(runs, 1)
-    assert (abs(drawn.mean(axis=0) - exact_means(parameters)) <= 4.5 * drawn.std(axis=0) / runs**0.5).all()
-    derivative = [(exact_means(parameters + step) - exact_means(parameters - step)) / 2e-4 for step in 1e-4 * np.eye(3)]
-    products = scores[:, :, None] * (drawn - drawn.mean(axis=0))[:, None]
-    assert (abs(products.mean(axis=0) - derivative) <= 4.5 * products.std(axis=0) / runs**0.5 + 1e-9).all()
-
-
-@pytest.mark.parametrize(
-    ("left_out", "cells", "density"),
-    [("", 100, -1.5), ("inPop outPop", 100, -1.5), ("inPop outPop", 20, -1.5), ("", 100, 5)],
-    ids=["popularity", "tabled", "in runs of profiles", "all listed"],
-)
-def test_a_step_among_strangers_has_the_chances_and_scores_of_the_full_logit(left_out, cells, density, monkeypatch):
-    monkeypatch.setattr(strangers, "_MOST_CELLS", cells)
-    n, start = len(X), noisy_waves(len(X), True, 1, seed=2, density=0.1)[0]
-    start[0, 1:] = 1
-    effects = {name: of_ties for name, of_ties in definitions(n).items() if name not in left_out}
-    coefficients = np.append(density, np.random.default_rng(1).normal(0, 0.15, len(effects) - 1))
-    changes = np.array([[gains(*effect, start, i) for effect in effects.items()] for i in range(n)])
-    chances = softmax(coefficients @ changes, axis=-1)
-    exact = (changes - changes @ chances[..., None]).transpose(0, 2, 1).reshape(n * n, -1)
-
-    process = Process(period_of(start, " + ".join(effects)), np.append(-np.log(n), coefficients), Progress())
-    scores = process.simulate(60_000, 1)[1]
-    choices = KDTree(exact)
-    distances, seen = choices.query(scores[abs(scores[:, 0]) < 0.5, 1:])
-    assert distances.max() < 1e-9
-    alike = choices.query(exact.round(9), k=n * n, distance_upper_bound=1e-6)[1].min(axis=1)
-    expected = np.bincount(alike, chances.ravel() / n * len(seen), n * n)
-    assert (abs(np.bincount(alike[seen], minlength=n * n) - expected) <= 4.5 * expected**0.5 + 2).all()
+def by_term(rows):
+    return {row.term: row for row in rows}
 
 
 def test_the_fit_converges_reproduces_its_targets_and_is_the_same_on_any_threads(monkeypatch):
@@ -132,24 +45,145 @@ def test_the_fit_converges_reproduces_its_targets_and_is_the_same_on_any_threads
     assert blockfit.saom(network, formula).result == fit.result
 
 
+def test_selection_and_influence_are_recovered(fit):
+    assert list(by_term(fit.coefficients))[4:] == ["simX.z", "z~rate.1", "z~rate.2", "z~linear", "z~quad", "z~avAlt"]
+    gaps = column(fit.coefficients, "estimate") - [3, 3, -2.2, 2, 2, 2, 2, 0, -0.5, 1.5]
+    assert (abs(gaps) < 3 * column(fit.coefficients, "std_error")).all()
+    assert min(test.p_value for test in [*fit.score_tests, fit.time_tests[-1]]) > 0.01
+    assert [test.degrees_of_freedom for test in fit.time_tests] == [1] * 6 + [6]
+
+
+def test_the_tables_of_selection_and_influence_add_up_the_effects(panel, fit):
+    beta = {row.term: row.estimate for row in fit.coefficients}
+    mean = np.mean([panel.attributes[f"z_{wave}"] for wave in (1, 2, 3)])
+    ego, alter, utility = fit.tables["influence"].select("ego", "alter", "utility").to_numpy().T
+    slopes = beta["z~linear"] + beta["z~quad"] * (ego - mean) + beta["z~avAlt"] * (alter - mean)
+    assert utility == pytest.approx((ego - mean) * slopes)
+    ego, alter, utility, errors = fit.tables["selection"].drop("attribute").to_numpy().T
+    assert utility - utility[0] == pytest.approx(-beta["simX.z"] * abs(ego - alter) / 4)
+    assert errors == pytest.approx(abs(utility) / by_term(fit.coefficients)["simX.z"].z)
+    assert all(fit.plot(name).axes for name in ("coefficients", "selection", "influence"))
+
+
+def test_a_score_test_finds_an_effect_that_was_left_out_and_goodness_of_fit_its_traces(panel, fit):
+    lacking = blockfit.saom(panel, 'density + recip + test(simX("z"))', behaviors={"z": "linear + quad + test(avAlt)"})
+    tests = by_term(lacking.score_tests)
+    assert tests["simX.z"].z > 3
+    assert tests["z~avAlt"].z > 2
+    assert 1 < tests["simX.z"].one_step_estimate < 4
+    assert (tests["(all)"].degrees_of_freedom, tests["(all)"].p_value < 1e-3) == (2, True)
+    good, bad = (blockfit.gof(each, n_simulations=199, statistics=["degree"]) for each in (fit, lacking))
+    assert min(good.joint_p_values.values()) > 0.01
+    assert bad.joint_p_values["z~differences"] == 1 / 200
+    assert "differences along ties of 'z'" in bad.verdict
+    seen = np.bincount(np.concatenate([panel.attributes["z_2"], panel.attributes["z_3"]]))
+    assert {row.value: row.observed for row in good.statistics["z~levels"]} == dict(list(enumerate(seen))[1:])
+    assert good.plot("gof").axes
+
+
+def test_an_effect_that_changes_between_periods_is_found_and_can_be_freed():
+    formula = "density + recip + period(2):recip"
+    changing = simulated_panel(80, formula, {}, [4, -2, 0.5, 2], seed=1)
+    constant = blockfit.saom(changing, "density + recip")
+    assert by_term(constant.time_tests)["recip"].p_value < 1e-4
+    assert constant.tables["differences"].filter(term="recip", within="period 2")["z"].item() > 4
+    freed = blockfit.saom(changing, formula)
+    assert freed.coefficients[-1].ci_low < 2 < freed.coefficients[-1].ci_high
+    assert [test.degrees_of_freedom for test in freed.time_tests] == [1, 0, 0, 1]
+
+
+def test_a_forecast_draws_the_behavior_too(panel, fit):
+    drawn = blockfit.simulate(fit, n_simulations=20, steps=2)
+    values = drawn.tables["behaviors"]
+    assert (len(values), values["value"].min(), values["value"].max()) == (20 * 80, 1, 5)
+    assert 0.2 < (values["value"].to_numpy().reshape(20, 80) != panel.attributes["z_3"].to_numpy()).mean() < 0.9
+    assert drawn.network(3).attributes["z"].to_list() == values.filter(simulation=3)["value"].to_list()
+
+
+def test_several_networks_share_effects_and_have_rates_of_their_own():
+    options = {"networks": "class"}
+    network = simulated_panel(120, "density + recip", {}, [2, -1.5, 2], seed=1, n_classes=3, **options)
+    fit = blockfit.saom(network, "density + recip", **options)
+    assert list(by_term(fit.coefficients))[:4] == ["rate.1.1", "rate.2.1", "rate.3.1", "rate.1.2"]
+    assert (
+        abs(column(fit.coefficients, "estimate")[6:] - [-1.5, 2]) < 3 * column(fit.coefficients, "std_error")[6:]
+    ).all()
+    assert (fit.network_tests[-1].degrees_of_freedom, fit.network_tests[-1].p_value > 0.01) == (4, True)
+    shared = blockfit.saom(network, "density + recip", shared_rates=True, **options)
+    assert list(by_term(shared.coefficients)) == ["rate.1", "rate.2", "density", "recip"]
+    classes = network.attributes["class"].to_numpy()
+    drawn = blockfit.simulate(fit).network(1)
+    assert (classes[drawn.sources] == classes[drawn.targets]).all()
+
+
+@pytest.mark.parametrize("model_type", ["forcing", "confirmation"])
+def test_undirected_panels_with_a_cap(model_type):
+    formula, options = "density + transTriads", {"model_type": model_type, "max_degree": 7}
+    network = simulated_panel(100, formula, {}, [1.5, -1, 0.9], seed=1, directed=False, **options)
+    fit = blockfit.saom(network, formula, **options)
+    assert (
+        abs(column(fit.coefficients, "estimate") - [1.5, 1.5, -1, 0.9]) < 3 * column(fit.coefficients, "std_error")
+    ).all()
+    assert blockfit.gof(fit, n_simulations=20, statistics=["degree"]).statistics["degree"][-1].value == 7
+
+
+def test_nodes_that_did_not_answer_are_not_taken_to_name_nobody(panel):
+    answered = np.arange(80) % 5 > 0
+    kept = (panel.records["wave"] != 2).to_numpy() | answered[panel.records["source"]]
+    gaps = with_gaps(replace(panel, records=panel.records.filter(kept)), "unobserved", [silent_rows(answered, "2")])
+    fit = blockfit.saom(with_gaps(gaps, "structural", [gap_rows(np.array([1]), np.array([2]))]), TIES, behaviors=SHAPE)
+    assert (
+        abs(column(fit.coefficients, "estimate")[:4] - [3, 3, -2.2, 2]) < 3 * column(fit.coefficients, "std_error")[:4]
+    ).all()
+    assert "1,264 pairs in all waves are unobserved" in fit.warnings[0]
+    assert blockfit.gof(fit, n_simulations=99, statistics=["degree"]).joint_p_values["out_degree"] > 0.01
+
+
 def test_a_held_out_wave_is_foreseen_better_than_by_no_change():
     holdout = blockfit.saom(blockfit.example_waves(), 'density + recip + sameX("classroom")', holdout=True).holdout
     assert holdout.model.auc > holdout.no_change.auc
 
 
 @pytest.mark.parametrize(
-    ("formula", "error", "cause"),
+    ("formula", "options", "cause"),
     [
-        ("density + recipe", InputError, "Did you mean 'recip'"),
-        ("recip", InputError, "needs the effect density"),
-        ("density + simX", InputError, "is no effect"),
-        ('density + altX("gender")', InputError, "holds text"),
-        ('density + sameX("classroom") + simX("classroom")', BlockfitError, "'simX.classroom' is collinear"),
+        ("density + recipe", {}, "Did you mean 'recip'"),
+        ("density + transTrip1", {}, "RSiena's effect 'transTrip1' is not supported"),
+        ('density + simRecipX("z")', {}, r'Write simX\("v"\):recip'),
+        ("recip", {}, "needs the effect density"),
+        ("density + recip*density", {}, "'recip:density' is collinear"),
+        ("density + recip + test(recip)", {}, "'recip' twice"),
+        ("density - recip", {}, "is no effect"),
+        ("density + simX", {}, r"Write it as simX\(attr\)"),
+        ("density + gwespFF(0.69)", {}, "'parameter' of 'gwespFF'"),
+        ("density + transTriads", {}, "Use transTrip"),
+        ('density + altX("name")', {}, "holds text"),
+        ('density + altX("z_2")', {}, "belongs to a later wave.*Write 'z'"),
+        ("density + transTrip:recip", {}, "cannot interact"),
+        ("density + recip:recip:recip:recip", {}, "at most 3"),
+        ("density + creation(nbrDist2)", {}, "no sum over ties"),
+        ("density + creation(outRate)", {}, "stands alone"),
+        ('density + X("w")', {}, "needs a table of pairs"),
+        ("density + period(3)", {}, "no period 3"),
+        ("density + avSim", {}, "effect on a behavior"),
+        ("density", {"behaviors": {"z": "avSim"}}, "needs the effect linear"),
+        ("density", {"behaviors": {"z": "linear + quad:avSim"}}, "cannot interact"),
+        ("density", {"behaviors": {"z": 'linear + effFrom("z")'}}, "Use quad"),
+        ("density", {"behaviors": {"name": "linear"}}, "needs a column for each wave"),
+        ("density", {"behaviors": {"half": "linear"}}, "whole numbers"),
+        ("density", {"behaviors": {"ever": "linear"}}, "never falls"),
+        ("density", {"behaviors": {"ever": "avSim"}}, "Nothing changes between the waves 2 and 3.*'ever~rate.2'"),
+        ("density", {"max_degree": 2}, "more ties than `max_degree`"),
+        ("density", {"networks": "z_1"}, "no ties between them"),
+        ("density", {"model_type": "confirmation"}, "needs no confirmation"),
     ],
 )
-def test_what_cannot_be_fitted_is_named(formula, error, cause):
-    with pytest.raises(error, match=cause):
-        blockfit.saom(blockfit.example_waves(), formula)
+def test_what_cannot_be_fitted_is_named(panel, formula, options, cause):
+    z = {wave: panel.attributes[f"z_{wave}"] for wave in (1, 2, 3)}
+    more = {f"half_{wave}": z[wave] / 2 for wave in z} | {f"ever_{wave}": z[1] > 2 - (wave > 1) for wave in z}
+    network = replace(panel, attributes=panel.attributes | more | {"name": z[1].cast(pl.String)})
+    with pytest.raises(BlockfitError if "collinear" in cause else InputError, match=cause):
+        blockfit.saom(network, formula, **options)
 
 
 def test_waves_that_have_nothing_in_common_say_why_they_cannot_be_fitted():
@@ -157,3 +191,8 @@ def test_waves_that_have_nothing_in_common_say_why_they_cannot_be_fitted():
     network = with_waves(Network.from_ties(12, [], [], directed=True), [first, 1 - first - np.eye(12, dtype=int)])
     with pytest.raises(BlockfitError, match=r"rate\.1"):
         blockfit.saom(network, "density")
+
+
+def test_the_manual_lists_every_effect_as_it_is_defined():
+    manual = (Path(__file__).parents[3] / "docs" / "actors.md").read_text(encoding="utf-8")
+    assert all(table(family) in manual for family in EFFECTS)

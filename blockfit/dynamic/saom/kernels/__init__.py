@@ -1,0 +1,1 @@
+"""The process itself. It knows no effect by name: effects reach it as programs."""
