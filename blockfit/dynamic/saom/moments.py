@@ -7,6 +7,7 @@ estimate, and checks it.
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import linalg
 
 from blockfit.arrays import Floats, NamedArrays
 from blockfit.dynamic.saom.parameters import HELD, Parameters, pooled
@@ -24,6 +25,7 @@ _PIECES = 8  # of a batch, at the least
 _COHORTS_AT_ONCE = 64
 _MOST_DIVERGENCE = 0.15  # how much a step may change an actor's choice, as twice the Kullback-Leibler divergence
 _BOLD_FOR_A_RATE = 0.7
+_MATRICES = "derivative", "covariance", "information"
 
 
 @dataclass(frozen=True)
@@ -81,13 +83,11 @@ class _MomentEquations(Equations):
         return batch._replace(moments=batch.moments | {"lean": np.array(lean)})
 
     def slope(self, point: Floats, moments: NamedArrays, size: float) -> Slope:
-        """A small batch's derivative is noisy, so far off it leans to its diagonal."""
-        derivative, covariance = (
-            pooled(self._parameters.cells, moments[name]) for name in ("derivative", "covariance")
-        )
-        gain = np.linalg.inv(
-            (1 - moments["lean"]) * derivative + moments["lean"] * np.diag(np.abs(np.diag(derivative)))
-        )
+        """A small batch's derivative is noisy, so far off it leans to a steady guess."""
+        derivative, covariance, information = (pooled(self._parameters.cells, moments[name]) for name in _MATRICES)
+        if lean := moments["lean"]:
+            derivative += lean * (_steady_guess(derivative, covariance, information) - derivative)
+        gain = np.linalg.inv(derivative)
         return Slope(gain, gain @ covariance @ gain.T, np.ones(len(point), bool))
 
     def reach(self, point: Floats, step: Floats) -> float:
@@ -142,9 +142,17 @@ class _MomentEquations(Equations):
             found = parallel_map(of_cohort, numbers.tolist())
             for places, (excess, moments) in zip(self._parameters.places[numbers], found, strict=True):
                 gaps[:, places[places != HELD]] -= excess[:, places != HELD]
-                by_cohort.append((excess.mean(axis=0), moments[0, :, 0], moments[0, :, 1], moments[1, :, 1]))
+                by_cohort.append((excess.mean(axis=0), moments[0, :, 1], moments[0, :, 0], moments[1, :, 1]))
         stacked = map(np.array, zip(*by_cohort, strict=True))
-        return Batch(gaps[None], dict(zip(("excess", "covariance", "derivative", "information"), stacked, strict=True)))
+        return Batch(gaps[None], dict(zip(("excess", *_MATRICES), stacked, strict=True)))
+
+
+def _steady_guess(derivative: Floats, covariance: Floats, information: Floats) -> Floats:
+    """The derivative, were each statistic correlated with its own score alone, and all equally, once both are made
+    independent. That is a multiple of the two matrices' geometric mean. A diagonal would creep along ridges."""
+    ratios, directions = linalg.eigh(information, covariance)
+    roots, duals = np.sqrt(ratios.clip(1e-12)), covariance @ directions
+    return duals * roots * np.abs(np.diag(directions.T @ derivative @ directions) / roots).mean() @ duals.T
 
 
 def _solve(covariance: Floats, values: Floats) -> Floats:

@@ -97,7 +97,7 @@ def test_a_forecast_draws_the_behavior_too(panel, fit):
     values = drawn.tables["behaviors"]
     assert (len(values), values["value"].min(), values["value"].max()) == (20 * 80, 1, 5)
     assert 0.2 < (values["value"].to_numpy().reshape(20, 80) != panel.attributes["z_3"].to_numpy()).mean() < 0.9
-    assert drawn.network(3).attributes["z"].to_list() == values.filter(simulation=3)["value"].to_list()
+    assert drawn.drawn_network(3).attributes["z"].to_list() == values.filter(simulation=3)["value"].to_list()
 
 
 def test_several_networks_share_effects_and_have_rates_of_their_own():
@@ -112,7 +112,7 @@ def test_several_networks_share_effects_and_have_rates_of_their_own():
     shared = blockfit.saom(network, "density + recip", shared_rates=True, **options)
     assert list(by_term(shared.coefficients)) == ["rate.1", "rate.2", "density", "recip"]
     classes = network.attributes["class"].to_numpy()
-    drawn = blockfit.simulate(fit).network(1)
+    drawn = blockfit.simulate(fit).drawn_network(1)
     assert (classes[drawn.sources] == classes[drawn.targets]).all()
 
 

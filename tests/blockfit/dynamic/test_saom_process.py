@@ -138,8 +138,10 @@ def test_runs_have_the_exact_means_and_derivatives_of_the_continuous_time_chain(
     (period,) = model_of(network_of([start, start], levels, directed), *formulas).periods
     statistics = np.array(
         [
-            [(a != start).sum(), *(twin.tie_statistic(name, start, a) for name in [*ties, "outRate"])]
-            + [abs(z - levels[0]).sum(), *(twin.level_statistic(name, start, z) for name in [*shape, 'RateX("z")'])]
+            np.append(
+                [(a != start).sum(), *(twin.tie_statistic(name, start, a) for name in [*ties, "outRate"])],
+                [abs(z - levels[0]).sum(), *(twin.level_statistic(name, start, z) for name in [*shape, 'RateX("z")'])],
+            )
             for a, z in states
         ]
     )
