@@ -10,7 +10,7 @@ from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, Outcome,
 from blockfit.analyses.mmsb import community_plots
 from blockfit.analyses.sources import Wanted
 from blockfit.errors import InputError, listing
-from blockfit.mixed.ard import TRIAL_SWEEPS, fit_ard
+from blockfit.mixed.ard import TRIAL_SWEEPS, WARMING_SWEEPS, fit_ard
 from blockfit.mixed.choice import LIKELY_COUNT, LIKELY_TRIES
 from blockfit.mixed.counts import sweep_work
 from blockfit.mixed.options import DirichletOptions
@@ -84,7 +84,7 @@ def check(spec: ArdSpec, inputs: Inputs) -> Cost:
             f"communities apart. Ask for at most {min(n_rows, n_groups):,}."
         )
     work = sweep_work(n_rows, n_groups, 2 * n_counts, width)
-    sweeps = spec.most_sweeps(work) + (asked == "auto") * LIKELY_TRIES * TRIAL_SWEEPS
+    sweeps = spec.most_sweeps(work) + WARMING_SWEEPS / 3 + (asked == "auto") * LIKELY_TRIES * TRIAL_SWEEPS
     return Cost(memory + n_rows * (500 + 30 * width) + 600 * n_groups * width + 1e4 * width**2, 1e-9 * work * sweeps)
 
 

@@ -4,6 +4,7 @@ from typing import Literal
 
 import numpy as np
 import polars as pl
+from scipy import sparse
 
 from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, NetworkId, Outcome, Plots, Result, StaticSpec
 from blockfit.analyses.sources import Wanted
@@ -13,7 +14,7 @@ from blockfit.errors import InputError
 from blockfit.mixed.choice import LIKELY_COUNT, LIKELY_TRIES
 from blockfit.mixed.held_out import HeldOutScore
 from blockfit.mixed.mmsb import TRIAL_SWEEPS, MmsbOptions, fit_mmsb
-from blockfit.mixed.pairs import draw_ties
+from blockfit.mixed.pairs import SparseRates, draw_ties
 from blockfit.mixed.stored import Communities, Sampled, StoredFit, factor_columns, stored_blocks
 from blockfit.mixed.ties import SPARE_SLOTS, sweep_work
 from blockfit.plots import mixed
@@ -125,6 +126,12 @@ def plots(job: FinishedJob) -> Plots:
     return community_plots(job) | (held_out if trace else {})
 
 
+def _warm_up() -> None:
+    pure = sparse.csr_array(np.eye(2))
+    draw_ties(np.eye(2), np.eye(2), True, 0, Progress())
+    SparseRates(pure, np.ones((2, 2)), pure, Progress()).draw(True, 0)
+
+
 MMSB = Analysis(
     kind="mmsb",
     title="Mixed membership",
@@ -136,5 +143,5 @@ MMSB = Analysis(
     examples=[{"kind": "mmsb", "network_id": "example", "n_communities": 12, "max_iterations": 30}],
     role="fit",
     plots=plots,
-    warm_up=lambda: draw_ties(np.eye(2), np.eye(2), True, 0, Progress()),
+    warm_up=_warm_up,
 )

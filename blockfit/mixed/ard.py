@@ -12,13 +12,15 @@ from blockfit.mixed.corners import corner_of_rows
 from blockfit.mixed.counts import CountChain
 from blockfit.mixed.options import MOST_COMMUNITIES, DirichletOptions
 from blockfit.mixed.pairs import pair_rates
+from blockfit.mixed.priors import fits_as_well, may_hide_a_core
 from blockfit.mixed.regression import Regression, group_mixes
 from blockfit.mixed.survey import Survey
 from blockfit.progress import Progress, Quiet
 from blockfit.rng import derive_seed
 
 TRIAL_SWEEPS = 80
-_WARMING_SWEEPS = 200
+WARMING_SWEEPS = 350
+_WHOLE_SWEEPS, _WHOLE_WORK = (50, 600), 1e10  # after a sample
 _SAMPLED_ROWS = 30_000
 _SAMPLED_ROWS_A_GROUP = 30
 
@@ -42,22 +44,28 @@ def fit_ard(survey: Survey, options: DirichletOptions, seed: int, progress: Prog
     width, tried = options.n_communities, list[TriedCount]()
     if width == "auto":
         width, tried = _choose(survey, options, seed, progress)
-    chain = _warmed(survey, width, options, seed, progress)
+    chain, on_sample = _warmed(survey, width, options, seed, progress)
+    if on_sample and not options.max_iterations:
+        options = options.model_copy(update={"max_iterations": int(np.clip(_WHOLE_WORK / chain.work, *_WHOLE_SWEEPS))})
     trace = run_chain(chain, options, derive_seed(seed, "chain"), progress)
+    # A chain too short to show its own spread is no further off than the one that it took over from.
+    on_sample = None if trace.converged else on_sample
+    trace.is_steady = on_sample.is_steady if on_sample else trace.steady_beside(chain.scatter())
     regression, factors = Regression(chain.sums), _factors(survey, chain)
     if survey.n_groups_with_members < width:
         return ArdFit(chain, trace, factors, *group_mixes(chain.sums, regression.diagonal, free=True), None, tried)
-    rates = _rates(trace, regression)
+    rates = _rates(trace, on_sample, regression)
     return ArdFit(
         chain, trace, factors, group_mixes(chain.sums, rates.estimate, False)[0], rates.estimate, rates, tried
     )
 
 
-def _rates(trace: Trace, regression: Regression) -> Rates:
+def _rates(trace: Trace, on_sample: Trace | None, regression: Regression) -> Rates:
     """The chain varies with what is unknown of the respondents, and the regression with the scatter of the groups."""
     scatter, freedom = regression.variances()
     centres = trace.kept.mean(axis=0).reshape(scatter.shape)
-    reach = half_widths(variances(trace.kept), (scatter.ravel(), freedom.ravel())).reshape(scatter.shape)
+    spread = (on_sample.kept.var(axis=0), freedom.ravel()) if on_sample else variances(trace.kept)
+    reach = half_widths(spread, (scatter.ravel(), freedom.ravel())).reshape(scatter.shape)
     return Rates(centres.clip(0), (centres - reach).clip(0), centres.clip(0) + reach)
 
 
@@ -82,18 +90,40 @@ def _started(survey: Survey, width: int, options: DirichletOptions, seed: int, p
     return CountChain(survey, sent / sent.sum(axis=0) * survey.counts.sum() / len(survey.ids), options, progress)
 
 
-def _warmed(survey: Survey, width: int, options: DirichletOptions, seed: int, progress: Progress) -> CountChain:
-    """A large survey's chain finds its way in on a sample."""
+def _warmed(
+    survey: Survey, width: int, options: DirichletOptions, seed: int, progress: Progress
+) -> tuple[CountChain, Trace | None]:
+    """A large survey's chain finds its way in on a sample, whose trace comes second."""
     sample = _sample(survey, np.arange(len(survey.ids)), np.random.default_rng(derive_seed(seed, "sample")))
     if 2 * len(sample.ids) > len(survey.ids) or not sample.counts.nnz:
-        return _started(survey, width, options, seed, progress)
-    small = _started(sample, width, options, seed, progress)
-    for number in range(n_sweeps := min(_WARMING_SWEEPS, options.max_iterations or _WARMING_SWEEPS)):
-        progress.report("start", number / n_sweeps)
-        small.sweep(derive_seed(seed, "warming", number))
+        return _settled(survey, width, options, seed, progress)[0], None
+    small, trace = _settled(sample, width, options, seed, progress)
+    trace.is_steady = trace.steady_beside(small.scatter())
     chain = CountChain(survey, small.state()["rates"], options, progress)
     chain.take_over(small, seed)
-    return chain
+    return chain, trace
+
+
+def _settled(
+    survey: Survey, width: int, options: DirichletOptions, seed: int, progress: Progress
+) -> tuple[CountChain, Trace]:
+    """Factors can stand in for a core, and a chain is slow to find its way back. So it is tried without them too."""
+
+    def warmed(stiff: bool) -> tuple[CountChain, Trace]:
+        chain, trace = _started(survey, width, options, seed, progress), Trace()
+        for number in range(n_sweeps := min(WARMING_SWEEPS, options.max_iterations or WARMING_SWEEPS)):
+            progress.report("start", number / n_sweeps)
+            if stiff:
+                chain.stiffen()
+            trace.add(chain.sweep(derive_seed(seed, "warming", number)), chain)
+        return chain, trace
+
+    free = warmed(stiff=False)
+    if not may_hide_a_core(free[0].degree_shape):
+        return free
+    stiff = warmed(stiff=True)
+    heights = (np.array(trace.lower_bound[len(trace.lower_bound) // 2 :]) for _, trace in (stiff, free))
+    return stiff if fits_as_well(*heights) else free
 
 
 def _choose(whole: Survey, options: DirichletOptions, seed: int, progress: Progress) -> Choice:

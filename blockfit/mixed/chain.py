@@ -58,7 +58,7 @@ class Trace:
     lower_bound: list[float] = field(default_factory=list)
     draws: list[Floats] = field(default_factory=list)
     stride: int = 1
-    stopped_early: bool = False
+    is_steady: bool = False
 
     def add(self, bound: float, chain: Chain) -> None:
         self.lower_bound.append(bound)
@@ -80,7 +80,14 @@ class Trace:
     @property
     def converged(self) -> bool:
         """A chain that is still on its way in has only three or four effective draws, however long it is."""
-        return self.stopped_early or (len(self.lower_bound) >= _LEAST_SWEEPS and self.effective_draws >= _FEWEST_DRAWS)
+        return self.is_steady or (len(self.lower_bound) >= _LEAST_SWEEPS and self.effective_draws >= _FEWEST_DRAWS)
+
+    def steady_beside(self, variances: Floats) -> bool:
+        """Whether the chain has settled, or moves by too little to matter in intervals that have these variances."""
+        if self.is_steady or len(self.lower_bound) < _LEAST_SWEEPS:
+            return self.is_steady
+        early, late = (half.mean(axis=0) for half in np.array_split(self.kept, 2))
+        return bool(np.mean(np.abs(late - early) <= np.sqrt(variances)) >= _SETTLED_SHARE)
 
     def settled(self, tolerance: float) -> bool:
         kept = self.kept
@@ -136,7 +143,7 @@ def run_chain(chain: Chain, options: MixedOptions, seed: int, progress: Progress
             chain.keep(fading(number // 2 + 1))
         progress.report(STAGE, number / most, lower_bound=bound)
         if number >= _LEAST_SWEEPS and number % _SWEEPS_A_CHECK == 0 and trace.settled(options.relative_error):
-            trace.stopped_early = True
+            trace.is_steady = True
             break
         progress.checkpoint(STAGE, state)
     return trace

@@ -10,10 +10,18 @@ from blockfit.arrays import Floats, NamedArrays
 from blockfit.chunks import chunks
 from blockfit.mixed.chain import Chain
 from blockfit.mixed.options import DirichletOptions
-from blockfit.mixed.priors import PRIOR_TIES, draw_concentration, draw_shares, factor_shape, table_counts
+from blockfit.mixed.priors import (
+    GREATEST_SHAPE,
+    PRIOR_TIES,
+    draw_concentration,
+    draw_shares,
+    factor_shape,
+    table_counts,
+)
 from blockfit.mixed.regression import GroupSums, Regression
-from blockfit.mixed.respondents import EXCESS, SQUARES, Respondents, SparseCounts, draw_respondents, draw_senders
+from blockfit.mixed.respondents import Model, Respondents, SparseCounts, draw_respondents, draw_senders
 from blockfit.mixed.survey import Survey
+from blockfit.mixed.variates import EXCESS, SQUARES
 from blockfit.progress import Progress
 from blockfit.rng import derive_seed, stream
 from blockfit.threads import parallel_map
@@ -96,6 +104,19 @@ class CountChain(Chain):
             for draw in (self._draw_senders, self._draw_respondents):
                 parallel_map(partial(draw, derive_seed(seed, "adapting", number)), range(len(self._pieces) - 1))
 
+    def stiffen(self) -> None:
+        """For the next sweep, hold the factors close to 1."""
+        self._levels[2] = GREATEST_SHAPE
+
+    @property
+    def degree_shape(self) -> float:
+        """At the present draw."""
+        return float(self._levels[2])
+
+    def scatter(self) -> Floats:
+        """The variances that B's entries owe to the groups' scatter about them."""
+        return Regression(GroupSums(*self._recent)).variances()[0].ravel()
+
     def rates(self) -> Floats:
         """From means over the last few sweeps, since noise in the mixes would flatten B."""
         return Regression(GroupSums(*self._recent)).matrix.ravel()
@@ -131,15 +152,15 @@ class CountChain(Chain):
         steps = self.work / 50 / (len(self._pieces) - 1)
         return [(start + first, start + last) for first, last in chunks(stop - start, steps, self._progress)]
 
-    def _model(self) -> tuple[Floats, Floats, Floats]:
-        return self._rates, self._rates.sum(axis=0), self._levels[0] * self._centres
+    def _model(self) -> Model:
+        return Model(self._rates, self._rates.sum(axis=0), self._levels[0] * self._centres)
 
     def _draw_senders(self, seed: int, piece: int) -> tuple[Floats, ...]:
         allocated, opened, likelihood = np.zeros_like(self._rates), np.zeros_like(self._centres), np.zeros(())
         model, scratch, state = self._model(), np.empty((3, opened.shape[1])), stream(seed, "senders", piece)
         for first, last in self._runs(piece):
             self._progress.check()
-            likelihood += draw_senders(self._people, first, last, *model, allocated, opened, scratch, state)
+            likelihood += draw_senders(self._people, first, last, model, allocated, opened, scratch, state)
         return likelihood, allocated, opened
 
     def _draw_respondents(self, seed: int, piece: int) -> tuple[Floats, ...]:
@@ -147,7 +168,7 @@ class CountChain(Chain):
         model, scratch, state = self._model(), np.empty((3, self._rates.shape[1])), stream(seed, "respondents", piece)
         for first, last in self._runs(piece):
             self._progress.check()
-            draw_respondents(self._people, first, last, *model, shape, *sums, scratch, state)
+            draw_respondents(self._people, first, last, model, shape, *sums, scratch, state)
         return sums
 
     def _draw_priors(self, opened: Floats, seed: int, random: np.random.Generator) -> tuple[Floats, Floats]:

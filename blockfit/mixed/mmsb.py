@@ -11,15 +11,17 @@ from scipy import sparse
 
 from blockfit.arrays import Floats, Ints
 from blockfit.blocks.recovery import RecoveryOptions, recover_blocks
+from blockfit.blocks.recovery.agreement import adjusted_rand
 from blockfit.blocks.recovery.limits import FEW_BLOCKS, MOST_GENERAL_BLOCKS
 from blockfit.blocks.recovery.options import Structure
 from blockfit.mixed.chain import Rates, Trace, fading, run_chain
 from blockfit.mixed.choice import HELD_SHARE, TriedCount, choose_count, shortfall
 from blockfit.mixed.corners import corner_of_rows
+from blockfit.mixed.dense import PairChain
 from blockfit.mixed.held_out import HeldOut, HeldOutScore
 from blockfit.mixed.options import MOST_COMMUNITIES, DirichletOptions
-from blockfit.mixed.priors import scale_variances
-from blockfit.mixed.ties import PairChain, TieChain
+from blockfit.mixed.priors import FIRST_CONCENTRATION, fits_as_well, may_hide_a_core, scale_variances
+from blockfit.mixed.ties import TieChain
 from blockfit.network.network import Network
 from blockfit.network.pairs import pair_count
 from blockfit.progress import Progress, Quiet
@@ -29,6 +31,9 @@ from blockfit.threads import parallel_map
 
 TRIAL_SWEEPS = 40
 _LAST_SWEEPS = 5
+_EXPLORING_SWEEPS, _EXPLORING_WORK = 500, 6e8
+_EXPLORING, _ROUGH = 1.0, 2.0  # concentrations
+_SAME_COMMUNITIES = 0.7
 _REFILLS = 3
 _SCRAP = 0.35
 _USUAL_SHARE = 0.05
@@ -37,8 +42,6 @@ _MOST_CORNER_WORK = 10**10
 _ALWAYS_GENERAL = 8
 _TIES_A_GENERAL_RATE = 100
 _DENSE, _DENSE_SWEEPS = 0.2, 60
-_SHAPES_OF_A_CORE = 1, 60
-_EVEN_DEGREES = 200  # a shape of the factors from which they hardly differ from 1
 
 
 class MmsbOptions(DirichletOptions):
@@ -90,6 +93,12 @@ class Trial(NamedTuple):
         gain, error = shortfall(self.terms, other.terms)
         return other if gain > 2 * error else self
 
+    def is_rivalled_by(self, other: "Trial") -> bool:
+        """Whether the other has other communities, and is not clearly worse."""
+        loss, error = shortfall(other.terms, self.terms)
+        blocks = (_largest_of(trial.chain.means()) for trial in (self, other))
+        return loss < 3 * error and adjusted_rand(*blocks) < _SAME_COMMUNITIES
+
 
 def fit_mmsb(network: Network, options: MmsbOptions, seed: int, progress: Progress) -> MmsbFit:
     random, width, tried = np.random.default_rng(derive_seed(seed, "mmsb")), options.n_communities, list[TriedCount]()
@@ -102,28 +111,23 @@ def fit_mmsb(network: Network, options: MmsbOptions, seed: int, progress: Progre
             options.most_communities(network),
             progress,
         )
-    chain, _, scores = Trials(network, held, width, options, seed, progress).best()
-    dense = network.n_edges >= _DENSE * pair_count(network.n_nodes, network.directed)
-    if dense and (chain.degree_shape or np.inf) >= _EVEN_DEGREES:
-        chain = PairChain(network, _largest_of(chain.means()), width, chain.general, options, progress)
-        for number in range(min(_DENSE_SWEEPS, options.max_iterations or _DENSE_SWEEPS)):
-            chain.loosen(rough=True)
-            chain.sweep(derive_seed(seed, "dense", number))
-    else:
-        chain = chain.extended_to(network, progress)
+    chain, _, scores = Trials(network, held, width, options, seed, progress, explore=True).best()
+    chain = by_ties = chain.extended_to(network, progress)
+    if network.n_edges >= _DENSE * pair_count(network.n_nodes, network.directed):
+        chain = _by_pairs(by_ties, options, seed, progress)
     trace = run_chain(chain, options, derive_seed(seed, "chain"), progress)
-    means = chain.means()
-    scales = scale_variances(means, chain.degree_shape)
-    rates = trace.rates(
-        scales.ravel() if chain.general else np.append(scales.diagonal(), scales.diagonal().min() / width)
-    )
+    means, shape = chain.means(), by_ties.degree_shape
+    scales = scale_variances(means, shape)
+    scales = scales.ravel() if chain.general else np.append(scales.diagonal(), scales.diagonal().min() / width)
+    usual = trace.kept.mean(axis=0)
+    rates = trace.rates(scales + chain.misfit_variances(means, usual, 2 * network.n_edges / network.n_nodes) / usual**2)
     squares = Rates(*(np.minimum(chain.square(entries), 1) for entries in rates))
-    factors = chain.factors(means, np.minimum(rates.estimate, 1))
+    factors = by_ties.factors(means, np.minimum(rates.estimate, 1))
     structure: Structure = "general" if chain.general else "assortative"
     return MmsbFit(
         structure,
         chain.concentration,
-        chain.degree_shape,
+        shape,
         trace,
         means,
         factors,
@@ -133,12 +137,36 @@ def fit_mmsb(network: Network, options: MmsbOptions, seed: int, progress: Progre
     )
 
 
+def _by_pairs(chain: TieChain, options: MmsbOptions, seed: int, progress: Progress) -> PairChain:
+    """The chain on the ties gives the factors and the start."""
+    n_sweeps, rates = min(_DENSE_SWEEPS, options.max_iterations or _DENSE_SWEEPS), np.zeros(1)
+    for number in range(1, n_sweeps + 1):
+        chain.loosen(_EXPLORING)
+        chain.sweep(derive_seed(seed, "factors", number))
+        chain.keep(fading(number))
+        rates = rates + fading(number) * (chain.rates() - rates)
+    blocks, factors = _largest_of(chain.means()), chain.factors(chain.means(), rates)
+    dense = PairChain(chain.network, blocks, factors, chain.width, chain.general, options, progress)
+    for number in range(n_sweeps):
+        dense.loosen(_ROUGH)
+        dense.sweep(derive_seed(seed, "dense", number))
+    return dense
+
+
 class Trials:
     """Short chains without the held-out ties, which score them."""
 
     def __init__(
-        self, network: Network, held: HeldOut | None, width: int, options: MmsbOptions, seed: int, progress: Progress
+        self,
+        network: Network,
+        held: HeldOut | None,
+        width: int,
+        options: MmsbOptions,
+        seed: int,
+        progress: Progress,
+        explore: bool = False,
     ) -> None:
+        self._most_exploring = explore * min(_EXPLORING_SWEEPS, options.max_iterations or _EXPLORING_SWEEPS)
         self._held, self._width, self._options, self._seed, self._progress = held, width, options, seed, progress
         self._training, self._structures = (
             held.training if held else network,
@@ -153,37 +181,66 @@ class Trials:
 
     def _best_under(self, general: bool) -> Trial:
         """Factors can stand in for a core, and a chain does not find its way back. So it is tried without them too."""
-        best = self._best_start(general, stiff=False)
-        if general and _SHAPES_OF_A_CORE[0] < (best.chain.degree_shape or 0) < _SHAPES_OF_A_CORE[1]:
-            stiff = self._best_start(general, stiff=True)
-            best = stiff.unless_beaten_by(best) if (stiff.chain.degree_shape or 0) > _SHAPES_OF_A_CORE[1] else best
+        trials, stiff = self._from_starts(general, stiff=False), None
+        best = max(trials, key=Trial.total)
+        if general and may_hide_a_core(best.chain.degree_shape):
+            stiff = max(self._from_starts(general, stiff=True), key=Trial.total)
+            stiff = None if may_hide_a_core(stiff.chain.degree_shape) else stiff
         for _ in range(_REFILLS):
             blocks = _refilled(self._training, best.chain.means(), self._seed, self._progress)
             if blocks is None or (trial := self._run(blocks, general, rough=True, stiff=False)).total() <= best.total():
                 break
-            best = trial
-        return best
+            trials.append(best := trial)
+        n_sweeps = min(self._most_exploring, int(_EXPLORING_WORK / best.chain.work))
+        if general and n_sweeps >= 2 * TRIAL_SWEEPS and any(map(best.is_rivalled_by, filter(None, [*trials, stiff]))):
+            return self._best_explored(trials, stiff, n_sweeps)
+        return stiff.unless_beaten_by(best) if stiff else best
 
-    def _best_start(self, general: bool, stiff: bool) -> Trial:
+    def _from_starts(self, general: bool, stiff: bool) -> list[Trial]:
         """All starts but the first are rough, and are shaken harder."""
-        trials = parallel_map(
-            lambda start: self._run(start, general, start is not self._starts[0], stiff), self._starts
-        )
-        return max(trials, key=Trial.total)
+        return parallel_map(lambda start: self._run(start, general, start is not self._starts[0], stiff), self._starts)
+
+    def _best_explored(self, trials: list[Trial], stiff: Trial | None, n_sweeps: int) -> Trial:
+        """Where ties say little of each node, trials end far apart, and the few held-out ties cannot rank them. So
+        each goes on, with mixed weights, since a nearly pure chain hardly moves; and all its ties judge its draws."""
+
+        def explored(trial: Trial) -> tuple[Floats, Trial]:
+            trial.chain.forget()
+            concentration, heights = self._options.concentration or _EXPLORING, list[float]()
+            trial = self._swept(trial.chain, n_sweeps, n_sweeps, concentration, trial is stiff, heights)
+            return np.array(heights), trial
+
+        found = parallel_map(explored, list(filter(None, [*trials, stiff])))
+        heights, best = max(found[: len(trials)], key=lambda each: each[0].mean())
+        return found[-1][1] if stiff and fits_as_well(found[-1][0], heights) else best
 
     def _run(self, blocks: Ints, general: bool, rough: bool, stiff: bool) -> Trial:
         chain = TieChain(self._training, blocks, self._width, general, self._options, Quiet(self._progress))
-        held, chances, scores = self._held, np.zeros(1), []
         n_sweeps = min(TRIAL_SWEEPS, self._options.max_iterations or TRIAL_SWEEPS)
+        return self._swept(chain, n_sweeps, n_sweeps // 2, _ROUGH if rough else FIRST_CONCENTRATION, stiff)
+
+    def _swept(
+        self,
+        chain: TieChain,
+        n_sweeps: int,
+        n_loose: int,
+        concentration: float,
+        stiff: bool,
+        heights: list[float] | None = None,
+    ) -> Trial:
+        """`heights` gains the log-likelihoods of some of the later draws."""
+        held, chances, scores, n_kept = self._held, np.zeros(1), [], max(n_sweeps // 8, _LAST_SWEEPS)
         for number in range(1, n_sweeps + 1):
             self._progress.report("trials", number / n_sweeps)
-            if number <= n_sweeps // 2:
-                chain.loosen(rough)
+            if number <= n_loose:
+                chain.loosen(concentration)
             if stiff:
                 chain.stiffen()
             chain.sweep(derive_seed(self._seed, "trial", number))
-            if number > n_sweeps - _LAST_SWEEPS:
-                chain.keep(1 / min(number, number - n_sweeps + _LAST_SWEEPS))
+            if number > n_sweeps - n_kept:
+                chain.keep(1 / min(number, number - n_sweeps + n_kept))
+            if heights is not None and number > n_sweeps / 2 and number % 3 == 0:
+                heights.append(chain.log_likelihood())
             if held:
                 chances = chances + fading(number) * (chain.chances(held.sources, held.targets) - chances)
                 scores.append(held.score(chances))

@@ -14,6 +14,7 @@ GREATEST_SHAPE = 1000.0
 PRIOR_TIES = 0.5  # Jeffreys' prior for a Poisson rate
 _CONCENTRATIONS = 1e-4, 1e3
 _STEPS = 6
+_SHAPES_OF_A_CORE = 1, 60
 
 
 def draw_concentration(current: float, n_tables: float, repeats: Floats | Ints, state: Bits) -> float:
@@ -44,6 +45,16 @@ def _walk(current: float, n_tables: float, totals: Floats, repeats: Floats, stat
 def factor_shape(excess: float, squares: float) -> float:
     """The shape of gamma factors with mean 1, from the sums of (count - mean)^2 - count and of mean^2."""
     return 1 / min(max(excess / max(squares, 1e-300), 1 / GREATEST_SHAPE), 10)
+
+
+def may_hide_a_core(shape: float | None) -> bool:
+    """Whether factors of this shape vary about as the degrees of a core and its periphery do."""
+    return _SHAPES_OF_A_CORE[0] < (shape or 0) < _SHAPES_OF_A_CORE[1]
+
+
+def fits_as_well(heights: Floats, others: Floats) -> bool:
+    """From the log-likelihoods of two chains' draws. Under any model that holds the truth, those are about equal."""
+    return bool(heights.mean() > others.mean() - others.std())
 
 
 def scale_variances(means: Floats | sparse.csr_array, shape: float | None) -> Floats:

@@ -12,10 +12,9 @@ from scipy import sparse
 from blockfit.arrays import Bits, Floats, Ints, Singles
 from blockfit.bits import dot
 from blockfit.compiled import inlined, lean_kernel
-from blockfit.mixed.variates import binomial, gamma, poisson, tables, widened
+from blockfit.mixed.variates import binomial, degree_factor, gamma, poisson, tables, widened
 from blockfit.rng import uniform
 
-EXCESS, SQUARES = range(2)
 _LOADS, _WEIGHTS, _RUNNING = range(3)
 _ONE_BY_ONE = 12  # counts for each community, beyond which binomial draws are quicker
 
@@ -49,14 +48,22 @@ class Respondents(NamedTuple):
     ends: Ints
 
 
+class Model(NamedTuple):
+    """The `rates` by group and community, their sums over the groups, and the Dirichlet `priors` by own group."""
+
+    rates: Floats
+    whole: Floats
+    priors: Floats
+
+
 @inlined
-def _write_loads(people: Respondents, row: int, rates: Floats, whole: Floats, loads: Floats) -> None:
+def _write_loads(people: Respondents, row: int, model: Model, loads: Floats) -> None:
     """The counts that a member of each community would give, over the groups that the respondent answered for."""
     for k in range(len(loads)):
-        loads[k] = whole[k]
+        loads[k] = model.whole[k]
     for entry in range(people.missing.starts[row], people.missing.starts[row + 1]):
         for k in range(len(loads)):
-            loads[k] = max(loads[k] - rates[people.missing.columns[entry], k], 0.0)
+            loads[k] = max(loads[k] - model.rates[people.missing.columns[entry], k], 0.0)
 
 
 @lean_kernel
@@ -64,9 +71,7 @@ def draw_senders(
     people: Respondents,
     first: int,
     last: int,
-    rates: Floats,
-    whole: Floats,
-    priors: Floats,
+    model: Model,
     allocated: Floats,
     opened: Floats,
     scratch: Floats,
@@ -76,11 +81,12 @@ def draw_senders(
 
     `allocated` adds them up by the group asked about, and `opened` their `tables` by the respondent's own group.
     """
+    rates, priors = model.rates, model.priors
     width, counts, likelihood = rates.shape[1], people.counts, 0.0
     loads, weights, running = scratch[_LOADS], scratch[_WEIGHTS], scratch[_RUNNING]
     for row in range(first, last):
         sent, importance, factor = people.sent[row], people.importance[row], people.factors[row]
-        _write_loads(people, row, rates, whole, loads)
+        _write_loads(people, row, model, loads)
         top, product, logs = 0.0, 1.0, 0.0
         for k in range(width):
             weights[k], top = people.weights[row, k], max(top, loads[k])
@@ -120,9 +126,7 @@ def draw_respondents(
     people: Respondents,
     first: int,
     last: int,
-    rates: Floats,
-    whole: Floats,
-    priors: Floats,
+    model: Model,
     shape: float,
     exposed: Floats,
     members: Floats,
@@ -134,7 +138,7 @@ def draw_respondents(
 
     The last row of `exposed` sums d pi over all respondents, and the others over those who did not answer for a group.
     """
-    width, loads, weights = rates.shape[1], scratch[_LOADS], scratch[_WEIGHTS]
+    priors, width, loads, weights = model.priors, len(model.whole), scratch[_LOADS], scratch[_WEIGHTS]
     for row in range(first, last):
         own, importance, total = people.own_groups[row], people.importance[row], 0.0
         for k in range(width):
@@ -148,13 +152,11 @@ def draw_respondents(
         for k in range(width):
             people.weights[row, k] = weights[k] = weights[k] / total
         if shape:
-            _write_loads(people, row, rates, whole, loads)
+            _write_loads(people, row, model, loads)
             load, seen = dot(weights, loads), 0.0
             for entry in range(people.counts.starts[row], people.counts.starts[row + 1]):
                 seen += people.counts.values[entry]
-            people.factors[row] = gamma(state, shape + seen) / (shape + load)
-            moments[EXCESS] += importance * ((seen - load) ** 2 - seen)
-            moments[SQUARES] += importance * load**2
+            people.factors[row] = degree_factor(state, shape, seen, load, importance, moments)
         sending = importance * people.factors[row]
         for k in range(width):
             members[own, k] += importance * weights[k]

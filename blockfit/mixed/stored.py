@@ -162,13 +162,18 @@ def stored_blocks(tables: Mapping[str, pl.DataFrame]) -> Ints:
     return (blocks.fill_null(blocks.drop_nulls().to_numpy().max() + 1).to_numpy() - 1).astype(np.int32)
 
 
-def stored_means(tables: Mapping[str, pl.DataFrame], width: int, step: int = 1) -> Floats:
-    """The weights of every `step`-th node. What the table leaves out is spread evenly over the unlisted communities."""
+def stored_weights(tables: Mapping[str, pl.DataFrame], width: int) -> sparse.csr_array:
+    """What the table leaves out is spread evenly over a node's unlisted communities. So a last column has what the
+    node holds in every community, and the others what it holds beyond that."""
     blocks, rows = tables["blocks"]["block"], tables["memberships"]
-    nodes, count = np.flatnonzero(blocks.is_not_null())[rows["node"].rle_id()], -(-len(blocks) // step)
-    communities, weights = (rows[name].to_numpy()[nodes % step == 0] for name in ("community", "weight"))
-    nodes = nodes[nodes % step == 0] // step
-    unlisted = np.maximum(width - np.bincount(nodes, minlength=count), 1)
-    means = np.repeat((np.maximum(1 - np.bincount(nodes, weights, count), 0) / unlisted)[:, None], width, axis=1)
-    means[nodes, communities - 1] = weights
-    return means
+    nodes, count = np.flatnonzero(blocks.is_not_null())[rows["node"].rle_id()], len(blocks)
+    weights, unlisted = rows["weight"].to_numpy(), width - np.bincount(nodes, minlength=count)
+    even = np.maximum(1 - np.bincount(nodes, weights, count), 0) / np.maximum(unlisted, 1) * (unlisted > 0)
+    listed = sparse.csr_array(((weights - even[nodes]).clip(0), (nodes, rows["community"] - 1)), (count, width))
+    return sparse.hstack([listed, sparse.csr_array(even[:, None])], format="csr")
+
+
+def stored_means(tables: Mapping[str, pl.DataFrame], width: int, step: int = 1) -> Floats:
+    """The weights of every `step`-th node."""
+    weights = stored_weights(tables, width)[::step].toarray()
+    return weights[:, :-1] + weights[:, -1:]

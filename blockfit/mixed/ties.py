@@ -1,7 +1,6 @@
-"""The Gibbs samplers of the mixed-membership block model."""
+"""The Gibbs sampler of the mixed-membership block model."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
@@ -11,6 +10,7 @@ from blockfit.chunks import chunks
 from blockfit.mixed import urns
 from blockfit.mixed.chain import Chain
 from blockfit.mixed.options import DirichletOptions
+from blockfit.mixed.pairs import pair_rates
 from blockfit.mixed.priors import (
     FIRST_CONCENTRATION,
     GREATEST_SHAPE,
@@ -19,13 +19,13 @@ from blockfit.mixed.priors import (
     draw_shares,
     factor_shape,
 )
-from blockfit.mixed.urns import EXCESS, LIKELIHOOD, PLAIN, RECEIVED, SENT, SQUARES, Matrix, Prior, Sums, Urns
+from blockfit.mixed.urns import LIKELIHOOD, PLAIN, RECEIVED, SENT, Matrix, Model, Prior, Sums, Urns
+from blockfit.mixed.variates import EXCESS, SQUARES
 from blockfit.network.network import Network
 from blockfit.progress import Progress
 from blockfit.rng import stream
 
 SPARE_SLOTS = 8
-_LOOSE_CONCENTRATION = 2.0
 _FACTOR_ROUNDS = 12
 
 
@@ -63,8 +63,9 @@ class TieChain(Chain):
         sizes = np.bincount(blocks, minlength=width)
         self._weights = (options.concentration or FIRST_CONCENTRATION) * (sizes + 1) / (n_nodes + width)
         self._shape, self._kept = np.array([1.0 * options.degree_corrected]), np.zeros(3)
-        self._ties, self._loads = self._block_counts(blocks, network.n_edges), np.zeros((2, width))
+        self._ties, self._loads = self._block_counts(blocks), np.zeros((2, width))
         self._rates, self._scales = np.ones((2, len(self._ties)))
+        self._overlaps, self._kept_overlaps = np.zeros((2, width, width if general else 0))
         own = np.diag(sizes) if general else sizes[None]
         masses = np.tile(sizes.astype(float), (3, 1))
         self._draw_rates(Sums(masses, np.stack([own, own]), np.full(1, n_nodes), np.zeros(3)), np.random.default_rng(0))
@@ -79,9 +80,9 @@ class TieChain(Chain):
         self._draw_prior(random, state)
         return float(likelihood)
 
-    def loosen(self, rough: bool) -> None:
+    def loosen(self, concentration: float) -> None:
         """For the next sweep, let every community in at every node. Left alone, a pure start can stay pure for long."""
-        self._weights[:] = (_LOOSE_CONCENTRATION if rough else FIRST_CONCENTRATION) / self.width
+        self._weights[:] = concentration / self.width
 
     def stiffen(self) -> None:
         """For the next sweep, hold the factors close to 1."""
@@ -96,11 +97,16 @@ class TieChain(Chain):
         added = self._kept[0] * weight / (1 - weight) if weight < 1 else 1.0
         self._kept[0] += added
         self._kept[1:] += weight * (np.array([self._weights.sum(), self._shape[0]]) - self._kept[1:])
+        self._kept_overlaps += weight * (self._overlaps - self._kept_overlaps)
         for first, last in self._runs():
             urns.keep_weights(self.urns, first, last, self._means, added)
 
+    def forget(self) -> None:
+        """All that was kept."""
+        self._means[:], self._kept[:] = 0, 0
+
     def state(self) -> NamedArrays:
-        names = "places", "totals", "weights", "shape", "kept", "loads", "scales", "rates"
+        names = "places", "totals", "weights", "shape", "kept", "loads", "scales", "rates", "kept_overlaps"
         records = {"slots": self.urns.slots.view(np.int32), "means": self._means.view(np.int32)}
         own = {"used": self.urns.used, "factors": self.urns.factors}
         return {name: getattr(self, f"_{name}") for name in names} | records | own
@@ -130,6 +136,18 @@ class TieChain(Chain):
             factors = np.sqrt(factors * (shape + degrees) / (shape + loads[:, : degrees.shape[1]]))
         return factors
 
+    def misfit_variances(self, means: sparse.csr_array, rates: Floats, degree: float) -> Floats:
+        """Of B's free entries, where two communities share more members than the Dirichlet prior has it, or fewer.
+
+        Ties cannot tell a weight below about 1 / sqrt(degree) from none, so that part of the excess may pass for B.
+        """
+        if not self.general:
+            return np.zeros_like(rates)
+        matrix, leaks = self.square(rates), self._kept_overlaps / (means.sum(axis=0)[:, None] + 1)
+        shifts = leaks @ matrix - leaks.sum(axis=1, keepdims=True) * matrix
+        shifts += matrix @ leaks.T - matrix * leaks.sum(axis=1)
+        return (shifts**2).ravel() / degree
+
     def square(self, entries: Floats) -> Floats:
         """B, from its free entries."""
         if self.general:
@@ -141,6 +159,15 @@ class TieChain(Chain):
         found = np.empty(len(sources))
         urns.write_chances(self.urns, sources, targets, *self._model(self._rates), self._totals, self._running, found)
         return found
+
+    def log_likelihood(self) -> float:
+        """Of the ties, given their number, at the present draw and with the ends summed out."""
+        network, slots, factors = self.network, self.urns.slots, self.urns.factors
+        cells = slots["weight"].astype(float), slots["community"].copy(), self.urns.starts
+        weights = sparse.csr_array(cells, (network.n_nodes, self.width)).toarray()
+        left, right = weights * factors[:, :1] @ self.square(self._rates), weights * factors[:, -1:]
+        rates = pair_rates(left, right, network.sources, network.targets, self._progress)
+        return float(np.log(rates / (left.sum(axis=0) @ right.sum(axis=0) - (left * right).sum()) + 1e-300).sum())
 
     def extended_to(self, network: Network, progress: Progress) -> "TieChain":
         """This chain, on more ties among the same nodes. The new ties' ends start in the first slots."""
@@ -164,10 +191,10 @@ class TieChain(Chain):
     def _runs(self) -> Iterator[tuple[int, int]]:
         return chunks(self.network.n_nodes, 20 * self.network.n_nodes, self._progress)
 
-    def _block_counts(self, blocks: Ints, n_ties: int) -> Floats:
-        """Of the first so many ties, how many fall to each free entry of B."""
-        width, sending = self.width, blocks[self.network.sources[:n_ties]].astype(np.int64)
-        receiving = blocks[self.network.targets[:n_ties]]
+    def _block_counts(self, blocks: Ints, part: slice = slice(None)) -> Floats:
+        """Of these ties, how many fall to each free entry of B."""
+        width, sending = self.width, blocks[self.network.sources[part]].astype(np.int64)
+        receiving = blocks[self.network.targets[part]]
         cells = sending * width + receiving if self.general else np.where(sending == receiving, sending, width)
         return np.bincount(cells, minlength=width**2 if self.general else width + 1).astype(float)
 
@@ -200,13 +227,17 @@ class TieChain(Chain):
         own, model = np.zeros((2, self.width if self.general else 1, self.width)), self._model(self._rates)
         sums = Sums(np.zeros((3, self.width)), own, np.zeros(1), np.zeros(3))
         for first, last in self._runs():
-            urns.draw_nodes(self.urns, first, last, *model, self._loads, self._shape[0], sums, state)
+            urns.draw_nodes(self.urns, first, last, Model(*model, self._loads), self._shape[0], sums, state)
+        if self.general:
+            total = self._weights.sum()
+            expected = self.network.n_nodes * np.outer(self._weights, self._weights) / (total * (total + 1))
+            self._overlaps[:] = (own[1] - expected) * (1 - np.eye(self.width))
         return sums
 
     def _draw_prior(self, random: np.random.Generator, state: Bits) -> None:
         model, opened, tops = self._model(self._rates), np.zeros(self.width), self._loads.max(axis=1)
         for first, last in self._runs():
-            urns.draw_unseen(self.urns, first, last, *model, self._loads, tops, opened, self._totals, state)
+            urns.draw_unseen(self.urns, first, last, Model(*model, self._loads), tops, opened, self._totals, state)
         repeats = np.bincount(self._totals)
         concentration = self._options.concentration or draw_concentration(
             self._weights.sum(), opened.sum(), repeats, state
@@ -220,8 +251,8 @@ class TieChain(Chain):
         within = sending * receiving - own[0]
         return np.maximum(np.append(within, sending.sum() * receiving.sum() - own_total - within.sum()), 0)
 
-    def _draw_rates(self, sums: Sums, random: np.random.Generator) -> float:
-        """Returns B's part of the log-likelihood."""
+    def _exposures(self, sums: Sums) -> tuple[Floats, Floats]:
+        """For each free entry of B, its pairs by their factors, and those of its prior. This also sets the scales."""
         network, masses, half = self.network, sums.masses, 1 / (2 - self.network.directed)
         pairs = half * self._pairs(masses[SENT], masses[RECEIVED], sums.own[0], sums.own_total[0])
         plain = half * self._pairs(masses[PLAIN], masses[PLAIN], sums.own[1], network.n_nodes)
@@ -229,9 +260,14 @@ class TieChain(Chain):
         usual = PRIOR_TIES * half * network.n_nodes**2 / network.n_edges
         prior_pairs = np.where(np.eye(self.width), 1, usual).ravel() if self.general else np.ones(self.width + 1)
         prior_pairs[-1] = 1 if self.general else usual
+        self._scales[:] = self._mirrored((pairs + prior_pairs) / (plain + prior_pairs))
+        return pairs, prior_pairs
+
+    def _draw_rates(self, sums: Sums, random: np.random.Generator) -> float:
+        """Returns B's part of the log-likelihood."""
+        (pairs, prior_pairs), masses = self._exposures(sums), sums.masses
         drawn = random.standard_gamma(self._pooled(self._ties) + PRIOR_TIES) / (self._pooled(pairs) + prior_pairs)
         self._rates[:] = self._mirrored(drawn) + 1e-100
-        self._scales[:] = self._mirrored((pairs + prior_pairs) / (plain + prior_pairs))
         self._loads[:] = self._times(self._rates, masses[RECEIVED], masses[SENT])
         return float(self._ties @ np.log(self._rates) - pairs @ self._rates)
 
@@ -246,36 +282,3 @@ class TieChain(Chain):
         if self.network.directed or not self.general:
             return entries
         return self._pooled(np.triu(self.square(entries)).ravel())
-
-
-class PairChain(TieChain):
-    """Ties are Bernoulli with probability pi_i' B pi_j, for a dense network. An untied pair is a tie under 1 - B."""
-
-    def __init__(
-        self, network: Network, blocks: Ints, width: int, general: bool, options: DirichletOptions, progress: Progress
-    ) -> None:
-        untied = ~np.eye(network.n_nodes, dtype=bool)
-        untied[network.sources, network.targets] = False
-        sources, targets = np.array(np.nonzero(untied if network.directed else np.triu(untied)), np.int32)
-        every = replace(
-            network, sources=np.append(network.sources, sources), targets=np.append(network.targets, targets)
-        )
-        super().__init__(
-            every, blocks, width, general, options.model_copy(update={"degree_corrected": False}), progress
-        )
-        self._n_ties = network.n_edges
-        self._loads[:], self._scales[:] = 0, 1
-        self._draw_chances(self._block_counts(blocks, self._n_ties), self._ties, np.random.default_rng(0))
-
-    def sweep(self, seed: int) -> float:
-        random, state = np.random.default_rng(seed), stream(seed)
-        tied = self._draw_ends(0, self._n_ties, self._rates, state)
-        pairs = tied + self._draw_ends(self._n_ties, self.network.n_edges, 1 - self._rates, state)
-        self._draw_chances(tied, pairs, random)
-        likelihood = self._draw_nodes(state).moments[LIKELIHOOD]
-        self._draw_prior(random, state)
-        return float(likelihood + tied @ np.log(self._rates) + (pairs - tied) @ np.log1p(-self._rates))
-
-    def _draw_chances(self, tied: Floats, pairs: Floats, random: np.random.Generator) -> None:
-        drawn = random.beta(self._pooled(tied) + PRIOR_TIES, self._pooled(pairs - tied) + PRIOR_TIES)
-        self._rates[:] = self._mirrored(drawn).clip(1e-12, 1 - 1e-12)

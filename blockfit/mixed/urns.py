@@ -14,13 +14,13 @@ from numpy.typing import NDArray
 from blockfit.arrays import Bits, Floats, Ints
 from blockfit.bits import prefetch
 from blockfit.compiled import inlined, lean_kernel
-from blockfit.mixed.variates import exponential, gamma, poisson, tables, widened
+from blockfit.mixed.variates import degree_factor, exponential, gamma, poisson, tables, widened
 from blockfit.rng import uniform
 
 SLOT = np.dtype([("community", np.int32), ("ends", np.int32), ("unseen", np.int32), ("weight", np.float32)])
 MEAN = np.dtype([("community", np.int32), ("weight", np.float32)])
 SENT, RECEIVED, PLAIN = range(3)
-EXCESS, SQUARES, LIKELIHOOD = range(3)
+LIKELIHOOD = 2  # among the moments, after those of the factors
 _LEAST_STICK = 1e-3
 _AHEAD = 8
 
@@ -53,6 +53,14 @@ class Prior(NamedTuple):
     running: Floats
     reach: Floats
     running_both: Floats
+
+
+class Model(NamedTuple):
+    """`loads` are by role and community: the ties of a pure member whose factor is 1."""
+
+    matrix: Matrix
+    prior: Prior
+    loads: Floats
 
 
 class Sums(NamedTuple):
@@ -291,14 +299,13 @@ def draw_nodes(
     urns: Urns,
     first: int,
     last: int,
-    matrix: Matrix,
-    prior: Prior,
-    loads: Floats,
+    model: Model,
     shape: float,
     sums: Sums,
     state: Bits,
 ) -> None:
     """Draw each node's weights, and its factors if they have a `shape`."""
+    matrix, prior, loads = model
     for node in range(first, last):
         _draw_weights(urns, node, prior, state)
         places = range(urns.starts[node], urns.starts[node] + urns.used[node])
@@ -306,9 +313,7 @@ def draw_nodes(
             load, degree = 0.0, float(urns.degrees[node, role])
             for place in places:
                 load += urns.slots[place].weight * _load(urns, node, place, role, matrix, loads)
-            urns.factors[node, role] = factor = gamma(state, shape + degree) / (shape + load)
-            sums.moments[EXCESS] += (degree - load) ** 2 - degree
-            sums.moments[SQUARES] += load**2
+            urns.factors[node, role] = factor = degree_factor(state, shape, degree, load, 1.0, sums.moments)
             sums.moments[LIKELIHOOD] += degree * math.log(factor + 1e-300)
         sent, received = urns.factors[node, SENT], urns.factors[node, -1]
         sums.own_total[0] += sent * received
@@ -330,15 +335,14 @@ def draw_unseen(
     urns: Urns,
     first: int,
     last: int,
-    matrix: Matrix,
-    prior: Prior,
-    loads: Floats,
+    model: Model,
     tops: Floats,
     opened: Floats,
     totals: Ints,
     state: Bits,
 ) -> None:
     """Draw each node's unseen ends. `opened` counts each community's `tables`, and `totals` each node's ends."""
+    matrix, prior, loads = model
     for node in range(first, last):
         totals[node] = 0
         for place in range(urns.starts[node], urns.starts[node] + urns.used[node]):

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from blockfit.arrays import Bits
+from blockfit.arrays import Bits, Floats
 from blockfit.compiled import inlined, lean_kernel
 from blockfit.rng import uniform
 
+EXCESS, SQUARES = range(2)
 _LEAST_POWER = 14
 _INVERTED = 25.0  # a count with a larger mean is first split at one of its order statistics
 widened: Any = np.int64  # a kernel that is passed an int32 would be compiled a second time
@@ -32,20 +33,35 @@ def normal(state: Bits) -> float:
 
 @lean_kernel
 def gamma(state: Bits, shape: float) -> float:
-    """By Marsaglia and Tsang's method. What would be less than about a millionth is 0."""
-    scale = 1.0
-    if shape < 1:
-        u = uniform(state)
-        if u >= _LEAST_POWER * shape:
+    """By Marsaglia and Tsang's method, or below a shape of 1 by Ahrens and Dieter's. About a millionth or less is 0."""
+    while shape < 1:
+        top = 1 + shape / math.e
+        place = top * (1 - uniform(state))
+        if place <= 1 - _LEAST_POWER * shape or shape <= 0:
             return 0.0
-        scale, shape = math.exp(math.log1p(-u) / shape), shape + 1
+        if place <= 1:
+            value, u = math.exp(math.log(place) / shape), uniform(state)
+            if u <= 1 - value or u <= math.exp(-value):
+                return value
+        elif place < top:
+            value = -math.log((top - place) / shape)
+            if uniform(state) <= value ** (shape - 1):
+                return value
     centre = shape - 1 / 3
     step = 1 / math.sqrt(9 * centre)
     while True:
         x = normal(state)
         cube, u = (1 + step * x) ** 3, uniform(state)
         if cube > 0 and (u < 1 - 0.0331 * x**4 or math.log(u) < x * x / 2 + centre * (1 - cube + math.log(cube))):
-            return scale * centre * cube
+            return centre * cube
+
+
+@inlined
+def degree_factor(state: Bits, shape: float, degree: float, load: float, weight: float, moments: Floats) -> float:
+    """From its posterior. `moments` gains, times `weight`, the EXCESS and the SQUARES that tell of the `shape`."""
+    moments[EXCESS] += weight * ((degree - load) ** 2 - degree)
+    moments[SQUARES] += weight * load**2
+    return gamma(state, shape + degree) / (shape + load)
 
 
 @lean_kernel

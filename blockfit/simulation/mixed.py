@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
+from scipy import sparse
 
-from blockfit.arrays import Floats, Ints
-from blockfit.mixed.pairs import draw_ties, pair_rates
-from blockfit.mixed.stored import stored_factors, stored_matrix, stored_means
+from blockfit.arrays import Ints
+from blockfit.mixed.pairs import SparseRates
+from blockfit.mixed.stored import stored_factors, stored_matrix, stored_weights
 from blockfit.progress import Progress
 from blockfit.simulation.models import IndependentModel, Predictor
-from blockfit.threads import one_blas_thread, thread_count
+from blockfit.threads import thread_count
 
 
 @dataclass(frozen=True)
@@ -35,19 +37,22 @@ class MixedModel(IndependentModel):
     @property
     def memory_bytes(self) -> float:
         """Beside the weights, a draw among hubs makes many events for each tie that it keeps."""
-        return 8 * (3 + thread_count()) * self.network.n_nodes * self.width + 400 * self.expected_ties * thread_count()
+        weights = len(self.tables["memberships"]) + self.network.n_nodes
+        return 100 * weights + (40 * self.width**2 + 400 * self.expected_ties) * thread_count()
 
     def drawer(self, progress: Progress) -> Callable[[int], Ints]:
-        left, right = self._factors()
-        return lambda seed: draw_ties(left, right, self.network.directed, seed, progress)
+        return partial(self._rates(progress).draw, self.network.directed)
 
     def predictor(self, progress: Progress) -> Predictor:
-        left, right = self._factors()
-        return lambda sources, targets: np.minimum(pair_rates(left, right, sources, targets, progress), 1)
+        rates = self._rates(progress)
+        return lambda sources, targets: np.minimum(rates.at(sources, targets), 1)
 
-    def _factors(self) -> tuple[Floats, Floats]:
-        means, matrix = stored_means(self.tables, self.width), stored_matrix(self.tables)
+    def _rates(self, progress: Progress) -> SparseRates:
+        """The weight that a node has in every community acts as one more."""
+        weights, matrix = stored_weights(self.tables, self.width), stored_matrix(self.tables)
         factors, directed = stored_factors(self.tables["blocks"]), self.network.directed
-        receiving = means if directed and factors.shape[1] == 1 else means * factors[:, -1:]
-        with one_blas_thread():
-            return means * factors[:, :1] @ (matrix if directed else (matrix + matrix.T) / 2), receiving
+        matrix = matrix if directed else (matrix + matrix.T) / 2
+        matrix = np.column_stack([matrix, matrix.sum(axis=1)])
+        matrix = np.vstack([matrix, matrix.sum(axis=0)])
+        sending, receiving = (sparse.diags_array(factors[:, role]) @ weights for role in (0, -1))
+        return SparseRates(sending, matrix, weights if directed and factors.shape[1] == 1 else receiving, progress)

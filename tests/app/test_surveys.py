@@ -1,5 +1,9 @@
 """Surveys, and the mixed-membership kinds, through a real service."""
 
+import numpy as np
+import polars as pl
+import pytest
+
 from tests.blockfit.mixed.test_surveys import GROUPS, LONG, WIDE
 
 
@@ -51,3 +55,24 @@ def test_mixed_membership_from_ties(user, pupils):
     fit, result = user.run("mmsb", network_id=pupils, n_communities=12)
     assert result["held_out"]["auc"] > 0.8
     assert user.run("predict", fit_id=fit, nodes=["1", "2"])[1]["n_predictions"] == 20
+
+
+@pytest.mark.parametrize("spec", [{"kind": "mmsb"}, {"kind": "ard_mmsb", "groups": "block"}], ids=["ties", "counts"])
+def test_the_number_of_communities_can_be_left_to_the_data(user, spec):
+    planted = user.run("simulate", block_sizes=[60] * 3, block_matrix=(0.3 * np.eye(3) + 0.01).tolist())[0]
+    network = user.post(f"/v1/jobs/{planted}/networks", json={"simulation": 1}).json()["id"]
+    fit, result = user.run(**spec, network_id=network, n_communities="auto", max_iterations=60)
+    assert result["n_communities"] == 3
+    assert {1, 2, 3} <= {tried["n_communities"] for tried in result["counts_tried"]}
+    assert user.get(f"/v1/jobs/{fit}/plots/counts_tried?format=svg").is_success
+
+
+def test_survey_weights_give_the_population_s_rates(user):
+    """Those who know three times as many people were four times as likely to be asked."""
+    random, keen = np.random.default_rng(0), np.arange(1000) < 800
+    counts = pl.DataFrame(random.poisson(np.where(keen, 6, 2)[:, None], (1000, 3)), ["a", "b", "c"])
+    totals = []
+    for table in (counts, counts.with_columns(weight=np.where(keen, 1, 4))):
+        survey = user.upload_survey(table.write_csv(), "group,size\na,100\nb,100\nc,100\n")["id"]
+        totals.append(100 * user.run("ard_mmsb", survey_id=survey, n_communities=1)[1]["block_matrix"][0][0])
+    assert totals == pytest.approx([5.2, 4], rel=0.06)

@@ -78,6 +78,8 @@ def test_draws_and_restarts_split_across_workers_give_the_result_of_one(lab, lab
     [
         {"kind": "cluster", "n_blocks": 12, "restarts": 1, "init": "random"},
         {"kind": "ergm", "formula": 'edges + nodematch("classroom") + gwesp(0.25, fixed=TRUE)', "method": "mle"},
+        {"kind": "mmsb", "n_communities": 4, "max_iterations": 60},
+        {"kind": "ard_mmsb", "groups": "classroom", "n_communities": 4, "max_iterations": 60},
     ],
     ids=lambda spec: spec["kind"],
 )

@@ -12,7 +12,7 @@ from blockfit.mixed import urns, variates
 from blockfit.mixed.chain import Trace
 from blockfit.mixed.options import DirichletOptions
 from blockfit.mixed.priors import draw_concentration, table_counts
-from blockfit.mixed.respondents import Respondents, SparseCounts, draw_respondents, draw_senders
+from blockfit.mixed.respondents import Model, Respondents, SparseCounts, draw_respondents, draw_senders
 from blockfit.mixed.ties import TieChain
 from blockfit.rng import stream
 
@@ -78,9 +78,8 @@ def test_the_ends_of_ties_have_the_distribution_of_an_enumeration(general, prior
         ends = chain.urns.starts[np.column_stack([network.sources, network.targets])] + chain._places
         seen[tuple(chain.urns.slots["community"][ends].ravel())] += 1
         chain._draw_nodes(state)
-        urns.draw_unseen(
-            chain.urns, 0, 3, *model, chain._loads, chain._loads.max(axis=1), np.zeros(3), chain._totals, state
-        )
+        loaded, tops = urns.Model(*model, chain._loads), chain._loads.max(axis=1)
+        urns.draw_unseen(chain.urns, 0, 3, loaded, tops, np.zeros(3), chain._totals, state)
 
     weights = np.random.default_rng(0).dirichlet(prior, 400_000)
     untied = np.exp(-weights @ chain._loads.sum(axis=0))
@@ -98,7 +97,7 @@ def test_a_respondent_s_weights_have_the_mean_of_an_integral(counts, shape):
     weights, sent = np.full((n_rows, 2), 0.5, np.float32), np.zeros((n_rows, 2), np.int32)
     own, ends = np.zeros(n_rows, np.int32), np.zeros(n_rows, np.int64)
     people = Respondents(*cells, own, np.ones(n_rows), weights, np.ones(n_rows), sent, ends)
-    model, rest = (0, n_rows, rates, rates.sum(axis=0), prior), (np.empty((3, 2)), stream(1))
+    model, rest = (0, n_rows, Model(rates, rates.sum(axis=0), prior)), (np.empty((3, 2)), stream(1))
     for _ in range(100):
         draw_senders(people, *model, np.zeros((4, 2)), np.zeros((1, 2)), *rest)
         draw_respondents(people, *model, shape, np.zeros((5, 2)), np.zeros((1, 2)), np.zeros(2), *rest)

@@ -2,13 +2,13 @@ import itertools
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import sparse, stats
 
 import blockfit
 from blockfit import InputError, Network, Progress
 from blockfit.blocks.recovery.agreement import adjusted_rand
 from blockfit.mixed.held_out import HeldOut
-from blockfit.mixed.pairs import draw_ties
+from blockfit.mixed.pairs import SparseRates, draw_ties
 from tests.blockfit.mixed.planted import STRUCTURES, dense, judged, lined_up, mixed_network
 
 ASSORTATIVE = np.diag([0.3, 0.4, 0.2]) + 0.01
@@ -36,6 +36,16 @@ def test_a_dense_network_is_fitted_as_bernoulli():
     network, truth = mixed_network(160, matrix := 0.5 + 0.4 * np.eye(2), directed=False)
     fit = blockfit.mmsb(network, 2, max_iterations=500)
     assert lined_up(fit, truth)[1] == pytest.approx(matrix, abs=0.05)
+
+
+def test_so_is_one_with_hubs():
+    random, matrix = np.random.default_rng(2), 0.8 * STRUCTURES["disassortative"]
+    truth = random.dirichlet([0.3] * 3, 200)
+    scaled = truth * random.uniform(0.6, 1.4, (200, 1))
+    ties = np.nonzero(np.triu(random.random((200, 200)) < scaled @ matrix @ scaled.T))
+    fit = blockfit.mmsb(Network.from_ties(200, *ties, directed=False), 3, max_iterations=300)
+    assert judged(fit, lined_up(fit, truth)[2], matrix)[0] < 0.12
+    assert np.corrcoef(fit.tables["blocks"]["degree_factor"], scaled.sum(axis=1))[0, 1] > 0.85
 
 
 @pytest.mark.parametrize("directed", [False, True])
@@ -90,12 +100,15 @@ def test_held_out_scores_are_those_of_their_definitions():
     assert flat.log_likelihood == pytest.approx(flat.baseline_log_likelihood)
 
 
+@pytest.mark.parametrize("is_sparse", [False, True])
 @pytest.mark.parametrize("directed", [False, True])
-def test_each_pair_is_drawn_at_its_probability_however_high(directed):
+def test_each_pair_is_drawn_at_its_probability_however_high(directed, is_sparse):
     weights = np.array([[1, 0], [1, 0], [0.5, 0.5], [0.1, 0.9]])
-    left, seen = weights @ [[0.95, 0.05], [0.4 if directed else 0.05, 0.6]], np.zeros((4, 4), int)
+    matrix, rows = np.array([[0.95, 0.05], [0.4 if directed else 0.05, 0.6]]), sparse.csr_array(weights)
+    left, rates, seen = weights @ matrix, SparseRates(rows, matrix, rows, Progress()), np.zeros((4, 4), int)
     for seed in range(1500):
-        seen[*draw_ties(left, weights, directed, seed, Progress()).T] += 1
+        ties = rates.draw(directed, seed) if is_sparse else draw_ties(left, weights, directed, seed, Progress())
+        seen[*ties.T] += 1
     chances = (left @ weights.T) * (1 - np.eye(4) if directed else np.triu(np.ones((4, 4)), 1))
     assert np.abs(seen - 1500 * chances).max() < 4 * np.sqrt(1500 / 4)
     assert not seen[chances == 0].any()
