@@ -12,10 +12,10 @@ from tests.blockfit.mixed.planted import STRUCTURES, judged, lined_up, mixed_net
 pytestmark = pytest.mark.validation
 
 
-def checked(fit, order, matrix):
-    """The sparsest designs are at the edge of what can be detected. A fit that is far off must say so."""
+def checked(fit, order, matrix, is_faint=False):
+    """Only a faint structure may be missed, and the fit must then say so."""
     error, covered = judged(fit, order, matrix)
-    assert error < 0.2 or any("intervals" in warning for warning in fit.warnings)
+    assert error < 0.2 or (is_faint and error < 0.5 and any("intervals" in warning for warning in fit.warnings))
     return error, covered
 
 
@@ -23,7 +23,9 @@ def of_ties(shape, seed, rate, hubs, n_nodes=600):
     directed = shape == "cyclic"
     network, truth = mixed_network(n_nodes, matrix := rate * STRUCTURES[shape], directed, seed, hubs)
     fit = blockfit.mmsb(network, 3, seed=seed)
-    return checked(fit, lined_up(fit, truth)[2], matrix)
+    # Kesten and Stigum's ratio: below 1, a structure that has the usual degrees leaves no trace in the spectrum.
+    first, second, _ = np.sort(np.abs(np.linalg.eigvals(matrix @ truth.T @ truth)))[::-1]
+    return checked(fit, lined_up(fit, truth)[2], matrix, is_faint=second**2 / first < 2)
 
 
 def of_counts(shape, seed, rate, hubs, sample):
