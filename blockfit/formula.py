@@ -3,7 +3,7 @@
 import functools
 import itertools
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from lark import Lark, Token, Transformer, UnexpectedInput, v_args
@@ -15,24 +15,35 @@ MAX_DEPTH = 20
 
 _TEXT = r"""("(\\.|[^"\\])*"|'(\\.|[^'\\])*')"""
 _GRAMMAR = rf"""
-    start: sum | sum? "~" sum
-    ?value: sum | "~" sum -> formula
+    start: either | either? "~" either
+    ?value: either | "~" either -> formula | either "~" either -> formula
+          | "function" "(" NAME ")" either -> function
+    ?either: both | both (OR both)+ -> chain
+    ?both: negated | negated (AND negated)+ -> chain
+    ?negated: compared | NOT compared -> sign
+    ?compared: sum | sum COMPARE sum -> chain
     ?sum: product | product (ADD product)+ -> chain
-    ?product: colon | colon (MULTIPLY colon)+ -> chain
+    ?product: special | special (MULTIPLY special)+ -> chain
+    ?special: colon | colon (SPECIAL colon)+ -> chain
     ?colon: signed | signed (COLON signed)+ -> chain
     ?signed: power | ADD power -> sign
     ?power: atom | atom POWER signed_atom -> chain
     ?signed_atom: atom | ADD atom -> sign
-    ?atom: NUMBER -> number | TEXT -> text | NAME -> name | "(" sum ")"
+    ?atom: NUMBER -> number | TEXT -> text | NAME -> name | "(" value ")" -> bracketed
          | NAME "(" (argument ("," argument)*)? ")" -> call
     argument: (NAME "=")? value
 
+    OR: /\|\|?/
+    AND: /&&?/
+    NOT: "!"
+    COMPARE: /[=!<>]=|[<>]/
+    SPECIAL: /%[^%\s]*%/
     ADD: "+" | "-"
     MULTIPLY: "*" | "/"
     COLON: ":"
     POWER: "^"
     NUMBER: /([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?L?/
-    NAME: /[^\W\d][\w.]*/ | /`[^`]+`/
+    NAME: /[^\W\d][\w.]*|\.(?![0-9])[\w.]*/ | /`[^`]+`/
     TEXT: /{_TEXT}/
     %ignore /\s+|#[^\n]*/
 """
@@ -48,36 +59,58 @@ class Name:
 
 @dataclass(frozen=True)
 class Call:
-    """`name(arguments)`. A leading minus is a call of "-", and a one-sided formula a call of "~"."""
+    """`name(arguments)`. A leading "-" or "!" is a call of that sign, and a formula a call of "~" with its sides."""
 
     name: str
     arguments: tuple["Expression", ...] = ()
     keywords: tuple[tuple[str, "Expression"], ...] = ()
 
     def __str__(self) -> str:
-        inside = ", ".join([*map(spelled, self.arguments), *(f"{k} = {spelled(v)}" for k, v in self.keywords)])
-        return self.name + inside if self.name in ("-", "~") else f"{self.name}({inside})"
+        return self.written(spaced=False)
+
+    def written(self, spaced: bool) -> str:
+        parts = [spelled(argument, spaced) for argument in self.arguments]
+        if self.name in ("-", "!", "~"):
+            return "".join([*parts[:-1], self.name, parts[-1]])
+        inside = ", ".join([*parts, *(f"{key} = {spelled(value, spaced)}" for key, value in self.keywords)])
+        return f"{self.name}({inside})"
 
 
 @dataclass(frozen=True)
 class Operation:
-    """Operands joined by operators of one rank, to be read from the left."""
+    """Operands joined by operators of one rank, to be read from the left. R's names keep any brackets around them."""
 
     operands: tuple["Expression", ...]
     operators: tuple[str, ...]
+    is_bracketed: bool = field(default=False, compare=False)
 
     def __str__(self) -> str:
-        parts = [f"({operand})" if isinstance(operand, Operation) else spelled(operand) for operand in self.operands]
-        return "".join(part + operator for part, operator in zip(parts, (*self.operators, ""), strict=True))
+        return self.written(spaced=False)
+
+    def written(self, spaced: bool) -> str:
+        signs = [f" {sign} " if spaced and sign not in "/^:" else sign for sign in self.operators]
+        parts = [spelled(operand, spaced) for operand in self.operands]
+        if self.operators == ("^",) and parts[0].startswith("-"):
+            parts[0] = f"({parts[0]})"
+        text = "".join(part + sign for part, sign in zip(parts, [*signs, ""], strict=True))
+        return f"({text})" if self.is_bracketed else text
 
 
 Expression = float | str | Name | Call | Operation
 
 
-def spelled(expression: Expression) -> str:
+def spelled(expression: Expression, spaced: bool = False) -> str:
+    """If `spaced`, operators have the spaces that R prints around them."""
+    if isinstance(expression, Call | Operation):
+        return expression.written(spaced)
     if isinstance(expression, float):
         return f"{expression:.15g}"
     return f'"{expression}"' if isinstance(expression, str) else str(expression)
+
+
+def label_of(expression: Expression) -> str:
+    """As it stands in the name of a coefficient."""
+    return "".join(spelled(expression).split())
 
 
 def parse(formula: str, max_length: int = MAX_LENGTH, max_depth: int = MAX_DEPTH) -> Expression:
@@ -109,14 +142,20 @@ class _Tree(Transformer):
     def start(self, *sides: Expression) -> Expression:
         return sides[-1]
 
-    def formula(self, side: Expression) -> Call:
-        return Call("~", (side,))
+    def formula(self, *sides: Expression) -> Call:
+        return Call("~", sides)
+
+    def function(self, variable: Token, body: Expression) -> Call:
+        return Call("function", (Name(str(variable)), body))
+
+    def bracketed(self, inside: Expression) -> Expression:
+        return replace(inside, is_bracketed=True) if isinstance(inside, Operation) else inside
 
     def chain(self, *parts: Any) -> Operation:
         return Operation(parts[::2], tuple(map(str, parts[1::2])))
 
     def sign(self, sign: Token, operand: Expression) -> Expression:
-        return Call("-", (operand,)) if sign == "-" else operand
+        return operand if sign == "+" else Call(str(sign), (operand,))
 
     def number(self, token: Token) -> float:
         return float(token.removesuffix("L"))

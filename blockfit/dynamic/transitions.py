@@ -15,7 +15,7 @@ from blockfit.arrays import Ints
 from blockfit.dynamic.panel import Panel
 from blockfit.ergms.model import Missing, Model, build_model
 from blockfit.ergms.space import SampleSpace
-from blockfit.ergms.terms.dyadic import KEPT_TWICE, RETURNED
+from blockfit.ergms.terms.covariates import KEPT_TWICE, NEXT_WAVE, RETURNED
 from blockfit.errors import InputError
 from blockfit.formula import Call, Expression, Name, Operation, parse
 from blockfit.network.levels import Levels
@@ -86,7 +86,7 @@ class Transitions:
     @cached_property
     def _attributes(self) -> dict[str, pl.Series]:
         waves = self.panel.waves
-        stacked = {}
+        stacked = {NEXT_WAVE: pl.Series(np.repeat(np.arange(len(waves)) + 2, np.diff(self._starts)))}
         for name in [name for name in waves[0].attributes if all(name in wave.attributes for wave in waves)]:
             pieces = [
                 wave.attributes[name].gather(nodes).alias(name)

@@ -44,7 +44,8 @@ class ConditionalOdds:
         """The penalty without each pair's tie, less that with it."""
         local, ties, taper = self._local, self._local.blocks[number].ties, self._local.parameters.taper
         assert taper
-        by_count = _changes(self._graph(number)[0], local.counts.up_to(largest_degree(ties)), pairs)
+        counts = local.counts.up_to(largest_degree(ties)).among(local.blocks[number].nodes)
+        by_count = _changes(self._graph(number)[0], counts, pairs)
         changes = by_count @ np.eye(len(taper.statistics) + 1)[taper.rows]
         changes[:, 0] = 1
         centres = taper.centres(local.code(local.blocks[number]), self._progress)

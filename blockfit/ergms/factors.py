@@ -6,19 +6,27 @@ A new kind needs a class here, whose abstract methods say what the rest of the c
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import ClassVar, Self
 
 import numpy as np
+import polars as pl
 
-from blockfit.arrays import Ints
+from blockfit.arrays import Floats, Ints
 
 
 class Opcode(IntEnum):
     """How a kernel tells the kinds apart."""
 
-    SUM, DISTANCE, MATCH, MISMATCH, SOURCE_LEVEL, TARGET_LEVEL, PAIR_VALUE = range(7)
+    SUM, DISTANCE, MATCH, MISMATCH, SOURCE_LEVEL, TARGET_LEVEL, PAIR_VALUE, PARTS = range(8)
+
+
+class Keep(IntEnum):
+    """What a kernel keeps of a factor: its value, or whether that is in a range."""
+
+    VALUE, INSIDE, OUTSIDE = range(3)
 
 
 class Use(IntEnum):
@@ -141,21 +149,49 @@ class TargetLevel(Level):
 
 @dataclass(frozen=True, eq=False)
 class PairValue(Factor):
-    """A column of the network's table of pairs, at the pair or at its reverse. The values are the nodes' numbers."""
+    """A column made from the network's table of pairs, at the pair or at its reverse; 0 for a pair without a row.
 
-    column: int
+    The values are the nodes' numbers. No entry of the column is further from 0 than the `limit`.
+    """
+
+    column: Callable[[pl.DataFrame], Floats]
+    limit: float = math.inf
     of_reverse: bool = False
     opcode, use = Opcode.PAIR_VALUE, Use.NODE_NUMBER
 
-    @property
-    def constants(self) -> tuple[float, float]:
-        return 2 * self.column + self.of_reverse, 0.0
-
     def bounds(self) -> tuple[float, float]:
-        return -math.inf, math.inf
+        return -self.limit, self.limit
 
     def reversed(self) -> Factor:
         return replace(self, of_reverse=not self.of_reverse)
 
     def among(self, values: Ints) -> Self:
         return replace(self, values=np.arange(len(values)))
+
+
+@dataclass(frozen=True, eq=False)
+class InRange(Factor):
+    """Whether another factor lies from `low` to `high`; or, if `is_negated`, whether it does not."""
+
+    inner: Factor
+    low: float
+    high: float
+    is_negated: bool = False
+    use = Use.LEVEL  # rounding would move pairs across the limits
+
+    @classmethod
+    def of(cls, inner: Factor, sign: str, threshold: float) -> Self:
+        """Whether `inner sign threshold`, for a sign such as "<=" or "!="."""
+        low = -math.inf if sign in ("<=", ">") else threshold
+        high = math.inf if sign in (">=", "<") else threshold
+        return cls(inner.values, inner, low, high, sign in ("<", ">", "!="))
+
+    def bounds(self) -> tuple[float, float]:
+        return 0, 1
+
+    def reversed(self) -> Factor:
+        return replace(self, inner=self.inner.reversed())
+
+    def among(self, values: np.ndarray) -> Self:
+        inner = self.inner.among(values)
+        return replace(self, values=inner.values, inner=inner)

@@ -7,12 +7,13 @@ import numpy as np
 
 from blockfit.arrays import Floats, Ints
 from blockfit.compiled import inlined, lean_kernel
-from blockfit.ergms.factors import Level, Opcode, PairValue, Use
+from blockfit.ergms.factors import InRange, Keep, Level, Opcode, PairValue, Use
 from blockfit.ergms.statistics import Feature
 from blockfit.network.network import Network
 
 _FACTOR = np.dtype(
-    [("opcode", "i4"), ("use", "i4"), ("variable", "i8"), ("stride", "i8"), ("first", "f8"), ("second", "f8")]
+    [("opcode", "i2"), ("keep", "i2"), ("use", "i4"), ("variable", "i4"), ("stride", "i4")]
+    + [(name, "f8") for name in ("first", "second", "low", "high")]
 )
 
 
@@ -67,61 +68,78 @@ class Features(NamedTuple):
         values[:, matched] = np.repeat(patterns, len(examples), axis=0)
         return self._replace(node_values=values)
 
-    def plus_sums(self, of_source: Floats, of_target: Floats, columns: Ints) -> "Features":
-        """With a further feature `of_source[i, k] + of_target[j, k]` for each statistic `columns[k]`."""
-        count, n_variables = len(columns), self.node_values.shape[1]
-        factors = np.array(
-            [(Opcode.SUM, Use.MAGNITUDE, n_variables + 2 * k, 1, 1.0, 1.0) for k in range(count)], _FACTOR
+    def plus_parts(self, gates: "Features", chosen: Ints, parts: Floats, columns: Ints) -> "Features":
+        """With a further feature for each statistic `columns[k]`: the product of `gates`' feature `chosen[k]` and
+        `a[i] + b[j] + c[i] * d[j]`, where `parts[k]` has the rows a, b, c and d. No pair is in the table."""
+        (n_nodes, n_own), n_gated = self.node_values.shape, gates.node_values.shape[1]
+        factors, places, spans = [self.factors], [self.columns], self.spans.tolist()
+        for k, gate in enumerate(chosen.tolist()):
+            (start, first), (stop, last) = gates.spans[gate : gate + 2]
+            sum_ = (Opcode.PARTS, Keep.VALUE, Use.MAGNITUDE, n_gated + 4 * k, 0, 0, 0, 0, 0)
+            factors.append(np.append(gates.factors[start:stop], np.array([sum_], _FACTOR)))
+            factors[-1]["variable"] += n_own
+            places.append(np.where(gates.columns[first:last] < 0, -1, columns[k]))
+            spans.append([spans[-1][0] + len(factors[-1]), spans[-1][1] + len(places[-1])])
+        gated = gates.node_values.reshape(n_nodes, n_gated)
+        values = np.ascontiguousarray(np.hstack([self.node_values, gated, parts.reshape(-1, n_nodes).T]))
+        whole = self._replace(
+            node_values=values,
+            factors=np.concatenate(factors),
+            spans=np.array(spans),
+            columns=np.concatenate(places).astype(np.int32),
         )
-        interleaved = np.stack([of_source, of_target], axis=2).reshape(len(of_source), 2 * count)
-        return self._replace(
-            node_values=np.hstack([self.node_values, interleaved]),
-            factors=np.concatenate([self.factors, factors]),
-            spans=np.vstack([self.spans, self.spans[-1] + np.arange(1, count + 1)[:, None]]),
-            columns=np.concatenate([self.columns, columns]).astype(np.int32),
-        )
+        values[:, whole.variables_of(Use.NODE_NUMBER)] = -1
+        return whole
 
 
 def pack_features(features: list[Feature], network: Network) -> Features:
-    variables: dict[int, int] = {}
+    variables: dict[tuple[int, bool], int] = {}
     values: list[np.ndarray] = []
+    listed: dict[PairValue, int] = {}
     factors, spans = [], [(0, 0)]
     for feature in features:
         axis = 0
-        for factor in feature.factors:
-            if variables.setdefault(id(factor.values), len(values)) == len(values):
-                values.append(factor.values)
-            is_level = isinstance(factor, Level)
+        for outer in feature.factors:
+            factor, keep, limits, use = outer, Keep.VALUE, (0.0, 0.0), outer.use
+            if isinstance(outer, InRange):
+                factor, keep, limits = outer.inner, Keep.INSIDE + outer.is_negated, (outer.low, outer.high)
+                use = use if factor.use == Use.MAGNITUDE else factor.use
+            variable = variables.setdefault((id(factor.values), use == Use.MAGNITUDE), len(values))
+            values += [factor.values] * (variable == len(values))
+            is_level, constants = isinstance(factor, Level), factor.constants
             axis += is_level
             stride = math.prod(feature.columns.shape[axis:]) if is_level else 0
-            factors.append((factor.opcode, factor.use, variables[id(factor.values)], stride, *factor.constants))
+            if isinstance(factor, PairValue):
+                constants = listed.setdefault(factor, len(listed)), 0
+            factors.append((factor.opcode, keep, use, variable, stride, *constants, *limits))
         spans.append((len(factors), spans[-1][1] + feature.columns.size))
     node_values = np.column_stack(values).astype(float, copy=False) if values else np.empty((network.n_nodes, 0))
     columns = np.concatenate([np.empty(0), *(feature.columns.ravel() for feature in features)]).astype(np.int32)
-    listed = [factor for feature in features for factor in feature.factors if isinstance(factor, PairValue)]
-    return Features(node_values, np.array(factors, _FACTOR), np.array(spans), columns, *_pairs(network, listed))
+    return Features(node_values, np.array(factors, _FACTOR), np.array(spans), columns, *_pairs(network, list(listed)))
 
 
 def _pairs(network: Network, factors: list[PairValue]) -> tuple[Ints, Floats]:
-    """Sorted keys `source << 32 | target`; and by turns each column's value for the pair and for its reverse."""
+    """Sorted keys `source << 32 | target`, and each factor's value there."""
     if network.pairs is None or not factors:
         return np.empty(0, np.int64), np.empty((0, 0))
     sources, targets = (network.pairs[end].to_numpy().astype(np.int64) for end in ("source", "target"))
-    forth, back, given = sources << 32 | targets, targets << 32 | sources, network.pairs.drop("source", "target")
+    forth, back = sources << 32 | targets, targets << 32 | sources
     both_ways = not network.directed or any(factor.of_reverse for factor in factors)
     keys = np.union1d(forth, back) if both_ways else np.sort(forth)
-    values = np.zeros((len(keys), given.width, 2))
-    values[keys.searchsorted(forth), :, 0] = given.to_numpy()
-    if both_ways:
-        values[keys.searchsorted(back), :, int(network.directed)] = given.to_numpy()
-    return keys, values.reshape(len(keys), 2 * given.width)
+    values, ways = np.zeros((len(keys), len(factors))), [keys.searchsorted(way) for way in (forth, back)]
+    for place, factor in enumerate(factors):
+        for rows in [ways[factor.of_reverse]] if network.directed else ways:
+            values[rows, place] = factor.column(network.pairs)
+    used = values.any(axis=1)
+    return keys[used], values[used]
 
 
 def profiles(values: Floats) -> tuple[Ints, Ints]:
     """The class of each row, where equal rows share one, and a row of each class."""
     classes = np.zeros(len(values), np.int64)
     for column in values.T:
-        classes = refine(classes, np.unique(column, return_inverse=True)[1])
+        if (column != column[:1]).any():
+            classes = refine(classes, np.unique(column, return_inverse=True)[1])
     return np.unique(classes, return_inverse=True, return_index=True)[:0:-1]
 
 
@@ -140,22 +158,27 @@ def feature_of(features: Features, feature: int, source: int, target: int) -> tu
         opcode, variable = factor.opcode, np.uint64(factor.variable)
         x, y = features.node_values[np.uint64(source), variable], features.node_values[np.uint64(target), variable]
         if opcode == Opcode.MATCH:
-            value *= (x == y) & (x >= 0)
+            part = 1.0 * ((x == y) & (x >= 0))
         elif opcode == Opcode.SUM:
-            # A stride gives the target a variable of its own.
-            value *= factor.first * x + factor.second * features.node_values[target, factor.variable + factor.stride]
+            part = factor.first * x + factor.second * y
+        elif opcode == Opcode.PARTS:
+            values, a = features.node_values, factor.variable
+            part = x + values[target, a + 1] + values[source, a + 2] * values[target, a + 3]
         elif opcode == Opcode.DISTANCE:
-            value *= abs(x - y) if factor.first == 1 else abs(x - y) ** factor.first
+            part = abs(x - y) if factor.first == 1 else abs(x - y) ** factor.first
         elif opcode == Opcode.PAIR_VALUE:
-            value *= _pair_value(features, int(x) << 32 | int(y), int(factor.first))
+            part = _pair_value(features, int(x) << 32 | int(y), int(factor.first))
         elif opcode == Opcode.MISMATCH:
-            value *= (x != y) | (x < 0)
+            part = 1.0 * ((x != y) | (x < 0))
         elif opcode == Opcode.SOURCE_LEVEL or opcode == Opcode.TARGET_LEVEL:
             level = x if opcode == Opcode.SOURCE_LEVEL else y
-            value *= level >= 0
+            part = 1.0 * (level >= 0)
             place += int(max(level, 0.0)) * factor.stride
         else:
-            value = math.nan
+            part = math.nan
+        if factor.keep != Keep.VALUE:
+            part = 1.0 * (((factor.low <= part) & (part <= factor.high)) == (factor.keep == Keep.INSIDE))
+        value *= part
     column = features.columns[np.uint64(place)]
     counts = (column >= 0) & (value != 0)
     return column * counts, value if counts else 0.0

@@ -37,7 +37,7 @@ class Block:
 
 @dataclass(frozen=True, eq=False)
 class LocalModel:
-    """`blocks` leaves out those with fewer than two nodes."""
+    """`blocks` leaves out those without a pair: with fewer than two nodes, or with only one of two modes."""
 
     model: Model
     membership: Levels
@@ -64,7 +64,15 @@ class LocalModel:
     @cached_property
     def pairs(self) -> Ints:
         """The number of pairs in each block."""
-        return pair_count(np.array([len(block.nodes) for block in self.blocks], np.int64), self.directed)
+        sizes = np.array([len(block.nodes) for block in self.blocks], np.int64)
+        if not self.model.network.n_first:
+            return pair_count(sizes, self.directed)
+        firsts = np.array(list(map(self.n_first, self.blocks)), np.int64)
+        return firsts * (sizes - firsts)
+
+    def n_first(self, block: Block) -> int:
+        """How many of its nodes are of the first of two modes."""
+        return int(block.nodes.searchsorted(self.model.network.n_first))
 
     @cached_property
     def n_ties(self) -> int:
@@ -95,7 +103,7 @@ class LocalModel:
 
     @cached_property
     def counts(self) -> CountTables:
-        return CountTables(self.model.statistics.counts)
+        return CountTables(self.model.statistics.counts, self.model.network)
 
     def code(self, block: Block) -> int:
         return int(self.membership.codes[block.nodes[0]])
@@ -126,7 +134,8 @@ class LocalModel:
         return replace(self, parameters=replace(self.parameters, taper=taper))
 
     def graph(self, block: Block, ties: Ints) -> tuple[Graph, Counts]:
-        return build_graph(len(block.nodes), ties, self.directed), self.counts.up_to(largest_degree(ties))
+        counts = self.counts.up_to(largest_degree(ties)).among(block.nodes)
+        return build_graph(len(block.nodes), ties, self.directed), counts
 
     def measure(self, block: Block, ties: Ints, progress: Progress) -> Floats:
         """The formula's statistics, unscaled, were the block to have these ties."""
@@ -181,6 +190,7 @@ def localize(model: Model, membership: Levels | None = None, block_terms: BlockT
     lists = space.held, *(pairs.exceptions if pairs else NO_PAIRS for pairs in (space.free, space.unobserved))
     listed = [by_block(*pairs.T) if len(pairs) else [pairs] * len(labels) for pairs in lists]
     kept = [code for code, nodes in enumerate(members) if len(nodes) > 1]
+    kept = [code for code in kept if not network.n_first or members[code][0] < network.n_first <= members[code][-1]]
     blocks = [
         Block(index, members[code], ties[code], space.inside(members[code], *(each[code] for each in listed)))
         for index, code in enumerate(kept)

@@ -89,7 +89,7 @@ def build_model(
     network: Network, formula: str | Call | Operation | Name, missing: Missing = "refuse", blocks: str | None = None
 ) -> Model:
     """Read a formula against a network. `blocks` names an attribute that every node must also have."""
-    nodes = Nodes(network, missing)
+    nodes = Nodes.of(network, missing, _without_roles)
     if blocks is not None:
         nodes.attribute(blocks, allowed=["drop"])
     statistics, roles = _read(parse(formula) if isinstance(formula, str) else formula, nodes)
@@ -130,7 +130,7 @@ def _read(expression: Expression, nodes: Nodes) -> tuple[Statistics, list[Role]]
             return _by_size(expression, nodes)
         case Name(name):
             return _read(Call(name), nodes)
-        case Call(name) if name not in ("-", "~", "offset"):
+        case Call(name) if name not in ("-", "!", "~", "offset"):
             statistics = find_term(name).statistics(nodes, expression)
             if not statistics:
                 raise InputError(f"'{expression}' leaves no level to count. Choose more levels, or remove the term.")
@@ -145,7 +145,7 @@ def _read(expression: Expression, nodes: Nodes) -> tuple[Statistics, list[Role]]
 def _without_roles(expression: Expression, nodes: Nodes) -> Statistics:
     statistics, roles = _read(expression, nodes)
     if any(role != Role() for role in roles):
-        raise InputError(f"In '{spelled(expression)[:80]}', put offset() outermost and N() next, around any product.")
+        raise InputError(f"In '{spelled(expression)[:80]}', put offset() outermost, then N(), then the rest.")
     return statistics
 
 

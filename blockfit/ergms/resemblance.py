@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from blockfit.arrays import Floats, Ints
-from blockfit.ergms.counts import add_histogram, workspace
+from blockfit.ergms.counts import COLUMN, NO_MARKS, add_histogram, workspace
 from blockfit.ergms.fit import CheckedCount, SelfCheck
 from blockfit.ergms.histograms import Over
 from blockfit.network.graph import IN, OUT, Graph, build_graph
@@ -70,8 +70,9 @@ def count_triangles(n_nodes: int, links: Ints, progress: Progress) -> int:
 
 def partner_histogram(graph: Graph, over: Over, progress: Progress) -> Ints:
     """Ties or pairs by their shared partners, which lie on outgoing two-paths if the graph is directed."""
-    about, scratch, histogram = np.array([over, OUT, IN]), workspace(graph), np.zeros(graph.n_nodes + 1, np.int64)
+    about, scratch = np.array([over, OUT, IN, *[0] * COLUMN]), workspace(graph)
+    histogram = np.zeros(graph.n_nodes + 1, np.int64)
     for start in range(0, graph.n_nodes, _NODES_A_CALL):
         progress.check()
-        add_histogram(graph, about, start, min(start + _NODES_A_CALL, graph.n_nodes), histogram, scratch)
+        add_histogram(graph, NO_MARKS, about, start, min(start + _NODES_A_CALL, graph.n_nodes), histogram, scratch)
     return histogram[: np.flatnonzero(histogram).max(initial=0) + 1].copy()

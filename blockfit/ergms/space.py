@@ -73,6 +73,8 @@ class SampleSpace:
     def of(cls, network: Network) -> Self:
         """What a network says of itself."""
         space = cls(unobserved=unobserved_pairs(network))
+        if network.n_first:
+            space = replace(space, free=PairSet.of_kinds(network.modes, [[False, True], [True, False]], False))
         if structural := structural_pairs(network):
             space = space.restricted(~structural, np.column_stack([network.sources, network.targets]))
         return space

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from blockfit.arrays import Floats, Ints
-from blockfit.ergms.local import localize
+from blockfit.ergms.local import LocalModel, localize
 from blockfit.ergms.model import Model
 from blockfit.progress import Progress
 
@@ -21,7 +21,17 @@ def observed_statistics(model: Model, progress: Progress) -> dict[str, float]:
 def tie_counter(model: Model) -> Callable[[Ints, Progress], Floats]:
     """A function that gives the formula's statistics for any simple graph on the model's nodes."""
     local = localize(model)
-    return lambda ties, progress: local.parameters.total([local.measure(each, ties, progress) for each in local.blocks])
+
+    def count(ties: Ints, progress: Progress) -> Floats:
+        return local.parameters.total([local.measure(each, ties, progress) for each in local.blocks]) + constants(local)
+
+    return count
+
+
+def constants(local: LocalModel) -> Floats:
+    """What the coefficients' statistics have besides that which ties add. No estimate depends on it."""
+    added, is_shared = local.model.statistics.constants, ~local.parameters.specific
+    return np.array([added.get(statistic, 0.0) for statistic in local.parameters.statistic_of]) * is_shared
 
 
 def tidy(value: float) -> float:

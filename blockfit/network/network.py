@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from blockfit.arrays import Flags, Ints
 from blockfit.errors import InputError, suggestion
+from blockfit.network.pairs import pair_count
 
 if TYPE_CHECKING:
     from scipy import sparse
@@ -33,6 +34,9 @@ class Network:
     `target` (Int32) and `wave` (a label, or null for all). A row without a target is a node that did not answer: it
     stands for all the pairs that it sends or, if undirected, that it has with other such nodes. A row without a
     source stands for all the pairs that the node receives, or has. `network.gaps` turns these into sets.
+
+    If `n_first` is not 0, the network has two modes: that many nodes of mode 1, and then those of mode 2. It is
+    undirected, and each tie's source is of mode 1 and its target of mode 2.
     """
 
     ids: pl.Series
@@ -44,6 +48,7 @@ class Network:
     pairs: pl.DataFrame | None = None
     unobserved: pl.DataFrame | None = None
     structural: pl.DataFrame | None = None
+    n_first: int = 0
 
     @classmethod
     def from_ties(
@@ -61,6 +66,16 @@ class Network:
     @property
     def n_edges(self) -> int:
         return len(self.sources)
+
+    @property
+    def n_pairs(self) -> int:
+        """Those that may be tied."""
+        return self.n_first * (self.n_nodes - self.n_first) if self.n_first else pair_count(self.n_nodes, self.directed)
+
+    @property
+    def modes(self) -> Ints:
+        """0 for each node of mode 1, and 1 for each of mode 2."""
+        return (np.arange(self.n_nodes) >= (self.n_first or self.n_nodes)).astype(np.int32)
 
     @property
     def gaps(self) -> dict[str, pl.DataFrame]:
@@ -110,6 +125,7 @@ class Network:
             pairs=among_kept(self.pairs),
             unobserved=among_kept(self.unobserved),
             structural=among_kept(self.structural),
+            n_first=int(keep[: self.n_first].sum()),
         )
 
     def simplification_warnings(self) -> list[str]:

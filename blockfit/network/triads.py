@@ -31,7 +31,7 @@ def _type_of_triads() -> dict[tuple[int, int, int], int]:
     return types
 
 
-_TYPE_OF = _type_of_triads()
+TYPE_OF = _type_of_triads()
 
 
 def triad_census(n_nodes: int, ties: Ints, progress: Progress) -> list[int]:
@@ -45,21 +45,21 @@ def triad_census(n_nodes: int, ties: Ints, progress: Progress) -> list[int]:
     census = [0] * len(TRIAD_TYPES)
     wedges = by_state.T @ by_state - np.diag(by_state.sum(axis=0))
     for ab, ac in itertools.combinations_with_replacement((1, 2, 3), 2):
-        census[_TYPE_OF[ab, ac, 0]] += int(wedges[ab, ac]) // (2 if ab == ac else 1)
+        census[TYPE_OF[ab, ac, 0]] += int(wedges[ab, ac]) // (2 if ab == ac else 1)
     rank = degrees * n_nodes + np.arange(n_nodes)
     upward = rank[states.row] < rank[states.col]
     lower, upper, state = states.row[upward], states.col[upward].astype(np.int32), states.data[upward].astype(np.int8)
     for ab in (1, 2, 3):
-        census[_TYPE_OF[ab, 0, 0]] += int((n_nodes - degrees[lower] - degrees[upper])[state == ab].sum())
+        census[TYPE_OF[ab, 0, 0]] += int((n_nodes - degrees[lower] - degrees[upper])[state == ab].sum())
 
     triangles = count_triangles(n_nodes, lower, upper, state, progress)
     for ab, ac, bc in itertools.product((1, 2, 3), repeat=3):
         count = int(triangles[ab, ac, bc])
-        census[_TYPE_OF[ab, ac, bc]] += count
+        census[TYPE_OF[ab, ac, bc]] += count
         for opened in ((ab, ac, 0), (ab, 0, bc), (0, ac, bc)):
-            census[_TYPE_OF[opened]] -= count
+            census[TYPE_OF[opened]] -= count
         for alone in (ab, ac, bc):
-            census[_TYPE_OF[alone, 0, 0]] += count
+            census[TYPE_OF[alone, 0, 0]] += count
     census[0] = math.comb(n_nodes, 3) - sum(census)
     return census
 

@@ -5,6 +5,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -25,6 +26,7 @@ from blockfit.ergms.sampler.draws import ChainOptions, Draw, Draws, bundle, draw
 from blockfit.ergms.sampler.independent import IndependentTies
 from blockfit.ergms.sampler.walk import TIE_COUNT
 from blockfit.ergms.statistics import Feature
+from blockfit.ergms.summary import constants
 from blockfit.progress import Meter, Progress, Quiet
 from blockfit.rng import derive_seed
 from blockfit.simulation.models import NetworkModel, Predictor, Use
@@ -126,7 +128,12 @@ class LocalErgm(NetworkModel):
         return self.parts + ([self.between] if self.between else [])
 
     def observed_statistics(self, progress: Progress) -> Floats:
-        return np.concatenate([part.observed(progress) for part in self._every_part])
+        return np.concatenate([part.observed(progress) for part in self._every_part]) + self._constants
+
+    @cached_property
+    def _constants(self) -> Floats:
+        first = constants(self.parts[0].local)
+        return np.pad(first, (0, len(self.names) - len(first)))
 
     def predictor(self, progress: Progress) -> Predictor:
         first, *apart = self._every_part
@@ -159,7 +166,7 @@ class LocalErgm(NetworkModel):
                 )
                 add_features(between.local.features, apart, totals)
                 ties, statistics = np.concatenate([ties, apart]), np.concatenate([statistics, totals])
-            return use(self._in_scope(ties), statistics)
+            return use(self._in_scope(ties), statistics + self._constants)
 
         return self._draw_by_chains(n_draws, complete, options, seed, progress)
 
@@ -239,7 +246,7 @@ class MixedErgm(LocalErgm):
             drawn.append(
                 alone.draw(
                     1,
-                    lambda ties, totals: {"ties": ties, "totals": totals},
+                    lambda ties, totals, part=part: {"ties": ties, "totals": totals - constants(part.local)},
                     options,
                     derive_seed(seed, number),
                     progress,

@@ -82,7 +82,8 @@ def _godambe_errors(problem: Estimation) -> tuple[Errors, Resemblance | None]:
     seed = derive_seed(problem.seed, "godambe")
     # A term that is fixed or infinite may keep two ties from ever being seen together.
     may_exclude = np.delete(local.dependent & (mple.values != 0), mple.reported).any()
-    if problem.options.std_errors == "auto" and local.n_free[1] >= MANY_TIES and not may_exclude:
+    is_local = all(count.histogram.interacts_nearby for count in local.model.statistics.counts)
+    if problem.options.std_errors == "auto" and local.n_free[1] >= MANY_TIES and is_local and not may_exclude:
         warnings = probe(local, mple.values, seed, progress)
         observed = observed_godambe(local, problem.design, mple, seed, progress)
         if (observed.degrees_of_freedom[mple.reported] >= ENOUGH_FREEDOM).all():

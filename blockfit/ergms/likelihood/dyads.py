@@ -36,7 +36,7 @@ _REVERSE_TIED = CountTables([Count(Dyads(), lambda arcs: arcs == 2)]).up_to(0)
 
 def has_independent_dyads(local: LocalModel) -> bool:
     counts = local.model.statistics.counts
-    return not local.model.space.bounds and all(count.histogram.stays_in_dyad for count in counts)
+    return not local.model.space.bounds and all(count.histogram.stays_in_dyad and count.is_plain for count in counts)
 
 
 @dataclass(frozen=True)

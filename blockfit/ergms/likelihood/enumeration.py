@@ -54,9 +54,10 @@ def check_enumerable(local: LocalModel) -> None:
 def enumerate_blocks(local: LocalModel, progress: Progress) -> list[Support]:
     """Blocks whose nodes have the same attributes, and whose pairs are all free, share one enumeration."""
     check_enumerable(local)
+    are_plain = all(count.is_plain for count in local.model.statistics.counts)
     keys = [
         (block.index,)
-        if block.space.free or block.space.bounds or len(block.space.groups)
+        if block.space.free or block.space.bounds or len(block.space.groups) or not are_plain
         else (len(block.nodes), *sorted(map(bytes, local.features.node_values[block.nodes])))
         for block in local.blocks
     ]
@@ -72,7 +73,7 @@ def _enumerate(local: LocalModel, block: Block, meter: Meter, progress: Progress
         list((itertools.permutations if local.directed else itertools.combinations)(range(n_nodes), 2)), np.int32
     )
     pairs = pairs[block.space.is_free(pairs)]
-    counts, features = local.counts.up_to(2 * n_nodes), local.features.among(block.nodes)
+    counts, features = local.counts.up_to(2 * n_nodes).among(block.nodes), local.features.among(block.nodes)
     of_pairs = np.zeros((len(pairs), width))
     for place in range(len(pairs)):
         add_features(features, pairs[place : place + 1], of_pairs[place])

@@ -13,13 +13,14 @@ import numpy as np
 
 from blockfit.arrays import Bits, Flags, Floats, Ints
 from blockfit.compiled import inlined, lean_kernel
-from blockfit.ergms.counts import COLUMN, Counts, change, workspace, write_changes
-from blockfit.ergms.factors import Use
+from blockfit.ergms.counts import COLUMN, FAR, OVER, Counts, change, far_parts, workspace
 from blockfit.ergms.features import Features
+from blockfit.ergms.histograms import UNBOUNDED, Over
 from blockfit.ergms.pseudolikelihood.census import count_all_pairs
 from blockfit.ergms.pseudolikelihood.rows import Rows, RowTable, commit, draft, draft_features, merge, new_table, stack
 from blockfit.ergms.pseudolikelihood.shortcut import Shortcut, stride_for
 from blockfit.ergms.space import SampleSpace
+from blockfit.errors import InputError
 from blockfit.network.graph import Graph, build_graph, degree, holds, neighbour, row_of
 from blockfit.network.pairs import pair_count
 from blockfit.progress import Progress
@@ -28,6 +29,7 @@ from blockfit.threads import parallel_map
 
 FEW_PAIRS = 100_000
 MOST_VISITS = 2e9
+_MOST_RECOUNTS = 3e9
 _WORTHWHILE = 0.5  # the most work, for each pair, that counting by pattern may take
 _CELLS_A_ROW = 8  # and the most for each row of the sample that it would save
 _VISITS_A_CALL = 1 << 15  # so that their table stays in the cache
@@ -61,7 +63,12 @@ class PairCounter:
 
     def rows(self) -> Rows:
         """Of the pairs that the sample space leaves free."""
-        free = self.space.free
+        free, n_nodes = self.space.free, self.graph.n_nodes
+        if (self.counts.about[:, OVER] == Over.DEGREE_PRODUCTS).any() and n_nodes**2 * len(self.ties) > _MOST_RECOUNTS:
+            raise InputError(
+                f"A change in degcor or degcrossprod depends on every tie, which is too slow for {n_nodes:,} nodes and "
+                f"{len(self.ties):,} ties. Use threetrail, which also measures how degrees mix."
+            )
         if not free or not (len(free.exceptions) or self.space.is_listed):
             return self._rows_by_kinds()
         parts = [] if self.space.is_listed else [self._rows_by_kinds()]
@@ -85,10 +92,12 @@ class PairCounter:
         if pairs <= FEW_PAIRS and stride == 1:
             return self._visit(Scope(self.graph, groups, 0, _ALL_OTHERS, *kinds), self._features, 0, n_nodes, pairs)
 
-        listed, reach = self._features.listed_pairs(directed), max(self.counts.reach, 1)
+        listed = np.concatenate([self._features.listed_pairs(directed), self.counts.listed_pairs(directed)])
+        has_far_pairs = self.counts.reach < UNBOUNDED
+        reach = max(self.counts.reach, 1) if has_far_pairs else 1
         scope = Scope(build_graph(n_nodes, listed, directed), groups, reach, _NO_OTHERS, *kinds)
         near = self._near_bound(reach, listed)
-        if pairs > FEW_PAIRS and (near.sum() < _WORTHWHILE * pairs or stride > 1):
+        if has_far_pairs and pairs > FEW_PAIRS and (near.sum() < _WORTHWHILE * pairs or stride > 1):
             background = self._background()
             most_work = _CELLS_A_ROW * pairs / stride if stride > 1 else _WORTHWHILE * pairs
             if (everything := count_all_pairs(background, directed, self.space, most_work, self.progress)) is not None:
@@ -130,20 +139,9 @@ class PairCounter:
         return np.minimum(total, n_nodes)
 
     def _background(self) -> Features:
-        """The change statistics of pairs that are not near, as features.
-
-        Such a tie i -> j changes a count by a part for i plus a part for j, which ties with the ghost nodes reveal.
-        """
-        ghost = self.graph.n_nodes
-        nodes = np.arange(ghost + 1, dtype=np.int32)
-        to_ghost = np.column_stack([nodes, np.full_like(nodes, ghost + 1)])
-        changes = np.empty((2, ghost + 1, self.counts.width))
-        for pairs, of_pairs in zip((to_ghost, to_ghost[:, ::-1].copy()), changes, strict=True):
-            write_changes(self.graph, self.counts, pairs, of_pairs, workspace(self.graph))
-        of_source, of_target = changes[:, :ghost] - changes[0, ghost] / 2
-        background = self._features.plus_sums(of_source, of_target, self.counts.about[:, COLUMN])
-        background.node_values[:, background.variables_of(Use.NODE_NUMBER)] = -1
-        return background
+        """The change statistics of pairs that are not near, as features."""
+        about, parts = self.counts.about, far_parts(self.graph, self.counts)
+        return self._features.plus_parts(self.counts.marks, about[:, FAR], parts, about[:, COLUMN])
 
 
 @inlined

@@ -96,7 +96,7 @@ class Sampler:
         self.effects = effects.values if isinstance(effects, FixedEffects) else _NO_EFFECTS
         self.coefficients = local.parameters.canonical(values)
         self._proposing = self.coefficients.copy()  # proposals must not depend on when a chain is first needed
-        self._counts = CountTables(local.tangent(values).model.statistics.counts)
+        self._counts = CountTables(local.tangent(values).model.statistics.counts, local.model.network)
         self._dial = np.array([float(local.parameters.taper is not None)])
         self._tables: dict[int, _Tables] = {}
 
@@ -116,7 +116,7 @@ class Sampler:
         """Yet to be started."""
         tables, n_nodes = self._tables_of(block), len(block.nodes)
         nodes = block.nodes if self.ends.width else block.nodes[:0]
-        counts = self._counts.up_to(3 * largest_degree(block.ties) // 2)
+        counts = self._counts.up_to(3 * largest_degree(block.ties) // 2).among(block.nodes)
         about, length = counts.histograms, counts.weights.shape[1]
         spare = 4 * len(block.ties) + 12 * n_nodes + 8 * length
         counters = np.zeros(16, np.int64)
@@ -146,7 +146,7 @@ class Sampler:
     def enlarged(self, block: Block, walk: Walk, ties: Ints, most_ties: int) -> Walk:
         """The same walk, in arrays that hold these ties with room to spare."""
         length = walk.counts.weights.shape[1]
-        counts = self._counts.up_to(max(3 * largest_degree(ties) // 2, length - 5))
+        counts = self._counts.up_to(max(3 * largest_degree(ties) // 2, length - 5)).among(block.nodes)
         more_bins = counts.weights.shape[1] - length
         more_ties = max(min(3 * len(ties) // 2 + 16, most_ties), len(ties) + 1) - len(walk.ties)
         more_room = 2 * len(ties) + len(walk.graph.lists) + 8 * counts.weights.shape[1]

@@ -85,14 +85,11 @@ def metastability(local: LocalModel, coefficients: Floats, ties: list[Ints], pro
     canonical, local = local.parameters.canonical(coefficients), local.tangent(coefficients)
     for block, its_ties, own in zip(local.blocks, ties, canonical, strict=True):
         guard, pairs = Guard(local, block, own, progress), local.pairs[block.index]
-        if (
-            pairs < _HARMLESS_PAIRS
-            or len(its_ties) > pairs / 2
-            or not (guard.can_run_away and block.space.has_full_graph)
-        ):
+        can_fill = block.space.has_full_graph or block.space.n_free(len(block.nodes), local.directed) == pairs
+        if pairs < _HARMLESS_PAIRS or len(its_ties) > pairs / 2 or not (guard.can_run_away and can_fill):
             continue
-        pull = guard.own * _full_graph_counts(local, len(block.nodes))
-        if pull.sum() <= 0:
+        pull = guard.own * _full_graph_counts(local, block)
+        if not pull.sum() > 0:
             continue
         energy = guard.own @ local.measure(block, its_ties, progress)
         entropy = pairs * (entr(len(its_ties) / pairs) + entr(1 - len(its_ties) / pairs))
@@ -102,11 +99,10 @@ def metastability(local: LocalModel, coefficients: Floats, ties: list[Ints], pro
     return []
 
 
-def _full_graph_counts(local: LocalModel, n_nodes: int) -> Floats:
+def _full_graph_counts(local: LocalModel, block: Block) -> Floats:
     totals = np.zeros(len(local.model.statistics))
     for count in local.model.statistics.counts:
-        units, value = count.histogram.of_full_graph(n_nodes, local.directed)
-        totals[count.column] += units * count.sign * count.weight(np.array([float(value)]))[0]
+        totals[count.column] += count.of_full_graph(len(block.nodes), local.directed, local.n_first(block))
     return totals
 
 
@@ -157,7 +153,9 @@ class Guard:
 
     def random_log_odds(self) -> Floats:
         """The dyad-independent log-odds of a fixed sample of the block's pairs."""
-        return log_odds(self.local.features, self.own, self.block.nodes[(_SPOTS * len(self.block.nodes)).astype(int)])
+        n_nodes, n_first = len(self.block.nodes), self.local.n_first(self.block)
+        places = _SPOTS * [n_first or n_nodes, n_nodes - n_first] + [0, n_first]
+        return log_odds(self.local.features, self.own, self.block.nodes[places.astype(int)])
 
     def _chances(self, pairs: Ints) -> Floats:
         return expit(log_odds(self.local.features, self.own, self.block.nodes[pairs]))

@@ -153,7 +153,7 @@ def build_proposals(
         if free:
             steered = not steers or (by_kinds and len(examples))
             pools = _among_free(pools, free, with_own=not steered)
-    reciprocal = any(count.histogram.stays_in_dyad for count in counts)
+    reciprocal = directed and any(count.histogram.stays_in_dyad for count in counts)
     wishes = np.array([len(closing) > 0, 0.4 * reciprocal, sum(pool.wish for pool in pools), len(listed) > 0, steers])
     closing_share, reversing_share, pool_share, listed_share, any_share = (
         [0.0, 0.0, 0.0, 1.0, 0.0] if not wishes[2:].any() or space.is_listed else (wishes / wishes.sum()).tolist()

@@ -42,7 +42,7 @@ def tie_log_odds(walk: Walk, i: int, j: int, tied: int, scratch: Ints, listed: i
         side = np.uint64(side_of(walk, i, j))
         log_odds += values[np.uint64(i), np.uint64(ends[side, 0])] + values[np.uint64(j), np.uint64(ends[side, 1])]
     for histogram in range(len(about)):
-        list_steps(walk.graph, about[histogram], i, j, tied, scratch, listed, steps[histogram])
+        list_steps(walk.graph, walk.counts.marks, about[histogram], i, j, tied, scratch, listed, steps[histogram])
         log_odds += weigh_steps(energy[histogram], steps[histogram])
     return log_odds
 

@@ -6,10 +6,11 @@ import numpy as np
 
 from blockfit.arrays import Bits, Floats, Ints
 from blockfit.compiled import inlined, lean_kernel
-from blockfit.ergms.counts import COLUMN, HISTOGRAM, Counts, add_histogram, take_steps, weigh_histogram, weigh_steps
+from blockfit.ergms.counts import COLUMN, HISTOGRAM, Counts, add_histogram, weigh_histogram, weigh_steps
 from blockfit.ergms.features import Features, add_features
 from blockfit.ergms.sampler.limits import Limits, is_free
 from blockfit.ergms.sampler.proposals import Proposals, tabulate
+from blockfit.ergms.views import take_steps
 from blockfit.network.graph import IN, Graph, degree, free_space, refill, row_of
 from blockfit.rng import below, scramble
 
@@ -183,7 +184,7 @@ def start_from(walk: Walk, ties: Ints, scratch: Ints) -> bool:
     for histogram in range(0 if unchanged else len(about)):
         for k in range(bins.shape[1]):
             bins[histogram, k] = 0
-        add_histogram(graph, about[histogram], 0, graph.n_nodes, bins[histogram], scratch)
+        add_histogram(graph, walk.counts.marks, about[histogram], 0, graph.n_nodes, bins[histogram], scratch)
 
     _, rows, weights, state = walk.tapering
     for row in range(len(state)):

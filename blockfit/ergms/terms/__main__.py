@@ -1,14 +1,18 @@
 """Prints the manual's table of terms."""
 
+import itertools
+
 from blockfit.ergms.terms import catalogue
 
 
 def markdown_table() -> str:
-    lines = ["| term | networks | between blocks | counts |", "|---|---|---|---|"]
-    for term in catalogue():
-        aliases = f" Also written {' or '.join(f'`{alias}`' for alias in term.aliases)}." if term.aliases else ""
-        between = "yes" if term.dyad_independent else "no"
-        lines.append(f"| `{term.usage}` | {term.networks} | {between} | {term.description}{aliases} |")
+    """A row for each definition: its first term, and the others by name."""
+    lines = ["| term | also | networks | between blocks | counts |", "|---|---|---|---|---|"]
+    for _, family in itertools.groupby(catalogue(), lambda term: term.description):
+        first, *others = family
+        also = [*first.aliases, *(name for term in others for name in (term.name, *term.aliases))]
+        cells = [", ".join(f"`{name}`" for name in also), first.networks, "yes" if first.dyad_independent else "no"]
+        lines.append(f"| `{first.usage}` | {' | '.join(cells)} | {first.description} |")
     return "\n".join(lines)
 
 

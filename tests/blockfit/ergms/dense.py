@@ -1,14 +1,17 @@
 """Slow, obvious twins of the kernels, on adjacency matrices."""
 
 import itertools
-import math
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from blockfit import Network
-from blockfit.ergms.terms.dyadic import KEPT_TWICE, RETURNED
+from blockfit.ergms.terms.covariates import KEPT_TWICE, NEXT_WAVE, RETURNED
+from tests.blockfit.ergms import further
+from tests.blockfit.ergms.further import geometric, stars
+
+TWO_MODES = "two modes"
 
 
 def random_network(n, density, directed, seed):
@@ -18,6 +21,7 @@ def random_network(n, density, directed, seed):
         "g": np.resize(["a", "b", "c"], n),
         "h": random.integers(2, size=n),
         "x": random.integers(9, size=n) / 4,
+        NEXT_WAVE: np.full(n, 3),
     }
     network = Network.from_ties(n, *np.nonzero(tied if directed else np.triu(tied)), directed=directed, **attributes)
     listed = np.array(pairs_of(n, directed), np.int32)[::3]
@@ -25,6 +29,25 @@ def random_network(n, density, directed, seed):
     return replace(
         network, pairs=pairs.with_columns((2.0 * (pl.col("w") > 0)).alias(KEPT_TWICE), pl.lit(1.0).alias(RETURNED))
     )
+
+
+def two_mode_network(n, density, seed):
+    """The first three fifths of the nodes are of mode 1."""
+    network, n_first = random_network(n, density, False, seed), 3 * n // 5
+    across = (network.sources < n_first) & (network.targets >= n_first)
+    pairs = network.pairs.filter(pl.col("source") < n_first, pl.col("target") >= n_first)
+    return replace(
+        network, sources=network.sources[across], targets=network.targets[across], pairs=pairs, n_first=n_first
+    )
+
+
+def network_of(kind, n, density, seed):
+    """The kind is TWO_MODES, or whether the network is directed."""
+    return two_mode_network(n, density, seed) if kind == TWO_MODES else random_network(n, density, kind, seed)
+
+
+def twins(network):
+    return ({} if network.n_first else definitions(network)) | further.definitions(network)
 
 
 def pairs_of(n, directed):
@@ -45,10 +68,6 @@ def all_graphs(n, directed):
         yield matrix if directed else matrix | matrix.T
 
 
-def geometric(decay, counts):
-    return (math.exp(decay) * (1 - (1 - math.exp(-decay)) ** counts)).sum()
-
-
 def definitions(network):
     """Each term's statistics as a function of the adjacency matrix, straight from its definition."""
     n, directed = network.n_nodes, network.directed
@@ -65,9 +84,6 @@ def definitions(network):
 
     def ends(flags):
         return flags[:, None] * 1 + flags
-
-    def stars(degrees, *sizes):
-        return [sum(math.comb(degree, size) for degree in degrees) for size in sizes]
 
     same_g, same_h = g[:, None] == g, h[:, None] == h
     terms = {
@@ -96,7 +112,7 @@ def definitions(network):
         terms[f'{name}(0:2, type="{kind}")'] = lambda a, c=count, w=where: [(c(a)[w(a)] == k).sum() for k in range(3)]
         terms[f'gw{name}(0.7, fixed=TRUE, type="{kind}")'] = lambda a, c=count, w=where: [geometric(0.7, c(a)[w(a)])]
     for side, axis in {"i": 0, "o": 1}.items() if directed else [("", 0)]:
-        terms[f"{side or 'k'}star(2:3)"] = lambda a, axis=axis: stars(a.sum(axis), 2, 3)
+        terms[f"{side or 'k'}star(2:3)"] = lambda a, axis=axis: [stars(a.sum(axis), size) for size in (2, 3)]
         terms[f"{side}degree(0:2)"] = lambda a, axis=axis: [(a.sum(axis) == k).sum() for k in range(3)]
         terms[f"{side}degrange(1, 3)"] = lambda a, axis=axis: [np.isin(a.sum(axis), (1, 2)).sum()]
         terms[f"{side}degree1.5"] = lambda a, axis=axis: [(a.sum(axis) ** 1.5).sum()]
@@ -129,7 +145,8 @@ def definitions(network):
 
 
 def statistics_of(network, terms):
-    functions = [definitions(network)[term] for term in terms]
+    known = twins(network)
+    functions = [known[term] for term in terms]
     return lambda a: np.concatenate([function(a) for function in functions]).astype(float)
 
 
@@ -137,6 +154,8 @@ def change_statistics(network, statistics):
     """A row for each pair: the statistics with its tie, less those without; and whether it is tied."""
     matrix, rows, tied = adjacency(network), [], []
     for i, j in pairs_of(network.n_nodes, network.directed):
+        if network.n_first and not i < network.n_first <= j:
+            continue
         ends = ([i], [j]) if network.directed else ([i, j], [j, i])
         with_tie, without = matrix.copy(), matrix.copy()
         with_tie[ends], without[ends] = 1, 0
@@ -154,6 +173,9 @@ def logistic_regression(rows, tied, offset=0.0):
         step = np.linalg.solve(hessian, rows.T @ (tied - chances))
         estimates += step / max(1, abs(step).max())
     return estimates, np.sqrt(np.diag(np.linalg.inv(hessian))), np.log(np.where(tied, chances, 1 - chances)).sum()
+
+
+CASES = [(kind, term) for kind in (False, True, TWO_MODES) for term in twins(network_of(kind, 5, 0.5, 0))]
 
 
 def column(coefficients, field="estimate"):

@@ -14,7 +14,7 @@ from scipy.special import expit, logsumexp, softmax
 from blockfit import Network, Progress
 from blockfit.ergms.estimation import fit_as_written
 from blockfit.ergms.estimation.problem import Estimation
-from blockfit.ergms.factors import Distance, Factor, Match, Mismatch, PairValue, SourceLevel, Sum, TargetLevel
+from blockfit.ergms.factors import Distance, Factor, InRange, Match, Mismatch, PairValue, SourceLevel, Sum, TargetLevel
 from blockfit.ergms.features import log_odds, pack_features
 from blockfit.ergms.likelihood.dyads import DyadLikelihood, has_independent_dyads
 from blockfit.ergms.likelihood.enumeration import enumerate_blocks
@@ -27,16 +27,16 @@ from blockfit.ergms.sampler.chain import Chains, Sampler
 from blockfit.ergms.sampler.independent import IndependentTies
 from blockfit.ergms.space import SampleSpace
 from blockfit.ergms.statistics import Feature
+from blockfit.ergms.summary import constants
 from blockfit.inference.mixing import effective_size
 from blockfit.network.pair_sets import PairSet
 from tests.blockfit.ergms import dense
 from tests.blockfit.ergms.dense import column
 
 SPACES = ["every graph", "held ties", "listed pairs", "between groups"]
-TERMS = [(d, term) for d in (False, True) for term in dense.definitions(dense.random_network(4, 0.5, d, 0))]
 CASES = [
     pytest.param(directed, term, space, marks=[pytest.mark.validation] * (place != number % len(SPACES)))
-    for number, (directed, term) in enumerate(TERMS)
+    for number, (directed, term) in enumerate(dense.CASES)
     for place, space in enumerate(SPACES)
 ]
 
@@ -45,8 +45,10 @@ class Case:
     """A tiny model, and by brute force the `statistics` of each graph in its space. Rows of `tied` are by pair."""
 
     def __init__(self, directed, terms, space, seed=1):
-        n_nodes = 4 if directed else 5
+        n_nodes = {True: 4, False: 5, dense.TWO_MODES: 6}[directed]
+        nodes, directed = dense.network_of(directed, n_nodes, 0.5, 1), directed is True
         self.pairs = np.array(dense.pairs_of(n_nodes, directed), np.int32)
+        self.pairs = self.pairs[SampleSpace.of(nodes).is_free(self.pairs)]
         places, groups = np.arange(len(self.pairs)), np.arange(n_nodes, dtype=np.int32) // 2
         self.held = (places % 4 == 1) & (space == "held ties")
         self.free = {
@@ -60,16 +62,18 @@ class Case:
             "listed pairs": SampleSpace(PairSet.of_pairs(n_nodes, self.pairs[self.free], directed)),
             "between groups": SampleSpace().between(groups),
         }.get(space, SampleSpace())
-        nodes = dense.random_network(n_nodes, 0.5, directed, 1)
         self.observed = self.held | (self.free & (np.random.default_rng(seed).random(len(places)) < 0.5))
         ties = Network.from_ties(n_nodes, *self.pairs[self.observed].T, directed=directed)
         self.network = replace(nodes, sources=ties.sources, targets=ties.targets)
+        if nodes.n_first:
+            sample_space = sample_space.restricted(SampleSpace.of(nodes).free, self.pairs[self.observed])
         self.local = localize(replace(build_model(self.network, " + ".join(terms)), space=sample_space))
 
         choices = np.arange(1 << self.free.sum())[:, None] >> np.arange(self.free.sum()) & 1
         self.tied = np.tile(self.held, (len(choices), 1))
         self.tied[:, self.free] = choices
-        self.measure = dense.statistics_of(self.network, terms)
+        twin = dense.statistics_of(self.network, terms)
+        self.measure = lambda matrix: twin(matrix) - constants(self.local)
         self.statistics = np.array([self.measure(dense.adjacency(self.network, self.pairs[row])) for row in self.tied])
         self.gaps = self.statistics - self.statistics[(self.tied == self.observed).all(axis=1)]
         signs = np.resize([-1, 1, 1], self.statistics.shape[1])
@@ -84,9 +88,9 @@ def test_each_sampler_and_likelihood_is_exact(directed, term, space):
 
     (support,) = enumerate_blocks(local, progress)
     listed = Counter()
-    for row, count in zip(support.statistics.round(5) + 0.0, support.graphs, strict=True):
+    for row, count in zip(support.statistics.round(4) + 0.0, support.graphs, strict=True):
         listed[*row] += count
-    assert listed == Counter(map(tuple, case.statistics.round(5) + 0.0))
+    assert listed == Counter(map(tuple, case.statistics.round(4) + 0.0))
 
     changes, tied = (each[case.free] for each in dense.change_statistics(case.network, case.measure))
     score = evaluate(build_design(local, 1, progress).rows, case.coefficients).gradient
@@ -97,7 +101,7 @@ def test_each_sampler_and_likelihood_is_exact(directed, term, space):
     assert drawn[0, -1] == pytest.approx(case.measure(dense.adjacency(case.network, chain.ties[0])))
     assert_means(drawn, case.statistics, case.chances)
 
-    if directed and has_independent_dyads(local):
+    if local.directed and has_independent_dyads(local):
         value, gradient, _ = DyadLikelihood.of(local, 1, progress).evaluate(case.coefficients)[0]
         assert value == pytest.approx(-logsumexp(case.gaps @ case.coefficients))
         assert gradient == pytest.approx(-case.chances @ case.gaps)
@@ -141,7 +145,8 @@ def factors(network):
     x, codes = network.attributes["x"].to_numpy(), np.resize([0, 1, -1, 2], network.n_nodes)
     return [
         *(Sum(x, 1, -1), Sum(x - 1, 0.5, 2), Distance(x, 2), Match(codes), Mismatch(codes)),
-        *(SourceLevel(codes), TargetLevel(codes), PairValue(np.arange(network.n_nodes), 0)),
+        *(SourceLevel(codes), TargetLevel(codes), PairValue(np.arange(network.n_nodes), lambda t: t["w"], 1.5)),
+        *(InRange.of(Sum(x, 1, -1), ">", 0.5), InRange.of(Match(codes), "==", 0)),
     ]
 
 

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 import blockfit
 from blockfit import InputError, Network
 from blockfit.ergms.model import build_model
+from blockfit.ergms.terms import TERMS
 
 NETWORK = Network.from_ties(
     5, [0, 0, 1, 2, 3], [1, 2, 2, 3, 4], directed=False, grade=[9, 10, 9, 7, 10], sex=["m", "F", "F", "m", "m"]
@@ -28,6 +29,14 @@ NETWORK = Network.from_ties(
         ("degrange(from = c(1, 3), to = c(3, Inf))", ["deg1to3", "deg3+"]),
         ('nodematch("sex") * absdiff("grade")', ["nodematch.sex", "absdiff.grade", "nodematch.sex:absdiff.grade"]),
         ("N(~edges, ~log(n) - 1) + N(~triangle, ~I(1/n))", ["N(log(n))~edges", "N(1)~triangle", "N(I(1/n))~triangle"]),
+        ('nodefactor(attrname="grade", base=2)', ["nodefactor.grade.7", "nodefactor.grade.10"]),
+        ('nodematch("grade", TRUE, 2) + gwesp(alpha=1, fix=T, 30)', ["nodematch.grade.9", "gwesp.fixed.1"]),
+        ('nodefactor("grade", levels=-LARGEST)', ["nodefactor.grade.7", "nodefactor.grade.10"]),
+        ("nodefactor(~grade >= 10) + nodecov(~(grade-1)^2)", ["nodefactor.grade>=10.TRUE", "nodecov.(grade-1)^2"]),
+        ('nodefactor("grade" %>% COLLAPSE_SMALLEST(2, "few"))', ["nodefactor.grade.few"]),
+        ("mm(sex ~ grade > 8, levels2=-(1:3))", ["mm[sex=m,grade>8=TRUE]"]),
+        ('nodemix("sex", levels2=rbind(c("same", ""), c("", "same")))', ["mix.sex.same"]),
+        ('F(~edges, ~absdiff("grade") <= 1) + S(~edges, ~1:3)', ['F(absdiff("grade")<=1)~edges', "S(1:3)~edges"]),
         ("offset(edges) + sociality(nodes = 5)", ["offset(edges)", "sociality5"]),
     ],
 )
@@ -47,7 +56,16 @@ def test_statistics_are_named_as_in_r(formula, names):
         ("mutual", "for directed networks"),
         ("gwesp(-1, fixed=TRUE)", "decay"),
         ("kstar", "missing a required argument"),
-        ('degree(1, by="sex")', "no argument 'by'"),
+        ('degree(1, per="sex")', "no argument 'per'"),
+        ("tripercent", "R's term 'tripercent' is not supported"),
+        ("b1degree(1)", "for two-mode networks"),
+        ('diff("grade")', "order of the nodes"),
+        ('nodecov(~system("ls"))', "not run as R code"),
+        ("nodecov(~log(grade - 7))", "undefined"),
+        ("F(~edges, ~triangle)", "dyad-independent term with one statistic"),
+        ("S(~edges, ~grade)", "true or false"),
+        ('Sum(list(~edges, ~nodefactor("grade")), "both")', "same number"),
+        ("memory", "in a tergm"),
         ('nodecov("sex")', "holds text"),
         ('nodefactor("grade", levels=9)', r"I\(c\(7, 8\)\)"),
         ('edgecov("distance")', "table of pairs"),
@@ -114,9 +132,8 @@ PIECES = [
     "'F'",
 ]
 ARGUMENTS = st.lists(st.sampled_from(PIECES[9:]), max_size=6).map(" ".join)
-CALLS = st.builds(
-    "{}({}{})".format, st.sampled_from(PIECES[:9]), st.sampled_from(["", "'sex', levels=", "~edges, ~"]), ARGUMENTS
-)
+BEGINNINGS = ["", "'sex', ", "'sex', levels=", "~edges, ~", "~grade ", "~sex ", "1, ", "~edges, "]
+CALLS = st.builds("{}({}{})".format, st.sampled_from([*PIECES[:9], *TERMS]), st.sampled_from(BEGINNINGS), ARGUMENTS)
 
 
 @settings(derandomize=True, max_examples=600, deadline=None)

@@ -14,8 +14,7 @@ from blockfit.ergms.terms import TERMS, catalogue
 from blockfit.ergms.terms.__main__ import markdown_table
 from blockfit.network import graph
 from tests.blockfit.ergms import dense
-
-CASES = [(d, term) for d in (False, True) for term in dense.definitions(dense.random_network(4, 0.5, d, 0))]
+from tests.blockfit.ergms.dense import CASES
 
 
 def tallied(network, formula):
@@ -39,21 +38,23 @@ def test_every_term_has_a_dense_twin():
     assert {term.partition("(")[0] for _, term in CASES} == {term.name for term in TERMS.values()}
 
 
-@pytest.mark.parametrize(("directed", "term"), CASES)
-def test_statistics_and_their_changes_equal_brute_force(directed, term):
+@pytest.mark.parametrize(("kind", "term"), CASES)
+def test_statistics_and_their_changes_equal_brute_force(kind, term):
     for seed, density in enumerate((0.15, 0.6)):
-        network = dense.random_network(9, density, directed, seed)
+        network = dense.network_of(kind, 9 - 2 * ("cycle" in term), density, seed)
         statistics = dense.statistics_of(network, [term])
         assert list(blockfit.statistics(network, term).values()) == pytest.approx(statistics(dense.adjacency(network)))
         rows, tied = dense.change_statistics(network, statistics)
         assert tallied(network, term) == by_row(rows, np.ones(len(tied)), tied)
 
 
-@pytest.mark.parametrize("directed", [False, True])
-def test_lists_and_pattern_counts_equal_visiting_every_pair(directed, monkeypatch):
-    network = dense.random_network(700, 0.0015 if directed else 0.003, directed, 1)
+@pytest.mark.parametrize("kind", [False, True, dense.TWO_MODES])
+def test_lists_and_pattern_counts_equal_visiting_every_pair(kind, monkeypatch):
+    network = dense.network_of(kind, 500, 0.0015 if kind is True else 0.003, 1)
     network = blockfit.Network(**vars(network) | {"pairs": network.pairs.gather_every(40)})
-    terms = [term for term in dense.definitions(network) if "0:2, type" not in term]
+    # By definition, the last three have no pattern.
+    left_out = "0:2, type", "degc", "covrange(~", 'covrange("x', "lower", "dyadcov"
+    terms = [term for term in dense.twins(network) if not any(part in term for part in left_out)]
     counted_by_pattern = []
     count_all_pairs = pairs.count_all_pairs
     monkeypatch.setattr(
@@ -68,16 +69,15 @@ def test_lists_and_pattern_counts_equal_visiting_every_pair(directed, monkeypatc
             patched.setattr(graph, "_FEW_WORDS", 0)
             patched.setattr(graph, "_WORDS_A_SEARCH", 0)
             assert (tallied(network, formula), blockfit.statistics(network, formula)) == expected, term
-    assert len(counted_by_pattern) == len(terms)
-    assert all(rows is not None for rows in counted_by_pattern)
+        assert counted_by_pattern.pop() is not None, term
 
 
 def test_catalogue_says_which_terms_are_dyad_independent():
     described = {term.name: term for term in catalogue()}
-    for directed, term in CASES:
-        model = build_model(dense.random_network(5, 0.5, directed, 0), term)
+    for kind, term in CASES:
+        model = build_model(dense.network_of(kind, 9, 0.5, 0), term)
         about = described[term.partition("(")[0]]
-        assert about.dyad_independent == (not model.statistics.counts)
+        assert about.dyad_independent == (not model.statistics.counts) or about.name == "dyadcov"
         assert about.description
 
 

@@ -21,7 +21,7 @@ def effect(family: Family, networks: Networks = "any", instead: str = "") -> Cal
     """Register an effect. Its arguments are checked as a term's are, and its docstring is its manual."""
 
     def register(build: Builder) -> Builder:
-        EFFECTS[family][build.__name__] = Term(build.__name__, build, networks, instead, (), False)
+        EFFECTS[family][build.__name__] = Term(build.__name__, build, networks, instead)
         return build
 
     return register

@@ -28,7 +28,7 @@ from blockfit.dynamic.saom.quantities import (
     links_reached,
     weighted,
 )
-from blockfit.ergms.terms.structural import _geometric_weight as geometric_weight
+from blockfit.ergms.terms.weights import geometric_weight
 from blockfit.errors import InputError
 from blockfit.network.graph import IN, OUT
 
