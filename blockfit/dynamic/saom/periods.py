@@ -36,7 +36,7 @@ from blockfit.rng import stream
 
 _BARRED = -1e4  # a utility whose exponential is 0
 _MOST_WHOLE = 4096
-_WHOLE_UP_TO, _ALTERS_A_LINK = 200, 4  # weighing so many alters on bits costs as much as strangers, and as one link
+_WHOLE_UP_TO, _ALTERS_A_LINK = 64, 2  # weighing so many alters on bits costs as much as strangers, and as one link
 _PAIRS_A_CALL = 1 << 24
 
 
