@@ -19,6 +19,7 @@ from blockfit.network.levels import r_text
 from blockfit.network.network import Network
 from blockfit.network.times import (
     PRESENCE,
+    GivenWave,
     Moment,
     as_number,
     attributes_at,
@@ -49,7 +50,7 @@ class Windows(Schema):
 
 
 class PanelOptions(Schema):
-    waves: list[str | int] | None = Field(default=None, min_length=2, max_length=MOST_WAVES)
+    waves: list[GivenWave] | None = Field(default=None, min_length=2, max_length=MOST_WAVES)
     """The waves to use, in order. By default all, in the order that the network shows."""
     windows: Windows | None = None
     """For ties with times, not waves."""
@@ -214,7 +215,7 @@ def _by_window(network: Network, options: PanelOptions, windows: Windows) -> Pan
         return values.cast(pl.Float64).fill_null(default).to_numpy()
 
     def shown(time: float) -> Moment:
-        return datetime.fromtimestamp(time, UTC) if dated else time
+        return datetime.fromtimestamp(time, UTC) if dated else float(time)
 
     present = (moment(options.joins, -math.inf) < ends[:, None]) & (moment(options.leaves, math.inf) >= cuts[:-1, None])
     present = np.broadcast_to(present, (len(ends), network.n_nodes))

@@ -4,20 +4,37 @@ import itertools
 import operator
 import re
 from dataclasses import replace
-from datetime import UTC, datetime
-from typing import NamedTuple, Self
+from datetime import UTC, date, datetime
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 import polars as pl
+from pydantic import BeforeValidator
 
 from blockfit.arrays import Flags
 from blockfit.errors import InputError, suggestion
+from blockfit.network.dates import date_text, readings_of
 from blockfit.network.gaps import gaps_at
 from blockfit.network.levels import r_text
 from blockfit.network.network import Network, simple_ties
 from blockfit.schema import Schema
 
-Moment = float | datetime
+
+def _as_typed(moment: object) -> object:
+    """A date may be spelt as in a file."""
+    if not isinstance(moment, str) or re.match(r"\d{4}-\d\d-\d\d", moment):
+        return moment
+    if len(dates := sorted(readings_of(moment))) > 1:
+        raise ValueError(f"the date '{moment}' is ambiguous. Write {' or '.join(map(date_text, dates))}")
+    return dates[0] if dates else moment
+
+
+def _as_label(wave: object) -> object:
+    return wave.isoformat() if isinstance(wave, date) else wave
+
+
+Moment = Annotated[float | datetime, BeforeValidator(_as_typed)]
+GivenWave = Annotated[str | int, BeforeValidator(_as_label)]
 UNION = "union"
 PRESENCE = "in_wave"
 """The attribute `in_wave_2` says which nodes are in the wave 2. Without it, all are."""
@@ -60,12 +77,16 @@ def records_with(network: Network, column: str) -> pl.DataFrame:
     return network.records
 
 
+def wave_text(wave: object) -> str:
+    return date_text(wave) if isinstance(wave, datetime) else r_text(wave)
+
+
 def wave_labels(network: Network) -> pl.Series:
     """Each record's wave, as text."""
     waves = records_with(network, "wave")["wave"]
     distinct = waves.unique().to_list()
     waves = waves.cast(pl.String) if isinstance(waves.dtype, pl.Enum) else waves
-    return waves.replace_strict(distinct, [r_text(wave) for wave in distinct], return_dtype=pl.String)
+    return waves.replace_strict(distinct, [wave_text(wave) for wave in distinct], return_dtype=pl.String)
 
 
 def ordered_waves(network: Network) -> tuple[list[str], bool]:
@@ -73,7 +94,7 @@ def ordered_waves(network: Network) -> tuple[list[str], bool]:
     waves = records_with(network, "wave")["wave"]
     distinct = waves.unique(maintain_order=True)
     if waves.dtype != pl.String:
-        return [r_text(wave) for wave in distinct.sort()], True
+        return [wave_text(wave) for wave in distinct.sort()], True
     ordered = in_order_of_time(distinct.to_list())
     return ordered or distinct.to_list(), ordered is not None
 
@@ -109,7 +130,7 @@ def wave_sizes(network: Network) -> list[WaveSize]:
         return []
     parts = network.records.select("source", "target", "wave").partition_by("wave", as_dict=True, include_key=False)
     sizes = {
-        r_text(wave): len(simple_ties(ties["source"].to_numpy(), ties["target"].to_numpy(), directed=True)[0])
+        wave_text(wave): len(simple_ties(ties["source"].to_numpy(), ties["target"].to_numpy(), directed=True)[0])
         for (wave,), ties in parts.items()
     }
     return [
@@ -119,9 +140,15 @@ def wave_sizes(network: Network) -> list[WaveSize]:
 
 
 def check_wave(label: str, known: list[str]) -> str:
-    if label not in known:
+    """The known label, of which a date may be another spelling."""
+    if label in known:
+        return label
+    spellings = {spelt(day) for day in readings_of(label) for spelt in (date_text, str)}
+    if len(found := [wave for wave in known if wave in spellings]) > 1:
+        raise InputError(f"The wave '{label}' is ambiguous. Write {' or '.join(found)}.")
+    if not found:
         raise InputError(f"The network has no wave '{label}'. {suggestion(label, known)}")
-    return label
+    return found[0]
 
 
 def times_of(network: Network) -> tuple[pl.Series, bool]:
@@ -164,7 +191,11 @@ def snapshot(
         raise InputError("Give `wave` or `window`, not both.")
     if window is not None:
         times, (start, end) = times_of(network)[0], map(as_number, window)
-        return with_records(network, times.is_between(start, end, closed="left"))
+        if not (inside := times.is_between(start, end, closed="left")).any():
+            given = records_with(network, "time")["time"]
+            span = f"from {wave_text(given.min())} to {wave_text(given.max())}"
+            raise InputError(f"No tie lies in the `window`, which excludes its end. The times run {span}.")
+        return with_records(network, inside)
     if wave == UNION:
         return network if network.records is None else with_records(network, np.ones(len(network.records), bool))
     if wave is not None:

@@ -8,7 +8,6 @@ import polars as pl
 from blockfit.arrays import Flags, Ints
 from blockfit.errors import InputError, listing
 from blockfit.network.gaps import COLUMNS, compact_rows, pairs_in, silent_rows, with_gaps
-from blockfit.network.levels import r_text
 from blockfit.network.network import Network, simple_ties
 from blockfit.network.pairs import among
 from blockfit.network.reading.edge_lists import in_group
@@ -19,7 +18,7 @@ from blockfit.network.reading.numbering import places_of
 from blockfit.network.reading.options import Reading, counted
 from blockfit.network.reading.table import ENDS, GAP, GraphFile, Table, shown
 from blockfit.network.reading.values import MISSING, aligned_ids, as_ids, yes_or_no
-from blockfit.network.times import attributes_at, check_wave, ordered_waves, snapshot
+from blockfit.network.times import attributes_at, check_wave, ordered_waves, snapshot, wave_text
 
 EVERYONE = "all"
 
@@ -60,7 +59,9 @@ def _labelled(rows: pl.DataFrame, wave: str | None) -> pl.DataFrame:
     if "wave" not in rows or not rows["wave"].count():
         return rows.with_columns(wave=pl.lit(wave, pl.String))
     distinct = rows["wave"].drop_nulls().unique().to_list()
-    return rows.with_columns(rows["wave"].replace_strict(distinct, list(map(r_text, distinct)), return_dtype=pl.String))
+    return rows.with_columns(
+        rows["wave"].replace_strict(distinct, list(map(wave_text, distinct)), return_dtype=pl.String)
+    )
 
 
 def _marked_pairs(pairs: Ints, given_directed: bool | None, directed: bool) -> Ints:

@@ -6,9 +6,11 @@ from blockfit.network.network import Network
 
 
 def numbered_ties(network: Network) -> pl.DataFrame:
-    """Every tie as it was given, between nodes' numbers."""
+    """Every tie as it was given, between nodes' numbers. Waves that are days have no time of day."""
     if network.records is not None:
-        return network.records.with_columns(pl.selectors.enum().cast(pl.String))
+        waves = network.records.select(pl.selectors.datetime().exclude("time"))
+        days = [column.dt.date() for column in waves if (column == column.dt.truncate("1d")).all()]
+        return network.records.with_columns(pl.selectors.enum().cast(pl.String), *days)
     return pl.DataFrame({"source": network.sources, "target": network.targets})
 
 

@@ -1,4 +1,5 @@
 import numpy as np
+import polars as pl
 import pytest
 from scipy.stats import mannwhitneyu
 
@@ -103,3 +104,43 @@ def test_scores_equal_their_definitions_and_weights_count_as_copies():
         np.mean([tied[chances >= chance].mean() for chance in chances[tied]])
     )
     assert found.log_score == pytest.approx(np.log(np.where(tied, chances, 1 - chances)).mean())
+
+
+def dated_network(tmp_path, column, dates):
+    rows = [
+        f"{pair},{day}" for day, pairs in zip(dates, (["a,b"], ["a,b", "b,c"], ["c,a"]), strict=True) for pair in pairs
+    ]
+    (tmp_path / "ties.csv").write_text("\n".join([f"source,target,{column}", *rows]))
+    return blockfit.read_network(tmp_path / "ties.csv", directed=True)
+
+
+@pytest.mark.parametrize(
+    "dates",
+    ["2024-01-31,2024-02-29,2024-03-31", "31/01/2024,29/02/2024,31/03/2024", "31 Jan 2024,29 Feb 2024,31 Mar 2024"],
+)
+def test_dates_work_as_typed_and_come_back_as_dates(tmp_path, dates):
+    dates, plain = dates.split(","), ["2024-01-31", "2024-02-29", "2024-03-31"]
+    waves, events = dated_network(tmp_path, "wave", dates), dated_network(tmp_path, "date", dates)
+    assert [wave.wave for wave in blockfit.analyse("waves", network_id=waves, waves=dates).waves] == plain
+    for network, choice in [
+        (waves, {"wave": dates[1]}),
+        (waves, {"wave": "2024-02-29 00:00:00"}),
+        (events, {"window": dates[1:]}),
+    ]:
+        assert blockfit.analyse("statistics", network_id=network, formula="edges", **choice).statistics == {"edges": 2}
+    assert edge_table(waves)["wave"].cast(pl.String).unique().sort().to_list() == plain
+
+
+def test_a_date_that_is_ambiguous_or_a_window_without_ties_is_refused(tmp_path):
+    dates = ["2024-01-02", "2024-02-01", "2024-03-04"]
+    waves, events = dated_network(tmp_path, "wave", dates), dated_network(tmp_path, "date", dates)
+    for network, choice, cause in [
+        (waves, {"wave": "01/02/2024"}, "Write 2024-01-02 or 2024-02-01"),
+        (events, {"window": ["01/02/2024", "2025-01-01"]}, "Write 2024-01-02 or 2024-02-01"),
+        (events, {"window": [2024, 2025]}, "times run from 2024-01-02 to 2024-03-04"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            blockfit.analyse("statistics", network_id=network, formula="edges", **choice)
+    assert blockfit.analyse("statistics", network_id=waves, formula="edges", wave="04/03/2024").statistics == {
+        "edges": 1
+    }
