@@ -6,6 +6,7 @@ from scipy.stats import mannwhitneyu
 import blockfit
 from blockfit import InputError
 from blockfit.dynamic.holdout import scores
+from blockfit.network.writing import edge_table
 
 WAVES = "source,target,wave\na,b,t2\nb,c,t2\na,b,t10\nc,d,t10\nd,e,t10\na,b,t1\n"
 EVENTS = "source,target,time\na,b,2024-01-01\na,b,2024-01-03\nb,c,2024-01-08\na,b,2024-01-09\nc,d,2024-01-20\n"
