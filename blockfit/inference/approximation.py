@@ -7,6 +7,7 @@ which is that of Polyak and Ruppert. Batches grow until one passes its test and 
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple, Self
 
@@ -62,7 +63,6 @@ class Equations(ABC):
     least_size: int  # of any batch
     most_size: int = 1 << 30
     least_check: int = 0  # of the last batch
-    leniency: Floats | float = 1.0  # by which each coordinate's Monte Carlo error may pass the tolerance
     longest_time: float = math.inf  # an autocorrelation time beyond which the draws will never settle
 
     @abstractmethod
@@ -81,6 +81,10 @@ class Equations(ABC):
 
     def target(self, point: Floats, score: Floats, slope: Slope) -> Floats:
         return point + slope.gain @ score
+
+    def yardstick(self, point: Floats, slope: Slope, moments: NamedArrays) -> Floats:
+        """The covariance against which distances and Monte Carlo errors are measured: at least the slope's."""
+        return slope.covariance
 
     def shortfall(self, average: Batch, check: Batch) -> float:
         """The factor by which the draws must grow, for any reason but the Monte Carlo error."""
@@ -163,8 +167,10 @@ def unprefixed(prefix: str, arrays: NamedArrays) -> NamedArrays:
     return {name.removeprefix(start): np.array(array) for name, array in arrays.items() if name.startswith(start)}
 
 
-def approach(equations: Equations, start: Floats, most_batches: int, stage: str, progress: Progress) -> Floats:
-    """Newton steps on the least batches, for as long as they gain."""
+def approach(
+    equations: Equations, start: Floats, most_batches: int, stage: str, progress: Progress
+) -> Iterator[tuple[Floats, float]]:
+    """Newton steps on the least batches, for as long as they gain: each new point, and how bold a step was wished."""
     point, distance, radius, previous = start, math.inf, 1.0, None
     for number in range(most_batches):
         progress.report(stage, number / most_batches)
@@ -174,9 +180,9 @@ def approach(equations: Equations, start: Floats, most_batches: int, stage: str,
         before, distance, bold = distance, _length(step, slope), equations.reach(point, step)
         point, previous = point + step * min(radius / max(bold, 1e-9), 1), batch
         radius = min(1.4 * radius, _MOST_RADIUS) if distance < before else 1.0
+        yield point, bold
         if bold < 0.1 or (bold < 0.5 and distance > 0.7 * before):
             break
-    return point
 
 
 def approximate(
@@ -207,68 +213,102 @@ def approximate(
             raise equations.failure(course.point, batch)
 
 
+class _Test(NamedTuple):
+    """What a batch says of the point at which it was drawn. It `wishes` a step, which is in standard errors."""
+
+    slope: Slope
+    wish: Floats
+    passed: bool
+
+    @property
+    def distance(self) -> float:
+        return float(np.linalg.norm(self.wish))
+
+
 def _absorb(course: _Course, batch: Batch, equations: Equations, tolerance: float) -> Root | None:
     """Test the estimate by the batch, and move it. Returns the root if that is the end."""
-    point, before, n_before = course.point, course.average, len(course.points)
-    slope = equations.slope(point, *_steadied(batch, before))
-    wish = _whitener(slope) @ (equations.target(point, batch.score, slope) - point)
-    distance = float(np.linalg.norm(wish))
-    noise = max(_noise(batch.scores, slope).mean() * (1 / batch.size + 1 / max(n_before, 1)), tolerance**2 / 4)
-    # A few slow directions hold most of the noise, so it has fewer degrees of freedom than there are coordinates.
-    freedom = max(slope.free.sum() / 3, 1)
-    passed = n_before > 0 and distance**2 <= noise * slope.free.sum() * chdtri(freedom, _FALSE_ALARMS) / freedom
+    point, n_before, test = course.point, len(course.points), _test(course, batch, equations, tolerance)
     # Draws from far away would bring in the errors of the derivative.
-    near, far = np.array([min(_NEAR, 4 * tolerance), _FAR]) * np.sqrt(slope.free.sum())
-    joins = n_before > 0 and _length(point - course.points.mean(axis=0), slope) < near and (passed or distance < near)
-
+    near, far = np.array([min(_NEAR, 4 * tolerance), _FAR]) * np.sqrt(test.slope.free.sum())
+    agrees = test.passed or (test.distance < near and batch.size < n_before)
+    joins = agrees and _length(point - course.points.mean(axis=0), test.slope) < near
     course.points = np.vstack([course.points[: n_before * joins], np.tile(point, (batch.size, 1))])
-    course.average = average = _joined(before, batch) if joins else batch
-    is_stale = not len(course.calibrated) or _length(point - course.calibrated[0], slope) > far / 2
-    if calibrates := is_stale and (joins or (course.n_batches > 4 and distance < far / 2)):
+    course.average = average = _joined(course.average, batch) if joins else batch
+
+    is_stale = not len(course.calibrated) or _length(point - course.calibrated[0], test.slope) > far / 2
+    if calibrates := is_stale and (joins or (course.n_batches > 4 and test.distance < far / 2)):
         equations.calibrate(point, average)
         course.calibrated = point[None]
-    if joins or calibrates:
-        slope = equations.slope(point, average.moments, average.size)
+    slope = _measured_slope(equations, point, average.moments, average.size) if joins or calibrates else test.slope
     centre = course.points.mean(axis=0)
     step = equations.target(centre, average.score, slope) - point
-    if not passed and (last := _whitener(slope) @ (point - course.anchor)).any():
-        # The derivative may be off: a step that has to be taken back was too long, and one that must go on too short.
-        course.damping = float(np.clip(course.damping / np.clip(1 - wish @ last / (last @ last), 0.7, 1.5), 0.3, 1))
-    if not passed:  # draws that lag behind would make a full step overshoot
-        step = (
-            course.damping * min(1, average.size / (_TIMES_A_STEP * average.time)) * (step + point - centre)
-            + centre
-            - point
-        )
-    step *= slope.free
-    if (bold := equations.reach(point, step) / course.radius) > 1:
-        step, course.points, course.radius = step / bold, course.points[:0], min(1.3 * course.radius, _MOST_RADIUS)
-    course.anchor, course.point, course.burn_in = point, point + step, 0 if joins else int(batch.time)
+    if not (test.passed or joins):
+        step *= _damping(course, test)
+    is_cut_short = _take(course, step * slope.free, equations)
+    course.burn_in = 0 if joins else int(batch.time)
 
-    variances = _noise(average.scores, slope, course.points - centre if joins and bold <= 1 else None)
+    variances = _noise(average.scores, slope, course.points - centre if joins and not is_cut_short else None)
     shortfall = max(
-        (variances / (tolerance * equations.leniency * slope.free)[slope.free] ** 2).max() / average.size,
+        variances.max() / tolerance**2 / average.size,
         _TIMES_SPANNED * average.time / average.size,
         equations.shortfall(average, batch),
     )
-    if passed and joins and bold <= 1 and shortfall <= 1 and batch.size >= equations.least_check:
+    if test.passed and joins and not is_cut_short and shortfall <= 1 and batch.size >= equations.least_check:
         errors = np.zeros(len(point))
         errors[slope.free] = np.sqrt(variances / average.size * np.diag(slope.covariance)[slope.free])
-        return Root(course.point, slope, errors, average, point, batch, distance, course.n_batches, course.n_draws)
+        slope = equations.slope(point, average.moments, average.size)
+        return Root(course.point, slope, errors, average, point, batch, test.distance, course.n_batches, course.n_draws)
 
     wanted = average.size * max(1.1 * shortfall - 1, 0.3)
-    if passed or joins:
+    if test.passed or joins:
         course.size = int(max(wanted, equations.least_check) if wanted < 3 * average.size else 2 * average.size)
     elif batch.size < _TIMES_A_STEP * batch.time:
         course.size = int(1.2 * _TIMES_A_STEP * batch.time)
-    elif distance > 0.6 * course.distance and bold <= 1:
-        course.size, course.setbacks = 3 * course.size // 2, course.setbacks + bool(distance > far)
-    elif distance > course.distance:
+    elif test.distance > 0.6 * course.distance and not is_cut_short:
+        course.size, course.setbacks = 3 * course.size // 2, course.setbacks + bool(test.distance > far)
+    elif test.distance > course.distance:
         course.radius, course.setbacks = course.radius / 2, course.setbacks + 1
     course.setbacks += _MOST_BATCHES * (average.time > equations.longest_time)
-    course.size, course.distance = min(max(course.size, equations.least_size), equations.most_size), distance
+    course.size, course.distance = min(max(course.size, equations.least_size), equations.most_size), test.distance
     course.done = max(course.done, course.n_draws / (course.n_draws + wanted + 4 * course.size * (not joins)))
     return None
+
+
+def _measured_slope(equations: Equations, point: Floats, moments: NamedArrays, size: float) -> Slope:
+    slope = equations.slope(point, moments, size)
+    return slope._replace(covariance=equations.yardstick(point, slope, moments))
+
+
+def _test(course: _Course, batch: Batch, equations: Equations, tolerance: float) -> _Test:
+    """It is passed if the wished step is no longer than the noise of this batch and of the average before explains."""
+    point, n_before = course.point, len(course.points)
+    slope = _measured_slope(equations, point, *_steadied(batch, course.average))
+    wish = _whitener(slope) @ (equations.target(point, batch.score, slope) - point)
+    # Draws that are still drifting would pass for noisy ones.
+    of_a_draw = min(_noise(batch.scores, slope).mean(), 2 * batch.time)
+    noise = max(of_a_draw * (1 / batch.size + 1 / max(n_before, 1)), tolerance**2 / 2)
+    # A few slow directions hold most of the noise, so it has fewer degrees of freedom than there are coordinates.
+    freedom = max(len(wish) / 3, 1)
+    return _Test(
+        slope, wish, n_before > 0 and wish @ wish <= noise * len(wish) * chdtri(freedom, _FALSE_ALARMS) / freedom
+    )
+
+
+def _damping(course: _Course, test: _Test) -> float:
+    """The derivative may be off: a step that has to be taken back was too long, and one that must go on too short.
+    Draws that lag behind would also make a full step overshoot."""
+    if (last := _whitener(test.slope) @ (course.point - course.anchor)).any():
+        overshoot = np.clip(1 - test.wish @ last / (last @ last), 0.7, 1.5)
+        course.damping = float(np.clip(course.damping / overshoot, 0.3, 1))
+    return course.damping * min(1, course.average.size / (_TIMES_A_STEP * course.average.time))
+
+
+def _take(course: _Course, step: Floats, equations: Equations) -> bool:
+    """Returns whether the trust region cut the step short, which ends the average."""
+    if (bold := equations.reach(course.point, step) / course.radius) > 1:
+        step, course.points, course.radius = step / bold, course.points[:0], min(1.3 * course.radius, _MOST_RADIUS)
+    course.anchor, course.point = course.point, course.point + step
+    return bold > 1
 
 
 def _joined(first: Batch, second: Batch) -> Batch:

@@ -50,6 +50,11 @@ class Gaussian:
     def degrees_of(self, effects: Floats) -> Floats:
         return times(self.curvature, effects)
 
+    def pull_of(self, residuals: Floats) -> Floats:
+        """A' residuals. Of their posterior mean, that is the posterior mean of z."""
+        system = self._system
+        return np.vstack([residuals @ system.node_root, self.by_block(residuals) @ system.block_root])
+
     def unexplained(self, residuals: Floats) -> Floats:
         """W residuals, where W = (I + H A A')^-1: what is left of them once the effects have answered."""
         return residuals - self.degrees_of(self.solve(residuals)[1])

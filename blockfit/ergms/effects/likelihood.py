@@ -39,11 +39,13 @@ from blockfit.rng import derive_seed
 from blockfit.threads import parallel_map
 
 MOST_COEFFICIENTS = 150
-# Langevin steps leave a bias in proportion to their length, so they are long only while the estimate is on the move.
-_FINE_STEP, _COARSE_STEP = 0.05, 0.25
+# Langevin steps leave a bias that grows with their length, so they are long only while the estimate is on the move.
+_LEAST_STEP, _MOST_FINE_STEP, _COARSE_STEP = 0.03, 0.15, 0.25
+_FINE_STEP = 4.3  # for one effect, and a tolerance of a whole standard error
 _CATCH_UP = 8  # steps that add up to this much leave no lag, so a long batch needs no coarse ones
+_EFFECTS_TIME = 0.45  # their autocorrelation time, in steps of 1, as far as the scores feel it
 _SMALL_BLOCK = 20  # the bias is greatest in a block's total, which in a small block is much of what there is
-_MOST_RIDGES, _MOST_SECANTS, _SECANT_SWEEPS = 2, 6, 100
+_MOST_SECANTS, _SECANT_SWEEPS = 6, 100
 _LEAST_VARIANCE = 0.03  # nearer to its bound, a variance has no room for a secant
 _RIDGE = 0.03  # the coefficients' offsets are much alike, and noise must not set one against another
 _VARIANCES_LENIENCY = 2.0  # their scores are the noisiest by far, and they are seldom the point of a fit
@@ -61,9 +63,7 @@ class MixedLikelihood(ChainEquations):
         self, starts: list[Start], structure: Structure, tolerance: float, seed: int, progress: Progress
     ) -> None:
         super().__init__(starts, progress)
-        self.structure, self._seed = structure, seed
-        fineness = np.clip(structure.n_rows / structure.n_blocks / _SMALL_BLOCK, 0.4, 1)
-        self._step = min(_FINE_STEP, tolerance / 2) * fineness
+        self.structure, self._tolerance, self._seed, self._hurried = structure, tolerance, seed, False
         parts = [self.tapered, *(start.local for start in starts[1:])]
         self.posterior = Posterior(structure, parts, [start.guess.values for start in starts], progress)
         self.free = np.append(self.free, np.ones(len(structure.directions), bool))
@@ -85,7 +85,6 @@ class MixedLikelihood(ChainEquations):
         self.least_size = max(
             12, 2 * self.width // self._n_clusters, min(40_000 // int(self.posterior.observed.sum()), 30)
         )
-        self.leniency = np.where(np.arange(len(self.free)) < self.width, 1, _VARIANCES_LENIENCY)
         self.most_size = max(_MOST_RECORDED // (self._n_clusters * self.width), self.least_size)
 
     def first_point(self) -> Floats:
@@ -111,7 +110,7 @@ class MixedLikelihood(ChainEquations):
         left = shifts - gaussian.curvature @ offsetting
         moved = point - self.point if len(self.point) else 0 * point
         bold = self.reach(point - moved, moved) - 0.1 if len(self.point) else 1
-        step = np.clip(min(bold, _CATCH_UP / size), self._step, _COARSE_STEP)
+        step = np.clip(1 if self._hurried else min(bold, _CATCH_UP / size), self._fine_step(gaussian), _COARSE_STEP)
         shift = -shifts @ (self._mixing @ (moved * slopes)[: self.width])
         sweeps = self.posterior.sweeps(gaussian, burn_in + size, step, shift)
         observed = [
@@ -149,7 +148,8 @@ class MixedLikelihood(ChainEquations):
         moments["effects"], moments["effect_variances"] = gaussian.posterior(moments.pop("unexplained"))
         of_coefficients = -found["totals"].mean(axis=1) - found["controls"] @ self._mixing
         scores = np.hstack([of_coefficients, found["variance_scores"] - constant.sum(axis=0)])
-        return Batch(scores[None] * slopes, moments, longest_time(differences.sum(axis=0)[None, :, self.spans[0]]))
+        time = max(longest_time(differences[..., self.spans[0]]), _EFFECTS_TIME / step)
+        return Batch(scores[None] * slopes, moments, time)
 
     def slope(self, point: Floats, moments: NamedArrays, size: float) -> Slope:
         width, simulated = self.width, moments["squares"].sum(axis=0)
@@ -177,6 +177,7 @@ class MixedLikelihood(ChainEquations):
         return self.slope_of(point, joint)
 
     def target(self, point: Floats, score: Floats, slope: Slope) -> Floats:
+        slope = slope._replace(covariance=slope.gain)  # not the yardstick
         target = nearest_possible(self.structure, super().target(point, score, slope), slope.covariance)
         target[self.decays] = target[self.decays].clip(0)
         return target
@@ -185,11 +186,8 @@ class MixedLikelihood(ChainEquations):
         """Dependence and the effects' variances explain much the same thing, so that the information which tells them
         apart is a small difference of rough parts. Measure it along each such ridge, and again where it was far off."""
         slope, structure = self.slope(point, average.moments, average.size), self.structure
-        dependent = np.flatnonzero(self.local.dependent & slope.free[self.spans[0]])
         own = structure.packed(np.diag(~structure.is_between), np.zeros(len(structure.block_names)))
-        columns = list(self.width + np.flatnonzero(own * point[self.width :] > _LEAST_VARIANCE)[:1])
-        if not len(self._secants):  # later on, it is the variance's information that has changed
-            columns += list(dependent[-_MOST_RIDGES:])
+        columns = list(self.width + np.flatnonzero(own * point[self.width :] > _LEAST_VARIANCE))
         for column in takewhile(lambda _: len(self._secants) < _MOST_SECANTS, columns):
             with suppress(DegeneracyError):
                 step, fall = secant = self._secant(point, slope, column, average.time)
@@ -200,20 +198,29 @@ class MixedLikelihood(ChainEquations):
                     columns.append(column)
 
     def _secant(self, point: Floats, slope: Slope, column: int, time: float) -> tuple[Floats, Floats]:
-        """A step along the ridge that the coordinate lies on, and the fall in the score that it causes."""
-        saved, usual_step, scores = self.state(), self._step, []
-        ridge = slope.covariance[column] / slope.covariance[column, column] ** 0.5
+        """A step along the variance's ridge, and the fall in the score that it causes."""
+        saved, scores = self.state(), []
+        ridge = self._ridge(slope, column)
         length = np.clip(0.4 / self.reach(point, ridge), 2, 12)
         ends = [self.target(point + sign * length * ridge, 0 * point, slope) for sign in (1, -1)]
         try:
-            self._step = 2 * usual_step
+            self._hurried = True  # both ends have the same bias
             for end in ends:
                 size = max(int(_SECANT_SWEEPS * time / length**2), self.least_size)
-                scores.append(self.sample(end, size, int(2 * time)).score)
+                scores.append(self.sample(end, size, int(max(2 * time, 2 / _COARSE_STEP))).score)
                 self.resume(saved | {"n_runs": np.array(self.n_runs)})
         finally:
-            self._step = usual_step
+            self._hurried = False
         return ends[0] - ends[1], scores[1] - scores[0]
+
+    def _ridge(self, slope: Slope, column: int) -> Floats:
+        """One standard error of the way on which the variance trades off against its likest dependent term."""
+        errors = np.sqrt(np.diag(slope.covariance)).clip(1e-150)
+        ridge = slope.covariance[column] / errors[column]
+        if len(dependent := np.flatnonzero(self.local.dependent & slope.free[self.spans[0]])):
+            other = dependent[np.abs(ridge / errors)[dependent].argmax()]
+            ridge = ridge + np.sign(ridge[other]) * slope.covariance[other] / errors[other]
+        return ridge / (ridge @ inverse(slope.covariance, slope.free) @ ridge) ** 0.5
 
     def reach(self, point: Floats, step: Floats) -> float:
         before, after = (np.hstack(self.structure.roots(each[self.width :])) for each in (point, point + step))
@@ -231,15 +238,25 @@ class MixedLikelihood(ChainEquations):
 
     def draws(self, point: Floats, spacing: int) -> list[Ints]:
         if spacing:
-            for _ in self.posterior.sweeps(self._start(point), spacing, self._step):
+            gaussian = self._start(point)
+            for _ in self.posterior.sweeps(gaussian, spacing, self._fine_step(gaussian)):
                 pass
             self.posterior.keep()
         return [self.posterior.network(chain) for chain in range(2)]
 
+    def yardstick(self, point: Floats, slope: Slope, moments: NamedArrays) -> Floats:
+        """The errors that will be reported, which on real networks are several times Fisher's."""
+        covariance = self._widened(Errors.normal(slope.covariance, ""), point, moments).covariance.copy()
+        covariance[self.width :, self.width :] *= _VARIANCES_LENIENCY**2
+        return covariance
+
     def widened(self, errors: Errors, root: Root) -> Errors:
-        moments, parameters, span = root.average.moments, self.local.parameters, self.spans[0]
+        return self._widened(errors, root.estimate, root.average.moments)
+
+    def _widened(self, errors: Errors, point: Floats, moments: NamedArrays) -> Errors:
+        parameters, span = self.local.parameters, self.spans[0]
         if self._n_clusters == len(self._homes) + (np.bincount(self.structure.blocks) < 2).sum() > 1:
-            rows, columns, slopes = self._homes[:, None], parameters.columns, self.slopes(root.estimate)[: self.width]
+            rows, columns, slopes = self._homes[:, None], parameters.columns, self.slopes(point)[: self.width]
             scores = (moments["gaps"] - moments["controls"] @ self._mixing) * slopes
             hessians = self._information(moments["squares"], moments["priors"]) * np.outer(slopes, slopes)
             by_statistic = scores[rows, columns], hessians[rows[:, None], columns[:, :, None], columns[:, None]]
@@ -247,9 +264,7 @@ class MixedLikelihood(ChainEquations):
         shares = np.bincount(self.structure.blocks, minlength=self.structure.n_blocks) / self.structure.n_rows
         places = np.arange(self.structure.n_of_nodes)
         hessians = shares[:, None, None] * moments["variance_information"][np.ix_(places, places)]
-        by_block = Jackknife.of(
-            moments["variance_scores"][:, places], hessians, self.width + places, len(root.estimate)
-        )
+        by_block = Jackknife.of(moments["variance_scores"][:, places], hessians, self.width + places, len(point))
         return by_block.widen(errors)
 
     def state(self) -> NamedArrays:
@@ -265,6 +280,12 @@ class MixedLikelihood(ChainEquations):
     def _start(self, point: Floats) -> Gaussian:
         values, seed = [point[span] for span in self.spans], derive_seed(self._seed, "effects", self.next_run())
         return self.posterior.start(values, point[self.width :], self.taper_share, seed)
+
+    def _fine_step(self, gaussian: Gaussian) -> float:
+        """In standard errors the bias grows with the root of the number of effects that the data speak to."""
+        n_effects = gaussian.curvature[..., 0].size - np.trace(gaussian.leftover, axis1=1, axis2=2).sum()
+        step = np.clip(_FINE_STEP * self._tolerance**0.5 / (n_effects + 1) ** (1 / 3), _LEAST_STEP, _MOST_FINE_STEP)
+        return step * np.clip(self.structure.n_rows / self.structure.n_blocks / _SMALL_BLOCK, 0.4, 1)
 
     def _gather(self, part: int, homes: Ints) -> sparse.csr_array:
         """From a part's statistics by block, to the coefficients' statistics by cluster."""

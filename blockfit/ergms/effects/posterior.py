@@ -1,9 +1,8 @@
 """Draws of the effects from their posterior, and of networks given them, by Langevin steps.
 
 The gradient for an effect is its observed degree, less its degree in a pair of chains, less the prior's pull. After
-each sweep of the chains the effects take a short step along it, scaled by the Gaussian stand-in, with noise. The chains
-lag behind the effects, and their own noise adds to the step's. The noise is set to allow for both, so that the degrees'
-variance is right to first order in the step. The difference of the pair shows how long the lag is.
+each sweep of the chains the effects take a short step along it, scaled by the Gaussian stand-in, with noise. The
+difference of the pair shows how long the chains lag behind.
 """
 
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from blockfit.ergms.effects.langevin import Langevin
 from blockfit.arrays import Floats, Ints, NamedArrays
 from blockfit.ergms.effects.gaussian import Gaussian, outer_sums, times
 from blockfit.ergms.effects.structure import Structure
@@ -43,11 +43,13 @@ class Sweep(NamedTuple):
 @dataclass(frozen=True)
 class _Tuning:
     """A row's degrees have the means `degrees`, variances greater by its block's `inflation`, the `correlation`, and
-    its block's `persistence`. `stretches` scale the sweeps of all parts' blocks, end to end."""
+    its block's `persistence`. `stretches` scale the sweeps of all parts' blocks, end to end. `whitened` is taken about
+    its posterior mean, which follows from the mean `residuals` at any variances."""
 
     whitened: Floats
     effects: Floats
     lag: Floats
+    residuals: Floats
     degrees: Floats
     inflation: Floats
     correlation: Floats
@@ -81,6 +83,7 @@ class Posterior:
             whitened=np.vstack([nothing, 0 * by_block]),
             effects=nothing,
             lag=nothing,
+            residuals=nothing,
             degrees=0.8 * self.observed + 0.2 * self.observed.mean(axis=0).clip(max=2),
             inflation=by_block,
             correlation=np.eye(structure.width),
@@ -107,13 +110,16 @@ class Posterior:
         """A `step` is a share of the way to the stand-in's mean. `shift` first moves the effects as more ties would."""
         structure, tuning, blocks = self.structure, self.tuning, self.structure.blocks
         # Where variances have changed, this keeps the effects that the data fix, and rescales the others.
-        held = gaussian.degrees_of(tuning.effects)
+        held = gaussian.degrees_of(tuning.effects) + tuning.residuals
         whitened, effects = gaussian.solve(held if shift is None else held + shift, tuning.whitened)
-        lagged, persistence = effects + tuning.lag, tuning.persistence[blocks]
-        time = (1 + tuning.persistence) / (1 - tuning.persistence)
-        data_noise = np.sqrt(2 / step - 1.5 / time)[blocks]
-        prior_noise = np.sqrt(2 / step - 1 + 1.5 * (time - 1 / time).mean(axis=1, keepdims=True))
-        prior_noise = np.vstack([prior_noise[blocks], prior_noise])
+        lagged, persistence, langevin = effects + tuning.lag, tuning.persistence[blocks], Langevin(step)
+        needed, given = langevin.noise(tuning.persistence.mean(axis=1, keepdims=True))
+        data_noise, prior_noise = (
+            np.sqrt((needed - given).clip(0))[blocks],
+            np.sqrt(np.vstack([needed[blocks], needed])),
+        )
+        velocity = np.vstack(gaussian.solve(*self._noise(langevin.speed, langevin.speed)))
+        lagged_sums = np.zeros(effects.shape)
         watch = _Watch(structure, tuning.degrees)
         stretches = np.split(tuning.stretches, np.cumsum(list(map(len, self._lengths))))
         spacings = [
@@ -125,13 +131,16 @@ class Posterior:
             residuals, lagged = self.observed - mean, effects + persistence * (lagged - effects)
             watch.add(mean, differences)
             yield Sweep(records, residuals, differences, whitened, effects, lagged)
-            noise = data_noise * times(self._curvature_root, self._random.standard_normal(residuals.shape))
-            pull = prior_noise * self._random.standard_normal(whitened.shape) - whitened
             # A node whose ties have shot up must not be thrown as far the other way.
             bounded = np.maximum(residuals, -(5 + 3 * tuning.degrees) / step**0.5)
-            move, its_effects = gaussian.solve(bounded + noise, pull)
-            whitened, effects = whitened + step * move, effects + step * its_effects
-        self._next = self._tuned(replace(tuning, whitened=whitened, effects=effects, lag=lagged - effects), watch)
+            (noise, pull), not_yet_felt = self._noise(data_noise, prior_noise), gaussian.degrees_of(effects - lagged)
+            direction = np.vstack(gaussian.solve(bounded - not_yet_felt + noise, pull - whitened))
+            velocity += langevin.friction * (direction - velocity)
+            whitened, effects = whitened + step * velocity[: len(whitened)], effects + step * velocity[len(whitened) :]
+            lagged_sums += lagged
+        residuals = gaussian.unexplained(self.observed + (gaussian.degrees_of(lagged_sums) - watch.degrees) / count)
+        ends = {"whitened": whitened - gaussian.pull_of(residuals), "effects": effects, "lag": lagged - effects}
+        self._next = self._tuned(replace(tuning, **ends, residuals=residuals), watch)
 
     def keep(self) -> None:
         self.tuning, self.ties = self._next, [team.chains.ties for team in self.teams]
@@ -161,6 +170,11 @@ class Posterior:
     def resume(self, state: NamedArrays) -> None:
         self.tuning, ties = _Tuning(*(state[field.name] for field in fields(_Tuning))), iter(unpack_graphs(state))
         self.ties = [[next(ties) for _ in team] for team in self.ties]
+
+    def _noise(self, of_data: Floats | float, of_prior: Floats | float) -> tuple[Floats, Floats]:
+        """Random residuals and pulls. At the scales 1, they solve to a draw from the stand-in."""
+        residuals, pull = (self._random.standard_normal(each.shape) for each in (self.observed, self.tuning.whitened))
+        return of_data * times(self._curvature_root, residuals), of_prior * pull
 
     def _sweep(self, effects: Floats, spacings: list[Ints]) -> tuple[list[Floats], list[Floats]]:
         by_node = self.structure.by_node(effects)
