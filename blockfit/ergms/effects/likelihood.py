@@ -10,9 +10,7 @@ minimum over c, so a rough c gives it well.
 """
 
 from collections import defaultdict
-from contextlib import suppress
 from functools import partial
-from itertools import takewhile
 
 import numpy as np
 from scipy import linalg, sparse
@@ -45,7 +43,7 @@ _FINE_STEP = 4.3  # for one effect, and a tolerance of a whole standard error
 _CATCH_UP = 8  # steps that add up to this much leave no lag, so a long batch needs no coarse ones
 _EFFECTS_TIME = 0.45  # their autocorrelation time, in steps of 1, as far as the scores feel it
 _SMALL_BLOCK = 20  # the bias is greatest in a block's total, which in a small block is much of what there is
-_MOST_SECANTS, _SECANT_SWEEPS = 6, 100
+_MOST_SECANTS, _SECANT_SWEEPS, _SECANT_REACH = 6, 100, 0.4
 _LEAST_VARIANCE = 0.03  # nearer to its bound, a variance has no room for a secant
 _RIDGE = 0.03  # the coefficients' offsets are much alike, and noise must not set one against another
 _VARIANCES_LENIENCY = 2.0  # their scores are the noisiest by far, and they are seldom the point of a fit
@@ -187,21 +185,22 @@ class MixedLikelihood(ChainEquations):
         apart is a small difference of rough parts. Measure it along each such ridge, and again where it was far off."""
         slope, structure = self.slope(point, average.moments, average.size), self.structure
         own = structure.packed(np.diag(~structure.is_between), np.zeros(len(structure.block_names)))
-        columns = list(self.width + np.flatnonzero(own * point[self.width :] > _LEAST_VARIANCE))
-        for column in takewhile(lambda _: len(self._secants) < _MOST_SECANTS, columns):
-            with suppress(DegeneracyError):
-                step, fall = secant = self._secant(point, slope, column, average.time)
-                expected = step @ inverse(slope.covariance, slope.free) @ step
+        for column in self.width + np.flatnonzero(own * point[self.width :] > _LEAST_VARIANCE):
+            for _ in range(min(2, _MOST_SECANTS - len(self._secants))):
+                if not (secant := self._secant(point, slope, column, average.time)):
+                    break
+                (step, fall), information = secant, inverse(slope.covariance, slope.free)
                 self._secants = np.concatenate([self._secants, [secant]])
                 slope = self.slope(point, average.moments, average.size)
-                if step @ fall < _FAR_OFF * expected:
-                    columns.append(column)
+                if step @ fall > _FAR_OFF * step @ information @ step:
+                    break
 
-    def _secant(self, point: Floats, slope: Slope, column: int, time: float) -> tuple[Floats, Floats]:
-        """A step along the variance's ridge, and the fall in the score that it causes."""
-        saved, scores = self.state(), []
-        ridge = self._ridge(slope, column)
-        length = np.clip(0.4 / self.reach(point, ridge), 2, 12)
+    def _secant(self, point: Floats, slope: Slope, column: int, time: float) -> tuple[Floats, Floats] | None:
+        """A step along the variance's ridge, and the fall in the score that it causes. None if the score is far from
+        linear within a standard error, or the model degenerate there."""
+        saved, scores, ridge = self.state(), [], self._ridge(slope, column)
+        if (length := min(_SECANT_REACH / self.reach(point, ridge), 12)) < 1:
+            return None
         ends = [self.target(point + sign * length * ridge, 0 * point, slope) for sign in (1, -1)]
         try:
             self._hurried = True  # both ends have the same bias
@@ -209,6 +208,9 @@ class MixedLikelihood(ChainEquations):
                 size = max(int(_SECANT_SWEEPS * time / length**2), self.least_size)
                 scores.append(self.sample(end, size, int(max(2 * time, 2 / _COARSE_STEP))).score)
                 self.resume(saved | {"n_runs": np.array(self.n_runs)})
+        except DegeneracyError:
+            self.resume(saved | {"n_runs": np.array(self.n_runs)})
+            return None
         finally:
             self._hurried = False
         return ends[0] - ends[1], scores[1] - scores[0]

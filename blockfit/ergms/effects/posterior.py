@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockfit.ergms.effects.langevin import Langevin
 from blockfit.arrays import Floats, Ints, NamedArrays
 from blockfit.ergms.effects.gaussian import Gaussian, outer_sums, times
+from blockfit.ergms.effects.langevin import Langevin
 from blockfit.ergms.effects.structure import Structure
 from blockfit.ergms.likelihood.ensemble import sweep_lengths, teams_of
 from blockfit.ergms.local import LocalModel

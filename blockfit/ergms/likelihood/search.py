@@ -1,7 +1,8 @@
 """The course of a maximum-likelihood fit.
 
 The chains start at the data, under a taper that keeps them there while the first steps mend a poor start. Unless it was
-asked for, the taper fades as the steps grow shorter. A fit that may choose puts it back if the plain model proves unstable.
+asked for, the taper fades as the steps grow shorter. A fit that may choose puts it back if the plain model proves
+unstable.
 """
 
 from blockfit.arrays import Floats

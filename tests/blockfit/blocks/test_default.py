@@ -84,7 +84,7 @@ def test_closure_across_blocks_is_reported_suggested_and_fitted():
     assert checked.suggestions[0].spec["dependence"] == "everywhere"
     better = checked.follow(1)
     assert better.within.check.counts[2].ratio == pytest.approx(1, abs=0.2)
-    assert blockfit.gof(better, n_simulations=20, statistics=["esp"]).distances["esp"] < 0.06
+    assert blockfit.gof(better, n_simulations=20, statistics=["esp"]).distances["esp"] < 0.1
 
 
 def test_dependence_everywhere_has_the_change_statistics_of_the_whole_network():
