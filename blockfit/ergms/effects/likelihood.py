@@ -16,6 +16,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from blockfit.arrays import Floats, Ints, NamedArrays
+from blockfit.ergms.effects.corrections import MANY_BLOCKS, are_tiny, ridge_of, with_block_scores, with_secant
 from blockfit.ergms.effects.gaussian import Gaussian, inner_sums, outer_sums
 from blockfit.ergms.effects.possible import nearest_possible
 from blockfit.ergms.effects.posterior import Posterior, Sweep
@@ -47,8 +48,9 @@ _MOST_SECANTS, _SECANT_SWEEPS, _SECANT_REACH = 6, 100, 0.4
 _LEAST_VARIANCE = 0.03  # nearer to its bound, a variance has no room for a secant
 _RIDGE = 0.03  # the coefficients' offsets are much alike, and noise must not set one against another
 _VARIANCES_LENIENCY = 2.0  # their scores are the noisiest by far, and they are seldom the point of a fit
-_LEAST_RATIO, _FAR_OFF = 0.25, 0.45  # of the information that is measured, to what was expected
+_FAR_OFF = 0.45  # of the information that is measured, to what was expected
 _MOST_RECORDED = 10_000_000
+_BY_BLOCK, _HALVES = ("gaps", "controls", "variance_scores"), ".halves"  # their first half less their second
 
 
 class MixedLikelihood(ChainEquations):
@@ -72,6 +74,8 @@ class MixedLikelihood(ChainEquations):
         of_blocks = np.arange(structure.n_blocks) * (not spans_blocks)
         self._clusters = np.concatenate([of_blocks[structure.blocks], of_blocks])  # by row, of nodes and then of blocks
         self._n_clusters = int(of_blocks.max()) + 1
+        are_alike = not (spans_blocks or parts[0].parameters.specific.any()) and len(blocks) >= MANY_BLOCKS
+        self._blocks_show_information = are_alike and are_tiny(np.bincount(structure.blocks))
         self._homes = self._clusters[structure.holders[[block.nodes[0] for block in blocks]]]
         homes = [self._homes, *(np.zeros(len(part.blocks), int) for part in parts[1:])]
         self._gathers = [self._gather(*each) for each in zip(range(len(parts)), homes, strict=True)]
@@ -108,7 +112,7 @@ class MixedLikelihood(ChainEquations):
         left = shifts - gaussian.curvature @ offsetting
         moved = point - self.point if len(self.point) else 0 * point
         bold = self.reach(point - moved, moved) - 0.1 if len(self.point) else 1
-        step = np.clip(1 if self._hurried else min(bold, _CATCH_UP / size), self._fine_step(gaussian), _COARSE_STEP)
+        step = self._step(gaussian, 1 if self._hurried else min(bold, _CATCH_UP / size))
         shift = -shifts @ (self._mixing @ (moved * slopes)[: self.width])
         sweeps = self.posterior.sweeps(gaussian, burn_in + size, step, shift)
         observed = [
@@ -122,6 +126,8 @@ class MixedLikelihood(ChainEquations):
                 kept, added = self._measured(sweep, gaussian, observed, whitened, offsetting)
                 for name, value in kept.items():
                     series[name].append(value)
+                half = np.sign(burn_in + (size - 1) / 2 - number)
+                added |= {name + _HALVES: half * added[name] for name in _BY_BLOCK}
                 sums = {name: sums.get(name, 0) + value for name, value in added.items()}
         found = {name: np.array(values) for name, values in series.items()}
         records = found["records"].transpose(1, 2, 0, 3)
@@ -170,8 +176,13 @@ class MixedLikelihood(ChainEquations):
             @ definite(information * np.outer(*[self.free[:width]] * 2), by_means * self.free[:width, None], gaussian)
             @ skew
         )
+        if self._blocks_show_information:
+            of_variances = ~self.structure.directions[:, self.structure.is_between].any(axis=(1, 2))
+            within = np.append(np.arange(width) < self.spans[0].stop, of_variances) & self.free
+            by_block = (self._block_scores(moments, half) for half in ("", _HALVES))
+            joint = with_block_scores(joint, np.flatnonzero(within), *by_block)
         for step, fall in self._secants:
-            joint = _corrected(joint, step * self.slopes(point), fall / self.slopes(point))
+            joint = with_secant(joint, step * self.slopes(point), fall / self.slopes(point))
         return self.slope_of(point, joint)
 
     def target(self, point: Floats, score: Floats, slope: Slope) -> Floats:
@@ -181,8 +192,9 @@ class MixedLikelihood(ChainEquations):
         return target
 
     def calibrate(self, point: Floats, average: Batch) -> None:
-        """Dependence and the effects' variances explain much the same thing, so that the information which tells them
-        apart is a small difference of rough parts. Measure it along each such ridge, and again where it was far off."""
+        """Measure the ridge of each variance within blocks, and again if it was far off."""
+        if self._blocks_show_information:
+            return
         slope, structure = self.slope(point, average.moments, average.size), self.structure
         own = structure.packed(np.diag(~structure.is_between), np.zeros(len(structure.block_names)))
         for column in self.width + np.flatnonzero(own * point[self.width :] > _LEAST_VARIANCE):
@@ -198,7 +210,8 @@ class MixedLikelihood(ChainEquations):
     def _secant(self, point: Floats, slope: Slope, column: int, time: float) -> tuple[Floats, Floats] | None:
         """A step along the variance's ridge, and the fall in the score that it causes. None if the score is far from
         linear within a standard error, or the model degenerate there."""
-        saved, scores, ridge = self.state(), [], self._ridge(slope, column)
+        saved, scores = self.state(), []
+        ridge = ridge_of(slope, column, np.flatnonzero(self.local.dependent & slope.free[self.spans[0]]))
         if (length := min(_SECANT_REACH / self.reach(point, ridge), 12)) < 1:
             return None
         ends = [self.target(point + sign * length * ridge, 0 * point, slope) for sign in (1, -1)]
@@ -214,15 +227,6 @@ class MixedLikelihood(ChainEquations):
         finally:
             self._hurried = False
         return ends[0] - ends[1], scores[1] - scores[0]
-
-    def _ridge(self, slope: Slope, column: int) -> Floats:
-        """One standard error of the way on which the variance trades off against its likest dependent term."""
-        errors = np.sqrt(np.diag(slope.covariance)).clip(1e-150)
-        ridge = slope.covariance[column] / errors[column]
-        if len(dependent := np.flatnonzero(self.local.dependent & slope.free[self.spans[0]])):
-            other = dependent[np.abs(ridge / errors)[dependent].argmax()]
-            ridge = ridge + np.sign(ridge[other]) * slope.covariance[other] / errors[other]
-        return ridge / (ridge @ inverse(slope.covariance, slope.free) @ ridge) ** 0.5
 
     def reach(self, point: Floats, step: Floats) -> float:
         before, after = (np.hstack(self.structure.roots(each[self.width :])) for each in (point, point + step))
@@ -241,7 +245,7 @@ class MixedLikelihood(ChainEquations):
     def draws(self, point: Floats, spacing: int) -> list[Ints]:
         if spacing:
             gaussian = self._start(point)
-            for _ in self.posterior.sweeps(gaussian, spacing, self._fine_step(gaussian)):
+            for _ in self.posterior.sweeps(gaussian, spacing, self._step(gaussian)):
                 pass
             self.posterior.keep()
         return [self.posterior.network(chain) for chain in range(2)]
@@ -283,11 +287,13 @@ class MixedLikelihood(ChainEquations):
         values, seed = [point[span] for span in self.spans], derive_seed(self._seed, "effects", self.next_run())
         return self.posterior.start(values, point[self.width :], self.taper_share, seed)
 
-    def _fine_step(self, gaussian: Gaussian) -> float:
+    def _step(self, gaussian: Gaussian, haste: float = 0) -> float:
         """In standard errors the bias grows with the root of the number of effects that the data speak to."""
         n_effects = gaussian.curvature[..., 0].size - np.trace(gaussian.leftover, axis1=1, axis2=2).sum()
-        step = np.clip(_FINE_STEP * self._tolerance**0.5 / (n_effects + 1) ** (1 / 3), _LEAST_STEP, _MOST_FINE_STEP)
-        return step * np.clip(self.structure.n_rows / self.structure.n_blocks / _SMALL_BLOCK, 0.4, 1)
+        fine = np.clip(_FINE_STEP * self._tolerance**0.5 / (n_effects + 1) ** (1 / 3), _LEAST_STEP, _MOST_FINE_STEP)
+        return np.clip(haste, fine, _COARSE_STEP) * np.clip(
+            self.structure.n_rows / self.structure.n_blocks / _SMALL_BLOCK, 0.4, 1
+        )
 
     def _gather(self, part: int, homes: Ints) -> sparse.csr_array:
         """From a part's statistics by block, to the coefficients' statistics by cluster."""
@@ -371,6 +377,10 @@ class MixedLikelihood(ChainEquations):
         }
         return kept, added
 
+    def _block_scores(self, moments: NamedArrays, suffix: str = "") -> Floats:
+        gaps, controls, of_variances = (moments[name + suffix] for name in _BY_BLOCK)
+        return np.hstack([gaps - controls @ self._mixing, of_variances])
+
     def _information(self, squares: Floats, prior: Floats) -> Floats:
         combination = np.vstack([np.eye(self.width), np.eye(self.width) - self._mixing])
         return combination.T @ squares @ combination + self._mixing.T @ prior @ self._mixing
@@ -391,15 +401,6 @@ class MixedLikelihood(ChainEquations):
 
     def _effective_clusters(self, moments: NamedArrays) -> Floats:
         return effective_blocks(np.diagonal(moments["squares"], axis1=1, axis2=2)[:, self.spans[0]])
-
-
-def _corrected(information: Floats, step: Floats, fall: Floats) -> Floats:
-    """The BFGS update, with Powell's damping so that noise cannot take all the information away."""
-    expected = information @ step
-    ratio = (step @ fall) / (step @ expected)
-    if ratio < _LEAST_RATIO:
-        fall = expected + (1 - _LEAST_RATIO) / (1 - ratio) * (fall - expected)
-    return information - np.outer(expected, expected) / (step @ expected) + np.outer(fall, fall) / (step @ fall)
 
 
 def _solved(gaussian: Gaussian, shifts: Floats) -> tuple[Floats, Floats]:
