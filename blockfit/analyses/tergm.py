@@ -30,7 +30,8 @@ class TergmSpec(TemporalSpec, FitOptions, BlocksSpec):
 
     kind: Literal["tergm"]
     formula: str = Field(examples=["Form(~edges + mutual) + Persist(~edges)", "edges + mutual + stability + delrecip"])
-    """`Form(~terms) + Persist(~terms)`; or plain terms, with `stability` and `delrecip`, for an unseparated model."""
+    """`Form(~terms) + Persist(~terms)`, or with `Diss` for `Persist`. For an unseparated model: `Cross(~terms)` or
+    plain terms, with `Change(~terms)`, `stability` or `delrecip`."""
     method: Literal["mle", "mple"] = "mle"
     """Conditional maximum likelihood, or pseudolikelihood."""
     missing: Literal["refuse", "never_match", "level"] = "refuse"
@@ -96,8 +97,7 @@ def run(spec: TergmSpec, inputs: Inputs, progress: Progress) -> Outcome[TergmRes
     values = (tables["parameters"].filter(part=part)["value"].to_numpy(writable=True) for part in ("within", "between"))
     dynamics = Tergm(transitions, blocks, next(values), next(values), found.within.summary.taper, tables)
 
-    of_terms = [text for model in transitions.parts.values() for text in model.warnings]
-    warnings = panel.warnings + of_terms + (clustering.warnings if clustering else []) + whole.warnings
+    warnings = panel.warnings + transitions.warnings + (clustering.warnings if clustering else []) + whole.warnings
     result = TergmResult(
         **dict(found.within.summary),
         between=found.between.summary if found.between else None,

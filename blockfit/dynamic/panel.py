@@ -105,7 +105,7 @@ class Panel:
 
     def checked(self, formula: Expression) -> Expression:
         """Refuses a formula that would explain change by what was measured after it."""
-        for name in (word for word in _words(formula) if word in self.later):
+        for name in (word for word in words_in(formula) if word in self.later):
             raise InputError(
                 f"'{name}' belongs to a later wave, so it cannot explain the change from wave {self.labels[0]} on. "
                 f"Write '{self.later[name]}', which is its value at the start of each period; or, if its ending names "
@@ -119,12 +119,14 @@ class Panel:
         return replace(self, labels=self.labels[:-1], waves=self.waves[:-1], present=self.present[:-1], spans=None)
 
 
-def _words(formula: Expression) -> Iterator[str]:
+def words_in(formula: Expression) -> Iterator[str]:
+    """Its names, texts and terms."""
     if isinstance(formula, Call):
+        yield formula.name
         parts = *formula.arguments, *dict(formula.keywords).values()
-        yield from (word for part in parts for word in _words(part))
+        yield from (word for part in parts for word in words_in(part))
     elif isinstance(formula, Operation):
-        yield from (word for part in formula.operands for word in _words(part))
+        yield from (word for part in formula.operands for word in words_in(part))
     elif isinstance(formula, str | Name):
         yield str(formula)
 
@@ -159,9 +161,27 @@ def _simple_waves(
         wave = gaps_at(with_records(network, keep), label)
         simplified |= wave.records is not None
         waves.append(replace(wave, attributes=attributes_at(network, label), records=None))
-    # No period starts at the last wave, so an attribute need not have a column for it.
+    return _by_stems(waves, labels), [
+        "Each wave is a simple graph: loops, repeated ties and weights are left out."
+    ] * simplified
+
+
+def _by_stems(waves: list[Network], labels: list[str]) -> list[Network]:
+    """With each changing covariate of pairs under its stem. No period starts at the last wave, so where that has no
+    column for a covariate or an attribute, it keeps the one before."""
     waves[-1] = replace(waves[-1], attributes=waves[-2].attributes | waves[-1].attributes)
-    return waves, ["Each wave is a simple graph: loops, repeated ties and weights are left out."] * simplified
+    if (pairs := waves[0].pairs) is not None:
+        ending = f"_{labels[0]}"
+        stems = [name.removesuffix(ending) for name in pairs.columns if name.endswith(ending)]
+        stems = [
+            stem
+            for stem in stems
+            if stem not in ("source", "target") and all(f"{stem}_{label}" in pairs for label in labels[:-1])
+        ]
+        for number, label in enumerate(labels):
+            pairs = pairs.with_columns(**{stem: f"{stem}_{label}" for stem in stems if f"{stem}_{label}" in pairs})
+            waves[number] = replace(waves[number], pairs=pairs)
+    return waves
 
 
 def _by_wave(network: Network, options: PanelOptions) -> Panel:

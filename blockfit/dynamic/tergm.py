@@ -10,7 +10,8 @@ import polars as pl
 from blockfit.arrays import Floats, Ints
 from blockfit.blocks.between import BETWEEN, PREFIX, between_model, fit_between
 from blockfit.dynamic.forecast import Dynamics, Run
-from blockfit.dynamic.transitions import FORM, Side, Transitions
+from blockfit.dynamic.operators import CHANGE, FORM, PERSIST
+from blockfit.dynamic.transitions import Side, Transitions, differing
 from blockfit.ergms.effects.report import stored_effects
 from blockfit.ergms.effects.structure import Structure
 from blockfit.ergms.estimation import fit_as_written
@@ -145,7 +146,9 @@ class Tergm(Dynamics):
             seed = derive_seed(run.seed, part)
             draws = model.draw(run.count, lambda ties, _: {"ties": ties}, run.options, seed, Quiet(run.progress))
             of_part = [draw["ties"] for draw in draws.results]
-            drawn.append([each[~among(each, held)] for each in of_part] if part == FORM else of_part)
+            if part == FORM:
+                of_part = [each[~among(each, held)] for each in of_part]
+            drawn.append([differing(each, held) for each in of_part] if part == CHANGE else of_part)
         return [side.nodes[np.concatenate(parts)].astype(np.int32) for parts in zip(*drawn, strict=True)]
 
     def predictor(self, progress: Progress) -> Predictor:
@@ -165,8 +168,9 @@ class Tergm(Dynamics):
             chances, tied = np.zeros(len(sources)), self.panel.waves[last].holds(sources, targets)
             for of_draw in predictors:
                 for part, predictor in of_draw.items():
-                    free = tied != (part == FORM) if part else np.ones(len(tied), bool)
-                    chances[free] += predictor(places[sources[free]], places[targets[free]])
+                    free = tied != (part == FORM) if part in (FORM, PERSIST) else np.ones(len(tied), bool)
+                    own = predictor(places[sources[free]], places[targets[free]])
+                    chances[free] += np.where(tied, 1 - own, own) if part == CHANGE else own
             return chances / len(predictors)
 
         return predict

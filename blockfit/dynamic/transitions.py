@@ -1,7 +1,8 @@
 """A temporal ERGM as ordinary ones: given a wave, each part is an ERGM with some pairs held fixed.
 
 `Form` is an ERGM on the union of two waves, in which the earlier ties are held. `Persist` is one on their intersection,
-in which only those ties can be. An unseparated model is one on the later wave, and sees the earlier through its terms.
+in which only those ties can be. `Change` is one on the pairs that differ. An unseparated model is one on the later
+wave, and sees the earlier through its terms.
 Transitions are independent given their start, so they stand side by side in one network, as blocks do.
 """
 
@@ -12,18 +13,18 @@ import numpy as np
 import polars as pl
 
 from blockfit.arrays import Ints
-from blockfit.dynamic.panel import Panel
-from blockfit.ergms.model import Missing, Model, build_model
+from blockfit.dynamic.operators import CHANGE, CROSS, FORM, PERSIST, UNSEPARATED, build_parts, is_separable, split
+from blockfit.dynamic.panel import Panel, words_in
+from blockfit.ergms.model import Missing, Model
 from blockfit.ergms.space import SampleSpace
 from blockfit.ergms.terms.covariates import KEPT_TWICE, NEXT_WAVE, RETURNED
-from blockfit.errors import InputError
-from blockfit.formula import Call, Expression, Name, Operation, parse
+from blockfit.formula import parse
 from blockfit.network.levels import Levels
 from blockfit.network.network import Network, simple_ties
 from blockfit.network.pair_sets import PairSet
 from blockfit.network.pairs import among
 
-FORM, PERSIST, UNSEPARATED = "Form", "Persist", ""
+_MEMORIES = {"stability", "delrecip", "memory"}  # the terms that see the earlier wave
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,10 @@ class Side:
         return np.concatenate([self.places[wave][pairs] for wave, pairs in ties.items()])
 
 
+def differing(ties: Ints, others: Ints) -> Ints:
+    return np.concatenate([ties[~among(ties, others)], others[~among(others, ties)]])
+
+
 class Transitions:
     """`parts` holds each part's model on all waves' nodes, without ties. A wave brings the nodes that stay after it."""
 
@@ -45,15 +50,22 @@ class Transitions:
         self.panel = panel
         self._members = [np.flatnonzero(panel.staying(wave)) for wave in range(len(panel))]
         self._starts = np.cumsum([0, *map(len, self._members)])
-        parts = _split(parse(formula))
-        self._sees_last_wave = UNSEPARATED in parts
+        self._terms = split(panel.checked(parse(formula)))
         every = list(range(len(panel)))
         nodes = self._network(self.side(every), np.empty((0, 2), np.int32), np.empty((0, 2), np.int32))
-        nodes = replace(nodes, attributes=self._attributes)
-        self.parts: dict[str, Model] = {}
-        for part, terms in parts.items():
-            model = build_model(nodes, terms, missing)
-            self.parts[part] = replace(model, statistics=model.statistics.renamed(f"{part}~".__add__ if part else str))
+        self.parts = build_parts(self._terms, replace(nodes, attributes=self._attributes), missing)
+
+    @property
+    def warnings(self) -> list[str]:
+        warnings = [text for model in self.parts.values() for text in model.warnings]
+        if all(
+            operator in (CROSS, UNSEPARATED) and _MEMORIES.isdisjoint(words_in(own)) for operator, own in self._terms
+        ):
+            warnings.append(
+                "No term sees the earlier wave, so this models each later wave as if it were drawn afresh, and says "
+                "nothing of change. Add stability, or write Form(~terms) + Persist(~terms)."
+            )
+        return warnings
 
     def side(self, waves: list[int]) -> Side:
         places, cuts = {}, [0]
@@ -73,6 +85,8 @@ class Transitions:
             space, ties = space.restricted(~earlier, before), np.concatenate([before, after])
         elif part == PERSIST:
             space, ties = space.restricted(earlier, before), after[among(after, before)]
+        elif part == CHANGE:
+            ties = differing(before, after)
         rows = np.concatenate([np.arange(self._starts[wave], self._starts[wave + 1]) for wave in side.places])
         network, statistics = self._network(side, ties, before), model.statistics.among(rows)
         return replace(model, network=network, statistics=statistics, space=space)
@@ -87,7 +101,8 @@ class Transitions:
     def _attributes(self) -> dict[str, pl.Series]:
         waves = self.panel.waves
         stacked = {NEXT_WAVE: pl.Series(np.repeat(np.arange(len(waves)) + 2, np.diff(self._starts)))}
-        for name in [name for name in waves[0].attributes if all(name in wave.attributes for wave in waves)]:
+        offered = (name for name in waves[0].attributes if name not in self.panel.later)
+        for name in (name for name in offered if all(name in wave.attributes for wave in waves)):
             pieces = [
                 wave.attributes[name].gather(nodes).alias(name)
                 for wave, nodes in zip(waves, self._members, strict=True)
@@ -99,10 +114,12 @@ class Transitions:
         first, tables = self.panel.waves[0], []
         if first.pairs is not None:
             ends = first.pairs.select("source", "target").to_numpy()
-            for places in side.places.values():
-                here = first.pairs.with_columns(source=places[ends[:, 0]], target=places[ends[:, 1]])
+            for wave, places in side.places.items():
+                pairs = self.panel.waves[wave].pairs
+                assert pairs is not None
+                here = pairs.with_columns(source=places[ends[:, 0]], target=places[ends[:, 1]])
                 tables.append(here.filter((places[ends] >= 0).all(axis=1)))
-        if self._sees_last_wave:
+        if not is_separable(self._terms):
             earlier = pl.DataFrame({"source": before[:, 0], "target": before[:, 1]})
             tables.append(earlier.with_columns(pl.lit(2.0).alias(KEPT_TWICE)))
             if first.directed:
@@ -110,24 +127,3 @@ class Transitions:
         pairs = pl.concat(tables, how="diagonal").group_by("source", "target").sum() if tables else None
         sources, targets = simple_ties(ties[:, 0], ties[:, 1], first.directed)
         return Network(first.ids.gather(side.nodes), sources, targets, first.directed, pairs=pairs)
-
-
-def _split(formula: Expression) -> dict[str, Call | Operation | Name]:
-    """The terms of each part."""
-    is_sum = isinstance(formula, Operation) and set(formula.operators) == {"+"}
-    parts: dict[str, list[Expression]] = {}
-    for term in formula.operands if is_sum and isinstance(formula, Operation) else [formula]:
-        match term:
-            case Call("Form" | "Persist" as part, (Call("~", (terms,)),), ()):
-                parts.setdefault(part, []).append(terms)
-            case Call("Form" | "Persist" | "Diss" | "Cross" | "Change"):
-                raise InputError("Write Form(~terms) + Persist(~terms). R's Diss is Persist with the signs reversed.")
-            case _:
-                parts.setdefault(UNSEPARATED, []).append(term)
-    if parts.keys() not in ({FORM, PERSIST}, {UNSEPARATED}):
-        raise InputError(
-            "A temporal formula has both parts and nothing else, as in Form(~edges + mutual) + Persist(~edges); or "
-            "neither, as in edges + mutual + stability + delrecip."
-        )
-    ordered = [part for part in (FORM, PERSIST, UNSEPARATED) if part in parts]
-    return {part: Operation(tuple(parts[part]), ("+",) * max(len(parts[part]) - 1, 0)) for part in ordered}

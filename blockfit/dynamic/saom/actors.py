@@ -139,15 +139,14 @@ class Actors:
         """The listed pairs as the cohort numbers them, both ways if undirected, and a row of values for each name."""
         if not names:
             return np.empty((0, 2), np.int32), np.empty((0, 0))
-        if (table := self.panel.waves[0].pairs) is None:
+        if (table := self.panel.waves[cohort.wave].pairs) is None:
             raise InputError("X needs a table of pairs, and this network has none. Upload one as the file `pairs`.")
-        wave, known = min(cohort.wave, len(self.panel) - 2), table.drop("source", "target").columns
-        columns = [own if (own := f"{name}_{self.panel.labels[wave]}") in known else name for name in names]
-        for name in set(columns) - set(known):
+        known = table.drop("source", "target").columns
+        for name in set(names) - set(known):
             raise InputError(f"The table of pairs has no column '{name}'. {suggestion(name, known)}")
         pairs = self.numbers_in(cohort)[table.select("source", "target").to_numpy()]
         inside = (pairs >= 0).all(axis=1)
-        pairs, values = pairs[inside], np.array([table[column].to_numpy()[inside] for column in columns])
+        pairs, values = pairs[inside], np.array([table[name].to_numpy()[inside] for name in names])
         return (pairs, values) if self.directed else (np.vstack([pairs, pairs[:, ::-1]]), np.tile(values, 2))
 
     def numbers_in(self, cohort: Cohort) -> Ints:

@@ -20,7 +20,7 @@ TIES, SHAPE = 'density + recip + simX("z")', {"z": "linear + quad + avAlt"}
 @pytest.fixture(scope="module")
 def panel():
     """Ties are returned and follow z, which follows the alters' mean."""
-    return simulated_panel(80, TIES, SHAPE, [3, -2.2, 2, 2, 2, 0, -0.5, 1.5], seed=1)
+    return simulated_panel(80, TIES, SHAPE, [3, -2.2, 2, 3, 2, 0, -0.5, 1.5], seed=1)
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +47,7 @@ def test_the_fit_converges_reproduces_its_targets_and_is_the_same_on_any_threads
 
 def test_selection_and_influence_are_recovered(fit):
     assert list(by_term(fit.coefficients))[4:] == ["simX.z", "z~rate.1", "z~rate.2", "z~linear", "z~quad", "z~avAlt"]
-    gaps = column(fit.coefficients, "estimate") - [3, 3, -2.2, 2, 2, 2, 2, 0, -0.5, 1.5]
+    gaps = column(fit.coefficients, "estimate") - [3, 3, -2.2, 2, 3, 2, 2, 0, -0.5, 1.5]
     assert (abs(gaps) < 3 * column(fit.coefficients, "std_error")).all()
     assert min(test.p_value for test in [*fit.score_tests, fit.time_tests[-1]]) > 0.01
     assert [test.degrees_of_freedom for test in fit.time_tests] == [1] * 6 + [6]
@@ -70,7 +70,7 @@ def test_a_score_test_finds_an_effect_that_was_left_out_and_goodness_of_fit_its_
     tests = by_term(lacking.score_tests)
     assert tests["simX.z"].z > 3
     assert tests["z~avAlt"].z > 2
-    assert 1 < tests["simX.z"].one_step_estimate < 4
+    assert 1.5 < tests["simX.z"].one_step_estimate < 4.5
     assert (tests["(all)"].degrees_of_freedom, tests["(all)"].p_value < 1e-3) == (2, True)
     good, bad = (blockfit.gof(each, n_simulations=199, statistics=["degree"]) for each in (fit, lacking))
     assert min(good.joint_p_values.values()) > 0.01

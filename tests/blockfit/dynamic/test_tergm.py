@@ -23,10 +23,45 @@ from tests.blockfit.ergms.test_sampler import chi_square_p
 GWESP = 'gwesp(0.7, fixed=TRUE, type="OTP")'
 SEPARABLE, UNSEPARATED = f"Form(~edges + {GWESP}) + Persist(~edges + twopath)", "edges + mutual + stability + delrecip"
 DYADIC = "Form(~edges + mutual) + Persist(~edges + mutual)"
+NETWORKS = {"Form": np.bitwise_or, "Persist": np.bitwise_and, "Change": np.bitwise_xor, "Cross": lambda _, b: b}
+MIXED = {
+    f"Form(~edges + {GWESP}) + Diss(~edges + twopath)": ["Form edges", f"Form {GWESP}", "Diss edges", "Diss twopath"],
+    "Cross(~edges + twopath) + Change(~edges) + Diss(~mutual)": [
+        "Cross edges",
+        "Cross twopath",
+        "Change edges",
+        "Diss mutual",
+    ],
+    "Form(~edges) + Persist(~edges + twopath) + Cross(~mutual)": [
+        "Form edges",
+        "Persist edges",
+        "Persist twopath",
+        "Cross mutual",
+    ],
+    "Change(~mutual + twopath) + Form(~edges) + Diss(~edges)": [
+        "Change mutual",
+        "Change twopath",
+        "Form edges",
+        "Diss edges",
+    ],
+    "Change(~edges + mutual + twopath) + Cross(~edges)": [
+        "Change edges",
+        "Change mutual",
+        "Change twopath",
+        "Cross edges",
+    ],
+}
 
 
 def statistics_of(network, formula):
     """Of a transition, straight from the definitions."""
+    if formula in MIXED:
+        pairs = [each.split(" ", 1) for each in MIXED[formula]]
+        terms = [
+            (name == "Diss", NETWORKS.get(name, np.bitwise_and), dense.statistics_of(network, [term]))
+            for name, term in pairs
+        ]
+        return lambda a, b: np.concatenate([(-1) ** is_reversed * count(of(a, b)) for is_reversed, of, count in terms])
     if formula == UNSEPARATED:
         own, off = dense.statistics_of(network, ["edges", "mutual"]), ~np.eye(network.n_nodes, dtype=bool)
         return lambda a, b: np.append(own(b), [(a == b)[off].sum(), (b * a.T).sum()])
@@ -35,7 +70,7 @@ def statistics_of(network, formula):
     return lambda a, b: np.append(form(a | b), persist(a & b))
 
 
-CASES = [(False, 4, SEPARABLE), (True, 3, SEPARABLE), (True, 3, UNSEPARATED)]
+CASES = [(False, 4, SEPARABLE), (True, 3, SEPARABLE), (True, 3, UNSEPARATED), *((True, 3, each) for each in MIXED)]
 
 
 @pytest.mark.parametrize(("directed", "n_nodes", "formula"), CASES)
@@ -80,6 +115,74 @@ def test_the_mle_and_the_mple_equal_their_exact_values(directed, n_nodes, formul
     fit = blockfit.tergm(with_waves(nodes, waves), formula, method="mple", std_errors="jackknife")
     assert column(fit.coefficients) == pytest.approx(estimates)
     assert column(fit.coefficients, "naive_std_error") == pytest.approx(errors, rel=1e-4)
+
+
+@pytest.mark.parametrize("formula", list(MIXED)[1:])
+def test_the_mle_of_mixed_operators_equals_its_exact_value(formula):
+    nodes, waves = dense.random_network(3, 0.5, True, 1), noisy_waves(3, True, 30, 2, 0.5, 0.7)
+    steps, statistics = (
+        list(itertools.pairwise(waves := [wave for wave in waves if wave.any()])),
+        statistics_of(nodes, formula),
+    )
+    excess = [
+        np.array([statistics(a, graph) for graph in dense.all_graphs(3, True)]) - statistics(a, b) for a, b in steps
+    ]
+    best = optimize.minimize(lambda values: sum(logsumexp(each @ values) for each in excess), np.zeros(4))
+    fit = blockfit.tergm(with_waves(nodes, waves), formula)
+    assert [row.term for row in fit.coefficients] == [each.replace(" ", "~") for each in MIXED[formula]]
+    assert (abs(column(fit.coefficients) - best.x) < 4 * column(fit.coefficients, "monte_carlo_error")).all()
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"method": "mple"}, {"blocks": "classroom"}, {"node_effects": True}, {"taper": True}]
+)
+def test_diss_is_persist_with_the_signs_reversed(options):
+    persist, diss = (
+        blockfit.tergm(blockfit.example_waves(), f"Form(~edges) + {operator}(~edges + twopath)", **options)
+        for operator in ("Persist", "Diss")
+    )
+    for one, other in [(persist, diss), *[(persist.between, diss.between)] * ("blocks" in options)]:
+        assert [row.term.replace("Persist", "Diss") for row in one.coefficients] == [
+            row.term for row in other.coefficients
+        ]
+        gaps = column(one.coefficients)[1:] + column(other.coefficients)[1:]
+        assert (abs(gaps) < 0.4 * column(one.coefficients, "std_error")[1:]).all()
+
+
+def test_a_model_that_never_sees_the_earlier_wave_says_so():
+    for formula, is_blind in [("edges + mutual", True), ("Cross(~edges)", True), ("edges + stability", False)]:
+        assert (
+            any("No term sees" in text for text in blockfit.tergm(blockfit.example_waves(), formula).warnings)
+            == is_blind
+        )
+
+
+def test_a_changing_covariate_of_pairs_has_its_value_at_the_start_of_each_period():
+    waves, (first, second) = noisy_waves(20, True, 3, seed=1), noisy_waves(20, True, 2, seed=2)
+    sources, targets = np.nonzero(1 - np.eye(20))
+    ends = {"source": sources.astype(np.int32), "target": targets.astype(np.int32)}
+    pairs = pl.DataFrame(ends | {"w_1": 1.0 * first[sources, targets], "w_2": 1.0 * second[sources, targets]})
+    network = replace(with_waves(blockfit.Network.from_ties(20, [], [], directed=True), waves), pairs=pairs)
+    later, flags = np.array(waves[1:])[:, sources, targets], np.array([first, second])[:, sources, targets] > 0
+    fit = blockfit.tergm(network, 'edges + edgecov("w")')
+    assert column(fit.coefficients).cumsum() == pytest.approx(logit([later[~flags].mean(), later[flags].mean()]))
+    assert blockfit.saom(network, 'density + X("w")').targets["X.w"] == pytest.approx(
+        (later * (flags - flags.mean())).sum()
+    )
+
+
+def test_a_changing_attribute_is_offered_by_its_stem_and_needs_no_last_column():
+    moods = {f"mood_{wave}": pl.Series(np.arange(24) % (wave + 1)) for wave in (1, 2)}
+    network = replace(blockfit.example_waves(), attributes=moods)
+    assert blockfit.tergm(network, 'edges + stability + nodematch("mood") + nodecov("mood_1")').coefficients
+    assert blockfit.tergm(network, 'edges + stability + nodecov("mood_2")', waves=[2, 3]).coefficients
+    for term, cause in (
+        ('nodecov("mood_2")', "later wave.*Write 'mood'"),
+        ("nodecov(~mood_2 > 1)", "later wave"),
+        ('nodecov("mod")', "mean 'mood'"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            blockfit.tergm(network, f"edges + stability + {term}")
 
 
 @pytest.mark.parametrize("directed", [False, True])
@@ -145,7 +248,8 @@ def test_forecasts_go_on_for_several_steps_and_a_held_out_wave_is_not_seen():
     ("formula", "cause"),
     [
         ("Form(~edges)", "both parts"),
-        ("Form(~edges) + Diss(~edges)", "signs reversed"),
+        ("Form(~edges + mutual) + Cross(~edges)", "'Form~mutual' cannot depend on other ties"),
+        ("Form(edges) + Diss(~edges)", "takes one formula"),
         ("Form(~edges + stability) + Persist(~edges)", "outside Form and Persist"),
         ('edges + nodematch("partly")', "missing for the nodes '1'"),
     ],
