@@ -48,7 +48,7 @@ def padded(count: int) -> int:
 def aligned_zeros(n_rows: int, length: int, dtype: type = np.float64) -> Any:
     """Rows with lanes to spare past `length`. They start at a cache line and share none with another array."""
     width = padded(length) + LANES
-    block = np.zeros(n_rows * width + 4 * LANES, dtype)
+    block: Any = np.zeros(n_rows * width + 4 * LANES, dtype)
     return block[-block.ctypes.data % 64 // block.itemsize :][: n_rows * width].reshape(n_rows, width)
 
 
@@ -242,7 +242,7 @@ def fill(rows: Floats, row: int, size: int, value: float) -> None:
 
 
 @inlined
-def row_product(rows: Floats, row: int, others: Floats, other: int, size: int) -> float:
+def row_product(rows: Floats, row: int, others: Floats, other: int | np.uint32, size: int) -> float:
     """The dot product of two rows, over the lanes that hold their first `size` entries."""
     sums = spread(0.0)
     for at in range(0, size, LANES):

@@ -88,7 +88,11 @@ def preferences(table: pl.DataFrame, topic: str) -> Figure:
     whole, grid = panels(len(parts), height=3.3)
     for axes, part in zip(grid, parts, strict=True):
         for number, curve in enumerate(part.partition_by(by, maintain_order=True)):
-            style = {"color": COLOURS[number % len(COLOURS)], "marker": MARKERS[number % len(MARKERS)], "markersize": 4}
+            style: dict[str, Any] = {
+                "color": COLOURS[number % len(COLOURS)],
+                "marker": MARKERS[number % len(MARKERS)],
+                "markersize": 4,
+            }
             axes.plot(
                 curve[across], curve["utility"], DASHES[number % len(DASHES)], label=f"{curve[by][0]:.3g}", **style
             )

@@ -147,13 +147,13 @@ class Saom(Dynamics):
 
     def counts(self, wave: int, before: Standing, after: Standing) -> Floats:
         """Of the actors whose behavior is known at both ends of the period, and of the ties between those."""
-        counts, ties = [np.zeros(0)], self.seen(wave, before, after)[1]
+        counts, ties = list[Ints](), self.seen(wave, before, after)[1]
         for behavior, start, end in zip(self.actors.behaviors, before.levels, after.levels, strict=True):
-            followed, top = behavior.observed[wave : wave + 2].all(axis=0), int(np.ptp(behavior.seen))
+            followed, top = behavior.observed[wave] & behavior.observed[wave + 1], int(np.ptp(behavior.seen))
             differences = np.abs(np.diff(end[ties[followed[ties].all(axis=1)]])).ravel()
             for values, most in (end[followed], top), ((end - start + top)[followed], 2 * top), (differences, top):
                 counts.append(np.bincount(values.astype(int), minlength=most + 1))
-        return np.concatenate(counts)
+        return np.concatenate([np.zeros(0), *counts])
 
     def predictor(self, progress: Progress) -> Predictor:
         """The share of runs that end with the tie, counting one more run in which it has its kind's mean chance."""
@@ -249,6 +249,6 @@ def _check_options(actors: Actors, options: ActorOptions) -> None:
         raise InputError("`shared_rates` is for several networks. Name their attribute in `networks`.")
     for wave, label in enumerate(panel.labels if options.max_degree else []):
         senders = panel.ties(wave)[:, : 1 if panel.directed else 2].ravel()
-        if len(over := np.flatnonzero(np.bincount(senders) > options.max_degree)):
+        if len(over := np.flatnonzero(np.bincount(senders) > (options.max_degree or 0))):
             nodes = listing(panel.waves[0].ids.gather(over))
             raise InputError(f"In wave {label}, the nodes {nodes} have more ties than `max_degree` allows. Raise it.")

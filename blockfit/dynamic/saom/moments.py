@@ -5,6 +5,7 @@ estimate, and checks it.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import linalg
@@ -87,7 +88,7 @@ class _MomentEquations(Equations):
         derivative, covariance, information = (pooled(self._parameters.cells, moments[name]) for name in _MATRICES)
         if lean := moments["lean"]:
             derivative += lean * (_steady_guess(derivative, covariance, information) - derivative)
-        gain = np.linalg.inv(derivative)
+        gain: Any = np.linalg.inv(derivative)
         return Slope(gain, gain @ covariance @ gain.T, np.ones(len(point), bool))
 
     def reach(self, point: Floats, step: Floats) -> float:

@@ -128,7 +128,7 @@ class Period:
     def _is_small(self) -> bool:
         """Whether weighing all alters on bits is quicker than walking out to the neighbourhood."""
         degrees = np.bincount(self.passage.start.ties.ravel()) / (2 if self.rules.actors.directed else 1)
-        walked = self.compiled.n_walks * degrees @ degrees / self.n_actors
+        walked = self.compiled.n_walks * float(degrees @ degrees) / self.n_actors
         return self.n_actors <= min(_WHOLE_UP_TO + _ALTERS_A_LINK * walked, _MOST_WHOLE)
 
     def _pairs_and_fixed(self) -> tuple[Pairs, Quantity]:
@@ -171,7 +171,7 @@ class Process:
         )
         plant_trees(self._fresh)
         n_surveyed = period.strangers.n_profiles * (not period.strangers.changes)
-        for first in range(0, n_surveyed, at_once := _PAIRS_A_CALL // max(n_surveyed, 1)):
+        for first in range(0, n_surveyed + 1, at_once := _PAIRS_A_CALL // max(n_surveyed, 1)):
             progress.check()
             survey_profiles(self._fresh, first, min(first + at_once, n_surveyed))
 

@@ -80,10 +80,22 @@ function builder(network, append) {
   );
 }
 
+/** A name that has a column for each wave is offered by its stem, which stands for the value at the time. */
+function withStems(names, waves = []) {
+  if (!names || waves.length < 2) return names;
+  const ending = `_${waves[0].label}`;
+  const stems = names
+    .filter((name) => name.endsWith(ending))
+    .map((name) => name.slice(0, -ending.length))
+    .filter((stem) => waves.slice(0, -1).every(({ label }) => names.includes(`${stem}_${label}`)));
+  const isOfWave = (name) => stems.some((stem) => waves.some(({ label }) => name === `${stem}_${label}`));
+  return [...new Set([...stems, ...names.filter((name) => !isOfWave(name))])];
+}
+
 function argument([name, usual], position, network) {
   const offered = { attr: network?.attributes.map((attribute) => attribute.name), x: network?.pair_covariates };
   if (name in offered) {
-    const names = offered[name];
+    const names = withStems(offered[name], network?.waves);
     const input = names ? menu(names.map((each) => [each, each])) : { element: h("input") };
     const write = () => quoted(names ? input.read() : input.element.value);
     return {
