@@ -39,6 +39,8 @@ class Mark(Enum):
 
 class Shown(Mark):
     FIRST = "first"
+    LAST = "last"  # a result's figure that is no headline
+    NEVER = "never"  # what pages say in another way
 
 
 class Names(Mark):

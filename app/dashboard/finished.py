@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import polars as pl
+from pydantic import Field
 from sqlalchemy import select
 
 from app.dashboard.outline import Group, Outline, Table, group_of, outline_of
@@ -18,16 +19,25 @@ from app.store.inputs import StoredInputs, StoredTables, stored_result
 from app.store.models import Job, Status, StoredNetwork
 from app.store.owned import builds_on, find
 from app.store.store import Store
-from blockfit.analyses.base import Spec
+from blockfit.analyses.base import Result, Spec
+from blockfit.schema import Schema
 
-PREVIEW_ROWS, PREVIEW_COLUMNS = 8, 12
-ROWS_SHOWN_WHOLE = 25
+PAGE_ROWS, PREVIEW_COLUMNS = 20, 14
+
+
+class RowsWanted(Schema):
+    start: int = Field(default=0, ge=0)
+    sort: int | None = Field(default=None, ge=0)
+    """The place of a column."""
+    descending: bool = False
+    search: str = Field(default="", max_length=200)
 
 
 class Preview(NamedTuple):
     head: Table
     n_rows: int
     n_columns: int
+    wanted: RowsWanted
 
 
 @dataclass(frozen=True)
@@ -35,6 +45,7 @@ class Finished:
     id: str
     spec: Spec
     finished_at: datetime | None
+    result: Result
     outline: Outline
     envelope: Envelope
     table_files: dict[str, Path]
@@ -50,6 +61,10 @@ class Finished:
         return self.spec.label or self.kind_title
 
     @property
+    def as_json(self) -> dict[str, Any]:
+        return self.result.model_dump() | self.envelope.model_dump()
+
+    @property
     def settings(self) -> Group:
         return group_of("All settings", self.spec)
 
@@ -59,7 +74,7 @@ class Finished:
 
     @cached_property
     def previews(self) -> list[Preview]:
-        return [_preview(name, file) for name, file in self.table_files.items()]
+        return [rows_of(name, file, RowsWanted()) for name, file in self.table_files.items()]
 
     def curl(self, base_url: object) -> str:
         """The command that submits the same job. It leaves out the options that have their defaults."""
@@ -89,12 +104,21 @@ def load_finished(store: Store, caller: Caller, job_id: str) -> Finished:
     stored = StoredInputs(store, {job_id}).job(job_id)
     diagnostics = [load_finished(store, caller, id_) for id_ in diagnostic_ids]
     outline = outline_of(stored.result)
-    return Finished(job_id, stored.spec, job.finished_at, outline, envelope, files, networks, diagnostics)
+    return Finished(
+        job_id, stored.spec, job.finished_at, stored.result, outline, envelope, files, networks, diagnostics
+    )
 
 
-def _preview(name: str, file: Path) -> Preview:
-    table = pl.scan_parquet(file, glob=False)
+def rows_of(name: str, file: Path, wanted: RowsWanted) -> Preview:
+    """A search looks for its text in the columns that are shown."""
+    whole = pl.scan_parquet(file, glob=False)
+    columns = whole.collect_schema().names()
+    table = whole.select(pl.nth(range(min(len(columns), PREVIEW_COLUMNS))))
+    if wanted.search:
+        cells = pl.all().cast(pl.String).str.to_lowercase()
+        table = table.filter(pl.any_horizontal(cells.str.contains(wanted.search.lower(), literal=True)))
     n_rows = table.select(pl.len()).collect().item()
-    head = table.head(n_rows if n_rows <= ROWS_SHOWN_WHOLE else PREVIEW_ROWS).collect()
-    shown = Table(name, head.columns[:PREVIEW_COLUMNS], [list(row[:PREVIEW_COLUMNS]) for row in head.rows()])
-    return Preview(shown, n_rows, head.width)
+    if wanted.sort is not None and wanted.sort < min(len(columns), PREVIEW_COLUMNS):
+        table = table.sort(pl.nth(wanted.sort), descending=wanted.descending, nulls_last=True, maintain_order=True)
+    rows = table.slice(min(wanted.start, n_rows), PAGE_ROWS).collect()
+    return Preview(Table(name, rows.columns, list(map(list, rows.rows()))), n_rows, len(columns), wanted)

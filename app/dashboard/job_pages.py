@@ -2,9 +2,13 @@
 
 from typing import Any, NamedTuple
 
-from app.dashboard.finished import load_finished
+from app.dashboard.finished import RowsWanted, load_finished, rows_of
 from app.dashboard.rendering import render
+from app.errors import NotFoundError
 from app.store.accounts import Caller
+from app.store.inputs import StoredTables
+from app.store.models import Job
+from app.store.owned import find
 from app.store.store import store_of_sandbox
 
 WRITING = "Writing the page {}. The job's result and tables can still be downloaded."
@@ -17,6 +21,15 @@ class Image(NamedTuple):
 
 def job_page(template: str, caller: Caller, job_id: str, values: dict[str, Any]) -> str:
     return render(template, job=load_finished(store_of_sandbox(), caller, job_id), **values)
+
+
+def table_page(caller: Caller, job_id: str, name: str, wanted: RowsWanted) -> str:
+    store = store_of_sandbox()
+    with store.read() as session:
+        files = StoredTables(store, find(session, caller, Job, job_id)).files
+    if name not in files:
+        raise NotFoundError(f"The job has no table '{name}'.")
+    return render("rows.html", preview=rows_of(name, files[name], wanted), in_report=False)
 
 
 def plots_of_report(caller: Caller, job_id: str) -> list[tuple[str, str]]:

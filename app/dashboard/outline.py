@@ -9,11 +9,12 @@ from pydantic import BaseModel
 
 from blockfit.analyses.base import Result
 from blockfit.export.paper_tables import PARTS
-from blockfit.inference.coefficients import Coefficient
+from blockfit.inference.coefficients import Coefficient, general_first
 from blockfit.schema import Shown, in_words
 
 SENTENCE_WORDS = 6
 LONGEST_NAME = 80
+LARGEST_MATRIX = 20
 
 
 class Fact(NamedTuple):
@@ -51,6 +52,7 @@ class Group:
 
 @dataclass(frozen=True)
 class Outline:
+    finding: str
     warnings: list[str]
     sentences: list[Fact]
     figures: list[Fact]
@@ -61,8 +63,10 @@ class Outline:
 def outline_of(result: Result) -> Outline:
     rest = group_of("", result, skip=("warnings",))
     sentences = [fact for fact in rest.facts if _is_sentence(fact.value)]
-    figures = [fact for fact in rest.facts if not _is_sentence(fact.value) and not isinstance(fact.value, list)]
-    rest.facts = [fact for fact in rest.facts if isinstance(fact.value, list)]
+    minor = {in_words(name) for name, about in type(result).model_fields.items() if Shown.LAST in about.metadata}
+    plain = [fact for fact in rest.facts if not _is_sentence(fact.value)]
+    figures = [fact for fact in plain if not isinstance(fact.value, list) and fact.title not in minor]
+    rest.facts = [fact for fact in plain if fact not in figures]
     by_part = {name: list(_headline(value)) for name, value in result if isinstance(value, BaseModel)}
     titles = Counter(fact.title for facts in (figures, *by_part.values()) for fact in facts)
     nested = [
@@ -71,7 +75,7 @@ def outline_of(result: Result) -> Outline:
         for fact in facts
     ]
     estimates = _estimates(PARTS["within"] if getattr(result, "between", None) else "Coefficients", result)
-    return Outline(result.warnings, sentences, nested + figures, list(estimates), rest)
+    return Outline(result.finding, result.warnings, sentences, nested + figures, list(estimates), rest)
 
 
 def group_of(title: str, holder: BaseModel | dict[str, Any], about: str = "", skip: tuple[str, ...] = ()) -> Group:
@@ -83,6 +87,9 @@ def group_of(title: str, holder: BaseModel | dict[str, Any], about: str = "", sk
             group.tables.append(Table(name, ["Name", "Value"], [list(pair) for pair in value.items()], description))
         elif isinstance(value, BaseModel | dict):
             group.groups += filter(None, [group_of(name, value, description)])
+        elif _is_small_matrix(value):
+            rows = [[number, *row] for number, row in enumerate(value, 1)]
+            group.tables.append(Table(name, ["", *map(str, range(1, len(value[0]) + 1))], rows, description))
         elif not isinstance(value, list) or not isinstance(value[0], BaseModel):
             group.facts.append(fact)
         elif not all(map(_is_flat, value)):
@@ -94,7 +101,7 @@ def group_of(title: str, holder: BaseModel | dict[str, Any], about: str = "", sk
 
 def _table(title: str, items: list[BaseModel], about: str) -> Table:
     """Columns of text come first, as they name the rows. Empty ones are left out."""
-    names = [name for name in type(items[0]).model_fields if any(getattr(item, name) is not None for item in items)]
+    names = [name for name in _shown_fields(items[0]) if any(getattr(item, name) is not None for item in items)]
     names.sort(key=lambda name: not isinstance(getattr(items[0], name), str))
     return Table(title, list(map(in_words, names)), [[getattr(item, name) for name in names] for item in items], about)
 
@@ -108,9 +115,19 @@ def _facts(holder: BaseModel | dict[str, Any], skip: tuple[str, ...]) -> list[Fa
         facts = [
             Fact(PARTS.get(name) or in_words(name), value, fields[name].description or "")
             for name, value in holder
-            if name not in skip
+            if name not in skip and name in _shown_fields(holder)
         ]
     return [fact for fact in facts if fact.value not in (None, [], {})]
+
+
+def _shown_fields(holder: BaseModel) -> list[str]:
+    return [name for name, about in type(holder).model_fields.items() if Shown.NEVER not in about.metadata]
+
+
+def _is_small_matrix(value: Any) -> bool:
+    if not isinstance(value, list) or not all(isinstance(row, list) and len(row) == len(value[0]) for row in value):
+        return False
+    return 0 < len(value[0]) <= LARGEST_MATRIX >= len(value) and isinstance(value[0][0], int | float)
 
 
 def _is_flat(holder: BaseModel | dict[str, Any]) -> bool:
@@ -142,4 +159,5 @@ def _estimates(title: str, holder: BaseModel) -> Iterator[Estimates]:
             yield from _estimates(PARTS.get(name) or in_words(name), value)
         elif isinstance(value, list) and value and isinstance(value[0], Coefficient):
             heading = title if name == "coefficients" else in_words(name)
-            yield Estimates(heading, value, getattr(holder, "method", ""), getattr(holder, "std_error_method", ""))
+            methods = getattr(holder, "method", ""), getattr(holder, "std_error_method", "")
+            yield Estimates(heading, general_first(value), *methods)

@@ -11,10 +11,10 @@ from app.address import public_url
 from app.api.context import Context, Who
 from app.api.gate import bearer_token
 from app.dashboard import sessions
-from app.dashboard.comparison import side_by_side
-from app.dashboard.finished import load_finished
-from app.dashboard.job_pages import job_page
-from app.dashboard.rendering import STATIC, render
+from app.dashboard.comparison import comparison_page
+from app.dashboard.finished import RowsWanted, load_finished
+from app.dashboard.job_pages import job_page, table_page
+from app.dashboard.rendering import STATIC
 from app.store.accounts import authenticate
 
 PAGE_HEADERS = {
@@ -75,7 +75,14 @@ async def result_fragment(job_id: str, request: Request, services: Context, call
     return HTMLResponse(page, headers=PRIVATE_HEADERS)
 
 
+@router.get("/fragments/jobs/{job_id}/tables/{name}")
+async def table_fragment(
+    job_id: str, name: str, wanted: Annotated[RowsWanted, Query()], services: Context, caller: Who
+) -> Response:
+    return HTMLResponse(await services.write_page(table_page, caller, job_id, name, wanted), headers=PRIVATE_HEADERS)
+
+
 @router.get("/fragments/comparison")
 def comparison_fragment(fit_id: Annotated[list[str], Query(max_length=20)], services: Context, caller: Who) -> Response:
     fits = [load_finished(services.store, caller, id_) for id_ in fit_id]
-    return HTMLResponse(render("comparison.html", fits=fits, parts=side_by_side(fits)), headers=PRIVATE_HEADERS)
+    return HTMLResponse(comparison_page(fits), headers=PRIVATE_HEADERS)

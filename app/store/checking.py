@@ -14,7 +14,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.errors import InvalidError, MalformedError, NotFoundError, size_text
-from app.faults import MOST_FAULTS, NOT_AN_OBJECT, Fault, fault_of_spec
+from app.faults import MOST_FAULTS, NOT_AN_OBJECT, Fault, faults_of_spec
 from app.kinds import KINDS, any_spec
 from app.sandbox import GivenUpError, Sandbox
 from app.settings import Settings
@@ -112,7 +112,8 @@ def _check(caller: Caller, body: bytes, idempotency_key: str | None, with_foreca
     checked = Checked(StoredSpec.of(spec), _references(spec))
     with store.read() as session:
         if earlier := job_with_key(session, caller, idempotency_key):
-            if whole_spec(session, earlier).model_dump(mode="json") != spec.model_dump(mode="json"):
+            relabelled = whole_spec(session, earlier).model_copy(update={"label": spec.label})  # it may be renamed
+            if relabelled.model_dump(mode="json") != spec.model_dump(mode="json"):
                 raise key_is_taken(earlier)
             return replace(checked, earlier_job=earlier.id)
         ids = input_ids(session, caller, checked.references)
@@ -135,5 +136,5 @@ def _read(body: bytes) -> Spec:
     try:
         return spec_reader().validate_python(fields)
     except ValidationError as error:
-        faults = [fault_of_spec(fault) for fault in error.errors(include_url=False)[:MOST_FAULTS]]
+        faults = faults_of_spec(error.errors(include_url=False)[:MOST_FAULTS])
     raise FaultySpecError(" ".join(fault.detail for fault in faults), faults)

@@ -28,5 +28,12 @@ def spec_text(session: Session, job: Job) -> str:
     return session.get_one(LongSpec, job.id).body if job.omitted else json.dumps(job.spec)
 
 
+def relabel(session: Session, job: Job, label: str | None) -> None:
+    job.spec = job.spec | {"label": label}
+    if job.omitted:
+        whole = session.get_one(LongSpec, job.id)
+        whole.body = json.dumps(json.loads(whole.body) | {"label": label})
+
+
 def whole_spec(session: Session, job: Job) -> Spec:
     return spec_of(json.loads(spec_text(session, job)) if job.omitted else job.spec)

@@ -15,6 +15,7 @@ from blockfit.analyses.base import (
     Result,
     StaticSpec,
 )
+from blockfit.analyses.findings import counted, figure
 from blockfit.errors import InputError
 from blockfit.mixed.survey import Survey, aggregate, grouping
 from blockfit.plots.surveys import row_totals
@@ -93,6 +94,12 @@ class AggregateResult(Result):
     n_groups: int
     population_size: int
     total_count: int
+
+    def _finding(self) -> str:
+        respondents, groups = counted(self.n_respondents, "respondent"), counted(self.n_groups, "group")
+        return (
+            f"{respondents} have {figure(self.total_count / self.n_respondents)} ties each into {groups}, on average."
+        )
 
 
 def check(spec: AggregateSpec, inputs: Inputs) -> Cost:

@@ -7,6 +7,7 @@ import polars as pl
 
 from blockfit.analyses.aggregate import SurveySpec
 from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, Outcome, Plots, Result
+from blockfit.analyses.findings import of_communities
 from blockfit.analyses.mmsb import community_plots
 from blockfit.analyses.sources import Wanted
 from blockfit.errors import InputError, listing
@@ -35,6 +36,10 @@ class ArdResult(Communities, Result):
 
     def __str__(self) -> str:
         return f"{self.n_communities} communities, with B and eta told apart by the {self.identified_by}"
+
+    def _finding(self) -> str:
+        assumed = " That pattern is assumed, since too few groups have known members." * (self.identified_by == "prior")
+        return of_communities(self.community_sizes, self.block_matrix) + assumed
 
 
 class ArdSpec(DirichletOptions, SurveySpec):

@@ -1,11 +1,11 @@
 """What a job kind is made of."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, Literal, Protocol, Self, TypeVar
 
 import polars as pl
-from pydantic import Field
+from pydantic import Field, computed_field, model_validator
 
 from blockfit.dynamic.panel import PanelOptions
 from blockfit.network.gaps import refuse_gaps
@@ -44,6 +44,11 @@ class Spec(Schema):
     """Your own name for the job."""
     allows: ClassVar[tuple[str, ...]] = ()  # of `Network.gaps`; the kind refuses a network with any other
 
+    @property
+    def name(self) -> str:
+        """What messages call the job."""
+        return self.label or getattr(self, "formula", None) or self.kind
+
     def checked(self, network: Network) -> Network:
         refuse_gaps(network, f"the kind '{self.kind}'", self.allows)
         return network
@@ -68,6 +73,23 @@ class Spec(Schema):
         ]
 
 
+def told_apart(specs: Sequence[Spec]) -> list[str]:
+    """Each job's label; or else its formula or kind, with the options in which it differs from any other."""
+    fields = [spec.model_dump(mode="json", exclude={"label", "formula"}) for spec in specs]
+
+    def name_of(spec: Spec, own: dict[str, Any]) -> str:
+        chosen = {"kind", *spec.model_dump(exclude_defaults=True)}
+        differing = [name for name in own if name in chosen and any(each.get(name) != own[name] for each in fields)]
+        options = [
+            own[name] if name == "kind" else f"stored {name[:-3]}" if name.endswith("_id") else f"{name} {own[name]}"
+            for name in differing
+            if name != "network_id"
+        ]
+        return spec.label or spec.name + f" ({', '.join(dict.fromkeys(options))[:200]})" * bool(options)
+
+    return list(map(name_of, specs, fields))
+
+
 class StaticSpec(Spec):
     """The spec of a kind that models one network, even if that was observed over time."""
 
@@ -86,6 +108,27 @@ class Result(Schema):
     """The small part of an answer. The service adds the names of the tables, and the provenance."""
 
     warnings: list[str] = Field(default_factory=list)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def finding(self) -> str:
+        """What was found, in a sentence or two."""
+        return self._finding()
+
+    def _finding(self) -> str:
+        """Each kind writes its own, from its fields alone, so that a stored result has one too."""
+        return ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_finding(cls, given: Any) -> Any:
+        return {name: value for name, value in given.items() if name != "finding"} if isinstance(given, dict) else given
+
+    def __str__(self) -> str:
+        plain = {name: value for name, value in self if isinstance(value, int | float | str)}
+        return "\n".join(
+            f"{in_words(name)}: {value:{'.6g' * isinstance(value, float)}}" for name, value in plain.items()
+        )
 
 
 SpecT = TypeVar("SpecT", bound=Spec)

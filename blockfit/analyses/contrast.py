@@ -8,6 +8,7 @@ from pydantic import Field
 from scipy.special import chdtrc, fdtrc
 
 from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, JobId, Outcome, Result, Spec
+from blockfit.analyses.findings import p_value, with_interval
 from blockfit.blocks.between import PREFIX
 from blockfit.errors import InputError, listing, suggestion
 from blockfit.inference.algebra import drop_aliased, solve
@@ -53,8 +54,19 @@ class ContrastResult(Result):
         freedom = f"{test.degrees_of_freedom} degrees of freedom"
         return f"{table}\nWald test: {test.statistic:.2f} on {freedom}, p = {test.p_value:.3g}"
 
+    def _finding(self) -> str:
+        if len(self.coefficients) == 1:
+            (row,) = self.coefficients
+            estimate = with_interval(row.estimate, row.ci_low, row.ci_high, self.level)
+            return f"{row.term} is {estimate}, with {p_value(row.p_value or 0)}."
+        if self.wald_test is None:
+            return f"The {len(self.coefficients):,} estimates cannot be tested together."
+        verb = "differ" if self.wald_test.p_value < 1 - self.level else "do not clearly differ"
+        rows = f"Together, the {len(self.coefficients):,} estimates"
+        return f"{rows} {verb} from their null values ({p_value(self.wald_test.p_value)})."
 
-def _coefficients(fit: FinishedJob) -> dict[str, Coefficient]:
+
+def coefficients_by_name(fit: FinishedJob) -> dict[str, Coefficient]:
     within, between = getattr(fit.result, "within", fit.result), getattr(fit.result, "between", None)
     slope = getattr(getattr(within, "effects", None), "size_slope", None)
     named = {row.term: row for row in [*getattr(within, "coefficients", []), *filter(None, [slope])]}
@@ -76,7 +88,7 @@ def _rows(spec: ContrastSpec, inputs: Inputs) -> list[dict[str, float]]:
             f"The job '{spec.fit_id}' has no covariance matrix. Name a fit of kind hergm, ergm, tergm or saom; one "
             "that was stored without its matrix must be run again."
         )
-    known = {name: row for name, row in _coefficients(fit).items() if row.std_error is not None}
+    known = {name: row for name, row in coefficients_by_name(fit).items() if row.std_error is not None}
     rows = [{name: 1.0} for name in (spec.terms if spec.terms or spec.contrasts else known)] + spec.contrasts
     for name in (name for row in rows for name in row if name not in known):
         raise InputError(f"The fit has no estimate with an error for '{name}'. {suggestion(name, known)}")
@@ -88,13 +100,13 @@ def _rows(spec: ContrastSpec, inputs: Inputs) -> list[dict[str, float]]:
 
 
 def check(spec: ContrastSpec, inputs: Inputs) -> Cost:
-    width = max(len(_rows(spec, inputs)), len(_coefficients(inputs.job(spec.fit_id))))
+    width = max(len(_rows(spec, inputs)), len(coefficients_by_name(inputs.job(spec.fit_id))))
     return Cost(memory_bytes=60 * width**2, seconds=1e-10 * width**3)
 
 
 def run(spec: ContrastSpec, inputs: Inputs, progress: Progress) -> Outcome[ContrastResult]:
     fit, rows = inputs.job(spec.fit_id), _rows(spec, inputs)
-    table, by_name = fit.tables["covariance"], _coefficients(fit)
+    table, by_name = fit.tables["covariance"], coefficients_by_name(fit)
     places = {name: place for place, name in enumerate(table["term"])}
     weights = np.zeros((len(rows), len(places)))
     for number, row in enumerate(rows):

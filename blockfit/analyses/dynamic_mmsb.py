@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, Outcome, Plots
+from blockfit.analyses.findings import counted, of_communities
 from blockfit.analyses.mmsb import chain_plots
 from blockfit.analyses.temporal import TemporalResult, TemporalSpec
 from blockfit.blocks.recovery import RecoveryOptions, check_recovery
@@ -48,6 +49,12 @@ class DynamicMmsbResult(Sampled, TemporalResult):
     drift_low: float | None = None
     drift_high: float | None = None
     """The ends of its 95% interval."""
+
+    def _finding(self) -> str:
+        switches = (
+            f" Over {counted(len(self.waves), 'wave')}, nodes change their main one {counted(self.n_switches, 'time')}."
+        )
+        return of_communities(self.community_sizes[-1], self.block_matrix) + switches + self.of_holdout()
 
 
 def check(spec: DynamicMmsbSpec, inputs: Inputs) -> Cost:

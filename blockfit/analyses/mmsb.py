@@ -7,6 +7,7 @@ import polars as pl
 from scipy import sparse
 
 from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, NetworkId, Outcome, Plots, Result, StaticSpec
+from blockfit.analyses.findings import of_communities
 from blockfit.analyses.sources import Wanted
 from blockfit.blocks.recovery import RecoveryOptions, check_recovery, forecast_recovery
 from blockfit.blocks.recovery.options import Structure
@@ -57,6 +58,12 @@ class MmsbResult(Communities, Result):
         return f"{self.n_communities} communities" + (
             f": held-out AUC {self.held_out.auc:.3f}" if self.held_out else ""
         )
+
+    def _finding(self) -> str:
+        ranking = (
+            f" A held-out tie outranks an untied pair {self.held_out.auc:.0%} of the time." if self.held_out else ""
+        )
+        return of_communities(self.community_sizes, self.block_matrix) + ranking
 
 
 def check(spec: MmsbSpec, inputs: Inputs) -> Cost:

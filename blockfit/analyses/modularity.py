@@ -7,6 +7,7 @@ import polars as pl
 from pydantic import Field
 
 from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, Outcome, Plots, Result
+from blockfit.analyses.findings import counted, figure
 from blockfit.analyses.fixed_degrees import SIMPLE, NetworkSpaceSpec
 from blockfit.arrays import Ints
 from blockfit.blocks.recovery.agreement import adjusted_rand
@@ -58,6 +59,14 @@ class ModularityResult(Result):
     standard: StandardCommunities | None
     """Null if a partition was given."""
     mixing: SwapMixing
+
+    def _finding(self) -> str:
+        found, standard = self.communities, self.standard
+        score = f"{figure(found.generic_modularity)} in this space ({figure(found.standard_modularity)} as standard)"
+        alike = ""
+        if standard:
+            alike = f" They agree with the standard search's by an adjusted Rand index of {standard.adjusted_rand:.2f}."
+        return f"The {counted(found.n_communities, 'community', 'communities')} have a modularity of {score}.{alike}"
 
 
 def check(spec: ModularitySpec, inputs: Inputs) -> Cost:

@@ -9,6 +9,7 @@ import polars as pl
 from pydantic import Field
 
 from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, OptionalNetworkId, Outcome, Result
+from blockfit.analyses.findings import counted
 from blockfit.analyses.fixed_degrees import SIMPLE, SpaceSpec
 from blockfit.arrays import Ints, NamedArrays
 from blockfit.errors import InputError
@@ -56,6 +57,10 @@ class NullSampleResult(Result):
     """In every sample, counting loops and each parallel tie."""
     directed: bool
     mixing: SwapMixing
+
+    def _finding(self) -> str:
+        size = f"{counted(self.n_nodes, 'node')} and {counted(self.n_ties, 'tie')}"
+        return f"The table `edges` holds {counted(self.n_samples, 'graph')} with these degrees, each of {size}."
 
 
 def _nodes(source: Network | DegreeSequence) -> Network:

@@ -9,6 +9,7 @@ import polars as pl
 from pydantic import Field
 
 from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, Outcome, Plots, Result
+from blockfit.analyses.findings import figure, joined, p_value
 from blockfit.analyses.fixed_degrees import SIMPLE, NetworkSpaceSpec
 from blockfit.arrays import Floats, Ints, NamedArrays
 from blockfit.ergms.model import build_model
@@ -19,9 +20,10 @@ from blockfit.nulls.significance import NullStatistic, SpaceTest, against_null
 from blockfit.nulls.spaces import Multigraph, Space
 from blockfit.plots.nulls import null_distributions
 from blockfit.progress import Progress
-from blockfit.schema import Common, Names
+from blockfit.schema import Common, Names, Shown
 
 Attributes = Annotated[list[str], Names.ATTRIBUTE]
+_WORDS = {"transitivity": "clustering", "degree_assortativity": "degree assortativity"}
 
 
 class NullTestSpec(NetworkSpaceSpec):
@@ -31,7 +33,8 @@ class NullTestSpec(NetworkSpaceSpec):
     other_spaces: list[Space] = Field(default_factory=list, max_length=7)
     """More spaces, to compare with the first."""
     statistics: Common[list[Literal["degree_assortativity", "transitivity"]]] = Field(default=[], max_length=2)
-    """By default degree assortativity, unless other statistics are asked for below."""
+    """Transitivity is clustering: the share of two-paths that are closed, whatever the ties' directions. Degree
+    assortativity is whether hubs are tied to hubs. By default both, unless other statistics are asked for below."""
     assortativity_by: Common[Attributes] = Field(default_factory=list, max_length=100)
     """Attributes whose values are categories."""
     numeric_assortativity_by: Attributes = Field(default_factory=list, max_length=100)
@@ -42,13 +45,28 @@ class NullTestSpec(NetworkSpaceSpec):
     """ERGM terms, for spaces without loops and multi-edges."""
 
 
+def _verdict(statistic: NullStatistic) -> str:
+    name = _WORDS.get(statistic.name, statistic.name)
+    side = "higher than" if statistic.p_greater < statistic.p_less else "lower than"
+    numbers = f"{figure(statistic.observed)} against {figure(statistic.mean)}, {p_value(statistic.p_value)}"
+    return f"{name} is {side if statistic.p_value <= 0.05 else 'not clearly other than'} expected ({numbers})"
+
+
 class NullTestResult(Result):
-    n_samples: int
+    n_samples: Annotated[int, Shown.LAST]
     tests: list[SpaceTest]
     """One for each space. The samples' statistics are in the table `null`."""
 
     def __str__(self) -> str:
         return "\n\n".join(map(str, self.tests))
+
+    def _finding(self) -> str:
+        first, *others = ([each.p_value <= 0.05 for each in test.statistics] for test in self.tests)
+        spaces = (
+            " Other spaces " + ("agree." if all(each == first for each in others) else "disagree.") if others else ""
+        )
+        clearest = sorted(self.tests[0].statistics, key=lambda each: each.p_value)
+        return f"Given the degrees, {joined(list(map(_verdict, clearest)))}.{spaces}"
 
 
 @dataclass(frozen=True)
@@ -85,7 +103,7 @@ def _questions(spec: NullTestSpec, inputs: Inputs) -> tuple[list[_Question], lis
         network, of_formula = model.network, [measures.formula_statistics(model)]
         warnings += [warning for warning in model.warnings if warning not in network.simplification_warnings()]
     plain = {"degree_assortativity": measures.degree_assortativity, "transitivity": measures.transitivity}
-    chosen = spec.statistics or ([] if by_attribute or of_formula else ["degree_assortativity"])
+    chosen = spec.statistics or ([] if by_attribute or of_formula else list(plain))
     questions = []
     for space in spaces:
         graph, notes = spec.graph(network, space)
@@ -100,7 +118,7 @@ def check(spec: NullTestSpec, inputs: Inputs) -> Cost:
     questions, _ = _questions(spec, inputs)
     costs = [spec.sampling_cost(each.graph.n_nodes, each.graph.n_ties, each.space) for each in questions]
     ties, n_statistics = [each.graph.n_ties for each in questions], len(questions[0].names)
-    counts = (spec.formula is not None) + 0.25 * ("transitivity" in spec.statistics)  # in counts of a formula
+    counts = (spec.formula is not None) + 0.25 * ("transitivity" in questions[0].names)  # in counts of a formula
     memory = 8 * sum(ties) + 300 * min(counts, 1) * max(ties) + 64 * spec.n_samples * n_statistics * len(questions)
     seconds = spec.n_samples * sum(counts * (2e-4 + 3e-7 * each) + 2e-9 * n_statistics * each for each in ties)
     return Cost(
@@ -151,7 +169,7 @@ def plots(job: FinishedJob) -> Plots:
 
 NULL_TEST = Analysis(
     kind="null_test",
-    summary="Test whether the degrees alone could explain assortativity, transitivity, modularity or ERGM statistics.",
+    summary="Test whether degrees alone could explain clustering, assortativity, modularity or ERGM statistics.",
     spec=NullTestSpec,
     result=NullTestResult,
     check=check,

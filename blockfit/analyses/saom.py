@@ -8,6 +8,7 @@ import polars as pl
 from pydantic import Field
 
 from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, Outcome, Plots
+from blockfit.analyses.findings import of_coefficients
 from blockfit.analyses.fitting import covariance_table
 from blockfit.analyses.temporal import TemporalResult, TemporalSpec
 from blockfit.dynamic.forecast import Dynamics
@@ -69,6 +70,10 @@ class SaomResult(TemporalResult):
         tests += [("Same effects in all networks", test) for test in self.network_tests[-1:]]
         convergence = f"Largest convergence t-ratio {worst:.3f}, overall ratio {self.overall_ratio:.3f}"
         return "\n".join([coefficient_table(self.coefficients), convergence, *(f"{of}: {test}" for of, test in tests)])
+
+    def _finding(self) -> str:
+        effects = [row for row in self.coefficients if row.z is not None]
+        return of_coefficients(effects, "Actors' choices are") + self.of_holdout()
 
 
 def check(spec: SaomSpec, inputs: Inputs) -> Cost:

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from blockfit.analyses.aggregate import SurveySpec
 from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, Outcome, Plots, Result
+from blockfit.analyses.findings import joined, with_interval
 from blockfit.arrays import Floats
 from blockfit.errors import InputError, listing
 from blockfit.mixed.overdispersed import fit_overdispersed, sweep_count
@@ -66,6 +67,14 @@ class ScaleUpResult(Result):
         rows = [("Mean degree", self.mean_degree), *((each.group, each) for each in self.hidden_groups)]
         shown = [(name, each) for name, each in rows if each.ci_low is not None]
         return "\n".join(f"{name}: {of.estimate:,.0f} ({of.ci_low:,.0f} to {of.ci_high:,.0f})" for name, of in shown)
+
+    def _finding(self) -> str:
+        def about(of: Estimate) -> str:
+            return with_interval(of.estimate, of.ci_low, of.ci_high)
+
+        sizes = [f"'{each.group}' has about {about(each)} members" for each in self.hidden_groups]
+        hidden = f"The hidden group {joined(sizes)}. " if sizes else ""
+        return f"{hidden}The mean personal network has {about(self.mean_degree)} people."
 
 
 def check(spec: ScaleUpSpec, inputs: Inputs) -> Cost:

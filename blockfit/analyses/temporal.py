@@ -59,6 +59,12 @@ class TemporalResult(Result):
     """The waves that were fitted, in order."""
     holdout: Holdout | None = None
 
+    def of_holdout(self) -> str:
+        if not (held := self.holdout):
+            return ""
+        scores = f"{held.model.auc:.2f}, against {held.no_change.auc:.2f} for no change"
+        return f" The forecast of the wave '{held.wave}' has an AUC of {scores}."
+
     def holdout_plots(self) -> Plots:
         holdout = self.holdout
         return {"holdout": lambda _: holdout_scores(holdout)} if holdout else {}

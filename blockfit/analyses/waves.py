@@ -3,6 +3,7 @@
 from typing import Literal
 
 from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, NetworkId, Outcome, Plots, Result, Spec
+from blockfit.analyses.findings import counted
 from blockfit.dynamic.panel import PanelOptions, build_panel, ties_by_window
 from blockfit.dynamic.summary import Wave, summarise
 from blockfit.plots.waves import turnover
@@ -18,6 +19,16 @@ class WavesSpec(PanelOptions, Spec):
 
 class WavesResult(Result):
     waves: list[Wave]
+
+    def _finding(self) -> str:
+        ties, jaccards = [wave.n_edges for wave in self.waves], [wave.jaccard for wave in self.waves]
+        known = [each for each in jaccards if each is not None]
+        kept = (
+            f" Of the ties in either of two successive waves, {sum(known) / len(known):.0%} are in both."
+            if known
+            else ""
+        )
+        return f"Over {counted(len(ties), 'wave')}, the ties go from {ties[0]:,} to {ties[-1]:,}.{kept}"
 
 
 def check(spec: WavesSpec, inputs: Inputs) -> Cost:

@@ -6,10 +6,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from blockfit.errors import InputError
-from blockfit.inference.coefficients import Coefficient
+from blockfit.inference.coefficients import Coefficient, general_first
 
 PaperFormat = Literal["markdown", "latex"]
 PARTS = {"within": "Within blocks", "between": "Between blocks"}
+METHODS = {"mle": "MLE", "mple": "MPLE", "cd": "CD", "exact": "exact MLE"}
+DIFFERENT_DATA = "These fits are to different nodes or ties, so their likelihoods, AIC and BIC cannot be compared."
+_SCORES = {"log_likelihood": "Log-likelihood", "aic": "AIC", "bic": "BIC"}
 LEVELS = (0.05, 0.01, 0.001)
 LATEX_WORDS = {"\\": "textbackslash", "~": "textasciitilde", "^": "textasciicircum"}
 LATEX_WORDS |= {"<": "textless", ">": "textgreater", "|": "textbar"}
@@ -48,19 +51,51 @@ def paper_table(fits: Mapping[str, Any], format: PaperFormat = "markdown", digit
         for term, coefficient in coefficients.items()
         if coefficient.note
     ]
-    return (_markdown if format == "markdown" else _latex)(list(fits), rows, notes, digits)
+    return (_markdown if format == "markdown" else _latex)(
+        list(fits), rows, about(fits), notes + cautions(fits), digits
+    )
+
+
+def about(fits: Mapping[str, Any]) -> dict[str, list[str]]:
+    """The rows at the foot of a table: each fit's method, size and likelihood. Those that none has are left out."""
+
+    def facts(fit: Any) -> dict[str, str]:
+        method = _field(_field(fit, "within") or fit, "method")
+        counts = {"Pairs": _total(fit, "n_pairs"), "Ties": _total(fit, "n_ties")}
+        scores = {title: _field(fit, name) for name, title in _SCORES.items()}
+        return (
+            {"Method": METHODS.get(method, method or "")}
+            | {title: f"{count:,}" if count else "" for title, count in counts.items()}
+            | {title: "" if score is None else f"{score:,.1f}" for title, score in scores.items()}
+        )
+
+    columns = list(map(facts, fits.values()))
+    return {title: cells for title in columns[0] if any(cells := [column[title] for column in columns])}
+
+
+def cautions(fits: Mapping[str, Any]) -> list[str]:
+    """Whether the fits are to different data, and then their own warnings."""
+    sizes = {(_total(fit, "n_pairs"), _total(fit, "n_ties")) for fit in fits.values()} - {(0, 0)}
+    hashes = {_field(_field(fit, "provenance"), "network_hash") for fit in fits.values()} - {None}
+    warnings = [f"{name}: {warning}" for name, fit in fits.items() for warning in _field(fit, "warnings") or []]
+    return [DIFFERENT_DATA] * (len(sizes) > 1 or len(hashes) > 1) + warnings
+
+
+def _field(holder: Any, name: str) -> Any:
+    return holder.get(name) if isinstance(holder, Mapping) else getattr(holder, name, None)
+
+
+def _total(fit: Any, name: str) -> int:
+    return sum(_field(holder, name) or 0 for holder in (fit, *(_field(fit, part) for part in PARTS)))
 
 
 def _parts(name: str, fit: Any) -> dict[str, dict[str, Coefficient]]:
-    def field(holder: Any, name: str) -> Any:
-        return holder.get(name) if isinstance(holder, Mapping) else getattr(holder, name, None)
-
-    holders = {"": fit} | {heading: field(fit, part) for part, heading in PARTS.items()}
-    lists = {heading: field(holder, "coefficients") for heading, holder in holders.items()}
-    parts = {heading: map(Coefficient.model_validate, found) for heading, found in lists.items() if found}
+    holders = {"": fit} | {heading: _field(fit, part) for part, heading in PARTS.items()}
+    lists = {heading: _field(holder, "coefficients") for heading, holder in holders.items()}
+    parts = {heading: list(map(Coefficient.model_validate, found)) for heading, found in lists.items() if found}
     if not parts:
         raise InputError(f"'{name}' has no coefficients. Choose fits of a model with terms, such as hergm or ergm.")
-    return {heading: {coefficient.term: coefficient for coefficient in found} for heading, found in parts.items()}
+    return {heading: {row.term: row for row in general_first(found)} for heading, found in parts.items()}
 
 
 def _number(value: float | None, digits: int) -> str:
@@ -74,7 +109,7 @@ def _stars(coefficient: Coefficient) -> str:
     return "*" * sum(coefficient.p_value is not None and coefficient.p_value < level for level in LEVELS)
 
 
-def _markdown(names: list[str], rows: list[Row], notes: list[str], digits: int) -> str:
+def _markdown(names: list[str], rows: list[Row], foot: dict[str, list[str]], notes: list[str], digits: int) -> str:
     def text(words: str) -> str:
         return re.sub(r"([\\`*_\[\]<>|~&$^@#])", r"\\\1", " ".join(words.split()))
 
@@ -91,11 +126,12 @@ def _markdown(names: list[str], rows: list[Row], notes: list[str], digits: int) 
         lines.append(
             line([text(label), *map(cell, coefficients)] if coefficients else [f"**{label}**", *[""] * len(names)])
         )
+    lines += [line([title, *map(text, cells)]) for title, cells in foot.items()]
     legend = ", ".join(f"{text('*' * count)} p < {level}" for count, level in enumerate(LEVELS, 1))
     return "\n\n".join(["\n".join(lines), f"Standard errors in parentheses. {legend}.", *map(text, notes)]) + "\n"
 
 
-def _latex(names: list[str], rows: list[Row], notes: list[str], digits: int) -> str:
+def _latex(names: list[str], rows: list[Row], foot: dict[str, list[str]], notes: list[str], digits: int) -> str:
     def text(words: str) -> str:
         def escape(found: re.Match[str]) -> str:
             mark = found[0]
@@ -131,6 +167,8 @@ def _latex(names: list[str], rows: list[Row], notes: list[str], digits: int) -> 
             lines += [line(text(label), *map(estimate, coefficients)), line("", *map(error, coefficients))]
         else:
             lines.append(across(rf"\textit{{{label}}}"))
+    lines += [r"\midrule"] * bool(foot)
+    lines += [line(title, *(text(cell).replace("-", "$-$") for cell in cells)) for title, cells in foot.items()]
     legend = ", ".join(f"$^{{{'*' * count}}}p<{level}$" for count, level in enumerate(LEVELS, 1))
     lines += [r"\bottomrule", across(rf"\footnotesize Standard errors in parentheses. {legend}.")]
     lines += [across(rf"\footnotesize {text(note)}", r"p{0.8\linewidth}") for note in notes]

@@ -53,6 +53,15 @@ def wald(
     )
 
 
+def is_specific(row: Coefficient) -> bool:
+    """Whether it is one block's or one node's own."""
+    return row.term.rpartition("~")[2].startswith(("nodematch.block.", "mix.block.", "sender", "receiver", "sociality"))
+
+
+def general_first(coefficients: Sequence[Coefficient]) -> list[Coefficient]:
+    return sorted(coefficients, key=is_specific)
+
+
 def coefficient_table(coefficients: Sequence[Coefficient], level: float = 0.95) -> str:
     """A plain-text table, like R's summary."""
 

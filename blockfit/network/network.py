@@ -1,6 +1,7 @@
 """The Network type."""
 
 from dataclasses import dataclass, field, replace
+from html import escape
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -8,7 +9,7 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 from blockfit.arrays import Flags, Ints
-from blockfit.errors import InputError, suggestion
+from blockfit.errors import InputError, listing, suggestion
 from blockfit.network.pairs import pair_count
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 GAPS = "unobserved", "structural"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Network:
     """Nodes, their attributes, and the simple graph of their ties. Nodes are numbered from 0 in the order of `ids`.
 
@@ -58,6 +59,21 @@ class Network:
         ids = pl.int_range(1, n_nodes + 1, eager=True).cast(pl.String).rename("id")
         columns = {name: pl.Series(name, np.asarray(values)) for name, values in attributes.items()}
         return cls(ids, *simple_ties(np.asarray(sources), np.asarray(targets), directed), directed, columns)
+
+    def __repr__(self) -> str:
+        ties = f"{self.n_edges:,} {'directed' if self.directed else 'undirected'} ties"
+        attributes = f", with the attributes {listing(self.attributes, most=12)}" if self.attributes else ""
+        return f"Network of {self.n_nodes:,} nodes and {ties}{attributes}"
+
+    def _repr_html_(self) -> str:
+        """With its first nodes, for a notebook."""
+        first = {name: values.head(5) for name, values in list(self.attributes.items())[:12]}
+        header = "".join(f"<th>{escape(name)}</th>" for name in ("id", *first))
+        rows = (
+            "".join(f"<td>{escape(str(cell))}</td>" for cell in row)
+            for row in zip(self.ids[:5], *first.values(), strict=True)
+        )
+        return f"<p>{escape(repr(self))}</p><table>{''.join(f'<tr>{row}</tr>' for row in (header, *rows))}</table>"
 
     @property
     def n_nodes(self) -> int:

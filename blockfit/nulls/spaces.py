@@ -20,7 +20,8 @@ _QUESTIONS = {
     "multi_edges": "Could a multi-edge, several ties between the same two nodes, make sense?",
     "labels": (
         "Are a node's stubs, the ends of its ties, distinguishable, so that two parallel ties with their ends crossed "
-        "would be a different network? If so 'stub', else 'vertex'. Without loops and multi-edges the two are alike."
+        "would be a different network? If so 'stub', as for calls that each have a time of their own. Else 'vertex', "
+        "as for a count of the papers that two authors share. Without loops and multi-edges the two are alike."
     ),
 }
 SPACE_NEEDED = "State the graph space, since the answer can depend on it. `space` answers three questions. " + " ".join(
@@ -33,7 +34,9 @@ class Space(Schema):
 
     loops: bool = Field(description=_QUESTIONS["loops"])
     multi_edges: bool = Field(description=_QUESTIONS["multi_edges"])
-    labels: Literal["stub", "vertex"] = Field(description=_QUESTIONS["labels"])
+    labels: Literal["stub", "vertex"] = Field(
+        description=_QUESTIONS["labels"], json_schema_extra={"x-matters-with": ["loops", "multi_edges"]}
+    )
 
     @model_validator(mode="before")
     @classmethod

@@ -5,8 +5,22 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from blockfit.inference.coefficients import Coefficient
-from blockfit.plots.canvas import ACCENT, COLOURS, DASHES, GREY, INK, Axes, Figure, figure, label, panel, panels, shades
+from blockfit.inference.coefficients import Coefficient, general_first
+from blockfit.plots.canvas import (
+    ACCENT,
+    COLOURS,
+    DASHES,
+    FILL,
+    GREY,
+    INK,
+    Axes,
+    Figure,
+    figure,
+    label,
+    panel,
+    panels,
+    shades,
+)
 
 _MOST_COEFFICIENTS = 30
 _MOST_TRACES = 12
@@ -26,11 +40,35 @@ def coefficients(parts: dict[str, list[Coefficient]]) -> Figure:
     return whole
 
 
-def _most_general(rows: list[Coefficient]) -> list[Coefficient]:
-    def specific(row: Coefficient) -> bool:
-        return row.term.startswith(("nodematch.block.", "mix.block.", "sender", "receiver", "sociality"))
+def marginal_effects(rows: list[Coefficient], level: float) -> Figure:
+    x_label = f"Change in a tie's probability for one unit, with its {100 * level:g}% interval"
+    whole, axes = panel("Average marginal effects", x_label, "", 7, 1.4 + 0.26 * len(rows))
+    axes.set_ylim(len(rows) - 0.4, -0.6)
+    _intervals(axes, rows)
+    return whole
 
-    return rows if len(rows) <= _MOST_COEFFICIENTS else sorted(rows, key=specific)[:_MOST_COEFFICIENTS]
+
+def predicted_probabilities(table: pl.DataFrame, level: float) -> Figure:
+    """A panel for each term. One that is either present or absent has two points, and any other a band."""
+    terms = table.partition_by("term")
+    whole, grid = panels(min(len(terms), _MOST_TRACES), height=2.6)
+    for axes, rows in zip(grid, terms, strict=False):
+        if len(rows) > 2:
+            axes.fill_between(rows["value"], rows["ci_low"], rows["ci_high"], color=FILL)
+        else:
+            axes.vlines(rows["value"], rows["ci_low"], rows["ci_high"], color=ACCENT, linewidth=1.8)
+            axes.set_xticks(rows["value"])
+            axes.margins(x=0.5)
+        axes.plot(rows["value"], rows["probability"], "o-" if len(rows) > 2 else "o", color=INK, markersize=3.5)
+        axes.set(title=label(rows["term"][0]), xlabel="What the tie adds to the statistic", ylabel="Mean probability")
+        axes.set_ylim(bottom=0)
+    some = f", for the first {_MOST_TRACES} of {len(terms)} terms" if len(terms) > _MOST_TRACES else ""
+    whole.suptitle(f"Predicted probabilities with {100 * level:g}% intervals{some}", fontsize=10)
+    return whole
+
+
+def _most_general(rows: list[Coefficient]) -> list[Coefficient]:
+    return rows if len(rows) <= _MOST_COEFFICIENTS else general_first(rows)[:_MOST_COEFFICIENTS]
 
 
 def _intervals(axes: Axes, rows: list[Coefficient]) -> None:

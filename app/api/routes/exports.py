@@ -32,7 +32,8 @@ class NetworkDownload(Schema):
     format: NetworkFormat = "csv"
     """GraphML is one file, and the others are zip archives."""
     blocks: str | None = None
-    """The id of a job on this network, or on an earlier version, whose blocks become the attribute `block`."""
+    """The id of a job on this network, or on an earlier version, whose blocks become the attribute `block`.
+    Blocks that change are an attribute for each wave: `block_1`, `block_2`."""
 
 
 class CoefficientTable(Schema):

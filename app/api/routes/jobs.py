@@ -30,7 +30,7 @@ from app.store.inputs import require_success
 from app.store.listing import Listing
 from app.store.models import UNFINISHED, Job, Status, StoredResult
 from app.store.owned import delete_owned, find, find_own
-from app.store.specs import spec_text
+from app.store.specs import relabel, spec_text
 from app.store.submission import submit
 from blockfit.schema import Schema
 
@@ -56,8 +56,10 @@ class JobFilter(Paging):
 
 
 class JobChange(Schema):
-    shared: bool
+    shared: bool | None = None
     """Whether everyone in the lab may read the job, with its result and tables."""
+    label: str | None = Field(default=None, max_length=200, pattern=r"^[^\x00]*$")
+    """A new name for it. An empty one takes its name away."""
 
 
 @submitting.post("/jobs", status_code=202, response_model=JobView, responses=documented(ConflictError))
@@ -115,9 +117,13 @@ def get_spec(job_id: str, services: Context, caller: Who, if_none_match: IfNoneM
 
 @router.patch("/jobs/{job_id}")
 def change_job(job_id: str, change: JobChange, services: Context, caller: Who) -> JobView:
-    """Share a job with the lab, or make it private again."""
+    """Rename a job, share it with the lab, or make it private again."""
     with services.store.write() as session:
-        find_own(session, caller, Job, job_id).shared = change.shared
+        job = find_own(session, caller, Job, job_id)
+        if change.shared is not None:
+            job.shared = change.shared
+        if change.label is not None:
+            relabel(session, job, change.label.strip() or None)
     return current_view(services, caller, job_id)
 
 

@@ -12,6 +12,7 @@ from app.errors import ConflictError, InvalidError, NotFoundError
 from app.faults import Fault
 from app.kinds import KINDS
 from app.store.checking import FaultySpecError
+from blockfit.analyses.base import Analysis
 from blockfit.errors import BlockfitError
 from blockfit.schema import Schema
 
@@ -28,6 +29,8 @@ class KindView(Schema):
     """Whether a job's draws can be kept as networks."""
     spec_schema: dict[str, Any]
     """The JSON schema of its spec. `x-refers` marks ids, `x-names` attributes, and `x-shown` the common options."""
+    start: dict[str, str]
+    """What a form starts from: "auto", wherever the kind's first example sets a field that takes it."""
 
 
 class Verdict(Schema):
@@ -58,6 +61,12 @@ async def check_job(spec: DraftBody, services: Context, caller: Who) -> Verdict:
     return Verdict(seconds=cost.seconds, memory_bytes=cost.memory_bytes) if cost else Verdict(complete=False)
 
 
+def _start(kind: Analysis[Any, Any]) -> dict[str, str]:
+    fields = {name: kind.spec.model_fields[name] for example in kind.examples[:1] for name in example}
+    unset = {name: about for name, about in fields.items() if about.is_required() or about.default is None}
+    return {name: "auto" for name, about in unset.items() if "'auto'" in str(about.annotation)}
+
+
 @functools.cache
 def _kinds() -> list[KindView]:
     return [
@@ -68,6 +77,7 @@ def _kinds() -> list[KindView]:
             role=kind.role,
             draws_networks=kind.drawn_network is not None,
             spec_schema=kind.spec.model_json_schema(),
+            start=_start(kind),
         )
         for name, kind in KINDS.items()
     ]

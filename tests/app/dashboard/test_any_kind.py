@@ -87,6 +87,7 @@ def test_a_result_is_sorted_by_the_shapes_of_its_values():
         count: int = 0
         absent: float | None = None
         verdict: str = "All is as it should be here."
+        matrix: list[list[float]] = Field(default=[[0.5, 0.1], [0.2, 0.4]])
         by_name: dict[str, float] = Field(default={"my_name": 1.5})
         sides: list[Square] = Field(default=[Square(side=2)])
         part: Part = Part(n_steps=3, rates=[Coefficient(term="rate", estimate=1)])
@@ -96,6 +97,7 @@ def test_a_result_is_sorted_by_the_shapes_of_its_values():
     assert outline.sentences == [Fact("Verdict", Found().verdict)]
     assert [(part.title, part.coefficients) for part in outline.estimates] == [("Rates", Found().part.rates)]
     assert outline.rest.tables == [
+        Table("Matrix", ["", "1", "2"], [[1, 0.5, 0.1], [2, 0.2, 0.4]]),
         Table("By name", ["Name", "Value"], [["my_name", 1.5]]),
         Table("Sides", ["Shape", "Side"], [["square", 2]]),
     ]

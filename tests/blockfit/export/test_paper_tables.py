@@ -7,7 +7,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from blockfit import InputError
-from blockfit.export.paper_tables import paper_table
+from blockfit.export.paper_tables import DIFFERENT_DATA, paper_table
 from blockfit.inference.coefficients import Coefficient
 from tests.harness.servers import require
 
@@ -33,6 +33,30 @@ def test_fits_stand_side_by_side_with_their_parts_apart():
         "",
         "B, within blocks, triangle: No triangles.",
     ]
+
+
+def test_a_table_says_how_each_fit_was_made_and_what_is_doubtful():
+    first = {
+        "coefficients": [EDGES],
+        "method": "mle",
+        "n_pairs": 4950,
+        "n_ties": 80,
+        "log_likelihood": -12.34,
+        "aic": 26.68,
+    }
+    part = {"coefficients": [EDGES], "method": "mple", "n_pairs": 2000, "n_ties": 30}
+    fits = {"A": first, "B": {"within": part, "between": part, "warnings": ["Nodes were dropped."]}}
+    lines = paper_table(fits).splitlines()
+    assert lines[7:12] == [
+        "| Method | MLE | MPLE |",
+        "| Pairs | 4,950 | 4,000 |",
+        "| Ties | 80 | 60 |",
+        "| Log-likelihood | -12.3 |  |",
+        "| AIC | 26.7 |  |",
+    ]
+    assert lines[-3:] == [DIFFERENT_DATA, "", "B: Nodes were dropped."]
+    assert DIFFERENT_DATA not in paper_table({"A": first, "B": first})
+    assert r"Log-likelihood & $-$12.3 &  \\" in paper_table(fits, "latex")
 
 
 def test_latex_puts_standard_errors_below():

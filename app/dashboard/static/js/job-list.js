@@ -4,7 +4,7 @@ import { get, repeat } from "./api.js";
 import { fill, h } from "./dom.js";
 import { moment } from "./format.js";
 import { badge, cancelButton, isUnfinished, progressView } from "./progress.js";
-import { jobTitle, kindTitle, mayChange, state } from "./state.js";
+import { jobTitle, kindTitle, mayChange, optionsOf, state } from "./state.js";
 import { button } from "./widgets.js";
 
 const PAGE = 30;
@@ -55,6 +55,7 @@ function jobRow(first, fit, names) {
     fit && `from ${jobTitle(fit)}`,
     names.get(network_id ?? survey_id),
     formula,
+    optionsOf(first),
   ];
   const link = h("a", { href: `#/jobs/${first.id}` }, jobTitle(first));
   const what = h(".what", link, h("p.note", about.filter(Boolean).join(" · ")));

@@ -6,8 +6,9 @@ import { duration } from "../format.js";
 
 const PAUSE = 350; // milliseconds
 const WORTH_A_FORECAST = 20; // seconds
+const OPEN_QUESTION = ".question:not([hidden], :has(:checked))";
 
-/** `form` has `spec()` and `fields`. One check runs at a time, as that of a large network is real work. */
+/** `form` has `spec()`, `fields` and `giveWay(fault)`. One check runs at a time, as that of a large network is real work. */
 export function checker(form, signal) {
   const element = h("div", { role: "status" }, h("p.notice", "Checking…"));
   let timer;
@@ -15,7 +16,7 @@ export function checker(form, signal) {
   let answered;
 
   async function ask() {
-    const open = form.fields.find((field) => field.element.querySelector(".question:not(:has(:checked))"));
+    const open = form.fields.find((field) => field.element.querySelector(OPEN_QUESTION));
     if (open) return { faults: [{ field: open.name, detail: `Answer each question under ${open.schema.title}.` }] };
     const spec = form.spec();
     if (answered?.text === JSON.stringify(spec)) return answered.verdict;
@@ -27,7 +28,8 @@ export function checker(form, signal) {
   /** Resolves to the faults. Those of a form that is merely unfinished look like errors only if `strict`. */
   async function now(strict) {
     clearTimeout(timer);
-    const { faults, seconds, complete } = await (latest = latest.then(ask, ask));
+    const { faults, seconds, complete } = await (latest = latest.then(ask, ask)).catch(unanswered);
+    if (faults.some(form.giveWay)) return now(strict);
     const blamed = strict ? faults.map((fault) => fault.field) : [];
     for (const field of form.fields) field.control.ariaInvalid = blamed.includes(field.name) ? "true" : null;
     const forecast = seconds >= WORTH_A_FORECAST ? ` A rough forecast of its time is ${duration(seconds)}.` : "";
@@ -38,7 +40,13 @@ export function checker(form, signal) {
     return faults;
   }
 
+  function unanswered(error) {
+    if (error.name === "AbortError") throw error;
+    return { faults: [{ detail: `The check failed. ${error.message}` }] };
+  }
+
   function soon() {
+    fill(element, h("p.notice", "Checking…"));
     clearTimeout(timer);
     timer = setTimeout(() => now(true), PAUSE);
   }

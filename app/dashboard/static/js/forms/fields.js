@@ -51,7 +51,7 @@ function field(name, schema, value, required, context) {
     element = h(`.field${wide}`, h("label", { for: input.element.id }, title), input.element, input.after, note);
   }
   element.dataset.field = name;
-  return { name, schema, required, element, control: input.element, read: input.read };
+  return { name, schema, required, element, control: input.element, read: input.read, unsaved: input.unsaved };
 }
 
 function inputFor(name, schema, value, required, context) {
@@ -87,19 +87,27 @@ function references(options, schema, value, blank) {
 
 function nested(schema, value, required, context) {
   const fields = fieldsOf(schema, value, context);
+  const element = h(
+    ".fields.nested",
+    { onchange: hideMoot },
+    fields.map((each) => each.element),
+  );
+  const conditional = fields.filter((each) => each.schema["x-matters-with"]);
+
+  /** A question that matters only with some other answers waits for one of those. Till then, any answer will do. */
+  function hideMoot() {
+    const values = valuesOf(fields);
+    for (const each of conditional) each.element.hidden = !each.schema["x-matters-with"].some((name) => values[name]);
+  }
+  hideMoot();
+
   function read() {
     const values = valuesOf(fields);
+    for (const { name, schema, element } of conditional)
+      if (element.hidden && Object.keys(values).length) values[name] ??= namedValues(schema).at(-1);
     return required || Object.keys(values).length ? values : undefined;
   }
-  return {
-    element: h(
-      ".fields.nested",
-      fields.map((each) => each.element),
-    ),
-    read,
-    isGroup: true,
-    isWide: true,
-  };
+  return { element, read, isGroup: true, isWide: true };
 }
 
 /** One of several shapes of object. */

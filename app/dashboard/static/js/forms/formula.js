@@ -2,61 +2,99 @@
 
 import { fill, h, prose } from "../dom.js";
 import { state } from "../state.js";
-import { button } from "../widgets.js";
+import { ask, button } from "../widgets.js";
 import { menu } from "./inputs.js";
 
-const quoted = (text) => `"${text.replace(/["\\]/g, "\\$&")}"`;
+const PARTS = { Form: "the forming of ties", Persist: "the keeping of ties" };
+const LONGEST_GLOSS = 48;
 
-export const takesTerms = (schema) => schema["x-names"] !== "effects";
+const quoted = (text) => `"${text.replace(/["\\]/g, "\\$&")}"`;
+const exampleOf = (schema) => schema.examples?.[0] ?? "edges";
+const isSeparable = (schema) => exampleOf(schema).startsWith("Form(");
+
+/** The least formula that can be run. */
+export const firstFormula = (schema) =>
+  isSeparable(schema) ? "Form(~edges) + Persist(~edges)" : exampleOf(schema).split(" +")[0];
 
 export function formulaInput(schema, value, network) {
   const placeholder = schema.examples && `As in: ${schema.examples[0]}`;
   const element = h("textarea", { rows: 2, spellcheck: "false", autocapitalize: "off", placeholder }, value);
-  function append(term) {
-    const before = element.value.replace(/[\s+]+$/, "");
-    element.value = before ? `${before} + ${term}` : term;
+  function add(term, part) {
+    element.value = withTerm(element.value.replace(/[\s+]+$/, ""), term, part);
     element.dispatchEvent(new Event("input", { bubbles: true }));
   }
+  const terms = schema["x-names"] !== "effects" && builder(network, isSeparable(schema), add);
   return {
     element,
-    after: takesTerms(schema) && builder(network, append),
+    after: terms.element,
+    unsaved: terms.unsaved,
     read: () => element.value.trim() || undefined,
     isWide: true,
   };
 }
 
-function builder(network, append) {
-  const unsuitable = network && (network.directed ? "undirected" : "directed");
-  const terms = state.terms.filter((term) => term.networks !== unsuitable);
-  const group = (label, independent) => {
-    const members = terms.filter((term) => term.dyad_independent === independent);
-    return h(
+/** At the end of the formula, or of one of its parts. */
+function withTerm(formula, term, part) {
+  const start = part ? formula.search(new RegExp(`\\b${part}\\(`)) : -1;
+  const end = start < 0 ? -1 : closing(formula, start);
+  if (end >= 0) return `${formula.slice(0, end)} + ${term}${formula.slice(end)}`;
+  return [formula, part ? `${part}(~${term})` : term].filter(Boolean).join(" + ");
+}
+
+/** The place of the parenthesis that closes the first one from `start` on. Those in quotes do not count. */
+function closing(formula, start) {
+  let depth = 0;
+  for (const { 0: mark, index } of formula.slice(start).matchAll(/"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[()]/g)) {
+    depth += (mark === "(") - (mark === ")");
+    if (mark === ")" && !depth) return start + index;
+  }
+  return -1;
+}
+
+function suits(term, network, hasWaves) {
+  if (term.needs_waves && !hasWaves) return false;
+  if (!network || term.networks === "any") return true;
+  return term.networks === (network.two_mode ? "two-mode" : network.directed ? "directed" : "undirected");
+}
+
+/** Its name, and the beginning of its description. */
+function gloss({ name, description }) {
+  const words = description.replaceAll("`", "").match(/^[^.;:]*/)[0];
+  return `${name}: ${words.length > LONGEST_GLOSS ? `${words.slice(0, LONGEST_GLOSS).replace(/\W+\w*$/, "")}…` : words}`;
+}
+
+function builder(network, hasWaves, add) {
+  const terms = state.terms.filter((term) => suits(term, network, hasWaves));
+  const group = (label) =>
+    h(
       "optgroup",
       { label },
-      members.map(({ name }) => h("option", name)),
+      terms.filter(({ topic }) => topic === label).map((term) => h("option", { value: term.name }, gloss(term))),
     );
-  };
-  const choice = h(
-    "select",
-    { onchange: showTerm },
-    group("Ties and attributes", true),
-    group("Dependence between ties", false),
-  );
+  const choice = h("select", { onchange: showTerm }, [...new Set(terms.map(({ topic }) => topic))].map(group));
+  const part = hasWaves && menu([...Object.entries(PARTS), ["", "the next wave as a whole"]]);
   const [place, about] = [h(".arguments"), h("p.note")];
-  const adder = button("Add to the formula", () => {
-    const written = parts.map((part) => part.write()).filter(Boolean);
-    append(written.length ? `${choice.value}(${written.join(", ")})` : choice.value);
-  });
-  let parts;
+  const adder = button("Add to the formula", addTerm);
+  let [parts, isPending] = [[], false];
+
+  function written() {
+    const given = parts.map((each) => each.write()).filter(Boolean);
+    return given.length ? `${choice.value}(${given.join(", ")})` : choice.value;
+  }
+
+  function addTerm() {
+    isPending = false;
+    add(written(), part && part.read());
+  }
 
   function showTerm() {
     const term = terms.find(({ name }) => name === choice.value);
-    const signature = term.usage.match(/\((.*)\)/)?.[1].split(", ") ?? [];
+    const signature = term.usage.match(/\((.*)\)/)?.[1].split(/, (?![^(]*\))/) ?? [];
     parts = signature.map((each, position) => argument(each.split("="), position, network));
-    adder.disabled = parts.some((part) => part.impossible);
+    adder.disabled = parts.some((each) => each.impossible);
     fill(
       place,
-      parts.map((part) => part.element),
+      parts.map((each) => each.element),
     );
     fill(about, prose(term.description), adder.disabled && " This network has nothing to apply it to.");
   }
@@ -68,18 +106,31 @@ function builder(network, append) {
     adder.click();
   }
 
+  /** Resolves to false if the user goes back. They are asked once. */
+  async function unsaved() {
+    if (!isPending || adder.disabled) return true;
+    isPending = false;
+    const words = h("p", h("code", written()), " is chosen, but is not in the formula. To run without it, go back and run again.");
+    const isWanted = await ask("Add this term first?", words, "Add it and run");
+    if (isWanted) addTerm();
+    return isWanted;
+  }
+
   if (network?.attributes.length) choice.value = "nodematch";
   showTerm();
-  return h(
+  const element = h(
     ".builder.nested",
-    { role: "group", "aria-label": "Add a term", onkeydown },
-    h("label", "Term", choice),
+    { role: "group", "aria-label": "Add a term", onkeydown, oninput: () => (isPending = true) },
+    h("label.term", "Term", choice),
     place,
+    part && h("label", "For", part.element),
     adder,
     about,
   );
+  return { element, unsaved };
 }
 
+<<<<<<< Updated upstream
 /** A name that has a column for each wave is offered by its stem, which stands for the value at the time. */
 function withStems(names, waves = []) {
   if (!names || waves.length < 2) return names;
@@ -98,18 +149,33 @@ function argument([name, usual], position, network) {
     const names = withStems(offered[name], network?.waves);
     const input = names ? menu(names.map((each) => [each, each])) : { element: h("input") };
     const write = () => quoted(names ? input.read() : input.element.value);
+=======
+/** `usual` is the default as R writes it, if there is one. */
+function argument([name, usual], position, network) {
+  const named = (text) => (position === 0 ? text : `${name}=${text}`);
+  const isAttribute = /attr$|^by$/.test(name);
+  if (isAttribute || name === "x") {
+    const names = isAttribute ? network?.attributes.map((attribute) => attribute.name) : network?.pair_covariates;
+    const options = names?.map((each) => [each, each]);
+    const input = names ? menu(options, undefined, usual && "None") : { element: h("input") };
+    const chosen = () => (names ? input.read() : input.element.value);
+>>>>>>> Stashed changes
     return {
-      element: h("label", name === "x" ? "Covariate" : "Attribute", input.element),
-      write,
-      impossible: names?.length === 0,
+      element: h("label", name === "x" ? "Covariate" : name === "attr" ? "Attribute" : name, input.element),
+      write: () => (chosen() || !usual) && named(quoted(chosen() ?? "")),
+      impossible: !usual && names?.length === 0,
     };
   }
-  if (name === "fixed") return { write: () => "fixed=TRUE" }; // a decay is never estimated
+  if (/^(TRUE|FALSE)$/.test(usual) && !/^(.*levels2?|nodes)$/.test(name)) {
+    // An estimated decay is slower and often poorly determined, so it is the user's choice.
+    const box = h("input", { type: "checkbox", checked: usual === "TRUE" || name === "fixed" });
+    const text = () => (box.checked ? "TRUE" : "FALSE");
+    return { element: h("label.flag", box, name), write: () => text() !== usual && `${name}=${text()}` };
+  }
   const input = h("input", { value: usual ?? "2", spellcheck: "false" });
   function write() {
     const text = input.value.trim();
-    if (position === 0 && (usual === undefined || name === "decay")) return text;
-    return text && text !== usual && `${name}=${text}`;
+    return text && (text !== usual || name === "decay") && named(text);
   }
   return { element: h("label", name, input), write };
 }

@@ -40,7 +40,7 @@ function boxes(type, options, values) {
 
 /** Text that is no number where one is needed goes to the service as it is, which then says what is wrong. */
 function scalarIn(text, schema) {
-  const named = namedValues(schema).find((value) => String(value) === text.trim());
+  const named = namedValues(schema).find((value) => String(value).toLowerCase() === text.trim().toLowerCase());
   if (
     named === undefined &&
     membersOf(schema).some((member) => member.type === "string" && !namedValues(member).length)
@@ -61,26 +61,45 @@ export function line(schema, value) {
 }
 
 function listIn(text, itemSchema) {
-  const parts = text.split(allows(itemSchema, "string") ? /[,\t]/ : /[\s,]+/).map((part) => part.trim());
-  return parts.filter(Boolean).map((part) => scalarIn(part, itemSchema));
+  const isText = allows(itemSchema, "string");
+  const parts = text.match(isText ? /\s*"(?:[^"]|"")*"|[^,\t]+/g : /[^\s,;]+/g) ?? [];
+  return parts
+    .map((part) => part.trim())
+    .filter(Boolean)
+    .flatMap((part) => (isText ? [unquoted(part)] : spelledOut(part, itemSchema)))
+    .map((part) => scalarIn(part, itemSchema));
 }
+
+const unquoted = (text) => (/^".*"$/.test(text) ? text.slice(1, -1).replaceAll('""', '"') : text);
+const quotedIfNeeded = (value) => (/[,"\t]/.test(value) ? `"${value.replaceAll('"', '""')}"` : value);
+const written = (values) => values.map((value) => quotedIfNeeded(String(value))).join(", ");
+
+/** A range of whole numbers, such as 2-16, as its members. */
+function spelledOut(text, itemSchema) {
+  const [, from, to] = (allows(itemSchema, "integer") && text.match(/^(\d+)(?:[-–:]|\.\.)(\d+)$/)) || [];
+  return to - from >= 0 && to - from < 1000 ? Array.from({ length: to - from + 1 }, (_, step) => `${+from + step}`) : [text];
+}
+
+/** In a row of text without commas, spaces part the values. */
+const rowIn = (text, cellSchema) => listIn(/[,\t"]/.test(text) ? text : text.replace(/ +/g, ","), cellSchema);
 
 const unlessEmpty = (list) => (list.length ? list : undefined);
 
 export function commaList(itemSchema, values = []) {
-  const element = h("input", { type: "text", value: values.join(", "), placeholder: "Separated by commas" });
+  const placeholder = allows(itemSchema, "string") ? 'Separated by commas: a, b, "c, d"' : "Separated by commas";
+  const element = h("input", { type: "text", value: written(values), placeholder });
   return { element, read: () => unlessEmpty(listIn(element.value, itemSchema)) };
 }
 
 /** A list of lists, such as a matrix. */
 export function rows(cellSchema, values = []) {
-  const text = values.map((row) => row.join(", ")).join("\n");
+  const text = values.map(written).join("\n");
   const element = h(
     "textarea",
     { rows: 3, spellcheck: "false", placeholder: "One a line, with commas between its values" },
     text,
   );
-  const lines = () => element.value.split("\n").map((each) => listIn(each, cellSchema));
+  const lines = () => element.value.split("\n").map((each) => rowIn(each, cellSchema));
   return { element, read: () => unlessEmpty(lines().filter((row) => row.length)) };
 }
 
@@ -91,6 +110,7 @@ export function json(schema, value) {
   const element = h("textarea", { rows: 2, spellcheck: "false", placeholder }, value && JSON.stringify(value));
   function read() {
     const text = element.value.trim();
+    if (isList && /^[-+.\de]+(\s+[-+.\de]+)+$/.test(text)) return listIn(text, { type: "number" });
     try {
       return text ? JSON.parse(isList && !/^[[{]/.test(text) ? `[${text}]` : text) : undefined;
     } catch {

@@ -2,7 +2,7 @@
 
 import { all } from "../api.js";
 import { moment, sizeOf, titleOf } from "../format.js";
-import { jobTitle, state } from "../state.js";
+import { jobTitle, optionsOf, state } from "../state.js";
 
 export async function loadOffers(schema) {
   const wanted = new Set([
@@ -29,4 +29,4 @@ export async function loadOffers(schema) {
 }
 
 export const describeJob = (job, where) =>
-  [jobTitle(job), where, job.spec.formula, moment(job.created_at)].filter(Boolean).join(" · ");
+  [jobTitle(job), where, job.spec.formula, optionsOf(job), moment(job.created_at)].filter(Boolean).join(" · ");

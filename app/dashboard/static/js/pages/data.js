@@ -23,7 +23,12 @@ export async function dataPage({ collection, id, signal }) {
     card("Jobs", jobs),
     !isSurvey(data) && card("Downloads", networkDownloads("The network", data)),
     mayChange(data) &&
-      h(".actions", renameButton(path, data), shareButton(path, data), deleteButton(path, titleOf(data), "#/networks")),
+      h(
+        ".actions",
+        renameButton(path, data.name),
+        shareButton(path, data),
+        deleteButton(path, titleOf(data), "#/networks"),
+      ),
   ];
 }
 

@@ -3,7 +3,8 @@
 import { get, repeat } from "../api.js";
 import { fill, h } from "../dom.js";
 import { duration, moment } from "../format.js";
-import { deleteButton, shareButton } from "../ownership.js";
+import { describeJob } from "../forms/offers.js";
+import { deleteButton, offerNetwork, renameButton, shareButton } from "../ownership.js";
 import { badge, cancelButton, isUnfinished, progressView } from "../progress.js";
 import { resultView } from "../results/view.js";
 import { jobTitle, kindTitle, mayChange, mayWrite, newJobLink, state } from "../state.js";
@@ -31,7 +32,13 @@ export async function jobPage({ id, signal }) {
       actions: [actions, again],
     }),
     content,
-    mayChange(job) && h(".actions", shareButton(path, job), deleteButton(path, jobTitle(job), "#/jobs")),
+    mayChange(job) &&
+      h(
+        ".actions",
+        renameButton(path, job.spec.label, "label"),
+        shareButton(path, job, () => offerNetwork(job)),
+        deleteButton(path, jobTitle(job), "#/jobs"),
+      ),
   ];
 }
 
@@ -40,7 +47,8 @@ async function sources(job) {
   async function link([field, [label, collection]]) {
     const path = `/${collection}/${job.spec[field]}`;
     const found = job.owner === state.me.name ? await get(`/v1${path}`).catch(() => null) : null;
-    return h("span", `${label}: `, h("a", { href: `#${path}` }, found ? (found.name ?? jobTitle(found)) : "open it"));
+    const name = found ? (found.name ?? describeJob(found)) : "open it";
+    return h("span", `${label}: `, h("a", { href: `#${path}` }, name));
   }
   const links = await Promise.all(
     Object.entries(SOURCES)
@@ -60,8 +68,12 @@ function unsuccessful(job, signal) {
     progress.update(now);
     return 300;
   }
+  function unlessGone(error) {
+    if (error.status !== 404) throw error;
+    showAgain();
+  }
   update(job);
-  repeat(() => get(job.links.self, signal).then(update), signal);
+  repeat(() => get(job.links.self, signal).then(update, unlessGone), signal);
   const header = h("header", status, mayChange(job) && cancelButton(job, () => {}));
   return { content: card("", header, progress.element, h("p.note", "It goes on if you close this page.")) };
 }

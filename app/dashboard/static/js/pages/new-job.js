@@ -4,7 +4,7 @@ import { Refusal, get, send } from "../api.js";
 import { fill, h, prose } from "../dom.js";
 import { checker } from "../forms/checker.js";
 import { fieldsOf, valuesOf } from "../forms/fields.js";
-import { takesTerms } from "../forms/formula.js";
+import { firstFormula } from "../forms/formula.js";
 import { arranged } from "../forms/layout.js";
 import { loadOffers } from "../forms/offers.js";
 import { mayWrite, state } from "../state.js";
@@ -12,17 +12,19 @@ import { heading, readOnlyNotice, whileBusy } from "../widgets.js";
 
 export async function newJobPage({ kind, query: { like, ...given }, signal }) {
   if (!state.kinds.has(kind)) throw new Refusal(`There is no job kind '${kind}'.`, 404);
-  const { title, summary, spec_schema: root } = state.kinds.get(kind);
+  const { title, summary, spec_schema: root, start } = state.kinds.get(kind);
   const header = heading(title, { above: h("a", { href: "#/new" }, "New job"), below: h("p.quiet", prose(summary)) });
   if (!mayWrite()) return [header, readOnlyNotice()];
 
   const { kind: _, ...properties } = root.properties;
   const offers = await loadOffers(root);
-  const first = like
-    ? { ...(await get(`/v1/jobs/${encodeURIComponent(like)}/spec`)), ...given }
-    : firstValues(root, offers, given);
-  const form = { fields: [], spec: () => ({ kind, ...valuesOf(form.fields) }) };
+  const draft = history.state?.draft;
+  const copied = like && !draft && { ...(await get(`/v1/jobs/${encodeURIComponent(like)}/spec`)), ...given };
+  const first = draft ?? (copied || { ...firstValues(root, offers, start), ...given });
+  const form = { fields: [], spec: () => ({ kind, ...valuesOf(form.fields) }), giveWay };
+  const filledIn = new Set(like ? [] : Object.keys({ ...start, ...given }));
   const [body, submit, check] = [h(".stack"), h("button.primary", "Run"), checker(form, signal)];
+  let [hasRun, lastChanged] = [false, null];
 
   function build(values) {
     const offer = (name, refers) => offers.options(name, refers, values.network_id);
@@ -47,11 +49,38 @@ export async function newJobPage({ kind, query: { like, ...given }, signal }) {
     networkField().focus();
   }
 
+  /** The history's entry keeps what was typed, through Reload and Back. */
+  function oninput({ target }) {
+    lastChanged = form.fields.find((field) => field.element.contains(target))?.name;
+    filledIn.delete(lastChanged);
+    check.soon();
+    keepDraft();
+  }
+  const keepDraft = () => history.replaceState({ draft: form.spec() }, "");
+
+  /** What the page filled in is taken back if it clashes with what the user has just set. True if anything was. */
+  function giveWay(fault) {
+    const [words, spec] = [fault.detail.match(/\w+/g), form.spec()];
+    const isClash = (field) => filledIn.has(field.name) && !field.required && words.includes(field.name);
+    const clashing = lastChanged in spec && words.includes(lastChanged) ? form.fields.filter(isClash) : [];
+    for (const { name, control } of clashing) {
+      filledIn.delete(name);
+      if (control.options) control.selectedIndex = 0;
+      else control.value = "";
+    }
+    if (clashing.length) keepDraft();
+    return clashing.length > 0;
+  }
+
   async function run() {
+    if (hasRun) return;
+    for (const field of form.fields) if ((await field.unsaved?.()) === false) return;
     const [fault] = await check.now(true);
     const blamed = fault?.field ?? fault?.detail.match(/`(\w+)`/)?.[1];
     if (fault) return reveal(form.fields.find(({ name }) => name === blamed));
-    location.hash = `#/jobs/${(await send("POST", "/v1/jobs", form.spec())).id}`;
+    const job = await send("POST", "/v1/jobs", form.spec());
+    hasRun = true; // the form stays on show until the job's page is ready
+    location.hash = `#/jobs/${job.id}`;
   }
 
   function onsubmit(event) {
@@ -63,19 +92,19 @@ export async function newJobPage({ kind, query: { like, ...given }, signal }) {
   check.now(false);
   return [
     header,
-    h("form.card", { onsubmit, onchange, oninput: check.soon }, body, h(".launch", check.element, submit)),
+    h("form.card", { onsubmit, onchange, oninput }, body, h(".launch", check.element, submit)),
   ];
 }
 
-/** A required network is the newest unless one is given, and a required formula starts with `edges`. */
-function firstValues({ properties, required = [] }, offers, given) {
-  const values = {};
+/** A required network is the newest, and the rest starts from values that can be run. */
+function firstValues({ properties, required = [] }, offers, start) {
+  const values = { ...start };
   for (const name of required) {
     const { "x-refers": refers, type } = properties[name];
     if (refers && refers !== "job" && type === "string") values[name] = offers.lists[refers][0]?.id;
-    if (name === "formula" && takesTerms(properties[name])) values[name] = "edges";
+    if (name === "formula") values[name] = firstFormula(properties[name]);
   }
-  return { ...values, ...given };
+  return values;
 }
 
 function reveal(field) {

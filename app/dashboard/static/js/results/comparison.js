@@ -23,7 +23,7 @@ export async function comparisonCard(job, signal) {
     return card("Compare", h("p.quiet", "Fit another model to this network, and set the two side by side here."));
   const choice = checkboxes(others.map((other) => [other.id, describeJob(other)]));
   const table = h(".stack", { hidden: true });
-  const chosen = () => [job.id, ...choice.read()];
+  const chosen = () => [job.id, ...choice.read()].sort(); // ids are in the order of their making
   choice.element.classList.add("long");
   choice.element.onchange = async () => {
     const ids = chosen();

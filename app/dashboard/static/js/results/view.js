@@ -6,6 +6,7 @@ import { networkDownloads } from "../network-downloads.js";
 import { kindsTaking, mayWrite, newJobLink, state } from "../state.js";
 import { ask, button, card, downloadLink, modal, toast, whileBusy } from "../widgets.js";
 import { comparisonCard, paperTableLinks } from "./comparison.js";
+import { browsable } from "./tables.js";
 
 export async function resultView(job, signal) {
   const [rendered, result] = await Promise.all([
@@ -26,6 +27,7 @@ export async function resultView(job, signal) {
   const comparison = hasCoefficients && job.links.fit && (await comparisonCard(job, signal));
   element.lastElementChild.before(...[comparison, downloads].filter(Boolean));
   drawPlots(element, signal);
+  for (const table of element.querySelectorAll("[data-table]")) browsable(table, signal);
   const report = button("Download the report", () => download(`${job.links.self}/report`, `report-${job.id}.html`));
   return { content: element, actions: [mayWrite() && nextSteps(job, result), report] };
 }
@@ -33,13 +35,14 @@ export async function resultView(job, signal) {
 function nextSteps(job, result) {
   const unconverged = result.clustering?.converged === false && "continue_from" in job.spec;
   const onward = newJobLink(job.kind, { like: job.id, continue_from: job.id });
+  const hasDraws = state.kinds.get(job.kind).draws_networks && result.tables.includes("edges");
   return [
     job.links.fit &&
       kindsTaking("fit_id")
         .sort(diagnosticsFirst)
         .map((kind) => stepOnFit(kind, job)),
     unconverged && h("a.button", { href: onward }, "Continue the run"),
-    state.kinds.get(job.kind).draws_networks && button("Keep a draw as a network", () => keepDraw(job)),
+    hasDraws && button("Keep a draw as a network", () => keepDraw(job)),
   ];
 }
 
