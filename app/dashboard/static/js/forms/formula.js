@@ -130,7 +130,6 @@ function builder(network, hasWaves, add) {
   return { element, unsaved };
 }
 
-<<<<<<< Updated upstream
 /** A name that has a column for each wave is offered by its stem, which stands for the value at the time. */
 function withStems(names, waves = []) {
   if (!names || waves.length < 2) return names;
@@ -143,23 +142,16 @@ function withStems(names, waves = []) {
   return [...new Set([...stems, ...names.filter((name) => !isOfWave(name))])];
 }
 
-function argument([name, usual], position, network) {
-  const offered = { attr: network?.attributes.map((attribute) => attribute.name), x: network?.pair_covariates };
-  if (name in offered) {
-    const names = withStems(offered[name], network?.waves);
-    const input = names ? menu(names.map((each) => [each, each])) : { element: h("input") };
-    const write = () => quoted(names ? input.read() : input.element.value);
-=======
 /** `usual` is the default as R writes it, if there is one. */
 function argument([name, usual], position, network) {
   const named = (text) => (position === 0 ? text : `${name}=${text}`);
   const isAttribute = /attr$|^by$/.test(name);
   if (isAttribute || name === "x") {
-    const names = isAttribute ? network?.attributes.map((attribute) => attribute.name) : network?.pair_covariates;
+    const all = isAttribute ? network?.attributes.map((attribute) => attribute.name) : network?.pair_covariates;
+    const names = withStems(all, network?.waves);
     const options = names?.map((each) => [each, each]);
     const input = names ? menu(options, undefined, usual && "None") : { element: h("input") };
     const chosen = () => (names ? input.read() : input.element.value);
->>>>>>> Stashed changes
     return {
       element: h("label", name === "x" ? "Covariate" : name === "attr" ? "Attribute" : name, input.element),
       write: () => (chosen() || !usual) && named(quoted(chosen() ?? "")),
