@@ -6,6 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, TypeVar
 
@@ -40,34 +41,17 @@ def parallel_map(function: Callable[[Item], Answer], items: Iterable[Item]) -> l
     if len(work) < 2 or thread_count() < 2:
         return [function(item) for item in work]
     outer = getattr(_this_thread, "spare_cores", None)
-    spare_cores = outer or threading.Semaphore(thread_count() - 1)
-    waiting, helpers = deque(enumerate(work)), list[threading.Thread]()
-    answers, errors = dict[int, Answer](), dict[int, BaseException]()
-
-    def work_through() -> None:
-        """Ends by giving up its core."""
-        _this_thread.spare_cores = spare_cores
-        while (taken := _take(waiting)) is not None:
-            try:
-                if waiting and spare_cores.acquire(blocking=False):
-                    (helper := threading.Thread(target=work_through)).start()
-                    helpers.append(helper)
-                answers[taken[0]] = function(taken[1])
-            except BaseException as error:
-                errors[taken[0]] = error
-                waiting.clear()
-        spare_cores.release()
-
+    crew = _Crew(function, deque(enumerate(work)), outer or threading.Semaphore(thread_count() - 1))
     try:
-        work_through()
-        for helper in helpers:
+        crew.work_through()
+        for helper in crew.helpers:
             helper.join()
     finally:
         _this_thread.spare_cores = outer
-    spare_cores.acquire()
-    if errors:
-        raise errors[min(errors)]
-    return [answers[place] for place in range(len(work))]
+    crew.spare_cores.acquire()
+    if crew.errors:
+        raise crew.errors[min(crew.errors)]
+    return [crew.answers[place] for place in range(len(work))]
 
 
 def side_by_side(first: Callable[[], Answer], second: Callable[[], Other]) -> tuple[Answer, Other]:
@@ -75,8 +59,33 @@ def side_by_side(first: Callable[[], Answer], second: Callable[[], Other]) -> tu
     return answers[0], answers[1]
 
 
-def _take(waiting: deque[Item]) -> Item | None:
-    try:
-        return waiting.popleft()
-    except IndexError:
-        return None
+@dataclass
+class _Crew:
+    """Not a closure: one that names itself is a cycle, which would hold every answer until the next collection."""
+
+    function: Callable[[Any], Any]
+    waiting: deque[tuple[int, Any]]
+    spare_cores: threading.Semaphore
+    helpers: list[threading.Thread] = field(default_factory=list)
+    answers: dict[int, Any] = field(default_factory=dict)
+    errors: dict[int, BaseException] = field(default_factory=dict)
+
+    def work_through(self) -> None:
+        """Ends by giving up its core."""
+        _this_thread.spare_cores = self.spare_cores
+        while taken := self._take():
+            try:
+                if self.waiting and self.spare_cores.acquire(blocking=False):
+                    (helper := threading.Thread(target=self.work_through)).start()
+                    self.helpers.append(helper)
+                self.answers[taken[0]] = self.function(taken[1])
+            except BaseException as error:
+                self.errors[taken[0]] = error
+                self.waiting.clear()
+        self.spare_cores.release()
+
+    def _take(self) -> tuple[int, Any] | None:
+        try:
+            return self.waiting.popleft()
+        except IndexError:
+            return None

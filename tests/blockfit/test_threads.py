@@ -1,6 +1,9 @@
+import gc
 import threading
 import time
+import weakref
 
+import numpy as np
 import pytest
 
 from blockfit.threads import parallel_map
@@ -48,3 +51,13 @@ def test_the_first_error_in_order_is_raised_and_later_items_are_not_started():
     with pytest.raises(ValueError, match=r"^0$"):
         parallel_map(fail, range(100))
     assert len(started) <= 3
+
+
+def test_answers_are_freed_without_a_collection(monkeypatch):
+    monkeypatch.setenv("BLOCKFIT_THREADS", "2")
+    gc.disable()
+    try:
+        answers = list(map(weakref.ref, parallel_map(np.zeros, [1, 2, 3])))
+        assert [answer() for answer in answers] == [None] * 3
+    finally:
+        gc.enable()
