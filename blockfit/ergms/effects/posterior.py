@@ -76,6 +76,7 @@ class Posterior:
             for blocks in teams_of(part.blocks, min(part.n_ties // _TIES_A_THREAD + 1, 8))
             for chain in range(2)
         ]
+        self._is_worth_threads = sum(part.n_ties for part in parts) > _TIES_A_THREAD / 4
         self._lengths = [sweep_lengths(part.blocks) for part in parts]
         self.ties = [[block.space.held_first(block.ties) for block in team.chains.blocks] for team in self.teams]
         by_block, nothing = np.ones((structure.n_blocks, structure.width)), np.zeros(self.observed.shape)
@@ -184,7 +185,7 @@ class Posterior:
             own = spacings[team.part][team.blocks]
             return team.chains.sample(1, own, effects=by_node, degrees=degrees[team.chain])[:, 0]
 
-        found = parallel_map(run, self.teams)
+        found = parallel_map(run, self.teams) if self._is_worth_threads else list(map(run, self.teams))
         records = [np.empty((2, len(part.blocks), len(part.model.statistics) + 3)) for part in self.parts]
         for team, its_records in zip(self.teams, found, strict=True):
             records[team.part][team.chain, team.blocks] = its_records

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.special import expit
 
 import blockfit
 from tests.blockfit.ergms.dense import column
@@ -107,4 +108,19 @@ def test_intervals_of_the_default_cover_with_recovered_blocks(degree, closure, s
         network, truth = with_effects([40] * 16, degree, closure, spread, seed, heavy=heavy, between_degree=degree / 8)
         fit = blockfit.hergm(network, FORMULA, n_blocks=16, seed=seed, monte_carlo_tolerance=0.3)
         scores.append(scores_of(fit.within.coefficients[1:] + fit.between.coefficients[1:], [*truth[1:], 0.5]))
+    assert_covers(scores)
+
+
+@pytest.mark.parametrize("method", ["auto", "mle"])
+def test_intervals_cover_the_mean_of_six_blocks_that_differ(method):
+    scores, team = [], np.arange(900) // 150
+    for seed in range(100):
+        random = np.random.default_rng(seed)
+        group, homophily = random.integers(3, size=900), random.normal(0.5, 0.2, 6)
+        odds = np.where(team[:, None] == team, -3 + homophily[team] * (group[:, None] == group), -7)
+        ties = np.nonzero(np.triu(random.random((900, 900)) < expit(odds), 1))
+        network = blockfit.Network.from_ties(900, *ties, directed=False, team=team, group=group)
+        options = {"method": method, "log_likelihood": False, "monte_carlo_tolerance": 0.3}
+        fit = blockfit.hergm(network, FORMULA, blocks="team", seed=seed, **options)
+        scores.append(scores_of(fit.within.coefficients[1:], [0.5, 0]))
     assert_covers(scores)
