@@ -11,9 +11,11 @@ from blockfit.analyses.ergm import ErgmResult
 from blockfit.analyses.formulas import FormulaSpec
 from blockfit.analyses.hergm import HergmResult, HergmSpec
 from blockfit.ergms.fit import Fit
-from blockfit.errors import InputError
+from blockfit.errors import InputError, listing
 from blockfit.progress import Named, Progress
 from blockfit.schema import Schema
+
+_OF_THE_DATA = "constraints", "networks", "target_stats"
 
 
 class CompareSpec(Spec):
@@ -69,6 +71,8 @@ def _comparable(spec: CompareSpec, inputs: Inputs) -> dict[str, FormulaSpec]:
     specs = {fit_id: job.spec for fit_id, job in jobs.items() if isinstance(job.spec, FormulaSpec)}
     if len({(fitted.network_id, str(fitted.wave), fitted.window) for fitted in specs.values()}) > 1:
         raise InputError("The fits are to different networks, so their likelihoods cannot be compared.")
+    if len({str([getattr(fitted, name, None) for name in _OF_THE_DATA]) for fitted in specs.values()}) > 1:
+        raise InputError(f"The fits differ in one of {listing(_OF_THE_DATA)}, so their likelihoods cannot be compared.")
     first, *others = (fitted.model(inputs, getattr(fitted, "blocks", None)).network.ids for fitted in specs.values())
     if not all(ids.equals(first) for ids in others):
         raise InputError("The fits dropped different nodes for missing values, so they cannot be compared.")

@@ -1,26 +1,38 @@
 """The kind `ergm`: a network as one block."""
 
+from itertools import compress
 from typing import Literal
 
 import numpy as np
 
 from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, Outcome, Plots, Result
 from blockfit.analyses.figures import fit_plots
-from blockfit.analyses.fitting import check_has_ties, fit_tables, fitting_cost, misfit_warnings, stored_parameters
+from blockfit.analyses.fitting import (
+    check_has_ties,
+    design_warnings,
+    fit_tables,
+    fitting_cost,
+    in_order,
+    misfit_warnings,
+    stored_parameters,
+    with_imputed_ties,
+)
 from blockfit.analyses.formulas import FittingSpec
 from blockfit.analyses.sources import Wanted
+from blockfit.ergms.constraints import constrained
 from blockfit.ergms.effects.structure import Structure
-from blockfit.ergms.estimation import check_fit, fit_as_written
+from blockfit.ergms.estimation import check_fit, check_method, fit_as_written
 from blockfit.ergms.estimation.mixed import check_effects, fit_with_effects
 from blockfit.ergms.estimation.problem import Estimation
 from blockfit.ergms.fit import Fit, Method
 from blockfit.ergms.local import localize
-from blockfit.ergms.model import build_model
+from blockfit.ergms.model import Model, as_networks, build_model
 from blockfit.ergms.options import FitOptions
 from blockfit.errors import InputError
 from blockfit.network.network import Network
+from blockfit.network.pair_sets import NO_PAIRS
 from blockfit.progress import Progress
-from blockfit.schema import Common
+from blockfit.schema import Common, OptionalAttribute
 from blockfit.simulation.ergms import LocalErgm, MixedErgm, Part
 from blockfit.simulation.models import NetworkModel
 
@@ -29,13 +41,36 @@ class ErgmSpec(FittingSpec):
     kind: Literal["ergm"]
     method: Common[Method] = "mle"
     """Monte Carlo maximum likelihood, pseudolikelihood, contrastive divergence, or exact maximum likelihood."""
+    networks: OptionalAttribute = None
+    """An attribute, each of whose values is a network of its own: a classroom, say. They share the coefficients, but
+    for those in `N()`. Tiny ones get exact likelihoods."""
+    target_stats: list[float] | dict[str, float] | None = None
+    """Fit to these values in place of the network's ties: in the order of the statistics but for offsets, or by name."""
+
+    def model(self, inputs: Inputs, blocks: str | None = None) -> Model:
+        if self.target_stats is not None:
+            return self._aimed(inputs, self.target_stats)
+        model = super().model(inputs, self.networks)
+        return model if self.networks is None else as_networks(model, self.networks)
+
+    def _aimed(self, inputs: Inputs, targets: list[float] | dict[str, float]) -> Model:
+        if self.networks or self.node_effects or self.method not in ("mle", "exact"):
+            raise InputError("`target_stats` needs method 'mle' or 'exact', and neither `networks` nor `node_effects`.")
+        nodes = self.network(inputs).with_ties(NO_PAIRS)
+        model = constrained(
+            build_model(nodes, self.formula, self.missing).with_offsets(self.offset_coefficients), self.constraints
+        )
+        if model.space.keeps_ties:
+            raise InputError("A fit to `target_stats` has no ties whose degrees or number `constraints` could fix.")
+        names = list(compress(model.statistics.names, ~model.offsets))
+        return model.with_targets(in_order("target_stats", targets, names))
 
     def network_model(self, wanted: Wanted, inputs: Inputs) -> NetworkModel:
         if wanted.model == "block_model":
             raise InputError(f"The job '{wanted.fit_id}' is of kind 'ergm'. Name a fit that has blocks, such as hergm.")
         fit = inputs.job(wanted.fit_id)
         assert isinstance(fit.result, ErgmResult)
-        local = localize(self.model(inputs)).tapered(fit.result.spread)
+        local = with_imputed_ties(localize(self.model(inputs)), fit).tapered(fit.result.spread)
         plain = LocalErgm(
             local.model.network, local.membership.codes, "full", [Part(local, stored_parameters(fit, "within"))]
         )
@@ -53,9 +88,11 @@ class ErgmResult(Fit, Result):
 def check(spec: ErgmSpec, inputs: Inputs) -> Cost:
     model = spec.model(inputs)
     check_has_ties(model)
-    check_fit(localize(model), spec)
+    check_method(model, spec)
+    check_fit(local := localize(model), spec)
     check_effects(len(model.statistics) * bool(spec.node_effects))
-    return fitting_cost(model, spec, [model.network.n_nodes], len(model.statistics), model.network.n_edges)
+    ties = model.network.n_edges if model.targets is None else int(min(np.abs(model.targets).max(), local.pairs.sum()))
+    return fitting_cost(model, spec, [len(block.nodes) for block in local.blocks] or [1], len(model.statistics), ties)
 
 
 def run(spec: ErgmSpec, inputs: Inputs, progress: Progress) -> Outcome[ErgmResult]:
@@ -67,7 +104,7 @@ def run(spec: ErgmSpec, inputs: Inputs, progress: Progress) -> Outcome[ErgmResul
         fitted = fit_with_effects([problem], structure, model.network.ids, local.membership.labels)
     else:
         fitted = fit_as_written(problem)
-    warnings = misfit_warnings(fitted.summary) + model.warnings + fitted.warnings
+    warnings = misfit_warnings(fitted.summary) + model.warnings + design_warnings(model) + fitted.warnings
     return Outcome(ErgmResult(**dict(fitted.summary), warnings=warnings), fit_tables(fitted))
 
 

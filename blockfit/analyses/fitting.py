@@ -6,19 +6,23 @@ import polars as pl
 from blockfit.analyses.base import Cost, FinishedJob
 from blockfit.arrays import Floats
 from blockfit.blocks.between import PREFIX
+from blockfit.ergms.constraints import cap_warnings
 from blockfit.ergms.estimation.pseudo import MANY_TIES
 from blockfit.ergms.factors import Use
 from blockfit.ergms.fit import Fit
+from blockfit.ergms.likelihood.completion import IMPUTED_TIES
+from blockfit.ergms.local import LocalModel
 from blockfit.ergms.model import Model
 from blockfit.ergms.options import FitOptions
 from blockfit.ergms.pseudolikelihood.shortcut import LEAST_SAMPLE, MOST_ROWS
 from blockfit.ergms.results import PartOutcome
-from blockfit.errors import InputError
+from blockfit.errors import InputError, listing, suggestion
 from blockfit.inference.coefficients import Coefficient
+from blockfit.network.pairs import pair_count
 
 
 def check_has_ties(model: Model) -> None:
-    if not model.network.n_edges:
+    if not model.network.n_edges and model.targets is None:
         raise InputError("The network has no ties, so there is nothing to estimate. Check the uploaded edge list.")
 
 
@@ -38,6 +42,17 @@ def fit_tables(whole: PartOutcome, n_between: int = 0) -> dict[str, pl.DataFrame
     }
 
 
+def in_order(field: str, given: list[float] | dict[str, float] | None, names: list[str]) -> Floats:
+    """A value for each name, from a list in their order or by name."""
+    if isinstance(given, dict):
+        for name in given.keys() - set(names):
+            raise InputError(f"`{field}` names no statistic '{name}'. {suggestion(name, names)}")
+        given = [given[name] for name in names if name in given]
+    if given is None or len(given) != len(names):
+        raise InputError(f"`{field}` needs a value for each of {listing(names, most=12)}.")
+    return np.array(given, float)
+
+
 def covariance_table(coefficients: list[Coefficient], covariance: Floats) -> pl.DataFrame:
     """Of the coefficients that have an error."""
     kept = np.flatnonzero([coefficient.std_error is not None for coefficient in coefficients])
@@ -52,6 +67,26 @@ def stored_parameters(fit: FinishedJob, *parts: str) -> Floats:
     if values.null_count():
         raise InputError("That fit's MLE does not exist, so there is no model to simulate from. Fit another formula.")
     return values.to_numpy(writable=True)
+
+
+def with_imputed_ties(local: LocalModel, fit: FinishedJob) -> LocalModel:
+    """As the fit completed its network: chains start there, and any taper is centred there."""
+    if IMPUTED_TIES not in fit.tables:
+        return local
+    network = local.model.network
+    return local.with_ties(local.cut(np.concatenate([network.ties, network.numbered(fit.tables[IMPUTED_TIES])])))
+
+
+def design_warnings(model: Model) -> list[str]:
+    unobserved = model.space.unobserved
+    if not unobserved:
+        return cap_warnings(model)
+    count = unobserved.count(model.space.layers and model.space.layers.codes)
+    note = (
+        f"The fit allows for {count:,} unobserved pairs. It assumes that whether a pair was observed does not depend "
+        "on the unobserved ties."
+    )
+    return [note, *cap_warnings(model)]
 
 
 def misfit_warnings(fit: Fit, spanning: float | None = None) -> list[str]:
@@ -73,6 +108,9 @@ def _likely_rows(model: Model, sizes: Floats, ties: int) -> float:
 
 
 def fitting_cost(model: Model, options: FitOptions, block_sizes: list[int], n_coefficients: int, ties: int) -> Cost:
+    if unobserved := model.space.unobserved:  # the chains have ties there too, and they are twice as many
+        pairs = pair_count(model.network.n_nodes, model.network.directed)
+        ties = int(2 * ties * pairs / max(pairs - unobserved.count(), 1))
     sizes, width, n_nodes = np.array(block_sizes, float), len(model.statistics), model.network.n_nodes
     slots = len(model.statistics.features) + len(model.statistics.counts)
     visits = min((sizes**2).sum(), 4 * ties**2 / max(n_nodes, 1) + 10 * ties)
@@ -82,7 +120,7 @@ def fitting_cost(model: Model, options: FitOptions, block_sizes: list[int], n_co
     has_effects = options.node_effects or (options.method == "auto" and options.node_effects is None)
     if options.method == "exact":
         return Cost(memory + 5e8, 4e-8 * 2 ** min(sizes.max() * (sizes.max() - 1) / (2 - model.network.directed), 28))
-    if not model.statistics.counts and not has_effects:
+    if not (model.statistics.counts or has_effects or model.space.bounds):
         return Cost(memory, seconds)
     if options.method == "mple":
         by_jackknife = options.std_errors == "jackknife" or (options.std_errors == "auto" and len(sizes) >= 20)

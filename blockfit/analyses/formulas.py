@@ -3,8 +3,10 @@
 from pydantic import Field
 
 from blockfit.analyses.base import Inputs, NetworkId, StaticSpec
+from blockfit.ergms.constraints import ConstraintOptions, constrained
 from blockfit.ergms.model import Missing, Model, build_model
 from blockfit.ergms.options import FitOptions
+from blockfit.network.network import GAPS
 
 
 class FormulaSpec(StaticSpec):
@@ -18,6 +20,8 @@ class FormulaSpec(StaticSpec):
         return build_model(self.network(inputs), self.formula, self.missing, blocks)
 
 
-class FittingSpec(FitOptions, FormulaSpec):
+class FittingSpec(ConstraintOptions, FitOptions, FormulaSpec):
+    allows = GAPS
+
     def model(self, inputs: Inputs, blocks: str | None = None) -> Model:
-        return super().model(inputs, blocks).with_offsets(self.offset_coefficients)
+        return constrained(super().model(inputs, blocks).with_offsets(self.offset_coefficients), self.constraints)

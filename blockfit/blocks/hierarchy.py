@@ -120,7 +120,7 @@ def check_dependence(model: Model, block_terms: BlockTerms, dependence: Dependen
 def _everywhere(within: Model, between: Model, membership: Levels) -> Model:
     """One ERGM of the whole network, whose dyad-independent terms have coefficients of their own between blocks."""
     codes, features = membership.codes, list[Feature]()
-    scales = within.scales(np.bincount(codes)[codes]) if within.sized.any() else None
+    scales = within.scales(codes, np.arange(len(codes))) if within.sized.any() else None
     for feature in within.statistics.features:
         column, factors = feature.columns.max(), list[Factor]([Match(codes, "block")])
         if scales is not None and within.sized[column]:

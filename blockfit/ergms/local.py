@@ -95,7 +95,16 @@ class LocalModel:
 
     def with_ties(self, ties: Sequence[Ints]) -> "LocalModel":
         """Of the same space. The ties of unobserved pairs are just a guess, from which chains start."""
-        return replace(self, blocks=[replace(block, ties=its) for block, its in zip(self.blocks, ties, strict=True)])
+        blocks = [replace(block, ties=its) for block, its in zip(self.blocks, ties, strict=True)]
+        return replace(self, blocks=blocks).tapered(self.parameters.taper and self.parameters.taper.spread)
+
+    def cut(self, ties: Ints) -> list[Ints]:
+        """The inverse of `whole`, without the ties that no block can have."""
+        (codes, labels), places = self.membership, np.zeros(len(self.membership.codes), np.int32)
+        for block in self.blocks:
+            places[block.nodes] = np.arange(len(block.nodes))
+        by_code = _by_block(*ties.T, codes, len(labels), places, self.model.space.groups)
+        return [by_code[self.code(block)] for block in self.blocks]
 
     @cached_property
     def density(self) -> float:
@@ -128,6 +137,9 @@ class LocalModel:
 
         def centres(code: int, progress: Progress) -> Floats:
             model, block = sources[code]
+            if (targets := model.model.targets) is not None:
+                n_ties = dict(zip(model.names, targets, strict=True)).get("edges", len(block.ties))
+                return np.append(n_ties, targets[taper.statistics])
             return np.append(len(block.ties), model.measure(block, block.ties, progress)[taper.statistics])
 
         taper = Taper(spread, self.model.statistics.counts, centres)
@@ -151,6 +163,8 @@ class LocalModel:
 
     def observed(self, progress: Progress) -> Floats:
         """The formula's statistics, unscaled, in each block."""
+        if self.model.targets is not None:
+            return self.model.targets[None]
         measured = self.map(lambda block: self.measure(block, block.ties, progress))
         return np.reshape(measured, (len(self.blocks), len(self.model.statistics)))
 
@@ -178,13 +192,7 @@ def localize(model: Model, membership: Levels | None = None, block_terms: BlockT
         place[nodes] = np.arange(len(nodes))
 
     def by_block(sources: Ints, targets: Ints) -> list[Ints]:
-        block_of_pair = codes[sources]
-        possible = block_of_pair == codes[targets]
-        if len(space.groups):
-            possible &= space.groups[sources] != space.groups[targets]
-        inside = np.flatnonzero(possible)
-        pairs = np.column_stack([place[sources[inside]], place[targets[inside]]])
-        return _grouped(pairs, block_of_pair[inside], len(labels))
+        return _by_block(sources, targets, codes, len(labels), place, space.groups)
 
     ties = by_block(network.sources, network.targets)
     lists = space.held, *(pairs.exceptions if pairs else NO_PAIRS for pairs in (space.free, space.unobserved))
@@ -195,9 +203,19 @@ def localize(model: Model, membership: Levels | None = None, block_terms: BlockT
         Block(index, members[code], ties[code], space.inside(members[code], *(each[code] for each in listed)))
         for index, code in enumerate(kept)
     ]
-    sizes = np.array([len(block.nodes) for block in blocks])
-    parameters = Parameterisation.of(model, [labels[code] for code in kept], sizes, block_terms)
+    scales = model.scales(codes, np.array([block.nodes[0] for block in blocks], int))
+    parameters = Parameterisation.of(model, [labels[code] for code in kept], scales, block_terms)
     return LocalModel(model, membership, blocks, parameters, pack_features(model.statistics.features, network))
+
+
+def _by_block(sources: Ints, targets: Ints, codes: Ints, n_codes: int, places: Ints, groups: Ints) -> list[Ints]:
+    block_of_pair = codes[sources]
+    possible = block_of_pair == codes[targets]
+    if len(groups):
+        possible &= groups[sources] != groups[targets]
+    inside = np.flatnonzero(possible)
+    pairs = np.column_stack([places[sources[inside]], places[targets[inside]]])
+    return _grouped(pairs, block_of_pair[inside], n_codes)
 
 
 def _grouped(items: Ints, groups: Ints, n_groups: int) -> list[Ints]:

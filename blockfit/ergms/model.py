@@ -2,31 +2,37 @@
 
 import functools
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import numpy as np
 
 from blockfit.arrays import Flags, Floats, Ints
-from blockfit.ergms.arguments import arithmetic
+from blockfit.ergms.predictors import columns_of, values_of
 from blockfit.ergms.space import EVERY_GRAPH, SampleSpace
 from blockfit.ergms.statistics import Statistics
 from blockfit.ergms.terms.definition import find_term
 from blockfit.ergms.terms.nodes import Missing, Nodes
 from blockfit.errors import InputError, listing
 from blockfit.formula import Call, Expression, Name, Operation, parse, spelled
+from blockfit.network.levels import levels_of
 from blockfit.network.network import Network
 
 __all__ = ["Missing", "Model", "build_model"]
 
+Offset = float | Literal["-Inf", "Inf"]
+
+_FOR_INFINITY = {False: 1e6, True: 100.0}  # by whether the term is dependent, and so counts whole things
 _MISSING_EFFECTS = {"drop": "are left out", "never_match": "match no node on it", "level": "form a level of their own"}
 
 
 @dataclass(frozen=True)
 class Role:
-    """What the operators around a term make of its statistic: `offset()` fixes it, `N()` scales it by block size."""
+    """What the operators around a term make of its statistic: `offset()` fixes it, `N()` scales it in each block."""
 
     offset: bool = False
     value: float = 0.0  # of an offset
     size_factor: Expression | None = None
+    is_infinite: bool = False  # an offset, whose value is then only far out
     models_degrees: bool = field(default=False, compare=False)
 
 
@@ -39,6 +45,7 @@ class Model:
     roles: list[Role]
     warnings: list[str] = field(default_factory=list)
     space: SampleSpace = EVERY_GRAPH
+    targets: Floats | None = None  # of the statistics, which then stand in for the network's ties
 
     @property
     def offsets(self) -> Flags:
@@ -48,17 +55,23 @@ class Model:
     def offset_values(self) -> Floats:
         return np.array([role.value for role in self.roles], float)
 
-    def with_offsets(self, values: list[float]) -> "Model":
+    def with_offsets(self, values: list[Offset]) -> "Model":
         names = [name for name, role in zip(self.statistics.names, self.roles, strict=True) if role.offset]
         if len(names) != len(values):
             raise InputError(
                 f"`offset_coefficients` needs one value for each offset in the formula ({listing(names) or 'none'}), "
                 f"and has {len(values)}."
             )
-        if max(map(abs, values), default=0) > 1e6:
-            raise InputError("An offset's coefficient must lie within 1e6 of 0; -100 is enough to rule ties out.")
-        given = iter(values)
-        model = replace(self, roles=[replace(role, value=next(given)) if role.offset else role for role in self.roles])
+        if any(abs(value) > 1e6 for value in values if not isinstance(value, str)):
+            raise InputError('An offset\'s coefficient must lie within 1e6 of 0. To rule ties out, give "-Inf".')
+        roles, dependent = self.roles.copy(), self.statistics.dependent
+        for column, value in zip(np.flatnonzero(self.offsets), values, strict=True):
+            if isinstance(value, str):
+                far = _FOR_INFINITY[dependent[column]] * (-1 if value == "-Inf" else 1)
+                roles[column] = replace(roles[column], value=far, is_infinite=True)
+            else:
+                roles[column] = replace(roles[column], value=value)
+        model = replace(self, roles=roles)
         if any(model.roles[column].value < 0 for column in self.statistics.decays):
             raise InputError("A decay cannot be negative. In `offset_coefficients` it follows its term's coefficient.")
         return model
@@ -73,16 +86,24 @@ class Model:
         matches = [factor for feature in self.statistics.features for factor in feature.matches]
         return {factor.name: factor.values.astype(np.int32) for factor in matches}
 
-    def scales(self, block_sizes: Ints) -> Floats:
-        """What each statistic is multiplied by in each block."""
-        scales = np.ones((len(block_sizes), len(self.roles)))
-        for column, role in enumerate(self.roles):
-            if role.size_factor is not None:
-                scales[:, column] = arithmetic(role.size_factor, {"n": block_sizes.astype(float)})
-        for block, column in np.argwhere(~np.isfinite(scales))[:1]:
-            name = self.statistics.names[column]
-            raise InputError(f"'{name}' has no finite value in a block of {block_sizes[block]} nodes. Change it.")
+    def scales(self, blocks: Ints, nodes: Ints) -> Floats:
+        """What each statistic is multiplied by in the block of each of these nodes."""
+        scales = np.ones((len(nodes), len(self.roles)))
+        for factor in {role.size_factor for role in self.roles if role.size_factor is not None}:
+            columns = [role.size_factor == factor for role in self.roles]
+            scales[:, columns] = values_of(factor, self.network, blocks)[nodes, None]
+        for row, column in np.argwhere(~np.isfinite(scales))[:1]:
+            name, size = self.statistics.names[column], (blocks == blocks[nodes[row]]).sum()
+            raise InputError(f"'{name}' has no finite value in a block of {size} nodes. Change it.")
         return scales
+
+    def with_targets(self, targets: Floats) -> "Model":
+        """One for each statistic that is no offset."""
+        if self.statistics.decays or self.sized.any():
+            raise InputError("A fit to `target_stats` takes no N(), and its decays need fixed=TRUE.")
+        every = np.zeros(len(self.roles))
+        every[~self.offsets] = targets
+        return replace(self, targets=every)
 
 
 def build_model(
@@ -109,6 +130,18 @@ def build_model(
             raise InputError(f"The formula has the statistic '{name}' twice. Remove one.")
         seen.add(name)
     return Model(network, statistics, roles, network.simplification_warnings() + warnings, SampleSpace.of(network))
+
+
+def as_networks(model: Model, attribute: str) -> Model:
+    """With each value of the attribute as a network of its own."""
+    network, layers = model.network, levels_of(model.network.attribute(attribute))
+    if len(crossing := network.ties[layers.codes[network.sources] != layers.codes[network.targets]]):
+        raise InputError(
+            f"{len(crossing):,} ties join different values of '{attribute}', such as that of "
+            f"{listing(network.ids.gather(crossing[0]))}, so these are not separate networks. Fit a `hergm` with "
+            "them as `blocks`, or remove those ties."
+        )
+    return replace(model, space=replace(model.space, layers=layers))
 
 
 def _read(expression: Expression, nodes: Nodes) -> tuple[Statistics, list[Role]]:
@@ -150,7 +183,7 @@ def _without_roles(expression: Expression, nodes: Nodes) -> Statistics:
 
 
 def _by_size(call: Call, nodes: Nodes) -> tuple[Statistics, list[Role]]:
-    """`N(~terms, ~predictors)`: each term's coefficient is a linear model in functions of the block's size n."""
+    """`N(~terms, ~predictors)`: each term's coefficient is a linear model in the block's size n and its attributes."""
     given = dict(zip(("formula", "lm", "more"), call.arguments, strict=False)) | dict(call.keywords)
     match given.pop("formula", None), given.pop("lm", Call("~", (1.0,))):
         case Call("~", (terms,)), Call("~", (predictors,)) if not given:
@@ -158,27 +191,8 @@ def _by_size(call: Call, nodes: Nodes) -> tuple[Statistics, list[Role]]:
             if inner.decays:
                 raise InputError("A decay cannot be estimated inside N(). Give it fixed=TRUE.")
             statistics, roles = Statistics(), []
-            for factor in _size_factors(predictors):
-                arithmetic(factor, {"n": np.ones(1)})
-                statistics += inner.renamed(f"N({spelled(factor)})~".__add__)
+            for name, factor in columns_of(predictors, nodes):
+                statistics += inner.renamed(f"N({name})~".__add__)
                 roles += [Role(size_factor=factor)] * len(inner)
             return statistics, roles
     raise InputError("N takes two one-sided formulas, as in N(~edges, ~log(n) - 1). To fix it, wrap it in offset().")
-
-
-def _size_factors(predictors: Expression) -> list[Expression]:
-    """The columns of a linear model, which has an intercept unless `- 1` or `0` removes it."""
-    signed = [("+", predictors)]
-    if isinstance(predictors, Operation) and predictors.operators[0] in "+-":
-        signed = list(zip(("+", *predictors.operators), predictors.operands, strict=True))
-    factors: list[Expression] = [1.0]
-    for sign, part in signed:
-        if (sign, part) in (("-", 1.0), ("+", 0.0), ("+", Call("-", (1.0,)))):
-            factors = [factor for factor in factors if factor != 1.0]
-        elif sign == "+" and isinstance(part, Name | Call):
-            factors.append(part)
-        elif (sign, part) != ("+", 1.0):
-            raise InputError(f"In N(), wrap arithmetic such as '{sign}{spelled(part)}' in I(), as in ~I(1/n).")
-    if not factors:
-        raise InputError("The second formula of N() has no predictor. Write one, as in ~log(n) - 1.")
-    return factors

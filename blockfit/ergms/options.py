@@ -1,10 +1,11 @@
 """How a model is to be estimated."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, StrictBool, model_validator
+from pydantic import Field, StrictBool, field_validator, model_validator
 
 from blockfit.ergms.fit import Method
+from blockfit.ergms.model import Offset
 from blockfit.ergms.parameters import USUAL_SPREAD
 from blockfit.schema import Schema
 
@@ -19,8 +20,9 @@ class EntropyAxis(Schema):
 class FitOptions(Schema):
     method: Method | Literal["auto"]
     """Maximum pseudolikelihood, Monte Carlo maximum likelihood, contrastive divergence, or exact maximum likelihood."""
-    offset_coefficients: list[float] = Field(default_factory=list, max_length=6000)
-    """The fixed coefficient of each statistic inside `offset()`, in the formula's order."""
+    offset_coefficients: list[Offset] = Field(default_factory=list, max_length=6000)
+    """The fixed coefficient of each statistic inside `offset()`, in the formula's order. "-Inf" rules out
+    the ties that would raise its statistic."""
     std_errors: Literal["auto", "jackknife", "godambe"] = "auto"
     """For `mple`. `auto` takes the jackknife over blocks where they are enough, and else Godambe's errors: from
     the observed ties if they are many, and else from simulated networks. `godambe` always simulates."""
@@ -41,6 +43,13 @@ class FitOptions(Schema):
     """The length of the short chains of `cd`, in proposals for each observed tie."""
     entropy_grid: list[EntropyAxis] | None = Field(default=None, min_length=2, max_length=2)
     """For `exact`, the two coefficients of the entropy table; by default the first and the first dependent one."""
+
+    @field_validator("offset_coefficients", mode="before")
+    @classmethod
+    def _spell_infinity(cls, values: Any) -> Any:
+        """JSON has no number for it."""
+        spellings = {"-inf": "-Inf", "-infinity": "-Inf", "inf": "Inf", "infinity": "Inf"}
+        return [spellings.get(str(each).lower(), each) for each in values] if isinstance(values, list) else values
 
     @model_validator(mode="after")
     def _needs_likelihood(self) -> Self:

@@ -57,7 +57,7 @@ class Parameterisation:
     taper: Taper | None = None
 
     @classmethod
-    def of(cls, model: Model, labels: list[str], sizes: Ints, block_terms: BlockTerms) -> Self:
+    def of(cls, model: Model, labels: list[str], scales: Floats, block_terms: BlockTerms) -> Self:
         specific = block_specific(model, block_terms)
         copies = np.where(specific, len(labels), 1)
         check_size(int(copies.sum()))
@@ -68,7 +68,7 @@ class Parameterisation:
         firsts = np.cumsum(copies) - copies
         columns = firsts + np.outer(np.arange(len(labels)), specific)
         decays = firsts[list(model.statistics.decays)]
-        return cls(names, np.repeat(np.arange(len(copies)), copies), columns, model.scales(sizes), decays)
+        return cls(names, np.repeat(np.arange(len(copies)), copies), columns, scales, decays)
 
     @cached_property
     def specific(self) -> Flags:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -21,6 +22,7 @@ from blockfit.inference.mixing import effective_size, r_hat
 
 INFORMATION = "the inverse of the Fisher information"
 UNAVAILABLE = "none: simulation from the estimate degenerates"
+UNCOUNTED = "The networks that meet these constraints on degrees cannot be counted, so it is not known."
 _NO_ERROR = "No standard error: it rests on one block, and simulation from the fit was not possible or not asked for."
 _UNCHECKED = "This fit simulated no networks, so it has not been checked against the data. Run gof on it."
 
@@ -98,9 +100,13 @@ def report(parts: Sequence[LocalModel], finding: Finding, where: str, n_variance
     """Of the parts' coefficients, end to end."""
     solution, offsets = finding.solution, np.concatenate([part.offsets for part in parts])
     names = [name for part in parts for name in part.names]
+    roles = [part.model.roles[statistic] for part in parts for statistic in part.parameters.statistic_of]
     coefficients = []
     for column, (name, value) in enumerate(zip(names, solution.values.tolist(), strict=True)):
-        if offsets[column] or column in solution.notes:
+        if roles[column].is_infinite:
+            note = f"Fixed at {'minus' if value < 0 else 'plus'} infinity by an offset."
+            coefficients.append(Coefficient(term=name, estimate=None, note=note))
+        elif offsets[column] or column in solution.notes:
             note = solution.notes.get(column, "Fixed by an offset.")
             coefficients.append(Coefficient(term=name, estimate=value if offsets[column] else None, note=note))
         else:
@@ -125,7 +131,9 @@ def report(parts: Sequence[LocalModel], finding: Finding, where: str, n_variance
     if finding.method == "mple" and summary.log_likelihood is None:
         summary.log_pseudolikelihood = float(solution.log_likelihood)
     values = None if finding.diagnostics.nonexistence_direction else solution.values
-    warnings = finding.warnings + finding.errors.warnings + lost_terms_warnings(coefficients, where)
+    warnings = (
+        finding.warnings + finding.errors.warnings + lost_terms_warnings(list(compress(coefficients, ~offsets)), where)
+    )
     return PartOutcome(summary, values, finding.errors, warnings, finding.tables).with_errors(finding.errors)
 
 

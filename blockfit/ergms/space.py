@@ -76,13 +76,17 @@ class SampleSpace:
         if network.n_first:
             space = replace(space, free=PairSet.of_kinds(network.modes, [[False, True], [True, False]], False))
         if structural := structural_pairs(network):
-            space = space.restricted(~structural, np.column_stack([network.sources, network.targets]))
+            space = space.restricted(~structural, network.ties)
         return space
 
     @property
     def is_listed(self) -> bool:
         """Whether the free pairs are just the exceptions of their set."""
         return self.free is not None and not self.free.table.any()
+
+    @property
+    def keeps_ties(self) -> bool:
+        return self.bounds is not None and (self.bounds.keeps_ties or bool(self.bounds.fixed.all(axis=1).any()))
 
     @property
     def has_full_graph(self) -> bool:

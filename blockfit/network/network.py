@@ -94,6 +94,11 @@ class Network:
         return (np.arange(self.n_nodes) >= (self.n_first or self.n_nodes)).astype(np.int32)
 
     @property
+    def ties(self) -> Ints:
+        """A row each."""
+        return np.column_stack([self.sources, self.targets])
+
+    @property
     def gaps(self) -> dict[str, pl.DataFrame]:
         """Those of the tables `unobserved` and `structural` that it has."""
         return {name: table for name in GAPS if (table := getattr(self, name)) is not None}
@@ -102,6 +107,17 @@ class Network:
         if name not in self.attributes:
             raise InputError(f"The network has no node attribute '{name}'. {suggestion(name, self.attributes)}")
         return self.attributes[name]
+
+    def numbered(self, table: pl.DataFrame) -> Ints:
+        """The pairs of a table whose `source` and `target` are ids."""
+        numbers = pl.int_range(self.n_nodes, dtype=pl.Int32, eager=True)
+        ends = (table[end].replace_strict(self.ids, numbers, return_dtype=pl.Int32) for end in ("source", "target"))
+        return np.column_stack([end.to_numpy() for end in ends]).astype(np.int32)
+
+    def with_ties(self, ties: Ints) -> Self:
+        """The same nodes with these ties, and no others that are unobserved."""
+        sources, targets = simple_ties(ties[:, 0], ties[:, 1], self.directed)
+        return replace(self, sources=sources, targets=targets, records=None, unobserved=None)
 
     def adjacency(self) -> "sparse.csr_array":
         """Ones from each node (a row) to its partners. An undirected tie goes both ways."""

@@ -11,7 +11,7 @@ from blockfit.ergms.pseudolikelihood.godambe import godambe
 from blockfit.ergms.pseudolikelihood.interactions import observed_godambe
 from blockfit.ergms.pseudolikelihood.regression import Solution, evaluate_blocks
 from blockfit.ergms.resemblance import Resemblance
-from blockfit.ergms.results import INFORMATION, UNAVAILABLE, Finding
+from blockfit.ergms.results import INFORMATION, UNAVAILABLE, UNCOUNTED, Finding
 from blockfit.ergms.sampler.probe import probe
 from blockfit.errors import DegeneracyError
 from blockfit.rng import derive_seed
@@ -26,7 +26,8 @@ def independent_finding(problem: Estimation) -> Finding:
     """Without dependence the pseudolikelihood is the likelihood, and every method gives its maximum."""
     mple, naive = problem.mple, {"naive_std_error": np.sqrt(np.diag(problem.mple.covariance))}
     errors = Errors.normal(likelihood_covariance(problem.design.rows, mple), INFORMATION)
-    return Finding(problem.options.estimator, mple, errors, (mple.log_likelihood, 0), naive)
+    likelihood = UNCOUNTED if problem.local.model.space.bounds else (mple.log_likelihood, 0)
+    return Finding(problem.options.estimator, mple, errors, likelihood, naive)
 
 
 def by_pseudolikelihood(problem: Estimation) -> Finding:

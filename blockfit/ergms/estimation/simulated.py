@@ -1,29 +1,36 @@
 """The methods `mle` and `cd`."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
 from blockfit.arrays import Floats
+from blockfit.ergms.estimation.enumerated import by_enumeration
 from blockfit.ergms.estimation.problem import Estimation
 from blockfit.ergms.fit import Diagnostics, Tapering
 from blockfit.ergms.jackknife import Errors
+from blockfit.ergms.likelihood.completion import imputed_table
 from blockfit.ergms.likelihood.divergence import Divergence, divergence_errors
 from blockfit.ergms.likelihood.dyads import DyadLikelihood, fit_dyads, has_independent_dyads
+from blockfit.ergms.likelihood.enumeration import is_quickly_enumerated
 from blockfit.ergms.likelihood.equations import ChainEquations
 from blockfit.ergms.likelihood.monte_carlo import Likelihood
 from blockfit.ergms.likelihood.path import log_likelihood
 from blockfit.ergms.likelihood.search import find_maximum
 from blockfit.ergms.resemblance import MOST_DRAWS, Resemblance, outline
-from blockfit.ergms.results import INFORMATION, UNAVAILABLE, Finding, mixing_of
+from blockfit.ergms.results import INFORMATION, UNAVAILABLE, UNCOUNTED, Finding, mixing_of
 from blockfit.ergms.sampler.degeneracy import metastability
 from blockfit.errors import DegeneracyError
 from blockfit.inference.approximation import Root, approximate
-from blockfit.progress import Progress
+from blockfit.progress import Named, Progress
 from blockfit.rng import derive_seed
 from blockfit.threads import one_blas_thread, parallel_map
+
+Chained = TypeVar("Chained", bound=ChainEquations)
 
 _MONTE_CARLO = ", plus the Monte Carlo error"
 _TIES_IN_CHECKS = 20_000
@@ -31,16 +38,38 @@ _LONGEST_TRACE = 1000
 
 
 def by_likelihood(problem: Estimation) -> Finding:
-    if has_independent_dyads(problem.local) and not problem.options.spread and (finding := _by_dyads(problem)):
-        return finding
-    equations = Likelihood(problem.start, problem.seed, problem.progress)
-    root, finding = maximum_of(equations, problem)
+    local = problem.local
+    if not problem.options.spread and local.model.targets is None:
+        if has_independent_dyads(local) and (finding := _by_dyads(problem)):
+            return finding
+        if local.model.space.layers and is_quickly_enumerated(local):
+            return by_enumeration(problem, with_tables=False)
+    equations, root, finding = centred_maximum(
+        lambda each: Likelihood(each[0].start, each[0].seed, each[0].progress), [problem]
+    )
     equations.check_exists(root)
     ties, progress = equations.ensemble.ties[0], problem.progress
     if warnings := metastability(equations.local, root.estimate, ties, progress):
         note = "The model is degenerate, so its true likelihood is next to nothing."
         return replace(finding, warnings=warnings, log_likelihood=note)
     return with_log_likelihood(finding, equations, root, problem)
+
+
+def centred_maximum(
+    equations_of: Callable[[list[Estimation]], Chained], problems: list[Estimation]
+) -> tuple[Chained, Root, Finding]:
+    """A taper is centred on the data. Where some were a rough guess, fit again around a draw from the first fit."""
+    root, first = maximum_of(equations := equations_of(problems), problems[0])
+    if not (first.tapering and problems[0].local.is_partly_observed):
+        return equations, root, first
+    progress = Named(problems[0].progress, "centred")
+    problems = [
+        replace(each.with_ties(ties), progress=progress)
+        for each, ties in zip(problems, equations.completed(), strict=True)
+    ]
+    problems[0] = replace(problems[0], local=problems[0].local.tapered(first.tapering.spread))
+    root, finding = maximum_of(equations := equations_of(problems), problems[0])
+    return equations, root, replace(finding, tapering=first.tapering, warnings=first.warnings)
 
 
 def maximum_of(equations: ChainEquations, problem: Estimation) -> tuple[Root, Finding]:
@@ -65,7 +94,9 @@ def maximum_of(equations: ChainEquations, problem: Estimation) -> tuple[Root, Fi
     finding = Finding("mle", equations.solution(root, covariance), errors, "It was not asked for.")
     finding.other_errors, finding.diagnostics = {"monte_carlo_error": noise}, diagnostics
     finding.tables["trace"] = _trace_table(names, trace[:, :: -(-trace.shape[1] // _LONGEST_TRACE)])
-    finding.resemblance = _resemblance(equations, root, progress)
+    finding.tables |= imputed_table([start.local for start in equations.starts])
+    if problem.local.model.targets is None:
+        finding.resemblance = _resemblance(equations, root, progress)
     if taper := equations.local.parameters.taper:
         terms = ["edges", *(equations.local.model.statistics.names[column] for column in taper.statistics)]
         reason = f"The plain model is unstable: {symptom}." if symptom else "It was asked for."
@@ -77,6 +108,8 @@ def maximum_of(equations: ChainEquations, problem: Estimation) -> tuple[Root, Fi
 def with_log_likelihood(finding: Finding, equations: ChainEquations, root: Root, problem: Estimation) -> Finding:
     if not problem.options.wants_log_likelihood:
         return finding
+    if problem.local.model.space.bounds:
+        return replace(finding, log_likelihood=UNCOUNTED)
     try:
         with one_blas_thread():
             value, error = log_likelihood(
@@ -98,7 +131,7 @@ def _trace_table(names: list[str], trace: Floats) -> pl.DataFrame:
 
 def _resemblance(equations: ChainEquations, root: Root, progress: Progress) -> Resemblance:
     parts = [start.local for start in equations.starts]
-    observed = np.concatenate([part.whole([block.ties for block in part.blocks]) for part in parts])
+    observed = np.concatenate([part.whole(ties) for part, ties in zip(parts, equations.completed(), strict=True)])
     draws = equations.draws(root.estimate, 0)
     while len(draws) < min(MOST_DRAWS, _TIES_IN_CHECKS / len(observed)):
         draws += equations.draws(root.estimate, math.ceil(root.average.time))

@@ -23,6 +23,11 @@ def sweep_lengths(blocks: Sequence[Block]) -> Ints:
     return np.array([MOVES_A_TIE * max(len(block.ties) - len(block.space.held), 8) for block in blocks])
 
 
+def imputing_lengths(given: Sequence[Block], whole: Sequence[Block]) -> Ints:
+    """Moves that close two-paths start from any tie, and so meet unobserved pairs only now and then."""
+    return np.sqrt(sweep_lengths(given) * sweep_lengths(whole)).astype(int)
+
+
 def teams_of(blocks: Sequence[Block], least: int) -> list[slice]:
     """Runs of blocks with about equal work."""
     work = np.cumsum(sweep_lengths(blocks))
@@ -32,12 +37,18 @@ def teams_of(blocks: Sequence[Block], least: int) -> list[slice]:
 
 
 class Ensemble:
-    """`ties[chain][block]` is all its state: each run starts afresh from there, on whichever worker takes a piece."""
+    """`ties[chain][block]` is all its state: each run starts afresh from there, on whichever worker takes a piece.
 
-    def __init__(self, sampler: Sampler, seed: int) -> None:
+    One on the unobserved pairs runs `beside` one on all pairs, chain for chain.
+    """
+
+    def __init__(self, sampler: Sampler, seed: int, beside: "Ensemble | None" = None) -> None:
         self.sampler, self._seed, blocks = sampler, seed, sampler.local.blocks
         self.teams, self._spacings = teams_of(blocks, _LEAST_TEAMS), sweep_lengths(blocks)
         self.n_chains = 4 if len(self.teams) == 1 and sampler.local.n_ties < 5_000 else 2
+        if beside:
+            self.teams, self.n_chains = beside.teams, beside.n_chains
+            self._spacings = imputing_lengths(blocks, beside.sampler.local.blocks)
         self.ties = [[block.space.held_first(block.ties) for block in blocks]] * self.n_chains
         self._chains: dict[int, Chains] = {}
         self.acceptance_rate = 0.0

@@ -21,6 +21,7 @@ from blockfit.threads import parallel_map
 
 MOST_NODES = {False: 8, True: 5}
 MOST_DISTINCT = 4_000_000
+_QUICK = 2**25  # graphs
 _BITS_A_CALL = 18
 _CALLS_A_MERGE = 32
 
@@ -51,16 +52,27 @@ def check_enumerable(local: LocalModel) -> None:
         )
 
 
-def enumerate_blocks(local: LocalModel, progress: Progress) -> list[Support]:
+def is_quickly_enumerated(local: LocalModel) -> bool:
+    if max(len(block.nodes) for block in local.blocks) > MOST_NODES[local.directed]:
+        return False
+    distinct = dict(zip(_keys(local), local.pairs, strict=True))
+    return sum(2.0**pairs for pairs in distinct.values()) <= _QUICK
+
+
+def _keys(local: LocalModel) -> list[tuple[int | bytes, ...]]:
     """Blocks whose nodes have the same attributes, and whose pairs are all free, share one enumeration."""
-    check_enumerable(local)
     are_plain = all(count.is_plain for count in local.model.statistics.counts)
-    keys = [
+    return [
         (block.index,)
         if block.space.free or block.space.bounds or len(block.space.groups) or not are_plain
         else (len(block.nodes), *sorted(map(bytes, local.features.node_values[block.nodes])))
         for block in local.blocks
     ]
+
+
+def enumerate_blocks(local: LocalModel, progress: Progress) -> list[Support]:
+    check_enumerable(local)
+    keys = _keys(local)
     distinct = dict(zip(keys, local.blocks, strict=True))
     meter = Meter(progress, "enumerating", sum(2.0 ** local.pairs[block.index] for block in distinct.values()))
     supports = {key: _enumerate(local, block, meter, progress) for key, block in distinct.items()}

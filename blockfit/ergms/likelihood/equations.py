@@ -110,6 +110,10 @@ class ChainEquations(ErgmEquations):
     def draws(self, point: Floats, spacing: int) -> list[Ints]:
         """Each chain's network after so many more sweeps."""
 
+    def completed(self) -> list[list[Ints]]:
+        """The data by part and block, with a draw of the unobserved ties."""
+        return [[block.ties for block in start.local.blocks] for start in self.starts]
+
     @abstractmethod
     def widened(self, errors: Errors, root: Root) -> Errors:
         """Made to hold where blocks differ."""

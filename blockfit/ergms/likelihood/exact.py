@@ -1,72 +1,106 @@
 """The exact likelihood of blocks whose graphs have all been listed."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 import polars as pl
 from scipy.special import logsumexp
 
 from blockfit.arrays import Flags, Floats
-from blockfit.ergms.likelihood.enumeration import Support
+from blockfit.ergms.likelihood.enumeration import Support, enumerate_blocks
 from blockfit.ergms.local import LocalModel
 from blockfit.ergms.pseudolikelihood.regression import Solution, drop_collinear
+from blockfit.errors import BlockfitError
 from blockfit.inference.algebra import inverse
-from blockfit.inference.newton import Expansion, maximise
+from blockfit.inference.newton import Expansion, NoMaximumError, maximise
 from blockfit.progress import Meter, Progress
 from blockfit.threads import parallel_map
 
+_FAR_OUT = 15.0  # in log-odds: only an estimate beyond that may be on its way to infinity
 _NO_MAXIMUM = "The MLE does not exist: the observed statistics lie on the edge of what is possible."
 
 
 @dataclass(frozen=True)
 class ExactModel:
-    """`observed` holds the formula's unscaled statistics, by block."""
+    """`data` are the graphs of each block that agree with what was observed: just one, if all was."""
 
     local: LocalModel
     supports: list[Support]
-    observed: Floats
+    data: list[Support]
 
-    def chances(self, coefficients: Floats) -> tuple[list[Floats], float]:
-        """For each block, the probability of each of its distinct values; and the log-likelihood."""
-        chances, log_likelihood = [], 0.0
+    @classmethod
+    def of(cls, local: LocalModel, progress: Progress) -> Self:
+        if local.is_partly_observed:
+            return cls(local, enumerate_blocks(local, progress), enumerate_blocks(local.given(), progress))
+        data = [Support(row[None], np.ones(1)) for row in local.observed(progress)]
+        return cls(local, enumerate_blocks(local, progress), data)
+
+    @cached_property
+    def observed(self) -> Floats:
+        """The formula's unscaled statistics, by block, in some graph that agrees with the data."""
+        return np.array([support.statistics[0] for support in self.data])
+
+    def chances(self, coefficients: Floats, supports: list[Support]) -> tuple[list[Floats], float]:
+        """For each block, the probability of each distinct value; and the log of their weight over that of `observed`."""
+        chances, log_weight = [], 0.0
         canonical = self.local.parameters.canonical(coefficients)
-        for own, support, observed in zip(canonical, self.supports, self.observed, strict=True):
-            energies = (support.statistics - observed) @ own
-            weights = support.graphs * np.exp(energies - energies.max())
-            chances.append(weights / weights.sum())
-            log_likelihood -= energies.max() + np.log(weights.sum())
-        return chances, log_likelihood
+        for own, support, observed in zip(canonical, supports, self.observed, strict=True):
+            energies = support.statistics @ own - observed @ own
+            weights = support.graphs * np.exp(energies - (top := energies.max()))
+            chances.append(weights / (total := weights.sum()))
+            log_weight += top + np.log(total)
+        return chances, log_weight
 
     def moments(self, coefficients: Floats) -> Expansion:
-        """The log-likelihood, its gradient, and the covariance of the statistics."""
-        chances, log_likelihood = self.chances(coefficients)
-        means = np.array([p @ support.statistics for p, support in zip(chances, self.supports, strict=True)])
-        centred = [
-            (s.statistics - mean) * np.sqrt(p)[:, None]
-            for p, s, mean in zip(chances, self.supports, means, strict=True)
-        ]
-        return Expansion(
-            log_likelihood,
-            self.local.parameters.total(self.observed - means),
-            self.local.parameters.total_matrix([c.T @ c for c in centred]),
+        """The log-likelihood, its gradient, and the information."""
+        every, parameters = self._cumulants(coefficients, self.supports), self.local.parameters
+        given = self._cumulants(coefficients, self.data) if self.local.is_partly_observed else (0, self.observed, 0)
+        information = parameters.total_matrix(every[2] - given[2])
+        return Expansion(given[0] - every[0], parameters.total(given[1] - every[1]), information)
+
+    def _cumulants(self, coefficients: Floats, supports: list[Support]) -> tuple[float, Floats, Floats]:
+        chances, log_weight = self.chances(coefficients, supports)
+        means = np.array([p @ support.statistics for p, support in zip(chances, supports, strict=True)])
+        centred = (
+            (s.statistics - mean) * np.sqrt(p)[:, None] for p, s, mean in zip(chances, supports, means, strict=True)
         )
+        return log_weight, means, np.array([c.T @ c for c in centred])
 
     def fit(self, fixed: Floats, free: Flags, progress: Progress) -> Solution:
         """The MLE. If there is none, its `direction` is the proof: no graph lies further that way than the data."""
-        covariance = self.moments(np.zeros(len(fixed)))[2]
+        covariance = self.local.parameters.total_matrix(self._cumulants(0 * fixed, self.supports)[2])
         covariance[np.abs(covariance) < 1e-16] = 0
-        estimate = drop_collinear(covariance, self.local.names, fixed, free)
-        estimate.direction = self._way_out(estimate.free, np.sqrt(np.diag(covariance)), progress)
-        if estimate.direction.any():
-            estimate.notes |= dict.fromkeys(np.flatnonzero(estimate.free).tolist(), _NO_MAXIMUM)
-            return estimate
-        spreads = np.sqrt(np.diag(covariance))
-        summit = maximise(
-            self.moments, estimate.values, estimate.free, lambda step: np.abs(step) @ spreads, progress, lambda _: False
-        )
+        estimate, spreads = drop_collinear(covariance, self.local.names, fixed, free), np.sqrt(np.diag(covariance))
+
+        def reach(step: Floats) -> float:
+            return float(np.abs(step) @ spreads / len(self.supports) ** 0.5)
+
+        try:
+            summit = maximise(self._uphill, estimate.values, estimate.free, reach, progress)
+        except NoMaximumError:
+            summit = None
+        if not summit or summit.ridge is not None or reach(summit.point - estimate.values) > _FAR_OUT:
+            if self.local.is_partly_observed and (not summit or summit.ridge is not None):
+                raise BlockfitError("The likelihood of the observed pairs has no maximum. Remove a term.")
+            if not self.local.is_partly_observed:
+                estimate.direction = self._way_out(estimate.free, spreads, progress)
+            if estimate.direction.any():
+                estimate.notes |= dict.fromkeys(np.flatnonzero(estimate.free).tolist(), _NO_MAXIMUM)
+                return estimate
+            summit = maximise(self._uphill, estimate.values, estimate.free, reach, progress, lambda _: False)
         estimate.values, estimate.log_likelihood = summit.point, summit.expansion.value
         estimate.covariance = inverse(summit.expansion.information, estimate.free)
         return estimate
+
+    def _uphill(self, coefficients: Floats) -> Expansion:
+        """With unobserved pairs the likelihood need not be concave, and Newton's step must climb all the same."""
+        expansion = self.moments(coefficients)
+        if not self.local.is_partly_observed:
+            return expansion
+        values, vectors = np.linalg.eigh(expansion.information)
+        return expansion._replace(information=vectors * np.abs(values) @ vectors.T)
 
     def _way_out(self, free: Flags, unit: Floats, progress: Progress) -> Floats:
         """A direction d with d . (s - observed) <= 0 for every graph, and < 0 for some; else 0. By cutting planes."""
@@ -94,7 +128,9 @@ class ExactModel:
 
     def distribution(self, coefficients: Floats | None) -> pl.DataFrame:
         """Each block's distinct statistics, with their graphs and, given coefficients, their probability."""
-        chances = self.chances(coefficients)[0] if coefficients is not None else [None] * len(self.supports)
+        chances = (
+            self.chances(coefficients, self.supports)[0] if coefficients is not None else [None] * len(self.supports)
+        )
         names, scales = self.local.model.statistics.names, self.local.parameters.scales
         return pl.concat(
             pl.DataFrame(support.statistics * scales[block.index], names, orient="row").select(

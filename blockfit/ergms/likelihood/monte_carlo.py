@@ -1,8 +1,13 @@
-"""Maximum likelihood by stochastic approximation: the score is the observed statistics less the chains'."""
+"""Maximum likelihood by stochastic approximation: the score is the observed statistics less the chains'.
+
+Where pairs are unobserved, a second ensemble draws them given the others (Handcock and Gile 2010). Its statistics stand
+in for the observed ones, and their covariance is the information that is missing.
+"""
 
 import numpy as np
+from scipy import linalg
 
-from blockfit.arrays import Floats, Ints, NamedArrays
+from blockfit.arrays import Flags, Floats, Ints, NamedArrays
 from blockfit.ergms.jackknife import Errors, Jackknife
 from blockfit.ergms.likelihood.ensemble import MOVES_A_TIE, Ensemble
 from blockfit.ergms.likelihood.equations import ChainEquations
@@ -10,11 +15,13 @@ from blockfit.ergms.likelihood.start import Start
 from blockfit.ergms.sampler.chain import Sampler
 from blockfit.ergms.sampler.walk import PENALTY, TIE_COUNT
 from blockfit.errors import BlockfitError
-from blockfit.inference.approximation import Batch, Root, Slope
+from blockfit.inference.approximation import Batch, Root, Slope, prefixed, unprefixed
 from blockfit.inference.mixing import longest_time
 from blockfit.progress import Progress
+from blockfit.rng import derive_seed
 
 _MOST_RECORDED = 20_000_000
+_MOST_MISSING = 0.98  # of the information in any direction: beyond that, noise could leave none
 _LEAST_MOVES = 100_000  # in a batch: fewer would cost no less
 
 
@@ -28,30 +35,54 @@ def effective_blocks(variances: Floats) -> Floats:
     return (variances.sum(axis=0) ** 2 + 1e-300) / ((variances**2).sum(axis=0) + 1e-300)
 
 
+def missing_shares(complete: Floats, missing: Floats, free: Flags) -> tuple[Floats, Floats]:
+    """The share of the complete information that is missing in each principal direction; and that which is left."""
+    part, left = np.ix_(free, free), complete.copy()
+    ridged = complete[part] + 1e-9 * np.diag(np.diag(complete[part]) + 1e-30)
+    shares, axes = linalg.eigh(missing[part], ridged)
+    shares, duals = shares.clip(0, _MOST_MISSING), ridged @ axes
+    left[part] = duals * (1 - shares) @ duals.T
+    return shares, left
+
+
+def _paired_covariances(records: Floats) -> Floats:
+    """By block, from statistics by chain, block and sweep."""
+    differences = (records[::2] - records[1::2]).swapaxes(0, 1).reshape(records.shape[1], -1, records.shape[3])
+    return differences.mT @ differences / (2 * differences.shape[1])
+
+
 class Likelihood(ChainEquations):
     def __init__(self, start: Start, seed: int, progress: Progress) -> None:
         super().__init__([start], progress)
         self.start, self.ensemble = start, Ensemble(Sampler(self.tapered, start.guess.values, progress), seed)
+        self.imputing: Ensemble | None = None
+        if start.local.is_partly_observed:
+            sampler = Sampler(self.tapered.given(), start.guess.values, progress)
+            self.imputing = Ensemble(sampler, derive_seed(seed, "given"), self.ensemble)
         (n_blocks, width), n_chains = start.observed.shape, self.ensemble.n_chains
-        moves = n_chains * MOVES_A_TIE * (self.local.n_free[1] + 8)
+        moves = n_chains * MOVES_A_TIE * (self.local.n_ties + 8)
         self.least_size = int(max(8, 2 * width / n_blocks, min(_LEAST_MOVES / moves, 200)))
         self.most_size = max(_MOST_RECORDED // (n_chains * n_blocks * (width + 3)), self.least_size)
 
     def sample(self, point: Floats, size: int, burn_in: int) -> Batch:
         parameters, ensemble = self.local.parameters, self.ensemble
-        records, ties = self._run(point, burn_in + size)
+        records, ties = self._run(ensemble, point, burn_in + size)
         records = records[:, :, burn_in:]
         self.watch(point, records, ties[0])
-        self.point, self.penalties = point, records[..., PENALTY].sum(axis=1).mean(axis=0)
+        penalties, moments = records[..., PENALTY], {"covariances": _paired_covariances(records[..., :TIE_COUNT])}
+        if self.imputing:
+            given, self.imputing.ties = self._run(self.imputing, point, burn_in + size)
+            observed, penalties = given[:, :, burn_in:, :TIE_COUNT], penalties - given[:, :, burn_in:, PENALTY]
+            moments["missing"] = _paired_covariances(observed)
+        else:
+            observed = self.start.observed_at(point, self.progress)[:, None]
+        self.point, self.penalties = point, penalties.sum(axis=1).mean(axis=0)
         ensemble.ties, self.acceptance_rate = ties, ensemble.acceptance_rate
 
-        observed = self.start.observed_at(point, self.progress)
-        gaps = observed[:, None, None] - records[..., :TIE_COUNT].transpose(1, 0, 2, 3)
+        gaps = (observed - records[..., :TIE_COUNT]).swapaxes(0, 1)
         by_team = np.concatenate([parameters.total(gaps[team], team) for team in ensemble.teams])
         self.trace = -by_team.reshape(-1, ensemble.n_chains, size, self.width).sum(axis=0)
-        differences = (gaps[:, ::2] - gaps[:, 1::2]).reshape(len(gaps), -1, gaps.shape[3])
-        covariances = differences.transpose(0, 2, 1) @ differences / (2 * differences.shape[1])
-        moments = {"covariances": covariances, "gaps": gaps.mean(axis=(1, 2))}
+        moments["gaps"] = gaps.mean(axis=(1, 2))
         time = longest_time((by_team[::2] - by_team[1::2])[..., self.free])
         return Batch(by_team * self.slopes(point) / ensemble.n_chains, moments, time)
 
@@ -60,22 +91,35 @@ class Likelihood(ChainEquations):
         information = self.local.parameters.total_matrix(moments["covariances"])
         draws = size * len(self.local.blocks) * self.ensemble.n_chains
         lean = min(1, (4 * moments["gaps"].shape[1] / draws) ** 2)
-        return self.slope_of(point, information + max(lean, 1e-6) * self.start.information)
+        information += max(lean, 1e-6) * self.start.information
+        if self.imputing:
+            missing = self.local.parameters.total_matrix(moments["missing"])
+            information = missing_shares(information, missing, self.free)[1]
+        return self.slope_of(point, information)
 
     def shortfall(self, average: Batch, check: Batch) -> float:
         variances = np.diagonal(average.moments["covariances"], axis1=1, axis2=2)
         wanted = draws_for_covariance(variances.shape[1], np.median(effective_blocks(variances)))
+        if self.imputing:  # the information is a difference, whose noise is that of both parts
+            both = (self.local.parameters.total_matrix(average.moments[name]) for name in ("covariances", "missing"))
+            share = min(missing_shares(*both, self.free)[0].max(initial=0), 0.9)
+            wanted *= (1 + share**2) / (1 - share) ** 2
         return wanted * average.time / (average.size * self.ensemble.n_chains)
 
     def draws(self, point: Floats, spacing: int) -> list[Ints]:
         if spacing:
-            self.ensemble.ties = self._run(point, spacing)[1]
+            self.ensemble.ties = self._run(self.ensemble, point, spacing)[1]
         return list(map(self.local.whole, self.ensemble.ties))
+
+    def completed(self) -> list[list[Ints]]:
+        return [self.imputing.ties[0]] if self.imputing else super().completed()
 
     def widened(self, errors: Errors, root: Root) -> Errors:
         parameters, moments = self.local.parameters, root.average.moments
         slopes = self.slopes(root.estimate)[parameters.columns]
-        hessians = parameters.scaled(moments["covariances"]) * slopes[:, :, None] * slopes[:, None]
+        hessians = (
+            parameters.scaled(moments["covariances"] - moments.get("missing", 0)) * slopes[:, :, None] * slopes[:, None]
+        )
         scores = moments["gaps"] * parameters.scales * slopes
         return Jackknife.of_statistics(parameters, scores, hessians, errors.variances > 0).widen(errors)
 
@@ -98,12 +142,15 @@ class Likelihood(ChainEquations):
             )
 
     def state(self) -> NamedArrays:
-        return super().state() | self.ensemble.state()
+        imputed = prefixed("given", self.imputing.state()) if self.imputing else {}
+        return super().state() | self.ensemble.state() | imputed
 
     def resume(self, state: NamedArrays) -> None:
         super().resume(state)
         self.ensemble.resume(state)
+        if self.imputing:
+            self.imputing.resume(unprefixed("given", state))
 
-    def _run(self, point: Floats, size: int) -> tuple[Floats, list[list[Ints]]]:
-        self.ensemble.sampler.retune(point, self.taper_share)
-        return self.ensemble.run(size, f"sweeps {self.next_run()}", self.progress)
+    def _run(self, ensemble: Ensemble, point: Floats, size: int) -> tuple[Floats, list[list[Ints]]]:
+        ensemble.sampler.retune(point, self.taper_share)
+        return ensemble.run(size, f"sweeps {self.next_run()}", self.progress)

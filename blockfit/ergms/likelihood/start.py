@@ -1,16 +1,19 @@
 """Where the likelihood-based estimators start, and which coefficients they may move."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from blockfit.arrays import Floats
+from blockfit.arrays import Flags, Floats
 from blockfit.ergms.local import LocalModel
-from blockfit.ergms.pseudolikelihood.regression import Solution, evaluate, regress
+from blockfit.ergms.pseudolikelihood.regression import Solution, evaluate
 from blockfit.ergms.pseudolikelihood.rows import Rows
 from blockfit.inference.algebra import dense
 from blockfit.progress import Progress
+
+Regress = Callable[[Rows, list[str], Floats, Flags, Progress], Solution]
 
 FORBIDDING = -50.0
 _AT_MINIMUM = "Its observed statistic is 0, the least possible, so its estimate is minus infinity."
@@ -38,12 +41,19 @@ class Start:
         return self.observed if unmoved else self.local.tangent(values).observed(progress)
 
 
-def find_start(local: LocalModel, first: Floats, rows: Rows, mple: Solution, progress: Progress) -> Start:
+def find_start(
+    local: LocalModel, first: Floats, rows: Rows, mple: Solution, regress: Regress, progress: Progress
+) -> Start:
     """`first` holds the offsets and the decays, at which `rows` and `mple` are.
 
     An infinite MPLE is an infinite MLE only if dyad-independent terms separate, or a count is at its minimum.
     """
     observed, parameters = local.tangent(first).observed(progress), local.parameters
+    if local.model.targets is not None:
+        independent = replace(mple, values=mple.values * ~local.dependent)
+        # Only a chain that starts with a positive coefficient proposes to close triangles.
+        guess = replace(mple, values=mple.values + 1e-3 * (mple.free & local.dependent))
+        return Start(local, rows, guess, independent, observed)
     dependent, movable = local.dependent, ~local.offsets & ~mple.collinear
     movable[parameters.decays] = False
     fixed = parameters.linear(first)
