@@ -148,6 +148,7 @@ class BlocksSpec(RecoverySpec):
 
 class ClusterSpec(RecoverySpec):
     kind: Literal["cluster"]
+    allows = ("unobserved",)
     formula: Common[str | None] = None
     """A model formula. Only its `nodematch` terms matter here: they name the covariates."""
     missing: Missing = "refuse"

@@ -31,6 +31,7 @@ class LoopOptions(Schema):
 class ErSpec(LoopOptions, StaticSpec):
     kind: Literal["er"]
     network_id: NetworkId
+    allows = ("unobserved",)
 
     def model(self, inputs: Inputs) -> Sbm:
         network = self.network(inputs)

@@ -10,14 +10,17 @@ from scipy.special import betaincinv, gammaincinv, xlog1py, xlogy
 
 from blockfit.arrays import Floats, Ints
 from blockfit.blocks.recovery import BlockModel
+from blockfit.blocks.recovery.left_out import LeftOut, filled_in
 from blockfit.chunks import chunks
 from blockfit.errors import InputError
 from blockfit.network.network import Network
+from blockfit.network.pairs import pair_count
 from blockfit.progress import Progress
 from blockfit.schema import Schema
 
 MOST_BLOCKS = 10_000
 MOST_LISTED_BLOCKS = 500
+_MOST_ROUNDS = 200
 _TAIL = 0.025
 
 
@@ -35,7 +38,10 @@ class Criteria(Schema):
 
 @dataclass(frozen=True)
 class Sbm:
-    """A cell is a pair of blocks, numbered `first * n_blocks + second`. If undirected, first <= second."""
+    """A cell is a pair of blocks, numbered `first * n_blocks + second`. If undirected, first <= second.
+
+    Unobserved pairs are left out of every count.
+    """
 
     network: Network
     blocks: Ints
@@ -46,6 +52,10 @@ class Sbm:
     def __post_init__(self) -> None:
         if self.network.n_nodes < 2 - self.loops:
             raise InputError("The network has no pair of nodes, so there is nothing to estimate.")
+        if self.left_out and self.left_out.pairs.count() == pair_count(self.network.n_nodes, self.network.directed):
+            raise InputError("No pair of nodes was observed, so there is nothing to estimate.")
+        if self.left_out and self.loops:
+            raise InputError("With unobserved pairs, it is not known whose loops were observed. Leave out `loops`.")
         if self.n_blocks > MOST_BLOCKS:
             raise InputError(f"There are {self.n_blocks:,} blocks, and the limit is {MOST_BLOCKS:,}. Use `cluster`.")
 
@@ -61,14 +71,55 @@ class Sbm:
         return np.bincount(self.blocks, minlength=self.n_blocks)
 
     @cached_property
-    def activity(self) -> Floats:
-        """What scales the rates out of and into each node: its degrees, or ones."""
+    def left_out(self) -> LeftOut | None:
+        return LeftOut.of(self.network)
+
+    @cached_property
+    def degrees(self) -> Floats:
+        """Out of and into each node."""
         network = self.network
-        if not self.degree_corrected:
-            return np.ones((network.n_nodes, 2))
         ends = (np.append(end, self.looped) for end in (network.sources, network.targets))
         degrees = np.column_stack([np.bincount(end, minlength=network.n_nodes) for end in ends]).astype(float)
         return degrees if network.directed else degrees + degrees[:, ::-1]
+
+    @cached_property
+    def activity(self) -> Floats:
+        """What scales the rates out of and into each node: its degrees, had all its pairs been observed; or ones."""
+        if not self.degree_corrected:
+            return np.ones((self.network.n_nodes, 2))
+        if not self.left_out:
+            return self.degrees
+        return filled_in(self._likeliest_activity(self.left_out), self.left_out, self.blocks)
+
+    def _likeliest_activity(self, left_out: LeftOut) -> Floats:
+        """Fit the rates and the activities by turns. A node's pair with itself counts, as it does without gaps."""
+        activity, (cells, ties), blocks = left_out.activity(self.degrees, True), self.tied, self.blocks
+        counts = np.bincount(cells, ties, self.n_blocks**2).reshape(self.n_blocks, -1)
+        counts, seen = counts if self.network.directed else counts + counts.T, ~left_out.pairs
+        for _ in range(_MOST_ROUNDS):
+            exposure = seen.block_sums(blocks, self.n_blocks, *activity.T) + np.diag(
+                np.bincount(blocks, activity.prod(axis=1), self.n_blocks)
+            )
+            rates = counts / np.maximum(exposure, 1e-300)
+            sides = (seen, rates, activity[:, 1]), (seen.reversed(), rates.T, activity[:, 0])
+            expected = [
+                pairs.partner_sums(other, blocks, by) + by.diagonal()[blocks] * other for pairs, by, other in sides
+            ]
+            before, activity = activity, np.sqrt(activity * self.degrees / np.column_stack(expected).clip(1e-300))
+            if np.allclose(activity, before, rtol=1e-7):
+                break
+        return activity
+
+    @cached_property
+    def _unobserved(self) -> tuple[Floats, Floats]:
+        """By cell: the pairs, and the products of their activities."""
+        assert self.left_out
+        halves = 1 - np.eye(self.n_blocks) * (not self.network.directed) / 2
+        pairs, ones = self.left_out.pairs, np.ones((self.network.n_nodes, 2))
+        counts, products = (
+            pairs.block_sums(self.blocks, self.n_blocks, *each.T) * halves for each in (ones, self.activity)
+        )
+        return counts.ravel(), products.ravel()
 
     @cached_property
     def tied(self) -> tuple[Ints, Ints]:
@@ -85,7 +136,8 @@ class Sbm:
         first, second = np.divmod(cells, self.n_blocks)
         sizes = self.sizes[first]
         within = sizes * (sizes - 1) // (2 - self.network.directed) + sizes * self.loops
-        return np.where(first == second, within, sizes * self.sizes[second])
+        unobserved = np.rint(self._unobserved[0][cells]).astype(np.int64) if self.left_out else 0
+        return np.where(first == second, within, sizes * self.sizes[second]) - unobserved
 
     def exposure(self, cells: Ints) -> Floats:
         """The sum over a cell's pairs of their activities' product. An undirected loop counts half, as its ends two."""
@@ -95,7 +147,8 @@ class Sbm:
         masses = (*self.activity.T, self.activity.prod(axis=1) * (not self.loops))
         sent, received, own = (np.bincount(self.blocks, mass, self.n_blocks) for mass in masses)
         total = sent[first] * received[second]
-        return np.where(first == second, (total - own[first]) / (2 - self.network.directed), total)
+        total = np.where(first == second, (total - own[first]) / (2 - self.network.directed), total)
+        return (total - self._unobserved[1][cells]).clip(0) if self.left_out else total
 
     def criteria(self) -> Criteria:
         (cells, ties), n_nodes, directed = self.tied, self.network.n_nodes, self.network.directed
@@ -103,12 +156,14 @@ class Sbm:
         likelihood = xlogy(ties, ties / exposure).sum()
         n_parameters = used * (used - 1) // (2 - directed) + int((self.sizes > 1 - self.loops).sum())
         if self.degree_corrected:
-            likelihood += xlogy(self.activity, self.activity).sum() / (2 - directed) - ties.sum()
+            likelihood += xlogy(self.degrees, self.activity).sum() / (2 - directed) - ties.sum()
             likelihood -= len(self.looped) * math.log(2 - directed)
             n_parameters += (n_nodes - used) * (1 + directed)
+            n_parameters -= int(self.left_out.absent[:, : 1 + directed].sum()) if self.left_out else 0
         else:
             likelihood += xlog1py(exposure - ties, -ties / exposure).sum()
         pairs = n_nodes * (n_nodes - 1) // (2 - directed) + n_nodes * self.loops
+        pairs -= self.left_out.pairs.count() if self.left_out else 0
         bic = n_parameters * math.log(pairs) - 2 * likelihood
         icl = bic - 2 * xlogy(self.sizes, self.sizes / n_nodes).sum() + (used - 1) * math.log(n_nodes)
         return Criteria(n_parameters=n_parameters, log_likelihood=likelihood, bic=bic, icl=icl)

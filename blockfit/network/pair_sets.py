@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from blockfit.arrays import Flags, Ints
+from blockfit.arrays import Flags, Floats, Ints
 from blockfit.errors import InputError
 from blockfit.network.pairs import among, keys_of
 
@@ -104,6 +104,31 @@ class PairSet:
             exceptions = exceptions[groups[exceptions[:, 0]] == groups[exceptions[:, 1]]]
         ordered -= self.table.diagonal()[self.kinds].sum()
         return int(ordered // (1 if self.directed else 2) + len(exceptions) - 2 * self.by_kinds(exceptions).sum())
+
+    def partner_sums(self, values: Floats, blocks: Ints, rates: Floats) -> Floats:
+        """For each node, the sum over the pairs that it sends of the partner's value times their blocks' rate."""
+        by_kind = self.table @ self._by_kind_and_block(values, blocks, len(rates)) @ rates.T
+        own = self.table.diagonal()[self.kinds] * rates.diagonal()[blocks] * values
+        sources, targets, signs = self._signed_exceptions()
+        listed = np.bincount(sources, signs * rates[blocks[sources], blocks[targets]] * values[targets], len(own))
+        return by_kind[self.kinds, blocks] - own + listed
+
+    def block_sums(self, blocks: Ints, n_blocks: int, sent: Floats, received: Floats) -> Floats:
+        """From each block to each, the sum over the ordered pairs of the set of the product of their ends' values."""
+        out, into = (self._by_kind_and_block(values, blocks, n_blocks) for values in (sent, received))
+        sums, (sources, targets, signs) = out.T @ self.table @ into, self._signed_exceptions()
+        np.add.at(sums, (blocks, blocks), -sent * received * self.table.diagonal()[self.kinds])
+        np.add.at(sums, (blocks[sources], blocks[targets]), signs * sent[sources] * received[targets])
+        return sums
+
+    def _by_kind_and_block(self, values: Floats, blocks: Ints, n_blocks: int) -> Floats:
+        cells = self.kinds.astype(np.int64) * n_blocks + blocks
+        return np.bincount(cells, values, len(self.table) * n_blocks).reshape(-1, n_blocks)
+
+    def _signed_exceptions(self) -> tuple[Ints, Ints, Ints]:
+        """As ordered pairs."""
+        pairs = self.exceptions if self.directed else np.concatenate([self.exceptions, self.exceptions[:, ::-1]])
+        return pairs[:, 0], pairs[:, 1], 1 - 2 * self.by_kinds(pairs)
 
     def batches(self, size: int = 1 << 20) -> Iterator[Ints]:
         """All its pairs, about so many at a time."""

@@ -14,7 +14,6 @@ from blockfit.blocks.recovery.labels import group_sums
 from blockfit.blocks.recovery.layout import Layout
 from blockfit.blocks.recovery.masses import Masses
 from blockfit.blocks.recovery.memberships import SLOTS, Memberships
-from blockfit.blocks.recovery.patterns import exactly
 from blockfit.blocks.recovery.rates import Rates, fit_rates, prior_ties
 from blockfit.blocks.recovery.shares import fit_shares
 from blockfit.blocks.recovery.sweep import sweep
@@ -105,7 +104,7 @@ def ascend(
 
 def washed_out(layout: Layout, ascent: Ascent, progress: Progress) -> bool:
     """Whether the memberships have come to explain next to nothing of the ties, as when all nodes' are the same."""
-    pairs = np.maximum(exactly(layout.pairs) / (1 if layout.nodes.directed else 2), layout.ties)
+    pairs = np.maximum(layout.seen_pairs(layout.pairs, layout.gap_totals), layout.ties)
     pooled = CellCounts(layout.ties[None], pairs[None], np.array([True]), np.array([float(layout.n_nodes)]), 0.0)
     _, blocks, weights = ascent.memberships.rows()
     entropy, sizes = -xlogy(weights, weights).sum(), group_sums(blocks, weights, ascent.n_blocks)

@@ -9,6 +9,7 @@ import polars as pl
 from blockfit.arrays import Floats, Ints
 from blockfit.blocks.recovery.counts import tally
 from blockfit.blocks.recovery.layout import lay_out
+from blockfit.blocks.recovery.left_out import LeftOut, filled_in
 from blockfit.blocks.recovery.memberships import Memberships
 from blockfit.blocks.recovery.options import RecoveryOptions
 from blockfit.blocks.recovery.patterns import pair_patterns
@@ -69,7 +70,6 @@ def fit_block_model(
     rates = tie_means(fit_rates(layout, counts, None, progress)[0].table(counts), layout)
     tied = counts.ties.sum(axis=1, keepdims=True) if options.covariate_effects == "shared" else counts.ties
     rates = np.where((tied > 0) & (counts.pairs > 0), rates, 0)
-    activity = layout.nodes.activity
-    return BlockModel(
-        blocks, n_blocks, network.directed, layout.general, covariates, activity, rates, counts.ties, counts.pairs
-    )
+    activity = filled_in(layout.nodes.activity, LeftOut.of(network), blocks)
+    seen = (values[:, : layout.n_seen] for values in (rates, counts.ties, counts.pairs))
+    return BlockModel(blocks, n_blocks, network.directed, layout.general, covariates, activity, *seen)

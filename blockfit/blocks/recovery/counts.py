@@ -12,7 +12,6 @@ from blockfit.arrays import Flags, Floats, Ints
 from blockfit.blocks.recovery.layout import Layout, Nodes, Ties
 from blockfit.blocks.recovery.masses import KEY, Masses, find_row, gather_masses
 from blockfit.blocks.recovery.memberships import Memberships
-from blockfit.blocks.recovery.patterns import exactly
 from blockfit.chunks import chunks
 from blockfit.compiled import lean_kernel
 from blockfit.progress import Progress
@@ -37,13 +36,16 @@ class CellCounts(NamedTuple):
 def tally(layout: Layout, memberships: Memberships, n_blocks: int, progress: Progress) -> tuple[Masses, CellCounts]:
     shape: tuple[int, ...] = (n_blocks, n_blocks if layout.general else 1, layout.n_patterns)
     ties, pairs, block_sizes, entropy = np.zeros(shape), np.zeros(shape), np.zeros(n_blocks), np.zeros(1)
+    gaps, even = np.zeros(shape if len(layout.gaps.weights) else (0, 0, 0)), np.empty(0)
 
     def gather() -> Masses:
         return gather_masses(layout, memberships, n_blocks, progress)
 
     def count() -> None:
         for first, last in chunks(len(layout.tie_list.sources), layout.steps(1), progress):
-            _count_ties(first, last, layout.tie_list, memberships, layout.general, ties)
+            _count_ties(first, last, layout.tie_list, even, memberships, layout.general, ties)
+        for first, last in chunks(len(layout.gaps.weights), 2 * len(layout.gaps.weights), progress):
+            _count_ties(first, last, layout.gaps.pairs, layout.gaps.weights, memberships, layout.general, gaps)
         for first, last in chunks(layout.n_nodes, layout.steps(1), progress):
             _count_nodes(first, last, layout.nodes, memberships, layout.general, pairs, block_sizes, entropy)
 
@@ -55,35 +57,38 @@ def tally(layout: Layout, memberships: Memberships, n_blocks: int, progress: Pro
     subsets = np.repeat(np.arange(layout.n_patterns, dtype=np.int16), layout.group_counts)
     for first, last in chunks(len(masses.table), len(masses.table) * shape[1], progress):
         _count_pairs(first, last, masses, subsets, layout.general, pairs)
-    return masses, _by_cell(layout, ties, pairs, block_sizes, float(entropy[0]))
+    return masses, _by_cell(layout, ties, pairs, gaps, block_sizes, float(entropy[0]))
 
 
-def _by_cell(layout: Layout, ties: Floats, pairs: Floats, block_sizes: Floats, entropy: float) -> CellCounts:
-    n_blocks = len(block_sizes)
-    if layout.general:
-        if not layout.nodes.directed:
-            ties, pairs = ((cells + cells.transpose(1, 0, 2)) / 2 for cells in (ties, pairs))
-        ties, pairs = (cells.reshape(-1, layout.n_patterns) for cells in (ties, pairs))
-        within = np.eye(n_blocks, dtype=bool).ravel()
-    else:
-        ties = np.vstack([ties[:, 0], np.maximum(layout.ties - ties.sum(axis=0), 0)])
-        pairs = np.vstack([pairs[:, 0], layout.pairs - pairs.sum(axis=0)])
-        within = np.arange(n_blocks + 1) < n_blocks
-    pairs = exactly(pairs) / (1 if layout.nodes.directed else 2)
+def _by_cell(
+    layout: Layout, ties: Floats, pairs: Floats, gaps: Floats, block_sizes: Floats, entropy: float
+) -> CellCounts:
+    def cells(counts: Floats, totals: Floats) -> Floats:
+        if not layout.general:
+            return np.vstack([counts[:, 0], np.maximum(totals - counts.sum(axis=0), 0)])
+        return (counts if layout.nodes.directed else (counts + counts.swapaxes(0, 1)) / 2).reshape(-1, len(totals))
+
+    n_blocks, ties = len(block_sizes), cells(ties, layout.ties)
+    pairs = layout.seen_pairs(cells(pairs, layout.pairs), cells(gaps, layout.gap_totals) if len(gaps) else np.zeros(1))
+    within = np.eye(n_blocks, dtype=bool).ravel() if layout.general else np.arange(n_blocks + 1) < n_blocks
     return CellCounts(ties, np.maximum(pairs, ties), within, block_sizes, entropy)
 
 
 @lean_kernel
-def _count_ties(first: int, last: int, tie_list: Ties, memberships: Memberships, general: bool, ties: Floats) -> None:
-    """ties[k, l, pattern] += P(source in k) P(target in l). Unless general, only k = l is kept, at [k, 0]."""
+def _count_ties(
+    first: int, last: int, tie_list: Ties, sizes: Floats, memberships: Memberships, general: bool, ties: Floats
+) -> None:
+    """ties[k, l, pattern] += P(source in k) P(target in l), times any size of the tie. Unless general, only k = l is kept,
+    at [k, 0]."""
     for tie in range(np.uint64(first), np.uint64(last)):
         source, target = np.uint32(tie_list.sources[tie]), np.uint32(tie_list.targets[tie])
         block, other_block, pattern = memberships.sure[source], memberships.sure[target], tie_list.patterns[tie]
+        size = sizes[tie] if len(sizes) else 1.0
         if block >= 0 and other_block >= 0:
-            ties[block, other_block * general, pattern] += general | (block == other_block)
+            ties[block, other_block * general, pattern] += size * (general | (block == other_block))
             continue
         for slot in range(memberships.counts[source]):
-            block, weight = memberships.blocks[source, slot], memberships.weights[source, slot]
+            block, weight = memberships.blocks[source, slot], size * memberships.weights[source, slot]
             for other_slot in range(memberships.counts[target]):
                 other_block = memberships.blocks[target, other_slot]
                 if general or block == other_block:

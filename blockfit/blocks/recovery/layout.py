@@ -9,11 +9,13 @@ from scipy.special import xlogy
 
 from blockfit.arrays import Floats, Ints
 from blockfit.bits import prefetch
+from blockfit.blocks.recovery.left_out import LeftOut, without_structural_ties
 from blockfit.blocks.recovery.options import RecoveryOptions
-from blockfit.blocks.recovery.patterns import match_groups, pair_patterns
+from blockfit.blocks.recovery.patterns import exactly, match_groups, pair_patterns
 from blockfit.chunks import chunks
 from blockfit.compiled import inlined, lean_kernel
 from blockfit.network.network import Network
+from blockfit.network.pair_sets import NO_PAIRS
 from blockfit.progress import Progress
 from blockfit.threads import side_by_side
 
@@ -43,6 +45,16 @@ class Nodes(NamedTuple):
     directed: bool
 
 
+class Gaps(NamedTuple):
+    """Single pairs that are left out: each once, with the product of its activities; and by node, as ties are."""
+
+    pairs: Ties
+    weights: Floats
+    starts: Ints
+    neighbours: Ints
+    kinds: Ints
+
+
 @dataclass(frozen=True)
 class Layout:
     """The arrays that every start shares, and the totals that no choice of blocks changes.
@@ -50,6 +62,9 @@ class Layout:
     Each subset has `group_counts` match groups, which hold `matched_counts` nodes.
     `ties` is by pattern. `pairs` is by subset: the sum of the products of activities over the ordered pairs that
     match on it. `log_activity` is the sum over ties of the log of that product.
+
+    Pairs are left out in three ways: by an activity of 0, as `gaps`, and by a last covariate of the layout's own, on
+    which they alone match. Only the first `n_seen` patterns then count.
     """
 
     nodes: Nodes
@@ -60,6 +75,18 @@ class Layout:
     ties: Floats
     pairs: Floats
     log_activity: float
+    gaps: Gaps
+    n_seen: int
+
+    @property
+    def gap_totals(self) -> Floats:
+        return np.bincount(self.gaps.pairs.patterns, self.gaps.weights, self.n_patterns)
+
+    def seen_pairs(self, by_subset: Floats, gaps: Floats) -> Floats:
+        """By pattern, from sums over ordered pairs."""
+        pairs = exactly(by_subset) / (1 if self.nodes.directed else 2) - gaps
+        pairs[..., self.n_seen :] = 0
+        return pairs
 
     @property
     def n_nodes(self) -> int:
@@ -83,6 +110,9 @@ def lay_out(
     network: Network, covariates: Sequence[Ints], options: RecoveryOptions, progress: Progress, by_node: bool = True
 ) -> Layout:
     """Only what moves nodes needs their ties listed `by_node`. Without that, every list is empty."""
+    network, left_out, n_seen = without_structural_ties(network), LeftOut.of(network), 1 << len(covariates)
+    if left_out and (left_out.codes >= 0).any():
+        covariates = [*covariates, left_out.codes]
     n_nodes, n_patterns = network.n_nodes, 1 << len(covariates)
     tie_list = Ties(network.sources, network.targets, np.empty(network.n_edges, np.int16))
     degrees = _degrees(n_nodes, tie_list, progress)
@@ -90,6 +120,8 @@ def lay_out(
     if not network.directed:
         degrees[:] = totals[:, None]
     activity = degrees.astype(np.float64) if options.degree_corrected else np.ones((n_nodes, 2))
+    if left_out:
+        activity = left_out.activity(degrees, options.degree_corrected)
 
     def of_ties() -> tuple[Floats, tuple[Ints, Ints, Ints]]:
         ties = np.zeros(n_patterns)
@@ -106,7 +138,16 @@ def lay_out(
 
     (ties, lists), (log_activity, groups, pairs, group_counts, matched_counts) = side_by_side(of_ties, of_nodes)
     nodes = Nodes(*lists, activity, groups, network.directed)
-    return Layout(nodes, tie_list, options, group_counts, matched_counts, ties, pairs, log_activity)
+    gaps = _gaps(left_out.listed if left_out else NO_PAIRS, covariates, nodes, progress)
+    return Layout(nodes, tie_list, options, group_counts, matched_counts, ties, pairs, log_activity, gaps, n_seen)
+
+
+def _gaps(listed: Ints, covariates: Sequence[Ints], nodes: Nodes, progress: Progress) -> Gaps:
+    sources, targets = listed.T.copy()
+    pairs = Ties(sources, targets, pair_patterns(covariates, sources, targets))
+    counts = _degrees(len(nodes.activity) * (len(listed) > 0), pairs, progress).sum(axis=1)
+    by_node = _by_node(pairs, counts, nodes.directed << len(covariates), progress)
+    return Gaps(pairs, nodes.activity[sources, 0] * nodes.activity[targets, 1], *by_node)
 
 
 def list_ties(n_nodes: int, ties: Ties, progress: Progress) -> tuple[Ints, Ints, Ints]:

@@ -17,6 +17,7 @@ from blockfit.blocks.recovery.clustering import (
 )
 from blockfit.blocks.recovery.fitting import STAGE, Fitter
 from blockfit.blocks.recovery.layout import lay_out
+from blockfit.blocks.recovery.left_out import without_structural_ties
 from blockfit.blocks.recovery.limits import check_continuation, check_recovery
 from blockfit.blocks.recovery.memberships import SLOTS, Memberships
 from blockfit.blocks.recovery.options import RecoveryOptions
@@ -46,8 +47,8 @@ def recover_blocks(
     check_recovery(network, n_blocks, options, covariates)
     progress.report(STAGE, 0.0)
     covariates = covariates if options.use_covariates else {}
-    tied = has_ties(network)
-    core = network if tied.all() else network.keep_nodes(tied)
+    tied = has_ties(core := without_structural_ties(network))
+    core = core if tied.all() else core.keep_nodes(tied)
     layout = lay_out(core, [codes[tied] for codes in covariates.values()], options, progress)
     fitter = Fitter(core, layout, None if n_blocks == "auto" else min(n_blocks, core.n_nodes), seed, progress)
     with one_blas_thread():

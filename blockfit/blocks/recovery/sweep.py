@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from blockfit.arrays import Floats, Ints
 from blockfit.bits import dot, prefetch
 from blockfit.blocks.recovery.counts import CellCounts
-from blockfit.blocks.recovery.layout import LOOK_AHEAD, Layout, Nodes, neighbour_ahead
+from blockfit.blocks.recovery.layout import LOOK_AHEAD, Gaps, Layout, Nodes, neighbour_ahead
 from blockfit.blocks.recovery.masses import Masses, deposit, find_row
 from blockfit.blocks.recovery.memberships import SLOTS, Memberships
 from blockfit.blocks.recovery.patterns import increments
@@ -27,6 +27,7 @@ class Terms(NamedTuple):
     A tie to block l gains `gains[kind, l, k]`. A unit of pairs with l that match on a subset costs
     `costs[side, subset, k, l]`, out on side 0 and in on side 1. Unless `general`, the last axis of both holds only
     k = l, less the value between blocks. `usual_costs[side, k]` is the mean cost of a unit of activity.
+    A unit of the `gaps` has the `refunds`, which are laid out as the gains are.
     """
 
     gains: Floats
@@ -34,6 +35,8 @@ class Terms(NamedTuple):
     usual_costs: Floats
     log_shares: Floats
     general: bool
+    gaps: Gaps
+    refunds: Floats
 
 
 class Scratch(NamedTuple):
@@ -75,23 +78,35 @@ def sweep(
 
 def _terms(layout: Layout, counts: CellCounts, rates: Floats, masses: Masses) -> Terms:
     n_blocks, sides = masses.n_blocks, 2 if layout.nodes.directed else 1
-    gains, costs = np.log(rates), pair_costs(rates, layout)
+    pair_cost = pair_costs(rates, layout)
+    pair_cost = pair_cost * (np.arange(layout.n_patterns) < layout.n_seen)
     activity = masses.table[:n_blocks, :2].T  # the first group is that of all nodes
-    mean_costs = np.einsum("cp,cp->c", costs, counts.pairs) / np.maximum(np.einsum("cp->c", counts.pairs), 1e-9)
+    mean_costs = np.einsum("cp,cp->c", pair_cost, counts.pairs) / np.maximum(np.einsum("cp->c", counts.pairs), 1e-9)
+
+    def by_side(values: Floats) -> Floats:
+        """By side, pattern, the node's own block and the other's."""
+        if not layout.general:
+            return np.stack([(values[:-1] - values[-1]).T[..., None]] * sides)
+        values = values.reshape(n_blocks, n_blocks, -1)
+        return np.stack([values.transpose(2, 0, 1), values.transpose(2, 1, 0)][:sides])
+
+    def by_kind(values: Floats) -> Floats:
+        values = np.concatenate(by_side(values))
+        return (values.mT if layout.general else values).copy()
+
     if layout.general:
-        gains, costs = (values.reshape(n_blocks, n_blocks, -1) for values in (gains, increments(costs)))
-        gains = np.stack([gains.transpose(2, 1, 0), gains.transpose(2, 0, 1)][:sides])
-        costs = np.stack([costs.transpose(2, 0, 1), costs.transpose(2, 1, 0)][:sides])
         mean_costs = mean_costs.reshape(n_blocks, n_blocks)
         usual = np.stack([(mean_costs * activity[1]).sum(axis=1), (mean_costs.T * activity[0]).sum(axis=1)])
     else:
-        gains, costs = (
-            np.stack([(values[:-1] - values[-1]).T[..., None]] * sides) for values in (gains, increments(costs))
-        )
         usual = (mean_costs[:-1] - mean_costs[-1]) * activity[::-1]
     usual[sides:] = 0
-    gains = gains.reshape(-1, *gains.shape[2:])
-    return Terms(gains.copy(), costs.copy(), usual.copy(), fit_shares(counts.block_sizes).logs, layout.general)
+    gains, costs, logs = (
+        by_kind(np.log(rates)),
+        by_side(increments(pair_cost)).copy(),
+        fit_shares(counts.block_sizes).logs,
+    )
+    refunds = by_kind(pair_cost) if len(layout.gaps.weights) else np.empty((0, 0, 0))
+    return Terms(gains, costs, usual.copy(), logs, layout.general, layout.gaps, refunds)
 
 
 @lean_kernel
@@ -118,6 +133,8 @@ def _sweep(
             for subset in range(nodes.groups.shape[1]):
                 if nodes.groups[node, subset] >= 0:
                     _charge_pairs(node, subset, n_finalists, nodes, masses, terms, scratch)
+            if len(terms.refunds):
+                _refund_gaps(node, n_finalists, nodes, memberships, terms, scratch)
             _update(node, n_finalists, memberships, slots, scratch)
             deposit(node, 1.0, nodes, memberships, masses)
         for place in range(n_listed):
@@ -215,6 +232,22 @@ def _charge_pairs(
         for place in range(n_finalists):
             costs = terms.costs[side, subset, scratch.finalists[place]]
             scratch.scores[place] -= nodes.activity[node, side] * dot(costs, scratch.masses)
+
+
+@inlined
+def _refund_gaps(
+    node: int, n_finalists: int, nodes: Nodes, memberships: Memberships, terms: Terms, scratch: Scratch
+) -> None:
+    for gap in range(terms.gaps.starts[node], terms.gaps.starts[node + 1]):
+        other, kind = terms.gaps.neighbours[gap], terms.gaps.kinds[gap]
+        side = kind // nodes.groups.shape[1]
+        for slot in range(memberships.counts[other]):
+            other_block = memberships.blocks[other, slot]
+            pairs = nodes.activity[node, side] * nodes.activity[other, 1 - side] * memberships.weights[other, slot]
+            for place in range(n_finalists):
+                block = scratch.finalists[place]
+                if terms.general or block == other_block:
+                    scratch.scores[place] += pairs * terms.refunds[kind, other_block, block * terms.general]
 
 
 @inlined
