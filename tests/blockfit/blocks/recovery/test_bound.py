@@ -16,6 +16,7 @@ from blockfit.blocks.recovery.memberships import SLOTS, Memberships
 from blockfit.blocks.recovery.rates import fit_rates, prior_ties
 from blockfit.blocks.recovery.shares import GIANT_COST, fit_shares, prior_nodes
 from blockfit.blocks.recovery.sweep import sweep
+from blockfit.network.gaps import gap_rows, unobserved_pairs, with_gaps
 from tests.blockfit.blocks.recovery.networks import from_chances
 
 SWITCHES = list(itertools.product(["assortative", "general"], [True, False], [True, False], [0, 1, 3]))
@@ -30,11 +31,17 @@ def hash_small_groups(monkeypatch):
 class Dense:
     """A random problem, with every pair of nodes and of blocks spelled out."""
 
-    def __init__(self, n_nodes, n_blocks, directed, n_covariates, **options):
+    def __init__(self, n_nodes, n_blocks, directed, n_covariates, gaps=False, **options):
         random = np.random.default_rng(n_nodes + n_covariates)
         truth = random.integers(4, size=n_nodes)
         chances = np.where(truth[:, None] == truth, 12, 4) / n_nodes + np.eye(n_nodes, k=1)
         network = from_chances(chances, directed=directed)
+        self.seen = 1 - np.eye(n_nodes)
+        if gaps:
+            rows = gap_rows(np.arange(0, n_nodes, 3), None), gap_rows(None, np.array([4])), gap_rows(*random.integers(n_nodes // 2, size=(2, 60)) * 2 + [[0], [1]])
+            unobserved = unobserved_pairs(with_gaps(network, "unobserved", list(rows)))
+            network = with_gaps(network.with_ties(network.ties[~unobserved.has(network.ties)]), "unobserved", list(rows))
+            self.seen *= ~unobserved.has(np.argwhere(self.seen > -1)).reshape(n_nodes, -1)
         codes = [random.integers(-1, levels, n_nodes, np.int32) for levels in (2, n_nodes // 2, 3)[:n_covariates]]
         self.options, self.n_blocks, self.directed = RecoveryOptions(**options), n_blocks, directed
         self.layout = lay_out(network, codes, self.options, Progress())
@@ -63,11 +70,13 @@ class Dense:
             cells = np.where(np.eye(self.n_blocks), np.arange(self.n_blocks), self.n_blocks)
         rates, tied = rates[cells, self.patterns[..., None, None]], self.tied[..., None, None]
         if self.options.degree_corrected:
-            means = np.outer(self.tied.sum(axis=1), self.tied.sum(axis=0))[..., None, None] * rates
+            is_complete = self.seen.sum() == len(tied) * (len(tied) - 1)
+            activity = (self.tied.sum(axis=1), self.tied.sum(axis=0)) if is_complete else self.layout.nodes.activity.T
+            means = np.outer(*activity)[..., None, None] * rates
             values = xlogy(tied, means) - means
         else:
             values = np.log(np.where(tied, rates, 1) / (1 + rates))
-        return values * (1 - np.eye(len(tied)))[..., None, None] / (1 if self.directed else 2)
+        return values * self.seen[..., None, None] / (1 if self.directed else 2)
 
     def bound(self, rates, rate_prior=0):
         weights = self.weights()
@@ -113,9 +122,11 @@ def test_the_bound_is_the_dense_one_and_never_falls(structure, corrected, direct
 
 
 @every_switch
-def test_a_sweep_is_the_mean_field_update_of_each_node_in_turn(structure, corrected, directed, n_covariates):
-    dense = Dense(30, 4, directed, n_covariates, structure=structure, degree_corrected=corrected)
-    masses, counts, rates, _ = dense.fit()
+@pytest.mark.parametrize("gaps", [False, True])
+def test_a_sweep_is_the_mean_field_update_of_each_node_in_turn(structure, corrected, directed, n_covariates, gaps):
+    dense = Dense(30, 4, directed, n_covariates, gaps, structure=structure, degree_corrected=corrected)
+    masses, counts, rates, bound = dense.fit()
+    assert bound == pytest.approx(dense.bound(rates), rel=1e-9)
     weights, terms = dense.weights(), dense.log_likelihoods(rates)
     log_shares = np.log(dense.shares()[0])
     for node in range(len(weights)):

@@ -1,0 +1,62 @@
+"""Several networks, a file each, as one in which no tie joins two of them."""
+
+from dataclasses import replace
+from pathlib import PurePath
+
+import polars as pl
+
+from blockfit.errors import InputError, listing
+from blockfit.network.network import Network
+from blockfit.network.reading.additions import with_attributes
+from blockfit.network.reading.nodes import node_table
+from blockfit.network.reading.numbering import distinct_ids
+from blockfit.network.reading.options import Reading
+from blockfit.network.reading.table import ENDS, GraphFile, Table
+
+NETWORK = "network"
+
+
+def side_by_side(graphs: dict[str, GraphFile], reading: Reading) -> dict[str, GraphFile]:
+    """Each id gains its file's name, as in `class3/17`."""
+    names = [PurePath(name).name.partition(".")[0] for name in graphs]
+    names = names if len(set(names)) == len(names) else [name.replace("/", " ") for name in graphs]
+    if len({graph.directed for graph in graphs.values()}) > 1:
+        raise InputError(f"Some of {listing(graphs)} say whether they are directed and others differ. Export all alike.")
+    parts, origin = [_named(name, graph, reading) for name, graph in zip(names, graphs.values(), strict=True)], listing(graphs)
+    gaps = {name: _stacked(origin, [part.gaps.get(name) for part in parts]) for part in parts for name in part.gaps}
+    egos = pl.concat([part.egos for part in parts if part.egos is not None], how="diagonal")
+    ties, nodes = (_stacked(origin, tables) for tables in ([part.ties for part in parts], [part.nodes for part in parts]))
+    is_survey = any(graph.egos is not None for graph in graphs.values())
+    return {origin: GraphFile(ties, nodes, parts[0].directed, egos=egos if is_survey else None, gaps=gaps)}
+
+
+def with_network_names(network: Network, reading: Reading) -> Network:
+    names = network.ids.str.extract("^(.*?)/").alias(NETWORK)
+    reading.note(NETWORK, f"this attribute tells the {names.n_unique():,} networks apart. Give it to `ergm` as `networks`.")
+    return with_attributes(network, [names], NETWORK, reading)
+
+
+def _named(name: str, graph: GraphFile, reading: Reading) -> GraphFile:
+    def prefixed(table: Table, columns: list[str]) -> Table:
+        return table.holding(table.cells.with_columns(pl.concat_str(pl.lit(f"{name}/"), each).alias(each) for each in columns))
+
+    if graph.pairs is not None:
+        raise graph.ties.error("covariates of pairs must come as one table for all the networks, `pairs`.")
+    ends = distinct_ids([graph.ties[end] for end in ENDS])
+    nodes = graph.nodes or Table.of(graph.ties.origin, ends.to_frame("id"), named=True, unit="node")
+    if graph.node_table is not None:
+        nodes = node_table(graph.node_table, ends.cast(pl.String), reading)
+    nodes = prefixed(nodes.holding(nodes.cells.rename({nodes.cells.columns[0]: "(id)"})), ["(id)"])
+    egos = nodes.cells.select(id="(id)") if graph.egos is None else prefixed(nodes.holding(graph.egos), ["id"]).cells
+    gaps = {kind: prefixed(table, ENDS) for kind, table in graph.gaps.items()}
+    return replace(graph, ties=prefixed(graph.ties, ENDS), nodes=nodes, egos=egos, gaps=gaps)
+
+
+def _stacked(origin: str, tables: list[Table | None]) -> Table:
+    given = [table for table in tables if table is not None]
+    cells = pl.concat([table.cells for table in given], how="diagonal_relaxed")
+    if "weight" in cells and any("weight" not in table.cells for table in given) and "target" in cells:
+        ones = (table.cells if "weight" in table.cells else table.cells.with_columns(weight=1.0) for table in given)
+        cells = pl.concat(ones, how="diagonal_relaxed")
+    rows, typed = pl.concat([table.rows for table in given]), all(table.typed for table in given)
+    return replace(given[0], origin=origin, cells=cells, rows=rows, typed=typed)
