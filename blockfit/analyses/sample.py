@@ -130,6 +130,7 @@ SAMPLE = Analysis(
     check=check,
     run=run,
     examples=[
+        {"kind": "sample", "network_id": "example", "design": "egocentric", "size": 100},
         {"kind": "sample", "network_id": "example", "design": "snowball", "size": 10, "n_waves": 2},
         {"kind": "sample", "network_id": "example", "size": 0.7, "n_simulations": 3},
     ],
