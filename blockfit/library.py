@@ -83,7 +83,7 @@ class Analysed(FinishedJob):
         return _run(offered[suggestion - 1].spec, self.objects, progress)
 
     def drawn_network(self, simulation: int = 1) -> Network:
-        """A draw of `simulate` or `null_sample`, counted from 1."""
+        """A draw of `simulate`, `sample` or `null_sample`, counted from 1."""
         if (convert := _analysis(self.spec.kind).drawn_network) is None:
             raise InputError(f"A job of kind '{self.spec.kind}' has no draws. Use simulate or null_sample.")
         return convert(self, simulation, self.objects)
@@ -143,6 +143,16 @@ def hergm(network: Network, formula: str, **options: Any) -> Analysed:
 def ergm(network: Network, formula: str, **options: Any) -> Analysed:
     """Fit an ERGM, by default by Monte Carlo maximum likelihood."""
     return analyse("ergm", network_id=network, formula=formula, **options)
+
+
+def ego_ergm(survey: Network, formula: str, **options: Any) -> Analysed:
+    """Fit an ERGM of a population to a network that was read as `egocentric`."""
+    return analyse("ego_ergm", network_id=survey, formula=formula, **options)
+
+
+def sample(network: Network, size: float, **options: Any) -> Analysed:
+    """Draw what a survey of some `design` would see. `drawn_network()` gives each sample."""
+    return analyse("sample", network_id=network, size=size, **options)
 
 
 def tergm(network: Network, formula: str, **options: Any) -> Analysed:

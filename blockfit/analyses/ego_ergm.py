@@ -3,6 +3,7 @@
 from typing import Literal
 
 import numpy as np
+import polars as pl
 from pydantic import Field
 
 from blockfit.analyses import ergm, sample
@@ -15,9 +16,8 @@ from blockfit.ergms.egocentric import EgoSample
 from blockfit.ergms.estimation import fit_as_written
 from blockfit.ergms.estimation.problem import Estimation
 from blockfit.ergms.local import localize
-from blockfit.ergms.model import build_model
+from blockfit.ergms.model import build_model, nodes_of
 from blockfit.ergms.options import FitOptions
-from blockfit.ergms.terms.nodes import Nodes
 from blockfit.errors import InputError
 from blockfit.network.egos import egos_of
 from blockfit.network.network import Network
@@ -25,8 +25,6 @@ from blockfit.progress import Progress
 from blockfit.schema import Common, OptionalAttribute
 from blockfit.simulation.ergms import LocalErgm, Part
 from blockfit.simulation.models import NetworkModel
-
-import polars as pl
 
 
 class EgoErgmSpec(Spec):
@@ -57,7 +55,7 @@ class EgoErgmSpec(Spec):
     def sample(self, inputs: Inputs) -> EgoSample:
         survey = self._survey(inputs)
         is_ego = egos_of(survey) == np.arange(survey.n_nodes)
-        egos, model = Nodes(survey.keep_nodes(is_ego), "refuse"), build_model(survey, self.formula, self.missing)
+        egos, model = nodes_of(survey.keep_nodes(is_ego)), build_model(survey, self.formula, self.missing)
         check_has_ties(model)
         weights = egos.numbers(self.weights) if self.weights else np.ones(is_ego.sum())
         if (weights <= 0).any():
@@ -72,7 +70,11 @@ class EgoErgmSpec(Spec):
     def _survey(self, inputs: Inputs) -> Network:
         if self.network_id and not self.sample_id:
             return inputs.network(self.network_id)
-        if self.sample_id and not self.network_id and isinstance((job := inputs.job(self.sample_id)).spec, sample.SampleSpec):
+        if (
+            self.sample_id
+            and not self.network_id
+            and isinstance((job := inputs.job(self.sample_id)).spec, sample.SampleSpec)
+        ):
             return sample.drawn_network(job, 1, inputs)
         raise InputError("Give either the `network_id` of an egocentric survey, or the `sample_id` of a `sample` job.")
 

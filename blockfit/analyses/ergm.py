@@ -72,7 +72,10 @@ class ErgmSpec(FittingSpec):
         assert isinstance(fit.result, ErgmResult)
         local = with_imputed_ties(localize(self.model(inputs)), fit).tapered(fit.result.spread)
         plain = LocalErgm(
-            local.model.network, local.membership.codes, "full", [Part(local, stored_parameters(fit, "within"))]
+            local.model.network,
+            local.membership.codes,
+            "within" if self.networks else "full",
+            [Part(local, stored_parameters(fit, "within"))],
         )
         if not fit.result.effects:
             return plain

@@ -74,7 +74,7 @@ def with_imputed_ties(local: LocalModel, fit: FinishedJob) -> LocalModel:
     if IMPUTED_TIES not in fit.tables:
         return local
     network = local.model.network
-    return local.with_ties(local.cut(np.concatenate([network.ties, network.numbered(fit.tables[IMPUTED_TIES])])))
+    return local.recentred(local.cut(np.concatenate([network.ties, network.numbered(fit.tables[IMPUTED_TIES])])))
 
 
 def design_warnings(model: Model) -> list[str]:

@@ -18,6 +18,8 @@ from blockfit.schema import Common
 from blockfit.simulation.goodness import Comparison, Goodness, Mixing, goodness_of_fit
 from blockfit.simulation.shape import Family
 
+_IMPUTED = "The data's counts are means over imputations of the unobserved pairs, and that part fits by construction."
+
 
 class GofSpec(DrawingSpec):
     kind: Literal["gof"]
@@ -46,6 +48,8 @@ class GofResult(Result):
     joint_p_values: dict[str, float] = Field(default_factory=dict)
     """By family, the share of the draws that lie as far out as the data in all its counts together, by Mahalanobis'
     distance. Counts by degree or the like are first cumulated. It is never below 1 / (draws + 1)."""
+    worst_networks: list[str] = Field(default_factory=list)
+    """Of a fit to many networks, those that fit worst. The table `networks` ranks them all."""
     suggestions: list[Suggestion] = Field(default_factory=list)
     """Fits to try next, for the worst misfit first."""
     statistics: dict[str, list[Comparison]]
@@ -77,17 +81,20 @@ def run(spec: GofSpec, inputs: Inputs, progress: Progress) -> Outcome[GofResult]
         model = spec.fitted_model(spec.fit_id, inputs).without_loops()
         found = goodness_of_fit(model, spec.n_simulations, spec.statistics, spec, spec.seed, progress)
         warnings, note = model.warnings + found.warnings, model.reuse_note
+        note = " ".join(filter(None, [note, _IMPUTED * bool(model.unobserved)])) or None
     result = GofResult(
         verdict=found.verdict,
         reuse_note=note,
         distances=found.distances,
+        worst_networks=[] if found.networks is None else found.networks["network"].head(5).to_list(),
         joint_p_values=found.joint_p_values,
         suggestions=suggestions(fit, found, inputs) if spec.model == "fit" else [],
         statistics=found.statistics,
         mixing=found.mixing,
         warnings=warnings,
     )
-    return Outcome(result, {"simulated": found.simulated, "comparisons": found.comparisons})
+    tables = {"simulated": found.simulated, "comparisons": found.comparisons}
+    return Outcome(result, tables if found.networks is None else tables | {"networks": found.networks})
 
 
 def plots(job: FinishedJob) -> Plots:

@@ -9,14 +9,22 @@ import polars as pl
 from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, Outcome, Plots, Result
 from blockfit.analyses.cluster import BlocksSpec
 from blockfit.analyses.figures import block_plots, fit_plots
-from blockfit.analyses.fitting import check_has_ties, fit_tables, fitting_cost, misfit_warnings, stored_parameters
+from blockfit.analyses.fitting import (
+    check_has_ties,
+    design_warnings,
+    fit_tables,
+    fitting_cost,
+    misfit_warnings,
+    stored_parameters,
+    with_imputed_ties,
+)
 from blockfit.analyses.formulas import FittingSpec
 from blockfit.analyses.sources import Wanted
 from blockfit.blocks.automatic import allow_for_blocks, fit_automatically, most_central
 from blockfit.blocks.estimation import HierarchicalFit, fit_hierarchy
 from blockfit.blocks.hierarchy import Dependence, Hierarchy, check_dependence
 from blockfit.blocks.recovery import Clustering, ClusteringSummary
-from blockfit.ergms.estimation import check_fit
+from blockfit.ergms.estimation import check_fit, check_method
 from blockfit.ergms.estimation.mixed import check_effects
 from blockfit.ergms.fit import Fit, Method
 from blockfit.ergms.model import Model
@@ -81,9 +89,8 @@ class HergmSpec(BlocksSpec, FittingSpec):
             stored_parameters(fit, "within", "between"), np.cumsum([len(part.names) for part in hierarchy.joint_parts])
         )
         between = Part(hierarchy.between, rest) if hierarchy.between and len(rest) and wanted.scope == "full" else None
-        plain = LocalErgm(
-            model.network, clustering.blocks, wanted.scope, list(map(Part, hierarchy.joint_parts, values)), between
-        )
+        parts = [with_imputed_ties(part, fit) for part in hierarchy.joint_parts]
+        plain = LocalErgm(model.network, clustering.blocks, wanted.scope, list(map(Part, parts, values)), between)
         return MixedErgm.stored(plain, hierarchy.structure, fit.tables, wanted.effects) if effects else plain
 
 
@@ -121,6 +128,7 @@ def membership_of(clustering: Clustering) -> Levels:
 def check(spec: HergmSpec, inputs: Inputs) -> Cost:
     model = spec.model(inputs, spec.blocks)
     check_has_ties(model)
+    check_method(model, spec)
     check_dependence(model, spec.block_terms, spec.dependence)
     check_effects(len(model.statistics) * bool(spec.node_effects))
     if spec.block_intercepts and "edges" not in model.statistics.names:
@@ -137,7 +145,7 @@ def check(spec: HergmSpec, inputs: Inputs) -> Cost:
     n_coefficients = len(model.statistics) + n_specific * len(sizes) ** 2 // (1 if model.network.directed else 2)
     if clustering or isinstance(spec.n_blocks, int):
         check_size(n_coefficients)
-    sizes = sizes if spec.dependence == "within" else [model.network.n_nodes]
+    sizes = sizes if spec.dependence == "within" and not model.space.bounds else [model.network.n_nodes]
     fitting = fitting_cost(model, spec, sizes, min(n_coefficients, MAX_STATISTICS), model.network.n_edges)
     recoveries = _FEW_RECOVERIES if spec.method == "auto" else 1
     return Cost(max(recovery.memory_bytes, fitting.memory_bytes), recoveries * recovery.seconds + fitting.seconds)
@@ -177,7 +185,7 @@ def run(spec: HergmSpec, inputs: Inputs, progress: Progress) -> Outcome[HergmRes
         within=fit.within,
         between=fit.between,
         triangles_across_blocks=spanning,
-        warnings=misfit + model.warnings + clustering.warnings + fit.whole.warnings,
+        warnings=misfit + model.warnings + design_warnings(model) + clustering.warnings + fit.whole.warnings,
         **whole.model_dump(include={"log_likelihood", "log_likelihood_error", "aic", "bic"}),
     )
     return Outcome(result, tables | fit_tables(fit.whole, len(fit.between.coefficients)))

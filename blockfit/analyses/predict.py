@@ -1,5 +1,6 @@
 """The kind `predict`: tie probabilities under a fit of any family."""
 
+from collections.abc import Mapping
 from typing import Annotated, Literal
 
 import numpy as np
@@ -15,11 +16,12 @@ from blockfit.plots.predictions import predictions
 from blockfit.progress import Meter, Progress
 from blockfit.schema import Common
 from blockfit.simulation.ergms import WhichEffects
-from blockfit.simulation.models import Predictor
+from blockfit.simulation.models import NetworkModel, Predictor
 from blockfit.threads import parallel_map
 
 NodeId = str | Annotated[int, Field(strict=True)]
 MOST_SCORED = 2_000_000_000
+MOST_UNOBSERVED = 20_000_000
 _PAIRS_A_CALL = 100_000
 
 
@@ -30,6 +32,8 @@ class PredictSpec(Spec):
     """Source and target ids, whose tie probabilities are wanted. Give this or `nodes`."""
     nodes: Common[list[NodeId] | None] = Field(default=None, min_length=1, max_length=1_000_000)
     """Ids of nodes, whose likeliest absent ties are wanted."""
+    unobserved: Common[bool] = False
+    """In place of either: every pair that was not observed."""
     top: int = Field(default=10, ge=1, le=10_000)
     """With `nodes`: how many ties for each."""
     direction: Literal["out", "in"] = "out"
@@ -39,10 +43,23 @@ class PredictSpec(Spec):
     effects: WhichEffects = "fitted"
     """Of a fit with node effects: these nodes' mean effects; or the mean probability over `new` ones."""
 
-    def numbers(self, network: Network) -> Ints:
+    def numbers(self, model: NetworkModel) -> Ints:
         """The nodes' numbers, a row for each pair or node."""
-        if (self.pairs is None) == (self.nodes is None):
-            raise InputError("Give either `pairs`, for their tie probabilities, or `nodes`, for their likeliest ties.")
+        if bool(self.pairs) + bool(self.nodes) + self.unobserved != 1:
+            raise InputError(
+                "Give either `pairs`, for their tie probabilities, or `nodes`, for their likeliest ties; or set "
+                "`unobserved`."
+            )
+        if self.unobserved:
+            count = model.unobserved.count() if model.unobserved else 0
+            if not model.unobserved or count > MOST_UNOBSERVED:
+                raise InputError(
+                    f"The fit has {count:,} unobserved pairs, and a job lists from 1 to {MOST_UNOBSERVED:,}. Give "
+                    "`pairs` or `nodes`."
+                )
+            pairs = model.unobserved.pairs()
+            return pairs[model.blocks[pairs[:, 0]] == model.blocks[pairs[:, 1]]] if model.networks else pairs
+        network = model.network
         ids = pl.Series([str(id_) for id_ in self.nodes or [end for pair in self.pairs or [] for end in pair]])
         numbers = ids.replace_strict(network.ids, pl.int_range(network.n_nodes, eager=True), default=None)
         if numbers.has_nulls():
@@ -62,8 +79,10 @@ class PredictResult(Result):
 def check(spec: PredictSpec, inputs: Inputs) -> Cost:
     model = stored_model(Wanted(spec.fit_id, model=spec.model, effects=spec.effects), inputs)
     network = model.network
-    count = len(spec.numbers(network))
-    scored, kept = (count, count) if spec.pairs else (count * network.n_nodes, count * min(spec.top, network.n_nodes))
+    count = len(spec.numbers(model))
+    scored, kept = (
+        (count, count) if not spec.nodes else (count * network.n_nodes, count * min(spec.top, network.n_nodes))
+    )
     if scored > MOST_SCORED:
         raise InputError(
             f"Each node is scored against all {network.n_nodes:,}, so a job takes at most "
@@ -75,8 +94,8 @@ def check(spec: PredictSpec, inputs: Inputs) -> Cost:
 
 def run(spec: PredictSpec, inputs: Inputs, progress: Progress) -> Outcome[PredictResult]:
     model = stored_model(Wanted(spec.fit_id, model=spec.model, effects=spec.effects), inputs)
-    network, predictor, numbers = model.network, model.predictor(progress), spec.numbers(model.network)
-    meter = Meter(progress, "predicting", len(numbers) * (1 if spec.pairs else network.n_nodes))
+    network, predictor, numbers = model.network, model.predictor(progress), spec.numbers(model)
+    meter = Meter(progress, "predicting", len(numbers) * (network.n_nodes if spec.nodes else 1))
 
     def predict(sources: Ints, targets: Ints) -> Floats:
         chances = np.empty(len(sources))
@@ -86,9 +105,12 @@ def run(spec: PredictSpec, inputs: Inputs, progress: Progress) -> Outcome[Predic
             chances[part] = predictor(sources[part], targets[part])
         return chances
 
-    if spec.pairs:
+    columns: Mapping[str, np.ndarray | pl.Series]
+    if not spec.nodes:
         sources, targets = numbers.T
-        columns = {"probability": predict(sources, targets), "observed": network.holds(sources, targets)}
+        unknown = np.flatnonzero(model.unobserved.has(numbers) if model.unobserved else [])
+        observed = pl.Series(network.holds(sources, targets)).scatter(unknown, None)
+        columns = {"probability": predict(sources, targets), "observed": observed}
     else:
         inward = network.directed and spec.direction == "in"
         sources, targets, columns = _likeliest(network, predict, numbers[:, 0], spec.top, inward)

@@ -22,6 +22,8 @@ _KINDS = [
     "ard_mmsb",
     "scale_up",
     "simulate",
+    "sample",
+    "ego_ergm",
     "gof",
     "predict",
     "compare",

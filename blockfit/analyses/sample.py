@@ -93,7 +93,9 @@ def run(spec: SampleSpec, inputs: Inputs, progress: Progress) -> Outcome[SampleR
         meter.advance()
         waves = spec.waves(network, simulation)
         seen, asked = spec.seen(network, waves), np.flatnonzero(waves != UNSAMPLED)
-        missed = pairs.count() / pair_count(network.n_nodes, network.directed) if (pairs := unobserved_pairs(seen)) else 0
+        missed = (
+            pairs.count() / pair_count(network.n_nodes, network.directed) if (pairs := unobserved_pairs(seen)) else 0
+        )
         respondents = pl.DataFrame({"simulation": simulation, "node": network.ids.gather(asked), "wave": waves[asked]})
         return respondents, (simulation, len(asked), seen.n_edges, None if spec.design == "egocentric" else 1 - missed)
 

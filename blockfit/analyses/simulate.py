@@ -19,15 +19,18 @@ from blockfit.analyses.base import (
     Result,
     StaticSpec,
 )
+from blockfit.analyses.fitting import in_order
 from blockfit.analyses.sources import DrawingSpec
 from blockfit.arrays import Floats, Ints, NamedArrays
 from blockfit.blocks.between import between_model
+from blockfit.blocks.hierarchy import Hierarchy, check_dependence
+from blockfit.ergms.constraints import ConstraintOptions, constrained
 from blockfit.ergms.local import localize
 from blockfit.ergms.model import Missing, build_model
 from blockfit.ergms.summary import tidy
-from blockfit.errors import InputError, listing, suggestion
+from blockfit.errors import InputError, listing
 from blockfit.network.levels import levels_of
-from blockfit.network.network import Network, simple_ties
+from blockfit.network.network import GAPS, Network, simple_ties
 from blockfit.plots.estimates import traces
 from blockfit.progress import Progress
 from blockfit.schema import Common, OptionalAttribute
@@ -38,18 +41,30 @@ from blockfit.simulation.models import BEHAVIORS, NetworkModel
 
 Coefficients = list[float] | dict[str, float]
 Column = list[bool | None] | list[int | None] | list[float | None] | list[str | None]
-_OF_FORMULA = ("formula", "coefficients", "between_coefficients", "network_id", "n_nodes", "attributes", "blocks")
+_OF_FORMULA = (
+    "formula",
+    "coefficients",
+    "between_coefficients",
+    "network_id",
+    "n_nodes",
+    "attributes",
+    "blocks",
+    "constraints",
+)
 _OF_MATRIX = ("block_sizes", "block_matrix", "loops")
 
 
-class SimulateSpec(DrawingSpec, StaticSpec):
+class SimulateSpec(ConstraintOptions, DrawingSpec, StaticSpec):
     kind: Literal["simulate"]
+    allows = GAPS
     n_simulations: Common[int] = Field(default=1, ge=1, le=1_000_000)
     output: Literal["networks", "statistics"] = "networks"
     """`statistics` leaves out the table `edges`."""
     fit_id: Common[OptionalJobId] = None
     """The fit to draw from. Or else give `formula`, `coefficients`, and `network_id` or `n_nodes`; or
     `block_sizes` and `block_matrix`."""
+    impute: bool = False
+    """Keep the observed pairs as they are, and draw only the unobserved ones."""
     steps: int = Field(default=1, ge=1, le=1000)
     """For a model of change: how many waves after the last to go."""
     formula: str | None = None
@@ -76,6 +91,9 @@ class SimulateSpec(DrawingSpec, StaticSpec):
     """With `block_matrix`: a node is tied to itself with its block's probability."""
 
     def source_model(self, inputs: Inputs) -> NetworkModel:
+        return self._model(inputs).imputing() if self.impute else self._model(inputs)
+
+    def _model(self, inputs: Inputs) -> NetworkModel:
         if self.fit_id is not None:
             if given := [name for name in (*_OF_FORMULA, *_OF_MATRIX, "wave", "window") if getattr(self, name)]:
                 raise InputError(f"A fit brings its own model. Leave out `fit_id`, or else {listing(given)}.")
@@ -93,15 +111,21 @@ class SimulateSpec(DrawingSpec, StaticSpec):
                 "Give `fit_id`; or a `formula` with its `coefficients`, and `network_id` or `n_nodes`; or "
                 "`block_sizes` and `block_matrix`."
             )
-        model = build_model(self._network(inputs), self.formula, self.missing, self.blocks)
+        model = constrained(
+            build_model(self._network(inputs), self.formula, self.missing, self.blocks), self.constraints
+        )
         local = localize(model, None if self.blocks is None else levels_of(model.network.attribute(self.blocks)))
         within = _ordered("coefficients", self.coefficients, local.names)
         if (within[local.parameters.decays] < 0).any():
             raise InputError("A decay cannot be negative. In `coefficients` it follows its term's coefficient.")
         between = None
-        if self.blocks is not None and self.scope == "full":
+        if self.blocks is not None and (self.scope == "full" or model.space.bounds):
             apart = localize(between_model(model, local.membership, "none"))
             between = Part(apart, _ordered("between_coefficients", self.between_coefficients, apart.names))
+            if model.space.bounds:
+                check_dependence(model, "none", "within")
+                whole = Part(Hierarchy(model, local.membership).inside, np.append(within, between.coefficients))
+                return LocalErgm(model.network, local.membership.codes, self.scope, [whole], fitted=False)
         elif self.blocks is None and self.between_coefficients is not None:
             raise InputError("`between_coefficients` needs blocks. Name their attribute in `blocks`.")
         return LocalErgm(
@@ -131,13 +155,9 @@ class SimulateResult(Result):
 
 
 def _ordered(field: str, given: Coefficients | None, names: list[str]) -> Floats:
-    if isinstance(given, dict):
-        for name in given.keys() - set(names):
-            raise InputError(f"`{field}` names no statistic '{name}'. {suggestion(name, names)}")
-        given = [given[name] for name in names if name in given]
-    if given is None or len(given) != len(names) or max(map(abs, given), default=0) > 1e6:
+    if np.abs(values := in_order(field, given, names)).max(initial=0) > 1e6:
         raise InputError(f"`{field}` needs a value, within 1e6 of 0, for each of {listing(names, most=12)}.")
-    return np.array(given, float)
+    return values
 
 
 def check(spec: SimulateSpec, inputs: Inputs) -> Cost:
@@ -190,18 +210,13 @@ def drawn_network(job: FinishedJob, simulation: int, inputs: Inputs) -> Network:
         raise InputError(f"Choose a draw from 1 to {spec.n_simulations}, of a job whose `output` is 'networks'.")
     model = spec.source_model(inputs)
     network, edges = model.network, job.tables["edges"].filter(simulation=simulation)
-    numbers = pl.int_range(network.n_nodes, dtype=pl.Int32, eager=True)
-    sources, targets = (
-        edges[end].replace_strict(network.ids, numbers, return_dtype=pl.Int32).to_numpy()
-        for end in ("source", "target")
-    )
+    sources, targets = (ties := network.numbered(edges)).T
     records = pl.DataFrame({"source": sources, "target": targets}) if (sources == targets).any() else None
-    sources, targets = simple_ties(sources, targets, network.directed)
     blocks = {"block": pl.Series("block", model.blocks + 1, pl.Int64)} if model.blocks.any() else {}
     attributes = blocks | network.attributes
     for name in model.behaviors:
         attributes[name] = job.tables[BEHAVIORS].filter(simulation=simulation, behavior=name)["value"].alias(name)
-    return replace(network, sources=sources, targets=targets, attributes=attributes, records=records)
+    return replace(network.with_ties(ties), attributes=attributes, records=records)
 
 
 def plots(job: FinishedJob) -> Plots:

@@ -40,7 +40,14 @@ def fit_automatically(
     try:
         fit = _fit_stably(replace(hierarchy, has_effects=not obstacle), chosen, seed, progress)
     except BlockfitError as error:
-        if isinstance(error, InputError) or options.node_effects or options.taper is not None:
+        space = hierarchy.model.space  # in which the pseudolikelihood may be no estimator
+        if (
+            isinstance(error, InputError)
+            or options.node_effects
+            or options.taper is not None
+            or space.unobserved
+            or space.bounds
+        ):
             raise
         plain = options.model_copy(update={"method": "mple", "node_effects": False})
         fit = fit_hierarchy(hierarchy, plain, seed, Named(progress, "instead"))
@@ -67,6 +74,10 @@ def _why_no_effects(hierarchy: Hierarchy, options: FitOptions) -> str:
         return "no pair within a block is tied, or every one is"
     if options.node_effects:
         return ""
+    if model.space.keeps_ties:
+        return "the constraints fix the degrees or the number of ties"
+    if model.space.unobserved:
+        return "they cannot allow for unobserved pairs"
     if terms := [name for name, role in zip(model.statistics.names, model.roles, strict=True) if role.models_degrees]:
         return f"the term '{terms[0]}' already models the degrees"
     if hierarchy.has_tiny_blocks:
@@ -90,10 +101,11 @@ def allow_for_blocks(
 ) -> HierarchicalFit:
     """Add to each variance that of its pseudolikelihood estimate over the recoveries, which is quick to get."""
     names = [row.term for row in fit.whole.summary.coefficients]
+    unbounded = replace(hierarchy.model, space=replace(hierarchy.model.space, bounds=None))
 
     def estimates(number: int) -> Floats:
         progress.report("other blocks", number / len(recoveries))
-        other, found = Hierarchy(hierarchy.model, recoveries[number]), dict[str, float]()
+        other, found = Hierarchy(unbounded, recoveries[number]), dict[str, float]()
         for prefix, part in (("", other.inside), (PREFIX, other.between)):
             assert part
             mple = Estimation(part, options, 0, Quiet(progress), "").mple

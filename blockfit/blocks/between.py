@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from blockfit.ergms.estimation import check_offsets
 from blockfit.ergms.estimation.problem import Estimation
 from blockfit.ergms.estimation.pseudo import independent_finding
 from blockfit.ergms.model import Model, Role
@@ -40,6 +41,7 @@ def between_model(model: Model, membership: Levels, block_terms: BlockTerms) -> 
 def fit_between(problem: Estimation) -> PartOutcome:
     """Exactly, without effects."""
     local, (pairs, ties) = problem.local, problem.local.n_free
+    check_offsets(local, problem.progress)
     finding, whole_part = replace(independent_finding(problem), method="mle"), None
     if not pairs:
         whole_part = "There is only one block, so there are no pairs between blocks."

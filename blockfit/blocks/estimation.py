@@ -72,8 +72,8 @@ def _split(hierarchy: Hierarchy, whole: PartOutcome) -> HierarchicalFit:
     network, codes = hierarchy.model.network, hierarchy.membership.codes
     inside = whole.among(~hierarchy.is_between).summary
     outside = whole.among(hierarchy.is_between).summary.renamed(lambda name: name.removeprefix(PREFIX))
-    n_pairs = hierarchy.model.space.between(codes).n_free(network.n_nodes, network.directed)
-    n_ties = int((codes[network.sources] != codes[network.targets]).sum())
+    space = hierarchy.model.space.between(codes).seen(network.ties)
+    n_pairs, n_ties = space.n_free(network.n_nodes, network.directed), int(space.is_free(network.ties).sum())
     between = Fit(
         method=outside.method,
         coefficients=outside.coefficients,

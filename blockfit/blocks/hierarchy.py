@@ -13,7 +13,7 @@ from blockfit.ergms.factors import Factor, Match, Mismatch, Sum
 from blockfit.ergms.local import LocalModel, localize
 from blockfit.ergms.model import Model, Role
 from blockfit.ergms.parameters import BlockTerms
-from blockfit.ergms.statistics import Feature, Statistics, single
+from blockfit.ergms.statistics import Feature, Statistics, View, product, single
 from blockfit.errors import InputError
 from blockfit.formula import Call, Name, Operation
 from blockfit.network.levels import Levels
@@ -46,13 +46,22 @@ class Hierarchy:
             centred = Operation((Call("log", (Name("n"),)), float(np.log(self.typical_size))), ("-",))
             statistics, roles = within.statistics + single(SIZE_SLOPE), [*within.roles, Role(size_factor=centred)]
             within = replace(within, statistics=statistics, roles=roles)
-        if self.dependence == "within":
+        if not self.is_whole:
             return localize(within, self.membership, self.block_terms).tapered(self.spread)
+        if self.dependence == "within":
+            in_blocks = View(product(Match(self.membership.codes, "block")))
+            counts = Statistics(counts=within.statistics.counts).seen_in(in_blocks).counts
+            within = replace(within, statistics=replace(within.statistics, counts=counts))
         return localize(_everywhere(within, self._between, self.membership)).tapered(self.spread)
 
     @cached_property
     def between(self) -> LocalModel | None:
-        return localize(self._between) if self.dependence == "within" else None
+        return None if self.is_whole else localize(self._between)
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether the parts depend on each other, as they also do if a bound holds for the sum of their degrees."""
+        return self.dependence == "everywhere" or self.model.space.bounds is not None
 
     @cached_property
     def _between(self) -> Model:
@@ -110,10 +119,12 @@ class Hierarchy:
 
 
 def check_dependence(model: Model, block_terms: BlockTerms, dependence: Dependence) -> None:
-    if dependence == "everywhere" and (block_terms != "none" or (model.sized & model.statistics.dependent).any()):
+    if (dependence == "everywhere" or model.space.bounds) and (
+        block_terms != "none" or (model.sized & model.statistics.dependent).any()
+    ):
         raise InputError(
-            "With `dependence: everywhere` the dependent terms belong to no block, so they cannot be inside N(); and "
-            "blocks get random effects, not `block_intercepts`."
+            "With `dependence: everywhere`, or constraints on degrees, the network is one whole. Dependent terms then "
+            "cannot be inside N(); and blocks get random effects, not `block_intercepts`."
         )
 
 

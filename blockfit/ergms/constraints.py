@@ -11,9 +11,8 @@ from blockfit.arrays import Flags, Ints
 from blockfit.ergms.arguments import value_of
 from blockfit.ergms.factors import Use
 from blockfit.ergms.features import log_odds, pack_features, profiles
-from blockfit.ergms.model import Model, build_model
+from blockfit.ergms.model import Model, build_model, nodes_of
 from blockfit.ergms.space import UNBOUNDED, Bounds, degrees_of
-from blockfit.ergms.terms.nodes import Nodes
 from blockfit.errors import InputError, listing, suggestion
 from blockfit.formula import Call, Expression, Name, Operation, parse, spelled
 from blockfit.network.network import Network
@@ -106,9 +105,7 @@ def _bd(
 def _limit(network: Network, given: Expression | None, otherwise: int) -> Ints:
     """A number, or an attribute with one for each node."""
     value = None if given is None or given == Name("NA") else value_of(given)
-    limits = (
-        Nodes(network, "refuse").numbers(value) if isinstance(value, str) else otherwise if value is None else value
-    )
+    limits = nodes_of(network).numbers(value) if isinstance(value, str) else otherwise if value is None else value
     if not isinstance(limits, int | float | np.ndarray) or np.shape(limits) not in ((), (network.n_nodes,)):
         raise InputError("A bound of bd() is one number, or the name of an attribute with a number for each node.")
     if not np.all((np.floor(limits) == limits) & (limits >= 0)):
@@ -130,8 +127,17 @@ def _one_side(side: int) -> Callable[[Network], Bounds]:
     return build
 
 
+def _one_mode(mode: int) -> Callable[[Network], Bounds]:
+    def build(network: Network) -> Bounds:
+        if not network.n_first:
+            raise InputError("`b1degrees` and `b2degrees` are for two-mode networks. Use `degrees` instead.")
+        return _kept(network, np.tile(network.modes == mode, (2, 1)))
+
+    return build
+
+
 def _blockdiag(network: Network, attr: Expression) -> PairSet:
-    codes, labels = Nodes(network, "refuse").levels([_name(attr)])
+    codes, labels = nodes_of(network).levels([_name(attr)])
     check_kinds(len(labels))
     return PairSet.of_kinds(codes, np.eye(len(labels), dtype=bool), network.directed)
 
@@ -204,6 +210,8 @@ _CONSTRAINTS: dict[str, Callable[..., PairSet | Bounds]] = {
     "degrees": lambda network: _kept(network, np.ones((2, 1), bool)),
     "odegrees": _one_side(_SENT),
     "idegrees": _one_side(_RECEIVED),
+    "b1degrees": _one_mode(0),
+    "b2degrees": _one_mode(1),
     "edges": lambda network: replace(Bounds.none(network.n_nodes), keeps_ties=True),
     "blockdiag": _blockdiag,
     "blocks": _blocks,

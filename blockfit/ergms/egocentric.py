@@ -49,7 +49,9 @@ class EgoSample:
         if "edges" not in statistics.names or self.survey.offsets.any():
             raise InputError("The formula needs `edges`, which takes up the size of the population, and no offset().")
         if self.closes_triads and not (self.survey.network.sources >= n_egos).any():
-            raise InputError("A term on shared partners needs the ties among each ego's alters. Upload them as `pairs`.")
+            raise InputError(
+                "A term on shared partners needs the ties among each ego's alters. Upload them as `pairs`."
+            )
         if self.closes_triads and not n_egos <= (self.population_size or 0) <= _MOST_STAND_INS:
             raise InputError(
                 "A coefficient of shared partners depends on the size of the population. Give `population_size`, of "
@@ -81,7 +83,9 @@ class EgoSample:
         copied = order[np.cumsum(self.shares[order])[:-1].searchsorted((np.arange(size) + 0.5) / size)]
         attributes = {name: each.gather(copied) for name, each in network.attributes.items() if name[:1] != "("}
         nodes = replace(Network.from_ties(size, [], [], directed=False), attributes=attributes)
-        return replace(self.survey, network=nodes, statistics=statistics.among(copied), space=EVERY_GRAPH).with_targets(totals)
+        return replace(self.survey, network=nodes, statistics=statistics.among(copied), space=EVERY_GRAPH).with_targets(
+            totals
+        )
 
     def contributions(self, progress: Progress) -> Floats:
         """Each ego's share of each statistic: all of what is counted by node, and half of what is counted by tie."""
@@ -108,7 +112,10 @@ class EgoSample:
         noise = np.array([row.monte_carlo_error or 0 for row in rows]) ** 2
         inverse = with_variances(fit.errors.covariance, (fit.errors.variances - noise).clip(0))
         residuals = size * self.shares[:, None] * (contributions - self.shares @ contributions)
-        strata, totals = self._strata_of_clusters, np.column_stack([np.bincount(self._units, each) for each in residuals.T])
+        strata, totals = (
+            self._strata_of_clusters,
+            np.column_stack([np.bincount(self._units, each) for each in residuals.T]),
+        )
         sizes = np.bincount(strata)[strata, None]
         centred = totals - np.column_stack([np.bincount(strata, each) for each in totals.T])[strata] / sizes
         sampling = inverse @ (centred.T @ (centred * sizes / (sizes - 1))) @ inverse
@@ -116,10 +123,18 @@ class EgoSample:
         population = self.population_size or math.inf
         covariance = (1 - len(self.weights) / population) * sampling + inverse * size / population
         freedom = np.full(len(rows), float(len(strata) - strata.max() - 1))
-        errors = Errors(covariance, freedom, DESIGN_BASED).plus(noise, inverse, math.inf, ", plus the Monte Carlo error")
+        errors = Errors(covariance, freedom, DESIGN_BASED).plus(
+            noise, inverse, math.inf, ", plus the Monte Carlo error"
+        )
         shift = math.log(size / (self.population_size or 1))
         update = {"naive_std_error": None}
-        rows = [row.model_copy(update=update | ({"estimate": row.estimate + shift} if row.term == "edges" and row.estimate is not None else {})) for row in rows]
+        rows = [
+            row.model_copy(
+                update=update
+                | ({"estimate": row.estimate + shift} if row.term == "edges" and row.estimate is not None else {})
+            )
+            for row in rows
+        ]
         unknown = dict.fromkeys(["log_likelihood", "log_likelihood_error", "aic", "bic"])
         note = {"coefficients": rows, "log_likelihood_note": "A weighted sample has no likelihood."}
         return replace(fit, summary=fit.summary.model_copy(update=unknown | note)).with_errors(errors)

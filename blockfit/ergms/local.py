@@ -91,12 +91,17 @@ class LocalModel:
 
     def given(self) -> "LocalModel":
         """The model of the unobserved pairs, given the others."""
-        return replace(self, blocks=[replace(block, space=block.space.given(block.ties)) for block in self.blocks])
+        blocks = [replace(block, space=block.space.given(block.ties)) for block in self.blocks]
+        return replace(self, blocks=blocks, model=replace(self.model, space=replace(self.model.space, unobserved=None)))
 
     def with_ties(self, ties: Sequence[Ints]) -> "LocalModel":
         """Of the same space. The ties of unobserved pairs are just a guess, from which chains start."""
         blocks = [replace(block, ties=its) for block, its in zip(self.blocks, ties, strict=True)]
-        return replace(self, blocks=blocks).tapered(self.parameters.taper and self.parameters.taper.spread)
+        return replace(self, blocks=blocks)
+
+    def recentred(self, ties: Sequence[Ints]) -> "LocalModel":
+        """Likewise, and with any taper centred on them."""
+        return self.with_ties(ties).tapered(self.parameters.taper and self.parameters.taper.spread)
 
     def cut(self, ties: Ints) -> list[Ints]:
         """The inverse of `whole`, without the ties that no block can have."""

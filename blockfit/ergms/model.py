@@ -103,6 +103,7 @@ class Model:
             raise InputError("A fit to `target_stats` takes no N(), and its decays need fixed=TRUE.")
         every = np.zeros(len(self.roles))
         every[~self.offsets] = targets
+        every[list(self.statistics.constants)] -= list(self.statistics.constants.values())
         return replace(self, targets=every)
 
 
@@ -130,6 +131,11 @@ def build_model(
             raise InputError(f"The formula has the statistic '{name}' twice. Remove one.")
         seen.add(name)
     return Model(network, statistics, roles, network.simplification_warnings() + warnings, SampleSpace.of(network))
+
+
+def nodes_of(network: Network) -> Nodes:
+    """For reading attributes as terms do."""
+    return Nodes.of(network, "refuse", _without_roles)
 
 
 def as_networks(model: Model, attribute: str) -> Model:

@@ -128,6 +128,15 @@ class SampleSpace:
     def is_free(self, pairs: Ints) -> Flags:
         return self.crosses_groups(pairs) & (self.free.has(pairs) if self.free else True)
 
+    def may_flip(self, pairs: Ints, network: Network) -> Flags:
+        """Whether the network would stay in the space if each pair alone changed."""
+        free = self.free.has(pairs) if self.free else np.ones(len(pairs), bool)
+        if not self.bounds:
+            return free
+        ends, signs = (np.arange(2), pairs), 1 - 2 * network.holds(*pairs.T)[:, None]
+        after = degrees_of(network.ties, network.n_nodes, network.directed)[ends] + signs
+        return free & ((self.bounds.least[ends] <= after) & (after <= self.bounds.most[ends])).all(axis=1)
+
     def n_free(self, n_nodes: int, directed: bool) -> int:
         if self.free:
             return self.free.count() - (self.free.count(self.groups) if len(self.groups) else 0)

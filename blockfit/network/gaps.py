@@ -9,6 +9,7 @@ import polars as pl
 
 from blockfit.arrays import Flags, Ints
 from blockfit.errors import InputError
+from blockfit.network.egos import refuse_egocentric
 from blockfit.network.network import GAPS, Network
 from blockfit.network.pair_sets import PairSet
 from blockfit.network.pairs import pair_count
@@ -106,6 +107,7 @@ def _holding(network: Network, name: str, table: pl.DataFrame) -> Network:
 
 
 def refuse_gaps(network: Network, what: str, allowed: tuple[str, ...] = ()) -> None:
+    refuse_egocentric(network, what)
     for name, pairs_of in zip(GAPS, (unobserved_pairs, structural_pairs), strict=True):
         if name not in allowed and (pairs := pairs_of(network)):
             raise InputError(

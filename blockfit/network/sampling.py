@@ -14,7 +14,9 @@ from blockfit.network.network import Network
 UNSAMPLED = -1
 
 
-def snowball(network: Network, seeds: Ints, n_waves: int, most_followed: int | None, random: np.random.Generator) -> Ints:
+def snowball(
+    network: Network, seeds: Ints, n_waves: int, most_followed: int | None, random: np.random.Generator
+) -> Ints:
     """The wave in which each node is interviewed, from 0 for the seeds; or UNSAMPLED."""
     waves, partners = np.full(network.n_nodes, UNSAMPLED), network.adjacency()
     waves[seeds] = 0

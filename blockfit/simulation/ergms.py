@@ -4,7 +4,7 @@ import itertools
 import math
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -27,6 +27,8 @@ from blockfit.ergms.sampler.independent import IndependentTies
 from blockfit.ergms.sampler.walk import TIE_COUNT
 from blockfit.ergms.statistics import Feature
 from blockfit.ergms.summary import constants
+from blockfit.errors import InputError
+from blockfit.network.pair_sets import PairSet
 from blockfit.progress import Meter, Progress, Quiet
 from blockfit.rng import derive_seed
 from blockfit.simulation.models import NetworkModel, Predictor, Use
@@ -37,6 +39,7 @@ Complete = Callable[[int, Ints, Floats], NamedArrays]  # from a draw's number, a
 
 _STEP = 0.1  # longer than a fit's: draws need no such precision
 _LEG, _LEGS_OF_BURN_IN, _SWEEPS_A_DRAW = 12, 4, 4
+_TIES_IN_PREDICTIONS = 2_000_000
 _DRAWS_A_RUN, _TIES_AT_ONCE = 100, 4_000_000
 _SPARSE_DEGREE = 50  # ties for each node
 
@@ -45,6 +48,9 @@ _SPARSE_DEGREE = 50  # ties for each node
 class Part:
     local: LocalModel
     coefficients: Floats
+
+    def given(self) -> "Part":
+        return replace(self, local=self.local.given())
 
     def observed(self, progress: Progress) -> Floats:
         return self.local.parameters.total(self.local.tangent(self.coefficients).observed(progress))
@@ -96,6 +102,25 @@ class LocalErgm(NetworkModel):
     between: Part | None = None
     fitted: bool = True
     effects: FixedEffects | None = None
+    known: dict[str, Floats] = field(default_factory=dict)  # of a fit to targets
+
+    @property
+    def unobserved(self) -> PairSet | None:
+        return self.parts[0].local.model.space.unobserved
+
+    def imputing(self) -> NetworkModel:
+        if not self.unobserved:
+            return super().imputing()
+        between = self.between and self.between.given()
+        return replace(self, parts=[part.given() for part in self.parts], between=between)
+
+    @property
+    def targets(self) -> dict[str, Floats] | None:
+        return None if self.parts[0].local.model.targets is None else self.known
+
+    @property
+    def networks(self) -> LocalModel | None:
+        return self.parts[0].local if self.parts[0].local.model.space.layers else None
 
     @property
     def names(self) -> list[str]:
@@ -115,7 +140,7 @@ class LocalErgm(NetworkModel):
     @property
     def likely_ties(self) -> float:
         if self.fitted:
-            return self.network.n_edges
+            return max(self.network.n_edges, sum(part.local.n_ties for part in self._every_part))
         return max(self.network.n_edges, sum(part.likely_ties() for part in self._every_part))
 
     @property
@@ -136,8 +161,31 @@ class LocalErgm(NetworkModel):
         return np.pad(first, (0, len(self.names) - len(first)))
 
     def predictor(self, progress: Progress) -> Predictor:
-        first, *apart = self._every_part
-        within, codes = ConditionalOdds(first.local, first.coefficients, progress), first.local.membership.codes
+        """Where the rest of the network is not all known, the mean over some completions of it."""
+        first = self.parts[0]
+        if first.local.model.space.keeps_ties or self.targets is not None:
+            raise InputError(
+                "A prediction is of one tie given all the others. Those fix it, if the degrees or the number of ties "
+                "are constrained; and a fit to target statistics has none. Use `simulate`."
+            )
+        if not (self.unobserved and (first.local.dependent.any() or first.local.model.space.bounds)):
+            return self._predictor_given(first.local, progress)
+        count = int(np.clip(_TIES_IN_PREDICTIONS // (first.local.n_ties + self.network.n_nodes), 8, 400))
+        imputing = LocalErgm(self.network, self.blocks, "full", [first.given()], fitted=False, effects=self.effects)
+        draws = imputing.draw(count, lambda ties, _: {"ties": ties}, ChainOptions(), 1, progress).results
+        predictors = [
+            self._predictor_given(first.local.with_ties(first.local.cut(draw["ties"])), progress) for draw in draws
+        ]
+        return lambda sources, targets: sum(each(sources, targets) for each in predictors) / np.float64(count)
+
+    def _predictor_given(self, local: LocalModel, progress: Progress) -> Predictor:
+        (first, *apart), space = self._every_part, local.model.space
+        within, codes = ConditionalOdds(local, first.coefficients, progress), local.membership.codes
+        whole = (
+            self.network.with_ties(local.whole([block.ties for block in local.blocks]))
+            if space.bounds
+            else self.network
+        )
 
         def predict(sources: Ints, targets: Ints) -> Floats:
             pairs, inside = np.column_stack([sources, targets]), codes[sources] == codes[targets]
@@ -145,7 +193,10 @@ class LocalErgm(NetworkModel):
             odds[inside] = within.log_odds(pairs[inside])
             for part in apart:
                 odds[~inside] = log_odds(part.local.features, part.coefficients, pairs[~inside])
-            return self._chances(pairs, odds, inside | (len(self.parts) > 1))
+            chances = self._chances(pairs, odds, inside | (len(self.parts) > 1))
+            if space.free or space.bounds:
+                return np.where(space.may_flip(pairs, whole), chances, whole.holds(sources, targets))
+            return chances
 
         return predict
 
@@ -153,15 +204,17 @@ class LocalErgm(NetworkModel):
         return expit(log_odds + has_effects * self.effects.log_odds(pairs) if self.effects else log_odds)
 
     def draw(self, n_draws: int, use: Use, options: ChainOptions, seed: int, progress: Progress) -> Draws:
-        between, independent = self.between, None
+        between, independent, space = self.between, None, self.parts[0].local.model.space
+        if options.start == "empty" and space.bounds and (space.keeps_ties or space.bounds.least.any()):
+            raise InputError("The empty network does not meet the constraints. Set `start` to 'observed'.")
         if between:
-            model = between.local.model
-            independent = IndependentTies(self.network, model.statistics.features, between.coefficients, model.space)
+            model, space = between.local.model, between.local.blocks[0].space
+            independent = IndependentTies(self.network, model.statistics.features, between.coefficients, space)
 
         def complete(index: int, ties: Ints, statistics: Floats) -> NamedArrays:
             if between and independent:
                 apart, totals = (
-                    independent.draw(derive_seed(seed, "between", index), progress),
+                    np.concatenate([space.held, independent.draw(derive_seed(seed, "between", index), progress)]),
                     0 * between.coefficients,
                 )
                 add_features(between.local.features, apart, totals)

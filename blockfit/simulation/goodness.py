@@ -1,6 +1,6 @@
 """Goodness of fit: where the observed network lies among those drawn from the model."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -12,12 +12,16 @@ from blockfit.ergms.results import mixing_of
 from blockfit.ergms.sampler.draws import ChainOptions, Draws
 from blockfit.ergms.summary import tidy
 from blockfit.inference.mixing import effective_size
-from blockfit.progress import Progress
+from blockfit.progress import Named, Progress
+from blockfit.rng import derive_seed
 from blockfit.schema import Schema
-from blockfit.simulation.models import COUNTS, NetworkModel
+from blockfit.simulation.models import COUNTS, NetworkModel, Use
+from blockfit.simulation.networks import by_network, ranked_networks
 from blockfit.simulation.shape import UNREACHABLE, Family, Shape, padded, values_of
 
 _FALSE_ALARMS = 0.005  # in a family, were its counts normal
+_IMPUTATIONS = 20
+_BY_NETWORK = "by_network"
 _DISTRIBUTIONS = {"degree", "in_degree", "out_degree", "esp", "dsp", "geodesic", "triad_census", "row_totals"}
 _SWAMPING = {("dsp", 0), ("triad_census", "003")}
 _WORDS = {
@@ -77,6 +81,7 @@ class Goodness:
     warnings: list[str]
     misfits: list[str] = field(default_factory=list)  # the families that the verdict names
     joint_p_values: dict[str, float] = field(default_factory=dict)
+    networks: pl.DataFrame | None = None
 
     @property
     def distances(self) -> dict[str, float]:
@@ -105,12 +110,15 @@ def goodness_of_fit(
 ) -> Goodness:
     progress.report("observed network", 0)
     ties, network = model.observed_ties(), model.network
+    families = families if model.targets is None else [name for name in families if name in model.targets]
     shape = Shape.like(ties, network.directed, model.blocks, model.scope == "within", families, seed, model.layers)
 
     def measure(ties: Ints, statistics: Floats) -> NamedArrays:
-        return {"model": np.array([tidy(value) for value in statistics.tolist()])} | shape.measure(ties, progress)
+        counts = {"model": np.array([tidy(value) for value in statistics.tolist()])} | shape.measure(ties, progress)
+        return counts | {_BY_NETWORK: by_network(model.networks, ties, progress)} if model.networks else counts
 
-    observed = measure(ties, model.observed_statistics(progress))
+    observed = _observed(model, measure, min(n_draws, _IMPUTATIONS), seed, progress)
+    of_networks = observed.pop(_BY_NETWORK, None)
     draws = model.draw(n_draws, measure, options, seed, progress)
 
     aligned = {
@@ -130,7 +138,21 @@ def goodness_of_fit(
     mixing, warnings = describe_mixing(model.names, np.array([result["model"] for result in draws.results]), draws)
     sentences, families_at_fault = verdict(list(misfits), n_draws), list(misfits.values())
     warnings += shape.warnings
-    return Goodness(comparisons, sentences, mixing, pl.concat(tables), warnings, families_at_fault, joint)
+    found = Goodness(comparisons, sentences, mixing, pl.concat(tables), warnings, families_at_fault, joint)
+    if model.networks and of_networks is not None:
+        counts = np.array([of_networks, *(result[_BY_NETWORK] for result in draws.results)])
+        return replace(found, networks=ranked_networks(model.networks, counts))
+    return found
+
+
+def _observed(model: NetworkModel, measure: Use, n_imputations: int, seed: int, progress: Progress) -> NamedArrays:
+    """Draws are whole networks, so data with unobserved pairs count as the mean of their completions."""
+    if not model.unobserved:
+        counts = measure(model.observed_ties(), model.observed_statistics(progress))
+        return counts | {name: known for name, known in (model.targets or {}).items() if name in counts}
+    seed, progress = derive_seed(seed, "imputed"), Named(progress, "imputing")
+    results = model.imputing().draw(n_imputations, measure, ChainOptions(), seed, progress).results
+    return {name: padded([result[name] for result in results]).mean(axis=0) for name in results[0]}
 
 
 def _own_families(model: NetworkModel, draws: Draws) -> dict[str, tuple[list[int | str], Floats]]:

@@ -2,15 +2,20 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
 from blockfit.arrays import Floats, Ints, NamedArrays
 from blockfit.blocks.recovery import BlockModel, draw_block_model
+from blockfit.ergms.local import LocalModel
 from blockfit.ergms.sampler.draws import ChainOptions, Draws
+from blockfit.errors import InputError
+from blockfit.network.gaps import unobserved_pairs
 from blockfit.network.network import Network
+from blockfit.network.pair_sets import PairSet
 from blockfit.progress import Meter, Progress
 from blockfit.rng import derive_seed
 
@@ -81,6 +86,25 @@ class NetworkModel(ABC):
     def observed_counts(self) -> Floats:
         return np.empty(0)
 
+    @property
+    def unobserved(self) -> PairSet | None:
+        """The pairs that `imputing` draws."""
+        return None
+
+    def imputing(self) -> "NetworkModel":
+        """The model given the observed pairs."""
+        raise InputError("This model has no unobserved pairs to impute. Leave out `impute`.")
+
+    @property
+    def targets(self) -> dict[str, Floats] | None:
+        """If the network's ties are no data: all the families of counts that are known, beside its statistics."""
+        return None
+
+    @property
+    def networks(self) -> LocalModel | None:
+        """If its blocks are networks of their own."""
+        return None
+
     def without_loops(self) -> "NetworkModel":
         return self
 
@@ -94,6 +118,15 @@ class NetworkModel(ABC):
 @dataclass(frozen=True)
 class IndependentModel(NetworkModel):
     """A model whose ties are independent, so that it needs no chain."""
+
+    imputes: bool = field(default=False, kw_only=True)
+
+    @cached_property
+    def unobserved(self) -> PairSet | None:
+        return unobserved_pairs(self.network)
+
+    def imputing(self) -> NetworkModel:
+        return replace(self, imputes=True) if self.unobserved else super().imputing()
 
     @abstractmethod
     def drawer(self, progress: Progress) -> Callable[[int], Ints]:
@@ -112,6 +145,8 @@ class IndependentModel(NetworkModel):
         def one(index: int) -> NamedArrays:
             meter.advance()
             ties = self._in_scope(drawn(derive_seed(seed, index)))
+            if self.imputes and self.unobserved:
+                ties = np.concatenate([self.observed_ties(), ties[self.unobserved.has(ties)]])
             return use(ties, self._measure(ties))
 
         return Draws(progress.share("draws", n_draws, one), per_chain=1, spacings=np.empty(0, np.int64), warnings=[])

@@ -93,7 +93,7 @@ class Estimation:
         return problem
 
     def with_ties(self, ties: list[Ints]) -> "Estimation":
-        return replace(self, local=self.local.with_ties(ties))
+        return replace(self, local=self.local.recentred(ties))
 
     @property
     def has_dependence(self) -> bool:

@@ -10,10 +10,12 @@ from blockfit.errors import InputError
 from blockfit.network.network import Network
 from blockfit.network.reading.additions import with_attributes, with_node_table, with_pairs
 from blockfit.network.reading.assembly import assemble
+from blockfit.network.reading.egocentric import read_egocentric
 from blockfit.network.reading.files import File
 from blockfit.network.reading.formats.clusters import is_clustering, read_clustering
 from blockfit.network.reading.gaps import check_gaps, with_respondents, with_unobserved_table
 from blockfit.network.reading.options import ImportReport, Reading, ReadLimits, ReadOptions, TableOptions
+from blockfit.network.reading.separate import side_by_side, with_network_names
 from blockfit.network.reading.sources import Source, files_in, graphs_in, table_in
 from blockfit.network.reading.table import GraphFile
 from blockfit.network.reading.waves import files_in_order
@@ -61,15 +63,21 @@ def read_files(
     if not edges:
         raise InputError("There is no file of ties. Give one as `edges`.")
     reading = Reading(options, limits)
+    if options.egocentric:
+        if len(edges) > 1 or unobserved is not None or options.respondents:
+            raise InputError("An egocentric survey has one table of alters, and no `unobserved` or `respondents`.")
+        return read_egocentric(edges[0], nodes, pairs, reading), reading.report
     graphs: dict[str, GraphFile] = {}
     for source in edges:
         for name, graph in graphs_in(source, reading).items():
             graphs[f"{name} ({len(graphs) + 1})" if name in graphs else name] = graph
-    graphs = files_in_order(graphs, reading)
+    graphs = (side_by_side if options.separate_networks else files_in_order)(graphs, reading)
     nodes, table = files_in(nodes, reading), None
     if nodes is not None and not _clustering_in(nodes):
         table, nodes = table_in(nodes, "nodes", reading), None
     network = assemble(graphs, table, reading)
+    if options.separate_networks:
+        network = with_network_names(network, reading)
     for graph in graphs.values():
         if graph.pairs is not None:
             network = with_pairs(network, graph.pairs, reading)

@@ -40,7 +40,10 @@ def read_egocentric(alters: Source, egos: Source, alter_ties: Source, reading: R
     of_egos, of_alters = listed.cells[:, 1:], named.cells.select(each for each in named.cells if each.name != column)
     if unmatched := [name for name in of_alters.columns if name not in of_egos.columns]:
         reading.note(named.origin, f"the egos have no column {listing(unmatched)}, so no model can use it.")
-    parts = (pl.DataFrame({"(id)": each, EGO: ego}).hstack(cells) for each, ego, cells in ((ids, ids, of_egos), (own_ids, owners, of_alters)))
+    parts = (
+        pl.DataFrame({"(id)": each, EGO: ego}).hstack(cells)
+        for each, ego, cells in ((ids, ids, of_egos), (own_ids, owners, of_alters))
+    )
     cells, rows = pl.concat(parts, how="diagonal_relaxed"), pl.concat([listed.rows, named.rows])
     nodes = replace(listed, origin=f"{listed.origin} and {named.origin}", cells=cells.drop(EGO), rows=rows)
     network = assemble({named.origin: GraphFile(ties, nodes, directed=False)}, None, reading)

@@ -139,6 +139,12 @@ class ReadOptions(TableOptions):
     tie_codes: bool = False
     """Read a weight that is missing, 9, 99, 999 or 9999 as an unobserved tie; and, as RSiena does, 10 as a tie that
     cannot be and 11 as one that must."""
+    separate_networks: bool = False
+    """Several files, or those of an archive, are networks of their own and not waves. Ids become `file/id`, and the
+    attribute `network` holds the file's name."""
+    egocentric: bool = False
+    """`nodes` lists the egos of a survey, `edges` has a row for each one's anonymous alters, and any `pairs` the ties
+    among those."""
     select: str | None = None
     """The name of the sheet, R object or relation to read, where a file holds several."""
 

@@ -21,24 +21,35 @@ def side_by_side(graphs: dict[str, GraphFile], reading: Reading) -> dict[str, Gr
     names = [PurePath(name).name.partition(".")[0] for name in graphs]
     names = names if len(set(names)) == len(names) else [name.replace("/", " ") for name in graphs]
     if len({graph.directed for graph in graphs.values()}) > 1:
-        raise InputError(f"Some of {listing(graphs)} say whether they are directed and others differ. Export all alike.")
-    parts, origin = [_named(name, graph, reading) for name, graph in zip(names, graphs.values(), strict=True)], listing(graphs)
+        raise InputError(
+            f"Some of {listing(graphs)} say whether they are directed and others differ. Export all alike."
+        )
+    parts, origin = (
+        [_named(name, graph, reading) for name, graph in zip(names, graphs.values(), strict=True)],
+        listing(graphs),
+    )
     gaps = {name: _stacked(origin, [part.gaps.get(name) for part in parts]) for part in parts for name in part.gaps}
     egos = pl.concat([part.egos for part in parts if part.egos is not None], how="diagonal")
-    ties, nodes = (_stacked(origin, tables) for tables in ([part.ties for part in parts], [part.nodes for part in parts]))
+    ties, nodes = (
+        _stacked(origin, tables) for tables in ([part.ties for part in parts], [part.nodes for part in parts])
+    )
     is_survey = any(graph.egos is not None for graph in graphs.values())
     return {origin: GraphFile(ties, nodes, parts[0].directed, egos=egos if is_survey else None, gaps=gaps)}
 
 
 def with_network_names(network: Network, reading: Reading) -> Network:
     names = network.ids.str.extract("^(.*?)/").alias(NETWORK)
-    reading.note(NETWORK, f"this attribute tells the {names.n_unique():,} networks apart. Give it to `ergm` as `networks`.")
+    reading.note(
+        NETWORK, f"this attribute tells the {names.n_unique():,} networks apart. Give it to `ergm` as `networks`."
+    )
     return with_attributes(network, [names], NETWORK, reading)
 
 
 def _named(name: str, graph: GraphFile, reading: Reading) -> GraphFile:
     def prefixed(table: Table, columns: list[str]) -> Table:
-        return table.holding(table.cells.with_columns(pl.concat_str(pl.lit(f"{name}/"), each).alias(each) for each in columns))
+        return table.holding(
+            table.cells.with_columns(pl.concat_str(pl.lit(f"{name}/"), each).alias(each) for each in columns)
+        )
 
     if graph.pairs is not None:
         raise graph.ties.error("covariates of pairs must come as one table for all the networks, `pairs`.")

@@ -47,13 +47,16 @@ def graphs_in(source: Source, reading: Reading) -> dict[str, GraphFile]:
     if len(ties) < len(roles["ties"]):
         raise InputError(f"{origin}: several of its tables of ties have the same name. Give each its own.")
     chosen = names_in(reading.options.wave_order or "")
-    if len(ties) > 1 and (order := chosen if chosen and set(chosen) <= set(ties) else order_by_names(list(ties))):
+    if reading.options.separate_networks:
+        ties = ties if len(parts) > 1 else {origin: parts[0].content}
+    elif len(ties) > 1 and (order := chosen if chosen and set(chosen) <= set(ties) else order_by_names(list(ties))):
         if left_out := [name for name in ties if name not in order]:
             reading.note(origin, f"left out {listing(left_out)}.")
         ties = {name: ties[name] for name in order}
     else:
         waves = {f"they are waves, in the order {listing(ties)}": {"wave_order": as_names(ties)}}
-        ties = {origin: selected(origin, ties, "sets of ties", reading, waves)}
+        separate = {"they are separate networks": {"separate_networks": True}}
+        ties = {origin: selected(origin, ties, "sets of ties", reading, {**waves, **separate})}
     nodes, pairs = (
         _only_table(origin, roles[role], role, reading) if roles.get(role) else None for role in ("nodes", "pairs")
     )

@@ -38,9 +38,15 @@ class Dense:
         network = from_chances(chances, directed=directed)
         self.seen = 1 - np.eye(n_nodes)
         if gaps:
-            rows = gap_rows(np.arange(0, n_nodes, 3), None), gap_rows(None, np.array([4])), gap_rows(*random.integers(n_nodes // 2, size=(2, 60)) * 2 + [[0], [1]])
+            rows = (
+                gap_rows(np.arange(0, n_nodes, 3), None),
+                gap_rows(None, np.array([4])),
+                gap_rows(*random.integers(n_nodes // 2, size=(2, 60)) * 2 + [[0], [1]]),
+            )
             unobserved = unobserved_pairs(with_gaps(network, "unobserved", list(rows)))
-            network = with_gaps(network.with_ties(network.ties[~unobserved.has(network.ties)]), "unobserved", list(rows))
+            network = with_gaps(
+                network.with_ties(network.ties[~unobserved.has(network.ties)]), "unobserved", list(rows)
+            )
             self.seen *= ~unobserved.has(np.argwhere(self.seen > -1)).reshape(n_nodes, -1)
         codes = [random.integers(-1, levels, n_nodes, np.int32) for levels in (2, n_nodes // 2, 3)[:n_covariates]]
         self.options, self.n_blocks, self.directed = RecoveryOptions(**options), n_blocks, directed
