@@ -100,7 +100,7 @@ def check(spec: EgoErgmSpec, inputs: Inputs) -> Cost:
 
 def run(spec: EgoErgmSpec, inputs: Inputs, progress: Progress) -> Outcome[ErgmResult]:
     egos = spec.sample(inputs)
-    contributions = egos.contributions(progress)
+    contributions = egos.contributions()
     targets = egos.n_stand_ins * egos.shares @ contributions
     local = localize(egos.population(targets))
     fitted = fit_as_written(Estimation(local, spec.options, spec.seed, progress, "in the population"))

@@ -112,7 +112,9 @@ class SimulateSpec(ConstraintOptions, DrawingSpec, StaticSpec):
                 "`block_sizes` and `block_matrix`."
             )
         model = constrained(
-            build_model(self._network(inputs), self.formula, self.missing, self.blocks), self.constraints
+            build_model(self._network(inputs), self.formula, self.missing, self.blocks),
+            self.constraints,
+            self.start == "empty",
         )
         local = localize(model, None if self.blocks is None else levels_of(model.network.attribute(self.blocks)))
         within = _ordered("coefficients", self.coefficients, local.names)

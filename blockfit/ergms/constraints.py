@@ -29,8 +29,8 @@ class ConstraintOptions(Schema):
     `idegrees`, `odegrees`, `b1degrees`, `b2degrees`, `edges`, `blockdiag`, `fixedas` and `Dyads`."""
 
 
-def constrained(model: Model, constraints: str | None) -> Model:
-    """Whatever is fixed stays as it is in the model's network."""
+def constrained(model: Model, constraints: str | None, from_empty: bool = False) -> Model:
+    """Whatever is fixed stays as it is in the model's network. Chains that start `from_empty` need no other ties."""
     network, space = model.network, model.space
     for rule in (_rule(call, network) for call in _calls(parse(constraints))) if constraints else ():
         if isinstance(rule, PairSet):
@@ -43,7 +43,11 @@ def constrained(model: Model, constraints: str | None) -> Model:
                 "With unobserved pairs the degrees are not known, so they cannot be fixed or bounded from below. Of "
                 "the constraints on degrees, keep only `maxout` and `maxin`."
             )
-        if (broken := bounds.broken_by(network.ties, network.directed)).any():
+        if (
+            broken := bounds.broken_by(
+                space.held if from_empty and not bounds.least.any() else network.ties, network.directed
+            )
+        ).any():
             raise InputError(
                 f"The degrees of {broken.sum():,} nodes lie outside the bounds of `constraints`: "
                 f"{listing(network.ids.filter(broken))}. Widen the bounds, or correct the ties."

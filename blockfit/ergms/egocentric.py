@@ -11,22 +11,25 @@ from functools import cached_property
 import numpy as np
 
 from blockfit.arrays import Floats, Ints
-from blockfit.ergms.counts import add_counts, workspace
-from blockfit.ergms.features import add_features, profiles
+from blockfit.ergms.features import add_features, log_odds, pack_features, profiles
 from blockfit.ergms.histograms import Degrees, TiePartners
 from blockfit.ergms.jackknife import Errors, with_variances
 from blockfit.ergms.local import localize
 from blockfit.ergms.model import Model
 from blockfit.ergms.results import PartOutcome
 from blockfit.ergms.space import EVERY_GRAPH
+from blockfit.ergms.statistics import Count, product
 from blockfit.errors import InputError
 from blockfit.network.egos import egos_of
 from blockfit.network.network import Network
-from blockfit.progress import Progress
 
 DESIGN_BASED = "the survey's design, through the inverse of the Fisher information"
 _LEAST_STAND_INS, _STAND_INS_AN_EGO, _MOST_STAND_INS = 2000, 4, 1_000_000
 _LEAST_FOR_LARGE = 20_000
+
+
+def _can_be_reported(count: Count) -> bool:
+    return isinstance(count.histogram, Degrees) or (isinstance(count.histogram, TiePartners) and count.is_plain)
 
 
 @dataclass(frozen=True)
@@ -41,12 +44,12 @@ class EgoSample:
 
     def __post_init__(self) -> None:
         statistics, n_egos = self.survey.statistics, len(self.weights)
-        unseen = [count.column for count in statistics.counts if not isinstance(count.histogram, Degrees | TiePartners)]
+        unseen = [count.column for count in statistics.counts if not _can_be_reported(count)]
         unseen += [feature.columns.max() for feature in statistics.features if feature.is_listed]
         unseen += [c for c, role in enumerate(self.survey.roles) if role.models_degrees and not statistics.dependent[c]]
         for column in unseen:
             raise InputError(f"An ego cannot report its share of '{statistics.names[column]}'. Remove that term.")
-        if "edges" not in statistics.names or self.survey.offsets.any():
+        if "edges" not in statistics.names or self.survey.offsets.any() or statistics.constants:
             raise InputError("The formula needs `edges`, which takes up the size of the population, and no offset().")
         if self.closes_triads and not (self.survey.network.sources >= n_egos).any():
             raise InputError(
@@ -87,19 +90,24 @@ class EgoSample:
             totals
         )
 
-    def contributions(self, progress: Progress) -> Floats:
+    def contributions(self) -> Floats:
         """Each ego's share of each statistic: all of what is counted by node, and half of what is counted by tie."""
-        local, ties = localize(self.survey), self.survey.network.ties
-        graph, counts = local.graph(local.blocks[0], ties)
-        histogram, scratch = np.zeros(counts.weights.shape[1], np.int64), workspace(graph)
-        found = np.zeros((len(self.weights), len(local.names)))
-        starts = ties[:, 0].searchsorted(np.arange(len(found) + 1))
+        network, statistics, n_egos = self.survey.network, self.survey.statistics, len(self.weights)
+        ties, found = network.ties[network.sources < n_egos], np.zeros((n_egos, len(statistics)))
+        features, starts = pack_features(statistics.features, network), ties[:, 0].searchsorted(np.arange(n_egos + 1))
         for ego, row in enumerate(found):
-            progress.check()
-            add_features(local.features, ties[starts[ego] : starts[ego + 1]], row)
-            add_counts(graph, counts, ego, ego + 1, row, histogram, scratch)
-        by_node = [count.column for count in self.survey.statistics.counts if isinstance(count.histogram, Degrees)]
-        return found * np.where(np.isin(range(len(local.names)), by_node), 1, 0.5)
+            add_features(features, ties[starts[ego] : starts[ego + 1]], row)
+        found /= 2
+        partners = np.bincount(network.ties.ravel())[ties[:, 1]] - 1.0
+        for count in statistics.counts:
+            if isinstance(count.histogram, TiePartners):
+                shares = np.bincount(ties[:, 0], count.weight(partners) / 2, n_egos)
+            else:
+                keeps = pack_features([count.view.keeps or product()], network)
+                degrees = np.bincount(ties[:, 0], log_odds(keeps, np.ones(1), ties), n_egos)
+                shares = count.weight(degrees) * (count.view.flags[:n_egos] if count.view.members else 1)
+            found[:, count.column] += count.sign * shares
+        return found
 
     def degree_counts(self) -> Floats:
         """Scaled to the stand-ins."""

@@ -79,7 +79,7 @@ def test_the_mean_degree_of_a_weighted_survey_has_the_textbook_error(files, tmp_
 
 def test_an_alter_of_an_unknown_ego_is_refused(files):
     files[0].write_text("ego,sex\n1,f\n9,m\n")
-    with pytest.raises(InputError, match="row 3: the ego '9' is not in egos.csv"):
+    with pytest.raises(InputError, match="row 3: the ego '9' is not in egos"):
         bf.read_network(*files[:2], egocentric=True)
 
 

@@ -68,10 +68,13 @@ def read_files(
             raise InputError("An egocentric survey has one table of alters, and no `unobserved` or `respondents`.")
         return read_egocentric(edges[0], nodes, pairs, reading), reading.report
     graphs: dict[str, GraphFile] = {}
+    if options.separate_networks:  # the files are the groups, which only the other tables have to name
+        reading.options = options.model_copy(update={"group_column": "none"})
     for source in edges:
         for name, graph in graphs_in(source, reading).items():
             graphs[f"{name} ({len(graphs) + 1})" if name in graphs else name] = graph
     graphs = (side_by_side if options.separate_networks else files_in_order)(graphs, reading)
+    reading.options = options
     nodes, table = files_in(nodes, reading), None
     if nodes is not None and not _clustering_in(nodes):
         table, nodes = table_in(nodes, "nodes", reading), None

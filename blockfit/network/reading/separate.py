@@ -5,13 +5,13 @@ from pathlib import PurePath
 
 import polars as pl
 
-from blockfit.errors import InputError, listing
+from blockfit.errors import listing
 from blockfit.network.network import Network
 from blockfit.network.reading.additions import with_attributes
 from blockfit.network.reading.nodes import node_table
 from blockfit.network.reading.numbering import distinct_ids
 from blockfit.network.reading.options import Reading
-from blockfit.network.reading.table import ENDS, GraphFile, Table
+from blockfit.network.reading.table import ENDS, GAP, GraphFile, Table
 
 NETWORK = "network"
 
@@ -20,12 +20,13 @@ def side_by_side(graphs: dict[str, GraphFile], reading: Reading) -> dict[str, Gr
     """Each id gains its file's name, as in `class3/17`."""
     names = [PurePath(name).name.partition(".")[0] for name in graphs]
     names = names if len(set(names)) == len(names) else [name.replace("/", " ") for name in graphs]
-    if len({graph.directed for graph in graphs.values()}) > 1:
-        raise InputError(
-            f"Some of {listing(graphs)} say whether they are directed and others differ. Export all alike."
-        )
+    said = {graph.directed for graph in graphs.values()}
+    directed = None if None in said and (reading.options.directed is None or True not in said) else True in said
     parts, origin = (
-        [_named(name, graph, reading) for name, graph in zip(names, graphs.values(), strict=True)],
+        [
+            _named(name, graph if directed is False else _tie_by_tie(graph), reading)
+            for name, graph in zip(names, graphs.values(), strict=True)
+        ],
         listing(graphs),
     )
     gaps = {name: _stacked(origin, [part.gaps.get(name) for part in parts]) for part in parts for name in part.gaps}
@@ -34,7 +35,7 @@ def side_by_side(graphs: dict[str, GraphFile], reading: Reading) -> dict[str, Gr
         _stacked(origin, tables) for tables in ([part.ties for part in parts], [part.nodes for part in parts])
     )
     is_survey = any(graph.egos is not None for graph in graphs.values())
-    return {origin: GraphFile(ties, nodes, parts[0].directed, egos=egos if is_survey else None, gaps=gaps)}
+    return {origin: GraphFile(ties, nodes, directed, egos=egos if is_survey else None, gaps=gaps)}
 
 
 def with_network_names(network: Network, reading: Reading) -> Network:
@@ -43,6 +44,18 @@ def with_network_names(network: Network, reading: Reading) -> Network:
         NETWORK, f"this attribute tells the {names.n_unique():,} networks apart. Give it to `ergm` as `networks`."
     )
     return with_attributes(network, [names], NETWORK, reading)
+
+
+def _tie_by_tie(graph: GraphFile) -> GraphFile:
+    """Beside directed files, each row says whether it goes both ways, and a gap is given in each direction."""
+    ties = graph.ties
+    if "undirected" not in ties.cells:
+        ties = ties.holding(ties.cells.with_columns(undirected=graph.directed is False))
+    if graph.directed is False and GAP in ties.cells:
+        marks = ties.filter(ties[GAP].is_not_null())
+        back = marks.cells.with_columns(source="target", target="source", weight=pl.col("weight") * 0)
+        ties = _stacked(ties.origin, [ties, marks.holding(back)])
+    return replace(graph, ties=ties)
 
 
 def _named(name: str, graph: GraphFile, reading: Reading) -> GraphFile:

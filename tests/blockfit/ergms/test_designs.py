@@ -61,9 +61,8 @@ def test_each_estimator_finds_the_maximum_of_the_observed_likelihood(directed, r
         if abs(best.x).max() < 2.5 and np.linalg.eigvalsh(information).min() > 0.08:
             break
     fit = fit_as_written(Estimation(local, FitOptions(method=method), 1, Progress(), "")).summary
-    slack = 1e-4 + 4 * np.nan_to_num(column(fit.coefficients, "monte_carlo_error"))
-    assert (abs(column(fit.coefficients) - best.x) < slack).all()
     errors = np.sqrt(np.diag(np.linalg.inv(information)))
+    assert (abs(column(fit.coefficients) - best.x) < (1e-4 if method == "exact" else 0.15) * errors).all()
     assert column(fit.coefficients, "std_error") == pytest.approx(errors, rel=1e-3 if method == "exact" else 0.2)
     if method == "exact" or not local.model.space.bounds:
         assert fit.log_likelihood == pytest.approx(-best.fun, abs=1e-6 + 4 * fit.log_likelihood_error)
@@ -117,7 +116,7 @@ def test_block_models_draw_as_many_ties_as_the_whole_network_has(network, fit):
     [
         lambda seen: bf.ergm(seen, CLOSURE, **QUICK),
         lambda seen: bf.ergm(seen, CLOSURE, taper=True, **QUICK),
-        lambda seen: bf.hergm(seen, "edges + triangle", blocks="classroom", method="mle", **QUICK),
+        lambda seen: bf.hergm(seen, "edges + gwesp(0.25, fixed=TRUE)", blocks="classroom", method="mle", **QUICK),
         lambda seen: bf.sbm(seen, blocks="classroom"),
     ],
 )
