@@ -33,6 +33,7 @@ class DescribeResult(Result):
 
 def check(spec: DescribeSpec, inputs: Inputs) -> Cost:
     network = spec.network(inputs)
+    network.simplification_warnings()
     size = network.n_edges + network.n_nodes
     return Cost(memory_bytes=200 * size, seconds=1e-6 * size)
 

@@ -45,7 +45,7 @@ class ErgmSpec(FittingSpec):
     """An attribute, each of whose values is a network of its own: a classroom, say. They share the coefficients, but
     for those in `N()`. Tiny ones get exact likelihoods."""
     target_stats: list[float] | dict[str, float] | None = None
-    """Fit to these values in place of the network's ties: in the order of the statistics but for offsets, or by name."""
+    """Fit to these values in place of the network's ties: in the statistics' order, without offsets; or by name."""
 
     def model(self, inputs: Inputs, blocks: str | None = None) -> Model:
         if self.target_stats is not None:

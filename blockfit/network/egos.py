@@ -26,5 +26,5 @@ def egos_of(survey: Network) -> Ints:
 def refuse_egocentric(network: Network, what: str) -> None:
     if EGO in network.attributes:
         raise InputError(
-            f"This is an egocentric survey, whose alters are anonymous, and {what} needs whole networks. Use `ego_ergm`."
+            f"In this egocentric survey the alters are anonymous, and {what} needs whole networks. Use `ego_ergm`."
         )

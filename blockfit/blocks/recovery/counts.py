@@ -78,8 +78,10 @@ def _by_cell(
 def _count_ties(
     first: int, last: int, tie_list: Ties, sizes: Floats, memberships: Memberships, general: bool, ties: Floats
 ) -> None:
-    """ties[k, l, pattern] += P(source in k) P(target in l), times any size of the tie. Unless general, only k = l is kept,
-    at [k, 0]."""
+    """ties[k, l, pattern] += P(source in k) P(target in l), times any size of the tie.
+
+    Unless general, only k = l is kept, at [k, 0].
+    """
     for tie in range(np.uint64(first), np.uint64(last)):
         source, target = np.uint32(tie_list.sources[tie]), np.uint32(tie_list.targets[tie])
         block, other_block, pattern = memberships.sure[source], memberships.sure[target], tie_list.patterns[tie]

@@ -43,7 +43,7 @@ class ExactModel:
         return np.array([support.statistics[0] for support in self.data])
 
     def chances(self, coefficients: Floats, supports: list[Support]) -> tuple[list[Floats], float]:
-        """For each block, the probability of each distinct value; and the log of their weight over that of `observed`."""
+        """For each block, each distinct value's probability; and the log of their weight over that of `observed`."""
         chances, log_weight = [], 0.0
         canonical = self.local.parameters.canonical(coefficients)
         for own, support, observed in zip(canonical, supports, self.observed, strict=True):

@@ -161,7 +161,7 @@ def test_a_cap_on_nominations_holds_across_blocks(capped, method):
         assert abs(row.estimate - truth) < 3.5 * row.std_error
     assert all(np.bincount(each.sources).max() == 5 for each in draws_of(bf.simulate(fit, n_simulations=3)))
     full = capped.ids[int(np.bincount(capped.sources).argmax())]
-    assert not bf.predict(fit, nodes=[full]).tables["predictions"]["probability"].any()
+    assert bf.predict(fit, nodes=[full]).tables["predictions"]["probability"].max() == 0
 
 
 def test_a_term_that_a_constraint_holds_constant_is_named():
