@@ -24,6 +24,7 @@ from blockfit.plots import estimates
 from blockfit.plots.canvas import Figure, label
 from blockfit.plots.waves import preferences
 from blockfit.progress import Progress
+from blockfit.threads import one_blas_thread
 
 _LEAST_JACCARD = 0.2
 _PREFERENCES = {"selection": selection_table, "influence": influence_table}
@@ -89,6 +90,11 @@ def check(spec: SaomSpec, inputs: Inputs) -> Cost:
 
 
 def run(spec: SaomSpec, inputs: Inputs, progress: Progress) -> Outcome[SaomResult]:
+    with one_blas_thread():
+        return _fitted(spec, inputs, progress)
+
+
+def _fitted(spec: SaomSpec, inputs: Inputs, progress: Progress) -> Outcome[SaomResult]:
     model = Saom(spec.panel(inputs), spec)
     found, parameters = model.fit(spec.n_simulations, spec.seed, progress), model.parameters
     names, is_rate = parameters.names, parameters.is_basic_rate
@@ -100,7 +106,7 @@ def run(spec: SaomSpec, inputs: Inputs, progress: Progress) -> Outcome[SaomResul
         score_tests=tests_of_held(model.columns, parameters, found.by_cohort),
         time_tests=time_tests,
         network_tests=network_tests,
-        targets=dict(zip(names, map(tidy, (parameters.cells @ model.targets.ravel()).tolist()), strict=True)),
+        targets=dict(zip(names, map(tidy, parameters.totals(model.targets).tolist()), strict=True)),
         t_ratios=dict(zip(names, found.t_ratios.tolist(), strict=True)),
         overall_ratio=found.overall_ratio,
         iterations=found.iterations,

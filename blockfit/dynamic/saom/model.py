@@ -26,7 +26,7 @@ from blockfit.simulation.models import Predictor
 from blockfit.threads import parallel_map
 
 MOST_ACTORS = 30_000  # in one network
-MOST_COHORTS = 5000
+MOST_COHORTS = 2000
 _PREDICTING_RUNS = 1000
 _RUNS_A_PIECE = 25
 
@@ -210,7 +210,7 @@ class Saom(Dynamics):
                 followed = nodes[behavior.observed[wave : wave + 2, nodes].all(axis=0)]
                 moved[number, column] = np.abs(np.diff(behavior.levels[wave : wave + 2, followed], axis=0)).sum()
                 actors[number, column] = len(followed)
-        moved, actors = (parameters.cells @ each.ravel() for each in (moved, actors))
+        moved, actors = parameters.totals(moved), parameters.totals(actors)
         for place in np.flatnonzero(parameters.is_basic_rate & (moved == 0))[:1]:
             raise self._unchanging(place)
         formed, kept, dissolved = counts

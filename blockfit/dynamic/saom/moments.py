@@ -11,7 +11,7 @@ import numpy as np
 from scipy import linalg
 
 from blockfit.arrays import Floats, NamedArrays
-from blockfit.dynamic.saom.parameters import HELD, Parameters, pooled
+from blockfit.dynamic.saom.parameters import HELD, Parameters
 from blockfit.dynamic.saom.periods import Period, Process
 from blockfit.errors import BlockfitError, listing
 from blockfit.inference.algebra import drop_aliased
@@ -77,15 +77,15 @@ class _MomentEquations(Equations):
                 f"can explain as gradual change. Use waves that lie closer, or a tergm.{several}"
             )
         batch = self._simulate(point, size, derive_seed(self._seed, self.next_run()))
-        self._information = pooled(parameters.cells, batch.moments["information"])
-        for matrix in (pooled(parameters.cells, batch.moments["covariance"]), self._information):
+        self._information = parameters.pooled(batch.moments["information"])
+        for matrix in (parameters.pooled(batch.moments["covariance"]), self._information):
             _check_identified(matrix, parameters.names)
         lean = min(0.2, 0.04 * max(self.ratios(batch)[1] - 1, 0))
         return batch._replace(moments=batch.moments | {"lean": np.array(lean)})
 
     def slope(self, point: Floats, moments: NamedArrays, size: float) -> Slope:
         """A small batch's derivative is noisy, so far off it leans to a steady guess."""
-        derivative, covariance, information = (pooled(self._parameters.cells, moments[name]) for name in _MATRICES)
+        derivative, covariance, information = (self._parameters.pooled(moments[name]) for name in _MATRICES)
         if lean := moments["lean"]:
             derivative += lean * (_steady_guess(derivative, covariance, information) - derivative)
         gain: Any = np.linalg.inv(derivative)
@@ -115,7 +115,7 @@ class _MomentEquations(Equations):
 
     def ratios(self, batch: Batch) -> tuple[Floats, float]:
         """Each statistic's mean less its target in standard deviations, and the most that any combination's is."""
-        excess, covariance = -batch.score, pooled(self._parameters.cells, batch.moments["covariance"])
+        excess, covariance = -batch.score, self._parameters.pooled(batch.moments["covariance"])
         return excess / np.sqrt(np.diag(covariance)), float(np.sqrt(excess @ np.linalg.solve(covariance, excess)))
 
     @property

@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from scipy import sparse
 
 from blockfit.arrays import Flags, Floats, Ints
 from blockfit.dynamic.saom.actors import Actors
@@ -50,22 +49,25 @@ class Parameters:
     def variables(self) -> Ints:
         return np.array([column.variable for column in self.columns])
 
-    @cached_property
-    def cells(self) -> Any:
-        return cells_of(self.places)
+    def totals(self, by_cohort: Floats) -> Floats:
+        return totals(self.places, by_cohort)
+
+    def pooled(self, by_cohort: Floats) -> Floats:
+        return pooled(self.places, self.places, by_cohort)
 
     def spread(self, point: Floats) -> Floats:
         """By cohort and column."""
         return np.append(point, 0)[self.places]
 
 
-def cells_of(places: Ints) -> Any:
-    """A sparse matrix with a row for each place, which flags the cohorts' columns that have it."""
-    cells = np.flatnonzero(places != HELD)
-    return sparse.csr_array((np.ones(len(cells)), (places.ravel()[cells], cells)), (places.max() + 1, places.size))
+def totals(places: Ints, by_cohort: Floats) -> Floats:
+    """For each place, the sum over the cohorts' columns that have it."""
+    return np.bincount(places.ravel() - HELD, by_cohort.ravel())[1:]
 
 
-def pooled(cells: Any, by_cohort: Floats) -> Floats:
-    """From a matrix for each cohort, which are independent, to that of the sums that `cells` flag."""
-    steps = np.arange(len(by_cohort) + 1)
-    return (cells @ sparse.bsr_array((by_cohort, steps[:-1], steps)).tocsr() @ cells.T).toarray()
+def pooled(rows: Ints, columns: Ints, by_cohort: Floats) -> Floats:
+    """From a matrix for each cohort, which are independent, to that of the `totals` by two sets of places."""
+    width = columns.max() + 1
+    is_held = (rows == HELD)[:, :, None] | (columns == HELD)[:, None]
+    cells = np.where(is_held, HELD, rows[:, :, None] * width + columns[:, None])
+    return np.bincount(cells.ravel() - HELD, by_cohort.ravel(), 1 + (rows.max() + 1) * width)[1:].reshape(-1, width)

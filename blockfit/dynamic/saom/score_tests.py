@@ -7,12 +7,11 @@ which tests whether the effects differ there (Lospinoso, Schweinberger, Snijders
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import sparse
 from scipy.special import chdtrc
 
 from blockfit.arrays import Ints, NamedArrays
 from blockfit.dynamic.saom.formulas import Column
-from blockfit.dynamic.saom.parameters import HELD, Parameters, cells_of, pooled
+from blockfit.dynamic.saom.parameters import HELD, Parameters, pooled, totals
 from blockfit.schema import Schema
 
 ALL = "(all)"
@@ -48,13 +47,17 @@ class _Scores:
     """The statistics that `places` pick, less what an error in the estimate would do to them."""
 
     def __init__(self, parameters: Parameters, moments: NamedArrays, places: Ints) -> None:
-        cells, n = sparse.vstack([parameters.cells, cells_of(places)], "csr"), len(parameters)
-        derivative, covariance = pooled(cells, moments["derivative"]), pooled(cells, moments["covariance"])
+        both, n = (parameters.places, places), len(parameters)
+        derivative, covariance = (
+            np.block([[pooled(rows, columns, moments[name]) for columns in both] for rows in both])
+            for name in ("derivative", "covariance")
+        )
+        excess = np.concatenate([totals(each, moments["excess"]) for each in both])
         explained = np.linalg.solve(derivative[:n, :n].T, derivative[n:, :n].T).T
         scales = np.sqrt(np.diag(covariance)[n:])
         residual = np.hstack([-explained, np.eye(len(explained))]) / np.where(scales > 1e-9, scales, np.inf)[:, None]
         self._shortfalls, self._slopes = (
-            -residual @ (cells @ moments["excess"].ravel()),
+            -residual @ excess,
             np.diag(residual @ derivative[:, n:]),
         )
         self._covariance = residual @ covariance @ residual.T
