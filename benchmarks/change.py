@@ -12,6 +12,11 @@ S50 = Data(SHARED / "data" / "s50", directed=True)
 TERGM = "Form(~edges + mutual + gwesp(0.5, fixed=TRUE)) + Persist(~edges + mutual)"
 SAOM = 'density + recip + transTrip + cycle3 + simX("smoke")'
 STATED_RSIENA_SECONDS = 7.0
+COEVOLUTION = {
+    "formula": 'density + recip + transTrip + cycle3 + altX("alcohol") + egoX("alcohol") + simX("alcohol")',
+    "behaviors": {"alcohol": "linear + quad + avSim"},
+}
+STATED_COEVOLUTION_SECONDS = 16
 
 
 def s50(scratch):
@@ -30,7 +35,8 @@ def s50(scratch):
 
 
 def changing(folder, n_nodes, n_waves, block_size=100):
-    """Directed waves of about 4 ties a node, most inside blocks. Each wave keeps 70% and returns some of the last."""
+    """Directed waves of about 4 ties a node, most inside blocks. Each wave keeps 70% and returns some of the last,
+    and half the nodes draw their behavior anew."""
     random, folder = np.random.default_rng(1), folder / f"changing-{n_nodes}"
 
     def fresh(count):
@@ -51,10 +57,26 @@ def changing(folder, n_nodes, n_waves, block_size=100):
     pl.concat(tables).filter(pl.col("source") != pl.col("target")).unique(maintain_order=True).write_csv(
         folder / "edges.csv"
     )
-    pl.DataFrame({"id": np.arange(n_nodes) + 1, "team": np.arange(n_nodes) // block_size}).write_csv(
-        folder / "nodes.csv"
+    nodes, levels = (
+        {"id": np.arange(n_nodes) + 1, "team": np.arange(n_nodes) // block_size},
+        random.binomial(4, 0.5, n_nodes),
     )
+    for wave in range(1, n_waves + 1):
+        nodes[f"alcohol_{wave}"] = 1 + levels
+        levels = np.where(random.random(n_nodes) < 0.5, levels, random.binomial(4, 0.5, n_nodes))
+    pl.DataFrame(nodes).write_csv(folder / "nodes.csv")
     return Data(folder, directed=True)
+
+
+def influence(scratch):
+    """The median over five seeds on s50, and the same model on forty times the actors."""
+    with serving(S50) as ours:
+        runs = [ours.run("saom", network_id=ours.network_id, seed=seed, **COEVOLUTION) for seed in range(5)]
+    small, stated = statistics.median(run.seconds for run in runs), STATED_COEVOLUTION_SECONDS
+    yield "selection and influence, s50", f"{small:.3g} s", f"RSiena {stated} s (stated)", f"{stated / small:.1f}x"
+    with serving(changing(scratch, 2000, 3)) as ours:
+        run = ours.watched("saom", network_id=ours.network_id, **COEVOLUTION)
+    yield "the same, 2,000 actors, 3 waves", figures(run), "s50, above", f"{run.seconds / small:.0f} times as long"
 
 
 def large(scratch):
@@ -71,4 +93,4 @@ def large(scratch):
     yield "actor-oriented model, 1,000 nodes, 2 waves", figures(run), "not run", ""
 
 
-ROWS = {"change-s50": s50, "change-large": large}
+ROWS = {"change-s50": s50, "change-influence": influence, "change-large": large}

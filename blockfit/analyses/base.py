@@ -10,7 +10,7 @@ from pydantic import Field, computed_field, model_validator
 from blockfit.dynamic.panel import PanelOptions
 from blockfit.network.gaps import refuse_gaps
 from blockfit.network.network import Network
-from blockfit.network.times import Moment, snapshot
+from blockfit.network.times import GivenWave, Moment, snapshot
 from blockfit.plots.canvas import Figure
 from blockfit.progress import Progress
 from blockfit.schema import Common, Mark, Schema, in_words
@@ -93,7 +93,7 @@ def told_apart(specs: Sequence[Spec]) -> list[str]:
 class StaticSpec(Spec):
     """The spec of a kind that models one network, even if that was observed over time."""
 
-    wave: str | int | None = None
+    wave: GivenWave | None = None
     """Of a network with waves, the one to use; or "union", which pools all waves or times."""
     window: tuple[Moment, Moment] | None = None
     """Of a network with times: use the ties from the first time up to, but not at, the second."""

@@ -106,7 +106,8 @@ export function rows(cellSchema, values = []) {
 /** For what has no fixed shape. A list may leave out its brackets. */
 export function json(schema, value) {
   const isList = allows(schema, "array");
-  const placeholder = [isList && "1.5, -2", allows(schema, "object") && '{"name": …}'].filter(Boolean).join("  or  ");
+  const shapes = [isList && "1.5, -2", allows(schema, "object") && '{"name": …}'].filter(Boolean).join("  or  ");
+  const placeholder = schema.examples ? `As in: ${JSON.stringify(schema.examples[0])}` : shapes;
   const element = h("textarea", { rows: 2, spellcheck: "false", placeholder }, value && JSON.stringify(value));
   function read() {
     const text = element.value.trim();
