@@ -3,12 +3,12 @@
 import functools
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import psutil
-from platformdirs import user_data_path
-from pydantic import AfterValidator, ByteSize, Field, PositiveFloat, PositiveInt, SecretStr
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import ByteSize, Field, PositiveFloat, PositiveInt, SecretStr
+
+from blockfit.local_service import LocalService
 
 
 def _most_of_memory() -> ByteSize:
@@ -18,19 +18,13 @@ def _most_of_memory() -> ByteSize:
     return ByteSize(total * 4 // 5)
 
 
-class Settings(BaseSettings):
+class Settings(LocalService):
     """docs/deployment.md describes each of these."""
 
-    model_config = SettingsConfigDict(env_prefix="BLOCKFIT_", env_ignore_empty=True, hide_input_in_errors=True)
-
-    data_dir: Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())] = user_data_path("blockfit")
     database_url: SecretStr | None = None
     broker_url: SecretStr | None = None
-    broker_options: dict[str, Any] = {}
-    host: str = "127.0.0.1"
-    port: int = Field(default=8000, ge=1, le=65535)
-    token: SecretStr | None = None
-    cors_origins: list[str] = []
+    broker_options: dict[str, Any] = Field(default_factory=dict)
+    cors_origins: list[str] = Field(default_factory=list)
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     registry: str = "blockfit.analyses.registry:ANALYSES"
 
@@ -59,16 +53,6 @@ class Settings(BaseSettings):
     max_storage_bytes: ByteSize = ByteSize(100 * 10**9)
     max_requests_per_minute: PositiveInt = 30_000
     min_free_bytes: ByteSize = ByteSize(100 * 10**6)
-
-    @property
-    def url(self) -> str:
-        """Where a client on this machine finds the API."""
-        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
-        return f"http://[{host}]:{self.port}" if ":" in host else f"http://{host}:{self.port}"
-
-    @property
-    def token_file(self) -> Path:
-        return self.data_dir / "token"
 
 
 @functools.cache

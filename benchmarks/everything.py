@@ -7,13 +7,13 @@ from functools import cache, partial
 
 import numpy as np
 
-from app.client import JobError, ServiceError
 from benchmarks.cases import CASES, Setting
 from benchmarks.formats import WRITERS
 from benchmarks.interfaces import CommandLine, Http, Library, every_interface
 from benchmarks.running import Row, brief, serving_nothing, timed, watched
 from benchmarks.shapes import PLAIN, REAL, SHAPES
 from blockfit import Network
+from blockfit.client import JobError, ServiceError
 from blockfit.threads import thread_count
 from tests.harness import Service
 
@@ -91,7 +91,7 @@ def outputs(scratch):
         http = benches[0].interface
         for name in CASES:
             job = benches[0].prepared(name)()
-            result = http.client.wait(job)
+            result = http.client.wait_for_json(job)
             tables = [
                 scratch / f"{table}.{end}" for table in result["tables"] for end in ("csv", "json", "parquet", "xlsx")
             ]

@@ -4,7 +4,7 @@ import json
 from functools import partial
 
 import blockfit
-from app.client import Client
+from blockfit.client import Client
 from blockfit.export.spreadsheets import write_xlsx
 from worker.kernels import load_kernels
 
@@ -19,7 +19,7 @@ class Http:
         return self.client.upload(edges, nodes, directed=directed)["id"]
 
     def run(self, kind, **spec):
-        return self.client.run(kind, **spec)["id"]
+        return self.client.wait_for_json(self.client.submit(kind, **spec)["id"])["id"]
 
     def save(self, job, files):
         """Tables and plots, each by its file's name."""

@@ -32,7 +32,8 @@ def peer(name, ties_file):
 
 
 def null_test(ours, space=SIMPLE, run=None, **spec):
-    timed = (run or ours.run)("null_test", network_id=ours.network_id, space=space.model_dump(), **spec)
+    spec |= {"space": space.model_dump(), "statistics": ["degree_assortativity"]}
+    timed = (run or ours.run)("null_test", network_id=ours.network_id, **spec)
     return timed, timed.outcome[1]["tests"][0]["mixing"]
 
 

@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 from app.cli.showing import jobs_text, network_text, reading_text, result_text, say, table_text
-from app.client import Client, JobError, Json, ServiceError
+from blockfit.client import Client, JobError, Json, ServiceError
 
 commands = typer.Typer()
 
@@ -237,7 +237,7 @@ def _follow(client: Client, job: Json) -> Json:
         def update(job: Json) -> None:
             bar.update(task, description=job["progress"]["stage"], completed=min(job["progress"]["fraction"], 0.999))
 
-        return client.wait(job["id"], update if console.is_terminal else None)
+        return client.wait_for_json(job["id"], update if console.is_terminal else None)
 
 
 def _show(answer: Any, text: Callable[[Any], str], as_json: bool) -> None:

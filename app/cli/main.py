@@ -14,8 +14,8 @@ from app.cli.analysis import commands, exit_code
 from app.cli.backups import backups
 from app.cli.opening import open_store, prepared_store
 from app.cli.showing import say
-from app.client import JobError, ServiceError
 from app.errors import RefusalError
+from blockfit.client import JobError, ServiceError
 
 # Each process runs its own threads; BLAS's would multiply by the number of processes.
 ONE_BLAS_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"), "1")

@@ -4,10 +4,10 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any, TextIO
 
-from app.client import Json
+from blockfit.client import Json
 
 _MOST_ITEMS = 12
-_LEFT_OUT = {"id", "kind", "format_version", "provenance", "warnings", "tables", "plots"}
+_LEFT_OUT = {"id", "kind", "finding", "format_version", "provenance", "warnings", "tables", "plots"}
 _OF_A_FIT = {"coefficients", "std_error_method", "log_likelihood", "log_likelihood_error", "aic", "bic"}
 
 
@@ -86,7 +86,8 @@ def _status(job: Json) -> str:
 
 def result_text(result: Json) -> str:
     """Any kind's result: fits as R prints them, and the rest field by field. `--json` has every detail."""
-    lines = list(_fields({name: value for name, value in result.items() if name not in _LEFT_OUT}))
+    lines = [result.get("finding", "").replace(". The ", ".\nThe "), ""]
+    lines += list(_fields({name: value for name, value in result.items() if name not in _LEFT_OUT}))
     lines += ["", *(f"Warning: {warning}" for warning in result["warnings"])] if result["warnings"] else []
     lines += ["", f"Job {result['id']} ({result['kind']})"]
     lines += [f"{what.capitalize()}: {', '.join(result[what])}" for what in ("tables", "plots") if result[what]]
@@ -95,7 +96,7 @@ def result_text(result: Json) -> str:
 
 def _fields(fields: Json) -> Iterator[str]:
     if "verdict" in fields:
-        yield fields["verdict"].replace(". The ", ".\nThe ")
+        yield from [] if "checked" in fields else [fields["verdict"]]  # a newer result has it in its finding
         yield from filter(None, [fields.get("reuse_note")])
         for suggestion in fields.get("suggestions", []):
             yield f"\nTry: {suggestion['reason']}\n  {json.dumps(suggestion['spec'], ensure_ascii=False)}"

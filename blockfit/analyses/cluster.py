@@ -18,6 +18,7 @@ from blockfit.analyses.base import (
     StaticSpec,
 )
 from blockfit.analyses.figures import block_plots
+from blockfit.analyses.findings import of_blocks
 from blockfit.analyses.sources import Wanted
 from blockfit.arrays import Ints
 from blockfit.blocks.recovery import (
@@ -165,6 +166,9 @@ class ClusterSpec(RecoverySpec):
 
 class ClusterResult(Result):
     clustering: ClusteringSummary
+
+    def _finding(self) -> str:
+        return of_blocks(self.clustering)
 
 
 def check(spec: ClusterSpec, inputs: Inputs) -> Cost:

@@ -6,14 +6,14 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from blockfit.analyses import hergm
-from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, Outcome, Refers, Result, Spec
+from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, Outcome, Refers, Result, Spec, told_apart
 from blockfit.analyses.ergm import ErgmResult
 from blockfit.analyses.formulas import FormulaSpec
 from blockfit.analyses.hergm import HergmResult, HergmSpec
 from blockfit.ergms.fit import Fit
 from blockfit.errors import InputError, listing
 from blockfit.progress import Named, Progress
-from blockfit.schema import Schema
+from blockfit.schema import Schema, Shown
 
 _OF_THE_DATA = "constraints", "networks", "target_stats"
 
@@ -26,12 +26,8 @@ class CompareSpec(Spec):
 
 
 class Ranked(Schema):
-    fit_id: str
-    label: str | None
-    formula: str
-    n_parameters: int
-    log_likelihood: float
-    log_likelihood_error: float
+    name: str | None = None
+    """Its label; or else its formula, with the options in which the fits differ."""
     aic: float
     bic: float
     aic_difference: float
@@ -39,11 +35,29 @@ class Ranked(Schema):
     aic_difference_error: float
     """The Monte Carlo error of that difference."""
     bic_difference: float
+    n_parameters: int
+    log_likelihood: float
+    log_likelihood_error: float
+    fit_id: Annotated[str, Shown.NEVER]
+    label: Annotated[str | None, Shown.NEVER]
+    formula: Annotated[str, Shown.NEVER]
 
 
 class CompareResult(Result):
     fits: list[Ranked]
     """The lowest AIC first."""
+
+    def _finding(self) -> str:
+        best, *others = self.fits
+        if not others:
+            return f"The AIC is {best.aic:,.1f}, and the BIC {best.bic:,.1f}."
+        lead, name = others[0].aic_difference, best.name or best.formula
+        is_clear = lead > 2 + 2 * others[0].aic_difference_error
+        by_bic = min(self.fits, key=lambda fit: fit.bic)
+        return (
+            f"'{name}' has the lowest AIC, by {lead:,.1f}{'' if is_clear else ', which is too little to decide'}. "
+            + ("BIC agrees." if by_bic is best else f"BIC prefers '{by_bic.name or by_bic.formula}'.")
+        )
 
 
 def _lacks_likelihood_so_far(job: FinishedJob) -> bool:
@@ -53,13 +67,15 @@ def _lacks_likelihood_so_far(job: FinishedJob) -> bool:
 
 def _whole(fit_id: str, job: FinishedJob) -> Fit:
     if not isinstance(job.result, ErgmResult | HergmResult):
-        raise InputError(f"The job '{fit_id}' is of kind '{job.spec.kind}'. Compare fits of kind ergm or hergm.")
+        raise InputError(
+            f"The job '{job.spec.name or fit_id}' is of kind '{job.spec.kind}'. Compare fits of kind ergm or hergm."
+        )
     return job.result if isinstance(job.result, ErgmResult) else job.result.whole
 
 
-def _with_likelihood(fit_id: str, fit: Fit) -> Fit:
+def _with_likelihood(spec: Spec, fit: Fit) -> Fit:
     if fit.log_likelihood is None:
-        raise InputError(f"The fit '{fit_id}' has no log-likelihood to compare. {fit.log_likelihood_note}")
+        raise InputError(f"The fit '{spec.name}' has no log-likelihood to compare. {fit.log_likelihood_note}")
     return fit
 
 
@@ -67,7 +83,7 @@ def _comparable(spec: CompareSpec, inputs: Inputs) -> dict[str, FormulaSpec]:
     jobs = {fit_id: inputs.job(fit_id) for fit_id in spec.fit_ids}
     for fit_id, job in jobs.items():
         if not _lacks_likelihood_so_far(job):
-            _with_likelihood(fit_id, _whole(fit_id, job))
+            _with_likelihood(job.spec, _whole(fit_id, job))
     specs = {fit_id: job.spec for fit_id, job in jobs.items() if isinstance(job.spec, FormulaSpec)}
     if len({(fitted.network_id, str(fitted.wave), fitted.window) for fitted in specs.values()}) > 1:
         raise InputError("The fits are to different networks, so their likelihoods cannot be compared.")
@@ -94,11 +110,13 @@ def run(spec: CompareSpec, inputs: Inputs, progress: Progress) -> Outcome[Compar
     for number, (fit_id, fitted) in enumerate(specs.items(), 1):
         if isinstance(fitted, HergmSpec) and _lacks_likelihood_so_far(jobs[fit_id]):
             refitted = fitted.refitted_with_likelihood(fit_id, inputs, Named(progress, f"fit {number}"))
-            fits[fit_id] = _with_likelihood(fit_id, refitted)
+            fits[fit_id] = _with_likelihood(fitted, refitted)
 
+    names = dict(zip(specs, told_apart(list(specs.values())), strict=True))
     numbers = {"n_parameters", "log_likelihood", "log_likelihood_error", "aic", "bic"}
     rows = [
         {
+            "name": names[fit_id],
             "fit_id": fit_id,
             "label": specs[fit_id].label,
             "formula": specs[fit_id].formula,

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, NetworkId, Outcome, Plots, Result, StaticSpec
+from blockfit.analyses.findings import with_interval
 from blockfit.analyses.sources import Wanted
 from blockfit.blocks.sbm import Criteria, Sbm
 from blockfit.network.network import Network
@@ -51,6 +52,9 @@ class ErResult(Criteria, Result):
 
     def __str__(self) -> str:
         return f"Tie probability {self.probability:.4g} (95% interval {self.ci_low:.4g} to {self.ci_high:.4g})"
+
+    def _finding(self) -> str:
+        return f"A pair is tied with probability {with_interval(self.probability, self.ci_low, self.ci_high)}."
 
 
 def check(spec: ErSpec, inputs: Inputs) -> Cost:

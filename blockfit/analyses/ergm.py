@@ -7,6 +7,7 @@ import numpy as np
 
 from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, Outcome, Plots, Result
 from blockfit.analyses.figures import fit_plots
+from blockfit.analyses.findings import of_coefficients
 from blockfit.analyses.fitting import (
     check_has_ties,
     design_warnings,
@@ -85,7 +86,8 @@ class ErgmSpec(FittingSpec):
 
 
 class ErgmResult(Fit, Result):
-    pass
+    def _finding(self) -> str:
+        return of_coefficients(self.coefficients)
 
 
 def check(spec: ErgmSpec, inputs: Inputs) -> Cost:

@@ -1,20 +1,20 @@
 """The kind `gof`: goodness of fit."""
 
 from collections.abc import Callable
-from typing import Literal, Protocol, get_args, runtime_checkable
+from typing import Annotated, Literal, Protocol, get_args, runtime_checkable
 
 import numpy as np
 from pydantic import Field
 
 from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, JobId, Outcome, Plots, Result
-from blockfit.analyses.sources import DrawingSpec
+from blockfit.analyses.sources import DrawingSpec, Which
 from blockfit.analyses.suggestions import Suggestion, suggestions
 from blockfit.errors import InputError
 from blockfit.network.triads import triad_census
 from blockfit.plots.canvas import Figure
 from blockfit.plots.goodness import comparisons
 from blockfit.progress import Progress
-from blockfit.schema import Common
+from blockfit.schema import Common, Shown
 from blockfit.simulation.goodness import Comparison, Goodness, Mixing, goodness_of_fit
 from blockfit.simulation.shape import Family
 
@@ -39,8 +39,10 @@ class OwnGoodness(Protocol):
 
 
 class GofResult(Result):
-    verdict: str
+    verdict: Annotated[str, Shown.NEVER]
     """What fits badly, in plain words."""
+    checked: Annotated[Which, Shown.NEVER] = "fit"
+    """The spec's `model`."""
     reuse_note: str | None = None
     """Where this check uses the data twice, and so is easier to pass."""
     distances: dict[str, float] = Field(default_factory=dict)
@@ -61,7 +63,11 @@ class GofResult(Result):
 
     def __str__(self) -> str:
         tries = [f"Suggestion {number}: {each.reason}" for number, each in enumerate(self.suggestions, 1)]
-        return "\n".join(filter(None, [self.verdict, self.reuse_note, *tries]))
+        return "\n".join(filter(None, [self.reuse_note, *tries]))
+
+    def _finding(self) -> str:
+        subject = "This checks the block model behind the blocks, not the ERGM. " * (self.checked == "block_model")
+        return subject + self.verdict
 
 
 def check(spec: GofSpec, inputs: Inputs) -> Cost:
@@ -84,6 +90,7 @@ def run(spec: GofSpec, inputs: Inputs, progress: Progress) -> Outcome[GofResult]
         note = " ".join(filter(None, [note, _IMPUTED * bool(model.unobserved)])) or None
     result = GofResult(
         verdict=found.verdict,
+        checked=spec.model,
         reuse_note=note,
         distances=found.distances,
         worst_networks=[] if found.networks is None else found.networks["network"].head(5).to_list(),

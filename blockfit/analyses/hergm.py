@@ -9,6 +9,7 @@ import polars as pl
 from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, Outcome, Plots, Result
 from blockfit.analyses.cluster import BlocksSpec
 from blockfit.analyses.figures import block_plots, fit_plots
+from blockfit.analyses.findings import counted, of_coefficients
 from blockfit.analyses.fitting import (
     check_has_ties,
     design_warnings,
@@ -119,6 +120,11 @@ class HergmResult(Result):
     def __str__(self) -> str:
         parts = [f"Within {self.clustering.n_blocks} blocks\n{self.within}", f"Between blocks\n{self.between}"]
         return "\n\n".join(filter(None, [self.fitted_as, *parts]))
+
+    def _finding(self) -> str:
+        return of_coefficients(
+            self.within.coefficients, f"Within {counted(self.clustering.n_blocks, 'block')}, ties are"
+        )
 
 
 def membership_of(clustering: Clustering) -> Levels:

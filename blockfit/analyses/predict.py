@@ -8,13 +8,15 @@ import polars as pl
 from pydantic import Field
 
 from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, JobId, Outcome, Plots, Result, Spec
+from blockfit.analyses.findings import counted, figure
 from blockfit.analyses.sources import Wanted, Which, stored_model
+from blockfit.analyses.temporal import TemporalResult
 from blockfit.arrays import Floats, Ints
 from blockfit.errors import InputError, listing
 from blockfit.network.network import Network
 from blockfit.plots.predictions import predictions
 from blockfit.progress import Meter, Progress
-from blockfit.schema import Common
+from blockfit.schema import Common, Schema
 from blockfit.simulation.ergms import WhichEffects
 from blockfit.simulation.models import NetworkModel, Predictor
 from blockfit.threads import parallel_map
@@ -71,9 +73,31 @@ class PredictSpec(Spec):
         return rows
 
 
+class Prediction(Schema):
+    source: str
+    target: str
+    probability: float
+
+
 class PredictResult(Result):
     n_predictions: int
     """The rows of the table `predictions`."""
+    likeliest: Prediction | None = None
+    after_wave: str | None = None
+    """Of a model of change: the probabilities are for the wave that follows this one."""
+    held_out: bool = False
+    """Whether that wave is in the data, and was kept from the fit."""
+
+    def _finding(self) -> str:
+        wave = "" if self.after_wave is None else f" in the wave after '{self.after_wave}'"
+        pairs, best = counted(self.n_predictions, "pair"), self.likeliest
+        if best is None:
+            return f"{pairs} have a probability{wave}."
+        return (
+            f"Of {pairs}, the likeliest tie{wave} is {best.source} to {best.target}, at {figure(best.probability)}."
+            + " That wave is in the data, and was held out: to forecast beyond it, fit without `holdout`."
+            * self.held_out
+        )
 
 
 def check(spec: PredictSpec, inputs: Inputs) -> Cost:
@@ -115,7 +139,14 @@ def run(spec: PredictSpec, inputs: Inputs, progress: Progress) -> Outcome[Predic
         inward = network.directed and spec.direction == "in"
         sources, targets, columns = _likeliest(network, predict, numbers[:, 0], spec.top, inward)
     table = pl.DataFrame({"source": network.ids.gather(sources), "target": network.ids.gather(targets), **columns})
-    return Outcome(PredictResult(n_predictions=len(table), warnings=model.warnings), {"predictions": table})
+    result = PredictResult(n_predictions=len(table), warnings=model.warnings)
+    if len(table):
+        best = table.row(table["probability"].arg_max() or 0, named=True)
+        result.likeliest = Prediction(**{name: best[name] for name in Prediction.model_fields})
+    if isinstance(fitted := inputs.job(spec.fit_id).result, TemporalResult):
+        result.after_wave, result.held_out = fitted.waves[-1], fitted.holdout is not None
+        table = table.rename({"observed": "in_wave_before"}, strict=False)
+    return Outcome(result, {"predictions": table})
 
 
 def _likeliest(

@@ -28,6 +28,7 @@ _KINDS = [
     "predict",
     "compare",
     "contrast",
+    "margins",
     "null_sample",
     "null_test",
     "modularity",

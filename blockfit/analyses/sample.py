@@ -8,6 +8,7 @@ import polars as pl
 from pydantic import Field
 
 from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, NetworkId, Outcome, Result, StaticSpec
+from blockfit.analyses.findings import figure
 from blockfit.arrays import Ints
 from blockfit.errors import InputError
 from blockfit.network.gaps import unobserved_pairs
@@ -70,6 +71,11 @@ class SampleResult(Result):
     """That a sample shows. Each one's figures are in the table `samples`."""
     mean_observed_share: float | None
     """Of the pairs; null where alters are anonymous."""
+
+    def _finding(self) -> str:
+        seen = "" if self.mean_observed_share is None else f", and observes {self.mean_observed_share:.0%} of the pairs"
+        respondents = figure(self.mean_respondents)
+        return f"On average a sample has {respondents} respondents and {figure(self.mean_ties)} ties{seen}."
 
 
 def check(spec: SampleSpec, inputs: Inputs) -> Cost:

@@ -10,6 +10,7 @@ from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, Outcome,
 from blockfit.analyses.cluster import BlocksSpec
 from blockfit.analyses.er import LoopOptions
 from blockfit.analyses.figures import block_plots
+from blockfit.analyses.findings import of_blocks
 from blockfit.analyses.sources import Wanted
 from blockfit.arrays import NamedArrays
 from blockfit.blocks.recovery import Clustering, ClusteringSummary
@@ -82,6 +83,9 @@ class SbmResult(Criteria, Result):
 
     def __str__(self) -> str:
         return f"{self.clustering.n_blocks} blocks: log-likelihood {self.log_likelihood:,.1f}, ICL {self.icl:,.1f}"
+
+    def _finding(self) -> str:
+        return f"{of_blocks(self.clustering)} The model's ICL is {self.icl:,.1f}; lower is better."
 
 
 def check(spec: SbmSpec, inputs: Inputs) -> Cost:

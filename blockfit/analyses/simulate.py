@@ -19,6 +19,7 @@ from blockfit.analyses.base import (
     Result,
     StaticSpec,
 )
+from blockfit.analyses.findings import of_values
 from blockfit.analyses.fitting import in_order
 from blockfit.analyses.sources import DrawingSpec
 from blockfit.arrays import Floats, Ints, NamedArrays
@@ -154,6 +155,12 @@ class SimulateResult(Result):
     mean_statistics: dict[str, float]
     """Each draw's are in the table `statistics`. Those between blocks begin with "between."."""
     mixing: Mixing
+
+    def _finding(self) -> str:
+        draws = "The draw has" if self.n_simulations == 1 else f"On average, the {self.n_simulations:,} draws have"
+        within = " Statistics that do not begin with 'between.' count within blocks."
+        has_blocks = any(name.startswith("between.") for name in self.mean_statistics)
+        return f"{draws} {of_values(self.mean_statistics)}.{within * has_blocks}"
 
 
 def _ordered(field: str, given: Coefficients | None, names: list[str]) -> Floats:

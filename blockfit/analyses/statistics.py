@@ -3,6 +3,7 @@
 from typing import Literal
 
 from blockfit.analyses.base import Analysis, Cost, Inputs, Outcome, Result
+from blockfit.analyses.findings import of_values
 from blockfit.analyses.formulas import FormulaSpec
 from blockfit.ergms.summary import observed_statistics
 from blockfit.progress import Progress
@@ -15,6 +16,9 @@ class StatisticsSpec(FormulaSpec):
 class StatisticsResult(Result):
     statistics: dict[str, float]
     """Each statistic of the formula, under R's name."""
+
+    def _finding(self) -> str:
+        return f"The network has {of_values(self.statistics)}."
 
 
 def check(spec: StatisticsSpec, inputs: Inputs) -> Cost:

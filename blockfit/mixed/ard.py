@@ -19,7 +19,7 @@ from blockfit.progress import Progress, Quiet
 from blockfit.rng import derive_seed
 
 TRIAL_SWEEPS = 80
-WARMING_SWEEPS = 350
+WARMING_SWEEPS, _SWEEPS_A_LOOK = 350, 50
 _WHOLE_SWEEPS, _WHOLE_WORK = (50, 600), 1e10  # after a sample
 _SAMPLED_ROWS = 30_000
 _SAMPLED_ROWS_A_GROUP = 30
@@ -98,6 +98,11 @@ def _warmed(
     if 2 * len(sample.ids) > len(survey.ids) or not sample.counts.nnz:
         return _settled(survey, width, options, seed, progress)[0], None
     small, trace = _settled(sample, width, options, seed, progress)
+    most = options.max_iterations or 3 * WARMING_SWEEPS
+    while not trace.steady_beside(small.scatter()) and (done := len(trace.lower_bound)) < most:
+        for number in range(done, min(done + _SWEEPS_A_LOOK, most)):
+            progress.report("start", number / most)
+            trace.add(small.sweep(derive_seed(seed, "warming", number)), small)
     trace.is_steady = trace.steady_beside(small.scatter())
     chain = CountChain(survey, small.state()["rates"], options, progress)
     chain.take_over(small, seed)

@@ -129,7 +129,7 @@ def goodness_of_fit(
     for name, (values, counts) in (aligned | _own_families(model, draws)).items():
         joint[name] = joint_p_value(counts if isinstance(values[0], str) else counts.cumsum(axis=1)) if values else 1.0
         comparisons[name] = compare(values, counts[0], counts[1:], draws)
-        misfits |= dict.fromkeys(misfit(name, comparisons[name], counts[1:]), name)
+        misfits |= dict.fromkeys(misfit(name, comparisons[name], counts[1:], bool(model.blocks.any())), name)
         tables.append(long_table(name, values, counts[1:]))
         if name == "model":
             scale = np.where(np.ptp(counts[1:], axis=0) > 0, _deviations(counts[1:]), 1)
@@ -229,7 +229,7 @@ def _deviations(drawn: Floats) -> Floats:
     return (drawn / unit).std(axis=0, ddof=1) * unit
 
 
-def misfit(name: str, rows: list[Comparison], drawn: Floats) -> list[str]:
+def misfit(name: str, rows: list[Comparison], drawn: Floats, has_blocks: bool = False) -> list[str]:
     """A sentence on the worst count of a family, if any is so far out that chance among many counts is no excuse."""
 
     def gap(row: Comparison) -> float:
@@ -249,6 +249,7 @@ def misfit(name: str, rows: list[Comparison], drawn: Floats) -> list[str]:
     worst, (family, count) = max(bad, key=gap), _WORDS[kind]
     family += f" of '{behavior}'" * bool(behavior)
     count = "the number of unreachable pairs" if worst.value == UNREACHABLE else count.format(worst.value)
+    count += " (the ties within blocks)" * (has_blocks and (name, worst.value) == ("model", "edges"))
     return [
         f"The model misses {family} ({len(bad)} of {len(rows)} counts): {count} is {_rounded(worst.observed)} in the "
         f"data, but about {_rounded(worst.mean)} in the draws."

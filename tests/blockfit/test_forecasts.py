@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import blockfit
+from blockfit.analysed import Objects
 from blockfit.analyses.registry import ANALYSES
 from blockfit.errors import DegeneracyError
-from blockfit.library import Objects
 
 N_NODES = 10_000
 SPARSE = 1 - np.log(N_NODES)

@@ -12,10 +12,10 @@ import psycopg
 import pytest
 
 from app.broker import Broker
-from app.client import Client as ApiClient
-from app.client import ServiceError
 from app.settings import Settings
 from app.store.models import Attempt, StoredResult
+from blockfit.client import Client as ApiClient
+from blockfit.client import ServiceError
 from tests.harness import eventually
 from tests.harness.lab import Lab
 
@@ -207,7 +207,7 @@ def test_a_job_and_the_client_wait_through_an_outage(lab, gate, outage):
         pytest.skip("SQLite has no server")
     job, seen = lab.client.submit("drill", until=str(gate)), []
     with ApiClient(lab.url, lab.token) as client, ThreadPoolExecutor(1) as pool:
-        waiting = pool.submit(client.wait, job, seen.append)
+        waiting = pool.submit(client.wait_for_json, job, seen.append)
         eventually(lambda: seen and seen[-1]["status"] == "running")
         if outage == "read-only":
             with lab.postgres.as_standby():

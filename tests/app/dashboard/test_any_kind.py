@@ -43,6 +43,8 @@ class Novel(Schema):
     answers: Answers
     figure: Circle | Square = Field(discriminator="shape")
     ids: list[str | int]
+    counts: list[int]
+    pairs: list[tuple[str, str]]
     matrix: list[list[float]]
     size: int | Literal["auto"]
     sides: list[Square] = Field(default_factory=list)
@@ -65,12 +67,15 @@ def test_a_form_for_shapes_that_no_kind_has(page):
     page.get_by_role("group", name="Could a loop make sense?").get_by_label("no").check()
     page.get_by_role("combobox", name="Figure").select_option("Square")
     page.get_by_label("Side", exact=True).fill("2.5")
-    for label, text in {"Ids": "007, a b", "Matrix": "1, 2\n3 4e-2\n", "Size": "auto", "Weights": '{"a": 1}'}.items():
+    typed = {"Ids": '007, a b, "Ng, Al"', "Matrix": "1, 2\n3 4e-2\n", "Size": "Auto", "Weights": '{"a": 1}'}
+    for label, text in (typed | {"Counts": "2-4, 9", "Pairs": "1 11\nAl Ng, 2"}).items():
         page.get_by_label(label).fill(text)
     assert page.evaluate("formValues()") == {
         "answers": {"loops": False},
         "figure": {"shape": "square", "side": 2.5},
-        "ids": ["007", "a b"],
+        "ids": ["007", "a b", "Ng, Al"],
+        "counts": [2, 3, 4, 9],
+        "pairs": [["1", "11"], ["Al Ng", "2"]],
         "matrix": [[1, 2], [3, 0.04]],
         "size": "auto",
         "weights": {"a": 1},

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from playwright.sync_api import expect
 
-from app.client import Client as ApiClient
+from blockfit.client import Client as ApiClient
 from tests.app.dashboard.steps import downloaded, follow, go, press, sign_in, wait_for_plots
 from tests.harness import Client
 from tests.harness.servers import Nginx, require

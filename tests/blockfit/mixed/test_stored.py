@@ -5,8 +5,8 @@ import pytest
 from scipy.special import softmax
 
 import blockfit
+from blockfit.analysed import Analysed
 from blockfit.example import example_waves
-from blockfit.library import Analysed
 from tests.blockfit.mixed.planted import dense
 
 OPTIONAL = {"block_matrix_low", "block_matrix_high", "counts_tried", "effective_draws", "concentration", "structure"}

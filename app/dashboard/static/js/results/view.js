@@ -35,7 +35,7 @@ export async function resultView(job, signal) {
 function nextSteps(job, result) {
   const unconverged = result.clustering?.converged === false && "continue_from" in job.spec;
   const onward = newJobLink(job.kind, { like: job.id, continue_from: job.id });
-  const hasDraws = state.kinds.get(job.kind).draws_networks && result.tables.includes("edges");
+  const hasDraws = state.kinds.get(job.kind).draws_networks && job.spec.output !== "statistics";
   return [
     job.links.fit &&
       kindsTaking("fit_id")

@@ -3,20 +3,27 @@
 import io
 import json
 import os
+import tempfile
 import time
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 from urllib.parse import quote
 
 import httpx
 
-from app.settings import get_settings
+from blockfit.bar import Bar
+from blockfit.errors import InputError
+from blockfit.local_service import LocalService
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from blockfit.analysed import Analysed
+    from blockfit.network.network import Network
 
 Json = dict[str, Any]
 File = str | os.PathLike[str]
@@ -47,7 +54,7 @@ class Client:
     """By default, of the service at BLOCKFIT_URL with BLOCKFIT_TOKEN, or else of the one on this machine."""
 
     def __init__(self, url: str | None = None, token: str | None = None) -> None:
-        settings = get_settings()
+        settings = LocalService()
         self.url = (url or os.environ.get("BLOCKFIT_URL") or settings.url).rstrip("/")
         is_local = self.url == settings.url
         if not token and settings.token:
@@ -60,8 +67,8 @@ class Client:
             raise ServiceError(f"There is no token for {self.url}. {remedy} BLOCKFIT_TOKEN.")
         address = str(httpx.URL(self.url).copy_with(userinfo=b""))
         headers = {"Authorization": f"Bearer {token}", "Blockfit-Address": address}
-        self._http = httpx.Client(base_url=self.url, headers=headers, timeout=900, trust_env=not is_local)
-        self._has_answered = False
+        self._connect = partial(httpx.Client, base_url=self.url, headers=headers, timeout=900, trust_env=not is_local)
+        self._http, self._has_answered = self._connect(), False
 
     def __enter__(self) -> Self:
         return self
@@ -71,13 +78,19 @@ class Client:
 
     def upload(
         self,
-        edges: File | Sequence[File],
+        edges: "File | Sequence[File] | Network",
         nodes: File | None = None,
         pairs: File | None = None,
         unobserved: File | None = None,
         **options: Any,
     ) -> Json:
         """The new network, with its import report. `options` are the upload's fields, such as `directed`."""
+        if not isinstance(edges, str | os.PathLike | Sequence):
+            from blockfit.network.writing import write_network
+
+            with tempfile.TemporaryDirectory() as folder:
+                write_network(edges, file := Path(folder, "network.parquet.zip"))
+                return self.upload(file, nodes, pairs, unobserved, **options)
         named = [("edges", file) for file in ([edges] if isinstance(edges, str | os.PathLike) else edges)]
         tables = {"nodes": nodes, "pairs": pairs, "unobserved": unobserved}
         paths = [(part, Path(file)) for part, file in (*named, *tables.items()) if file]
@@ -87,17 +100,32 @@ class Client:
             return self.request("POST", "/v1/networks", data=form, files=files).json()
 
     def submit(self, kind: str, **spec: Any) -> Json:
-        """The new job, without waiting for it."""
-        body, headers = json.dumps({"kind": kind, **spec}), {"Content-Type": "application/json"}
+        """The new job, without waiting for it. An earlier result may stand for its id."""
+        body, headers = json.dumps({"kind": kind, **spec}, default=_id_of), {"Content-Type": "application/json"}
         return self.request("POST", "/v1/jobs", content=body, headers=headers).json()
 
     def wait(
         self, job_id: str, on_progress: Callable[[Json], object] | None = None, outage_seconds: float = 600
-    ) -> Json:
-        """The job's result with its `id`, once it has one. Until then `on_progress` often sees the job.
+    ) -> "Analysed":
+        """The job's result, as the library gives it, once it has one. Until then `on_progress` often sees the job.
 
         A job outlives a restart of the service or of its database, so this waits through one for `outage_seconds`.
         """
+        from blockfit.analysed import Objects, restored  # the command line does without the statistics
+
+        with Bar() as bar:
+
+            def show(job: Json) -> None:
+                bar.show(job["progress"]["stage"], job["progress"]["fraction"])
+
+            result = self.wait_for_json(job_id, on_progress or (show if bar.is_watched else None), outage_seconds)
+        spec = self._get_patiently(_job_path(job_id, "spec"), outage_seconds)
+        return restored(spec, result, _Tables(self, job_id, result["tables"]), Objects(_Inputs(self)), job_id)
+
+    def wait_for_json(
+        self, job_id: str, on_progress: Callable[[Json], object] | None = None, outage_seconds: float = 600
+    ) -> Json:
+        """As `wait`, but the result is as the service gives it, with the job's `id`."""
         headers = {"Prefer": f"wait={0.25 if on_progress else 30}"}
         while (job := self._get_patiently(_job_path(job_id), outage_seconds, headers))["status"] in _UNFINISHED:
             if on_progress:
@@ -106,9 +134,21 @@ class Client:
             raise JobError(job)
         return {"id": job_id, **self._get_patiently(_job_path(job_id, "result"), outage_seconds)}
 
-    def run(self, kind: str, **spec: Any) -> Json:
-        """Submit a job and wait for its result."""
-        return self.wait(self.submit(kind, **spec)["id"])
+    def run(self, kind: str, **spec: Any) -> "Analysed":
+        """Submit a job and wait for its result. An interrupt cancels it."""
+        job_id = self.submit(kind, **spec)["id"]
+        try:
+            return self.wait(job_id)
+        except KeyboardInterrupt:
+            self.cancel(job_id)
+            raise
+
+    def network(self, network_id: str) -> "Network":
+        from blockfit.network.reading import read_network
+
+        with tempfile.TemporaryDirectory() as folder:
+            path = f"/v1/networks/{quote(network_id, safe='')}/download"
+            return read_network(self.save(path, Path(folder, "network.parquet.zip"), format="parquet"))
 
     def job(self, job_id: str) -> Json:
         return self.request("GET", _job_path(job_id)).json()
@@ -152,19 +192,21 @@ class Client:
     def save(self, path: str, file: File, **query: str) -> Path:
         """Stream any route's answer to a file, which appears only when it is whole."""
         response = self.request("GET", path, params=query, stream=True)
-        partial = Path(file).with_name(f".{uuid.uuid4().hex}.part")
+        unfinished = Path(file).with_name(f".{uuid.uuid4().hex}.part")
         try:
-            with partial.open("wb") as output:
+            with unfinished.open("wb") as output:
                 output.writelines(response.iter_bytes())
-            return partial.replace(file)
+            return unfinished.replace(file)
         except httpx.TransportError as error:
             raise ServiceError(f"The download of {file} broke off: {error}") from None
         finally:
             response.close()
-            partial.unlink(missing_ok=True)
+            unfinished.unlink(missing_ok=True)
 
     def request(self, method: str, path: str, *, stream: bool = False, **arguments: Any) -> httpx.Response:
         """Any route, with httpx's arguments."""
+        if self._http.is_closed:  # a result fetches its tables when they are read, which may be after the `with`
+            self._http = self._connect()
         try:
             response = self._http.send(self._http.build_request(method, path, **arguments), stream=stream)
         except httpx.TransportError as error:
@@ -190,6 +232,45 @@ class Client:
                     raise
             time.sleep(pause)
             pause = min(2 * pause, 5)
+
+
+class _Tables(Mapping[str, "pl.DataFrame"]):
+    """Each is fetched when it is first read."""
+
+    def __init__(self, client: Client, job_id: str, names: list[str]) -> None:
+        self._names, self._fetch = names, cache(partial(client.table, job_id))
+
+    def __getitem__(self, name: str) -> "pl.DataFrame":
+        if name not in self._names:
+            raise KeyError(name)
+        return self._fetch(name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+
+class _Inputs:
+    """What a result builds on, for drawing its plots here, saving it, or going on with it in the library."""
+
+    def __init__(self, client: Client) -> None:
+        self.network, self.job = client.network, client.wait
+
+    def survey(self, survey_id: str) -> NoReturn:
+        raise InputError(f"The survey '{survey_id}' stays on the service. Use `Client.run` and `Client.download`.")
+
+
+def _id_of(result: Any) -> str:
+    if not isinstance(job_id := getattr(result, "id", None), str):
+        raise InputError(
+            f"A spec cannot hold a {type(result).__name__}. Give plain values, ids or the service's results."
+        )
+    return job_id
 
 
 def _job_path(*parts: str) -> str:
