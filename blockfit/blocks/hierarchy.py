@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from blockfit.ergms.effects.corrections import are_tiny, are_tiny_but_many
 from blockfit.arrays import Flags
 from blockfit.blocks.between import PREFIX, between_model
 from blockfit.ergms.effects.structure import Structure
@@ -21,8 +22,7 @@ from blockfit.network.levels import Levels
 Dependence = Literal["within", "everywhere"]
 
 SIZE_SLOPE = "edges:log(size)"
-_LEAST_SIZE = 8
-TINY_BLOCKS = f"most nodes are in blocks of fewer than {_LEAST_SIZE}, where effects can hardly be told from dependence"
+TINY_BLOCKS = "the blocks are too small and too few to tell effects from dependence"
 _LEAST_BLOCKS_FOR_SLOPE = 4
 _LEAST_SIZE_SPREAD = 0.05  # the standard deviation of the log of the blocks' sizes
 
@@ -69,8 +69,10 @@ class Hierarchy:
 
     @property
     def has_tiny_blocks(self) -> bool:
+        """Which do not make up for it by their number."""
         sizes = np.bincount(self.membership.codes)
-        return bool(sizes[sizes < _LEAST_SIZE].sum() > sizes.sum() / 2)
+        are_alike = self.dependence == "within" and self.block_terms == "none"
+        return are_tiny(sizes) and not (are_alike and are_tiny_but_many(sizes))
 
     @cached_property
     def typical_size(self) -> float | None:

@@ -86,24 +86,30 @@ def tiny_blocks(n_blocks, values, seed):
 
 @pytest.mark.validation
 @pytest.mark.parametrize("seed", [1, 2, 3, 4])
-def test_on_tiny_blocks_the_estimates_are_near_those_of_numerical_integration(seed):
-    network, loss = tiny_blocks(400, [-0.6, 0.4, 0.7, 0.5], seed)
-    best = optimize.minimize(loss, [-0.6, 0.4, 0.7, 0.5], bounds=[(None, None), (0.4, 0.4), (1e-6, None), (1e-6, None)])
-    options = {"offset_coefficients": [0.4], "node_effects": True, "log_likelihood": True, "taper": False}
-    fit = blockfit.hergm(network, "edges + offset(triangle)", blocks="team", monte_carlo_tolerance=0.2, **options)
-    variances = fit.within.effects.node_variances + fit.within.effects.block_variances
-    found, errors = (column(fit.within.coefficients[:1] + variances, field) for field in ("estimate", "std_error"))
-    print(f"\n{found} against {best.x}, with errors {errors}; {fit.log_likelihood:.2f} against {-best.fun:.2f}")
-    assert (abs(found - best.x[[0, 2, 3]]) < 1.5 * errors).all()
-    assert fit.log_likelihood == pytest.approx(-best.fun, abs=1.2 + 4 * fit.log_likelihood_error)
-    assert "can hardly be told from dependence" in fit.warnings[-1]
+def test_on_tiny_blocks_the_default_equals_numerical_integration(seed):
+    truth, steps = [-0.6, 0.4, 0.7, 0.5], 0.01 * np.eye(4)
+    network, loss = tiny_blocks(400, truth, seed)
+    best = optimize.minimize(loss, truth, bounds=[(None, None)] * 2 + [(1e-6, None)] * 2)
+    corners = [(a, b) for a in (1, -1) for b in (1, -1)]
+    hessian = [[sum(a * b * loss(best.x + a * x + b * y) for a, b in corners) / 4e-4 for x in steps] for y in steps]
+    errors = np.sqrt(np.diag(np.linalg.inv(hessian)))
+
+    fit = blockfit.hergm(network, "edges + triangle", blocks="team", log_likelihood=True)
+    rows = fit.within.coefficients + fit.within.effects.node_variances + fit.within.effects.block_variances
+    print(f"\nin standard errors {((column(rows) - best.x) / errors).round(2)}; {fit.log_likelihood + best.fun:.2f}")
+    assert (abs(column(rows) - best.x) < 3.5 * np.array([0.1, 0.1, 0.2, 0.2]) * errors).all()  # the default tolerances
+    assert column(rows, "std_error") == pytest.approx(errors, rel=0.2)
+    assert fit.log_likelihood == pytest.approx(-best.fun, abs=0.5 + 4 * fit.log_likelihood_error)
 
 
-def test_tiny_blocks_get_no_effects_by_default():
-    network, _ = tiny_blocks(100, [-0.6, 0.4, 0.7, 0.5], 1)
-    fit = blockfit.hergm(network, "edges + triangle", blocks="team", monte_carlo_tolerance=0.3)
-    assert fit.within.effects is None
-    assert "blocks of fewer than 8" in fit.fitted_as
+def test_tiny_blocks_get_effects_by_default_only_if_they_are_many():
+    few, many = (
+        blockfit.hergm(tiny_blocks(count, [-0.6, 0.4, 0.7, 0.5], 1)[0], "edges", blocks="team", monte_carlo_tolerance=0.5)
+        for count in (30, 100)
+    )
+    assert few.within.effects is None
+    assert "too small and too few" in few.fitted_as
+    assert many.within.effects.block_variances[0].estimate > 0.2
 
 
 @pytest.fixture(scope="module")
