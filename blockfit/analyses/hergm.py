@@ -21,10 +21,11 @@ from blockfit.analyses.fitting import (
 )
 from blockfit.analyses.formulas import FittingSpec
 from blockfit.analyses.sources import Wanted
-from blockfit.blocks.automatic import allow_for_blocks, fit_automatically, most_central
+from blockfit.blocks.automatic import fit_automatically
 from blockfit.blocks.estimation import HierarchicalFit, fit_hierarchy
 from blockfit.blocks.hierarchy import Dependence, Hierarchy, check_dependence
 from blockfit.blocks.recovery import Clustering, ClusteringSummary
+from blockfit.blocks.uncertainty import FEW_RECOVERIES, allow_for_blocks, recover_often
 from blockfit.ergms.estimation import check_fit, check_method
 from blockfit.ergms.estimation.mixed import check_effects
 from blockfit.ergms.fit import Fit, Method
@@ -40,10 +41,6 @@ from blockfit.schema import Common
 from blockfit.simulation.ergms import LocalErgm, MixedErgm, Part
 from blockfit.simulation.models import FittedBlockModel, NetworkModel
 from blockfit.threads import side_by_side
-
-_FEW_RECOVERIES, _MANY_RECOVERIES = 3, 9
-_AGREEMENT = 0.97  # the adjusted Rand index at which few will do
-_LARGE = 1_000_000  # ties, at which few must do
 
 
 class HergmSpec(BlocksSpec, FittingSpec):
@@ -153,35 +150,31 @@ def check(spec: HergmSpec, inputs: Inputs) -> Cost:
         check_size(n_coefficients)
     sizes = sizes if spec.dependence == "within" and not model.space.bounds else [model.network.n_nodes]
     fitting = fitting_cost(model, spec, sizes, min(n_coefficients, MAX_STATISTICS), model.network.n_edges)
-    recoveries = _FEW_RECOVERIES if spec.method == "auto" else 1
+    recoveries = FEW_RECOVERIES if spec.method == "auto" else 1
     return Cost(max(recovery.memory_bytes, fitting.memory_bytes), recoveries * recovery.seconds + fitting.seconds)
 
 
-def _blocks(spec: HergmSpec, model: Model, inputs: Inputs, progress: Progress) -> tuple[Clustering, list[Levels]]:
-    """The blocks to fit; and, if `auto` recovers them afresh, all the recoveries of which they are the most central."""
+def _blocks(spec: HergmSpec, model: Model, inputs: Inputs, progress: Progress) -> list[Clustering]:
+    """The blocks to fit; and, if `auto` recovers them afresh, its other recoveries."""
     if given := spec.given_clustering(model.network, model.match_codes, inputs):
-        return given, []
-    found = [spec.recover(model.network, model.match_codes, inputs, progress)]
-    if spec.method != "auto" or spec.continue_from:
-        return found[0], []
-    for count in (_FEW_RECOVERIES, _MANY_RECOVERIES):
-        while len(found) < count:
-            progress.report("other recoveries", len(found) / count)
-            found.append(spec.recover(model.network, model.match_codes, inputs, Quiet(progress), len(found)))
-        best, agreement = most_central([each.blocks for each in found])
-        if agreement >= _AGREEMENT or model.network.n_edges > _LARGE:
-            break
-    return found[best], [] if agreement == 1 else list(map(membership_of, found))
+        return [given]
+
+    def recover(number: int, progress: Progress) -> Clustering:
+        return spec.recover(model.network, model.match_codes, inputs, progress, number)
+
+    return (
+        recover_often(recover, progress) if spec.method == "auto" and not spec.continue_from else [recover(0, progress)]
+    )
 
 
 def run(spec: HergmSpec, inputs: Inputs, progress: Progress) -> Outcome[HergmResult]:
     model = spec.model(inputs, spec.blocks)
-    clustering, recoveries = _blocks(spec, model, inputs, progress)
+    clustering, *others = _blocks(spec, model, inputs, progress)
     hierarchy, quiet = spec.hierarchy(model, clustering), Quiet(progress)
     fitted, tables = side_by_side(lambda: spec.fit(hierarchy, progress), lambda: clustering.tables(quiet))
     fit, fitted_as = fitted
-    if recoveries:
-        fit = allow_for_blocks(fit, hierarchy, recoveries, spec, progress)
+    if others:
+        fit = allow_for_blocks(fit, hierarchy, [clustering, *others], spec, spec.seed, progress)
     spanning = None if spec.method == "mple" else spanning_share(model.network, clustering.blocks, progress)
     whole = fit.whole.summary
     misfit = misfit_warnings(fit.within, spanning if fit.within.effects and spec.dependence == "within" else None)

@@ -1,24 +1,14 @@
 """What the method `auto` fits, and why."""
 
-import itertools
-from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
-from blockfit.arrays import Floats, Ints
-from blockfit.blocks.between import PREFIX
-from blockfit.blocks.estimation import HierarchicalFit, fit_hierarchy, with_errors
+from blockfit.blocks.estimation import HierarchicalFit, fit_hierarchy
 from blockfit.blocks.hierarchy import TINY_BLOCKS, Hierarchy
-from blockfit.blocks.recovery.agreement import adjusted_rand
 from blockfit.ergms.effects.likelihood import MOST_COEFFICIENTS
-from blockfit.ergms.estimation.problem import Estimation
 from blockfit.ergms.options import FitOptions
 from blockfit.errors import BlockfitError, DegeneracyError, InputError
-from blockfit.network.levels import Levels
-from blockfit.progress import Named, Progress, Quiet
+from blockfit.progress import Named, Progress
 
-_FOR_BLOCKS = ", plus the variation between recoveries of the blocks"
 _TIGHT_SPREAD = 1.0
 _AS_WRITTEN = "Maximum likelihood without node effects"
 
@@ -85,35 +75,3 @@ def _why_no_effects(hierarchy: Hierarchy, options: FitOptions) -> str:
     if sum(len(part.names) for part in hierarchy.joint_parts) > MOST_COEFFICIENTS:
         return f"they can be fitted beside at most {MOST_COEFFICIENTS} coefficients"
     return ""
-
-
-def most_central(partitions: Sequence[Ints]) -> tuple[int, float]:
-    """The partition that agrees best with the others, and the least that any agrees with it."""
-    agreements = np.eye(len(partitions))
-    for a, b in itertools.combinations(range(len(partitions)), 2):
-        agreements[a, b] = agreements[b, a] = adjusted_rand(partitions[a], partitions[b])
-    best = int(agreements.sum(axis=1).argmax())
-    return best, float(agreements[best].min())
-
-
-def allow_for_blocks(
-    fit: HierarchicalFit, hierarchy: Hierarchy, recoveries: list[Levels], options: FitOptions, progress: Progress
-) -> HierarchicalFit:
-    """Add to each variance that of its pseudolikelihood estimate over the recoveries, which is quick to get."""
-    names = [row.term for row in fit.whole.summary.coefficients]
-    unbounded = replace(hierarchy.model, space=replace(hierarchy.model.space, bounds=None))
-
-    def estimates(number: int) -> Floats:
-        progress.report("other blocks", number / len(recoveries))
-        other, found = Hierarchy(unbounded, recoveries[number]), dict[str, float]()
-        for prefix, part in (("", other.inside), (PREFIX, other.between)):
-            assert part
-            mple = Estimation(part, options, 0, Quiet(progress), "").mple
-            found |= {prefix + part.names[column]: mple.values[column] for column in mple.reported}
-        return np.array([found.get(name, np.nan) for name in names])
-
-    table = np.array(list(map(estimates, range(len(recoveries)))))
-    table[:, np.isnan(table).any(axis=0)] = 0
-    covariance = np.atleast_2d(np.cov(table.T))
-    errors = fit.whole.errors.plus(np.diag(covariance), covariance, len(recoveries) - 1, "")
-    return with_errors(fit, hierarchy, errors, _FOR_BLOCKS)

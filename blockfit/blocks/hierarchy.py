@@ -6,9 +6,9 @@ from typing import Literal
 
 import numpy as np
 
-from blockfit.ergms.effects.corrections import are_tiny, are_tiny_but_many
 from blockfit.arrays import Flags
 from blockfit.blocks.between import PREFIX, between_model
+from blockfit.ergms.effects.corrections import are_tiny, are_tiny_but_many
 from blockfit.ergms.effects.structure import Structure
 from blockfit.ergms.factors import Factor, Match, Mismatch, Sum
 from blockfit.ergms.local import LocalModel, localize

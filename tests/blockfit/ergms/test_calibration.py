@@ -15,7 +15,7 @@ DIRECTED = 'edges + nodematch("group") + mutual + gwesp(0.5, fixed=TRUE)', [-3.2
 SPARSE = UNDIRECTED[0] + " + gwdegree(0.8, fixed=TRUE)", [-5.6, 0.6, 1.0, -0.5]
 SPARSE_DIRECTED = DIRECTED[0], [-5.2, 0.6, 2.5, 0.5]
 BETWEEN = [-6.0, 0.5]
-N_PLANTED = 40
+N_PLANTED = 100
 
 
 def fits(sizes, model, n_networks, **options):

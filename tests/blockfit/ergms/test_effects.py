@@ -104,7 +104,9 @@ def test_on_tiny_blocks_the_default_equals_numerical_integration(seed):
 
 def test_tiny_blocks_get_effects_by_default_only_if_they_are_many():
     few, many = (
-        blockfit.hergm(tiny_blocks(count, [-0.6, 0.4, 0.7, 0.5], 1)[0], "edges", blocks="team", monte_carlo_tolerance=0.5)
+        blockfit.hergm(
+            tiny_blocks(count, [-0.6, 0.4, 0.7, 0.5], 1)[0], "edges", blocks="team", monte_carlo_tolerance=0.5
+        )
         for count in (30, 100)
     )
     assert few.within.effects is None
