@@ -100,6 +100,9 @@ def _fitted(spec: SaomSpec, inputs: Inputs, progress: Progress) -> Outcome[SaomR
     names, is_rate = parameters.names, parameters.is_basic_rate
     rows = zip(names, found.point.tolist(), np.sqrt(np.diag(found.covariance)).tolist(), strict=True)
     coefficients = [_rate(*row) if is_rate[number] else wald(*row) for number, row in enumerate(rows)]
+    slopes = np.exp(found.point * is_rate)
+    for coefficient, error in zip(coefficients, (slopes * found.monte_carlo_errors).tolist(), strict=True):
+        coefficient.monte_carlo_error = error
     (time_tests, network_tests), differences, untested = _constancy(model, found)
     result = SaomResult(
         coefficients=coefficients,
@@ -115,7 +118,6 @@ def _fitted(spec: SaomSpec, inputs: Inputs, progress: Progress) -> Outcome[SaomR
         holdout=spec.scored(model, inputs, progress),
         warnings=model.panel.warnings + model.actors.warnings + model.observations.warnings + _abrupt(model) + untested,
     )
-    slopes = np.exp(found.point * is_rate)
     tables = {
         name: table(model.actors, parameters, found.point, found.covariance) for name, table in _PREFERENCES.items()
     }

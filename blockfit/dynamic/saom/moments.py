@@ -1,7 +1,7 @@
 """The method of moments: the parameters at which simulated periods match the observed statistics on average.
 
-The statistics' derivatives come from their covariance with the runs' scores. The last batch of runs is drawn at the
-estimate, and checks it.
+The statistics' derivatives come from their covariance with the runs' scores. The last batch of runs checks the
+estimate, and then refines it.
 """
 
 from dataclasses import dataclass
@@ -36,6 +36,7 @@ class Moments:
 
     point: Floats
     covariance: Floats
+    monte_carlo_errors: Floats
     t_ratios: Floats
     overall_ratio: float
     iterations: int
@@ -56,8 +57,9 @@ def fit_by_moments(
     equations = _MomentEquations(periods, parameters, targets, seed, progress)
     equations.least_check = max(n_runs, 70 * len(start))
     root = approximate(equations, start, 1 / np.sqrt(equations.least_check), "method of moments", progress, patience=20)
-    ratios = equations.ratios(root.check)
-    return Moments(root.checked, root.slope.covariance, *ratios, root.n_batches, root.n_draws, root.average.moments)
+    ratios, errors = equations.ratios(root.check), root.monte_carlo_errors
+    covariance = root.slope.covariance * (1 + (errors**2 / np.diag(root.slope.covariance)).max())
+    return Moments(root.estimate, covariance, errors, *ratios, root.n_batches, root.n_draws, root.average.moments)
 
 
 class _MomentEquations(Equations):
