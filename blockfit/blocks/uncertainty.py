@@ -25,6 +25,7 @@ from blockfit.rng import derive_seed
 FEW_RECOVERIES, _MANY_RECOVERIES = 3, 9
 _AGREEMENT = 0.97  # the adjusted Rand index at which few will do
 _LARGE = 1_000_000  # ties, at which few must do
+_SOFTENING = 0.5  # mean-field probabilities are too sure; at this power, draws err as planted recoveries do
 _FOR_BLOCKS = ", plus the variation between recoveries of the blocks"
 
 
@@ -76,7 +77,7 @@ def allow_for_blocks(
 
 def _drawn(clustering: Clustering, seed: int) -> Ints:
     counts, blocks, weights = clustering.memberships
-    lasts, totals = np.cumsum(counts) - 1, np.cumsum(weights)
+    lasts, totals = np.cumsum(counts) - 1, np.cumsum(weights**_SOFTENING)
     spots = totals[lasts] - np.random.default_rng(seed).random(len(counts)) * np.diff(totals[lasts], prepend=0)
     return blocks[np.searchsorted(totals, spots).clip(lasts - counts + 1, lasts)]
 

@@ -45,7 +45,7 @@ _CATCH_UP = 8  # steps that add up to this much leave no lag, so a long batch ne
 _EFFECTS_TIME = 0.45  # their autocorrelation time, in steps of 1, as far as the scores feel it
 _SMALL_BLOCK = 20  # the bias is greatest in a block's total, which in a small block is much of what there is
 _MOST_SECANTS, _SECANT_SWEEPS, _SECANT_REACH = 6, 100, 0.4
-_LEAST_VARIANCE = 0.03  # nearer to its bound, a variance has no room for a secant
+_FAR_BELOW_0 = 3  # standard errors, at which a variance stays at its bound and trades off against nothing
 _RIDGE = 0.03  # the coefficients' offsets are much alike, and noise must not set one against another
 _VARIANCES_LENIENCY = 2.0  # their scores are the noisiest by far, and they are seldom the point of a fit
 _FAR_OFF = 0.45  # of the information that is measured, to what was expected
@@ -197,7 +197,8 @@ class MixedLikelihood(ChainEquations):
             return
         slope, structure = self.slope(point, average.moments, average.size), self.structure
         own = structure.packed(np.diag(~structure.is_between), np.zeros(len(structure.block_names)))
-        for column in self.width + np.flatnonzero(own * point[self.width :] > _LEAST_VARIANCE):
+        wished = (point + slope.gain @ average.score + _FAR_BELOW_0 * np.sqrt(np.diag(slope.covariance)))[self.width :]
+        for column in self.width + np.flatnonzero(own * wished > 0):
             for _ in range(min(2, _MOST_SECANTS - len(self._secants))):
                 if not (secant := self._secant(point, slope, column, average.time)):
                     break
@@ -212,9 +213,11 @@ class MixedLikelihood(ChainEquations):
         linear within a standard error, or the model degenerate there."""
         saved, scores = self.state(), []
         ridge = ridge_of(slope, column, np.flatnonzero(self.local.dependent & slope.free[self.spans[0]]))
-        if (length := min(_SECANT_REACH / self.reach(point, ridge), 12)) < 1:
+        reach = max(super().reach(point, ridge), ridge[column] / (0.25 + point[column]))
+        if (length := min(_SECANT_REACH / reach, 12)) < 1:
             return None
-        ends = [self.target(point + sign * length * ridge, 0 * point, slope) for sign in (1, -1)]
+        back = min(length, point[column] / ridge[column])
+        ends = [self.target(point + way * ridge, 0 * point, slope) for way in (2 * length - back, -back)]
         try:
             self._hurried = True  # both ends have the same bias
             for end in ends:
