@@ -8,7 +8,7 @@ import polars as pl
 from pydantic import Field
 
 from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, Outcome, Plots
-from blockfit.analyses.findings import of_coefficients
+from blockfit.analyses.findings import joined, of_coefficients
 from blockfit.analyses.fitting import covariance_table
 from blockfit.analyses.temporal import TemporalResult, TemporalSpec
 from blockfit.dynamic.forecast import Dynamics
@@ -72,9 +72,25 @@ class SaomResult(TemporalResult):
         convergence = f"Largest convergence t-ratio {worst:.3f}, overall ratio {self.overall_ratio:.3f}"
         return "\n".join([coefficient_table(self.coefficients), convergence, *(f"{of}: {test}" for of, test in tests)])
 
+    @property
+    def effects(self) -> dict[str, list[Coefficient]]:
+        """By behavior, after those on ties. Each variable's rates come before its effects."""
+        parts: dict[str, list[Coefficient]] = {}
+        owner = ""
+        for row in self.coefficients:
+            if row.z is not None:
+                parts.setdefault(owner, []).append(row)
+            else:
+                owner = row.term.rpartition("~rate.")[0]
+        return parts
+
     def _finding(self) -> str:
-        effects = [row for row in self.coefficients if row.z is not None]
-        return of_coefficients(effects, "Actors' choices are") + self.of_holdout()
+        said = [
+            of_coefficients(rows, f"Steps in {owner} are" if owner else "Ties are")
+            for owner, rows in self.effects.items()
+        ]
+        asked = [test.term for test in self.score_tests if test.z is not None and abs(test.z) > 1.96]
+        return " ".join(said + [f"Score tests ask for {joined(asked)}."] * bool(asked)) + self.of_holdout()
 
 
 def check(spec: SaomSpec, inputs: Inputs) -> Cost:
@@ -82,11 +98,10 @@ def check(spec: SaomSpec, inputs: Inputs) -> Cost:
     sizes, n_parameters = np.array([len(cohort.nodes) for cohort in model.actors.cohorts]), len(model.parameters)
     rates = np.exp(model.parameters.spread(np.where(model.parameters.is_basic_rate, model.point, -np.inf))[:, 0])
     mean_degree = max(wave.n_edges for wave in model.panel.waves) / model.panel.n_nodes
-    step = 2e-7 + np.minimum(1e-8 * mean_degree**2, 5e-9 * sizes)
     n_runs = max(spec.n_simulations, 70 * n_parameters)
     memory = 2e3 * sizes.sum() * (1 + mean_degree / 5) + 1e4 * sizes.max() + 8 * (sizes.clip(0, 2048) ** 2).sum()
     memory += 50 * n_runs * (n_parameters + min(len(sizes), 64) * len(model.columns))
-    return Cost(float(memory), float(2.5 * n_runs * (rates + 1) * sizes @ step), spec.n_simulations)
+    return Cost(float(memory), float(2.5 * n_runs * (rates + 1) @ sizes * model.step_seconds()), spec.n_simulations)
 
 
 def run(spec: SaomSpec, inputs: Inputs, progress: Progress) -> Outcome[SaomResult]:
@@ -163,13 +178,9 @@ def _rate(name: str, logarithm: float, error: float) -> Coefficient:
 
 
 def plots(job: FinishedJob) -> Plots:
-    spec, result = job.spec, job.result
-    assert isinstance(spec, SaomSpec)
+    result = job.result
     assert isinstance(result, SaomResult)
-    parts: dict[str, list[Coefficient]] = {}
-    for row in (row for row in result.coefficients if row.z is not None):
-        owner = next((name for name in spec.behaviors if row.term.startswith(f"{name}~")), None)
-        parts.setdefault(f"Effects on {label(owner)}" if owner else "Effects on ties", []).append(row)
+    parts = {f"Effects on {label(owner or 'ties')}": rows for owner, rows in result.effects.items()}
 
     def of(topic: str) -> Callable[[Inputs], Figure]:
         return lambda _: preferences(job.tables[topic], topic)

@@ -6,6 +6,7 @@ from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, NetworkI
 from blockfit.analyses.findings import counted
 from blockfit.dynamic.panel import PanelOptions, build_panel, ties_by_window
 from blockfit.dynamic.summary import Wave, summarise
+from blockfit.network.network import GAPS
 from blockfit.plots.waves import turnover
 from blockfit.progress import Progress
 
@@ -15,6 +16,7 @@ _MOST_BUILT = 10_000_000  # ties in all windows; cutting more is the job's own w
 class WavesSpec(PanelOptions, Spec):
     kind: Literal["waves"]
     network_id: NetworkId
+    allows = GAPS
 
 
 class WavesResult(Result):
@@ -43,8 +45,6 @@ def check(spec: WavesSpec, inputs: Inputs) -> Cost:
 
 def run(spec: WavesSpec, inputs: Inputs, progress: Progress) -> Outcome[WavesResult]:
     panel = build_panel(inputs.network(spec.network_id), spec)
-    for wave in panel.waves:
-        spec.checked(wave)
     return Outcome(WavesResult(waves=summarise(panel), warnings=panel.warnings))
 
 

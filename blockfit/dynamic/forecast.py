@@ -50,6 +50,11 @@ class Dynamics(ABC):
         return []
 
     @property
+    def networks(self) -> Ints:
+        """Each node's, where there are several with no ties between them."""
+        return np.zeros(self.panel.n_nodes, np.int32)
+
+    @property
     def behaviors(self) -> list[str]:
         """The attributes that change with the ties."""
         return []

@@ -44,35 +44,47 @@ def score_last_wave(dynamics: Dynamics, panel: Panel, seed: int, progress: Progr
     progress.report("holding out", 0)
     before, after = panel.transition(len(panel) - 2)
     nodes = np.flatnonzero(panel.staying(len(panel) - 2)).astype(np.int32)
-    pairs, weights = _pairs_to_score(nodes, np.concatenate([before, after]), panel.directed, seed)
+    pairs, weights = _pairs_to_score(nodes, dynamics.networks, np.concatenate([before, after]), panel.directed, seed)
     tied = among(pairs, after)
 
     earlier = range(len(panel) - 2)
     formed, kept, dissolved = np.sum([changes(*panel.transition(wave)) for wave in earlier], axis=0)
-    untied = sum(pair_count(int(panel.staying(wave).sum()), panel.directed) for wave in earlier) - kept - dissolved
+    untied = (
+        sum(_n_pairs(dynamics.networks[panel.staying(wave)], panel.directed) for wave in earlier) - kept - dissolved
+    )
     was_tied = among(pairs, before)
     unchanged = np.where(was_tied, (kept + 0.5) / (kept + dissolved + 1), (formed + 0.5) / (untied + 1))
     chances = dynamics.predictor(progress)(pairs[:, 0].copy(), pairs[:, 1].copy())
     return Holdout(
         wave=panel.labels[-1],
-        n_pairs=pair_count(len(nodes), panel.directed),
+        n_pairs=_n_pairs(dynamics.networks[nodes], panel.directed),
         n_scored=len(pairs),
         model=scores(chances, chances, tied, weights),
         no_change=scores(unchanged, was_tied.astype(float), tied, weights),
     )
 
 
-def _pairs_to_score(nodes: Ints, ties: Ints, directed: bool, seed: int) -> tuple[Ints, Floats]:
-    n_pairs = pair_count(len(nodes), directed)
+def _n_pairs(networks: Ints, directed: bool) -> int:
+    return int(pair_count(np.bincount(networks), directed).sum())
+
+
+def _pairs_to_score(nodes: Ints, networks: Ints, ties: Ints, directed: bool, seed: int) -> tuple[Ints, Floats]:
+    """Only pairs inside a network. A sample has as many for each node, so those of a large network weigh more."""
+    nodes = nodes[np.argsort(networks[nodes], kind="stable")]
+    n_pairs, sizes = _n_pairs(networks[nodes], directed), np.bincount(networks[nodes])
+    firsts, counts = networks[nodes].searchsorted(networks[nodes]), sizes[networks[nodes]]
     if n_pairs <= MOST_PAIRS:
-        sources, targets = np.meshgrid(nodes, nodes)
+        sources = np.arange(len(nodes)).repeat(counts)
+        places = np.arange(len(sources)) - (counts.cumsum() - counts)[sources]
     else:
-        sources, targets = np.random.default_rng(derive_seed(seed, "holdout")).choice(nodes, (2, MOST_PAIRS))
+        sources, anyone = np.random.default_rng(derive_seed(seed, "holdout")).choice(len(nodes), (2, MOST_PAIRS))
+        places = anyone * counts[sources] // len(nodes)
     ties = np.column_stack(simple_ties(ties[:, 0], ties[:, 1], directed))
-    others = np.column_stack(simple_ties(sources.ravel(), targets.ravel(), directed))
+    others = np.column_stack(simple_ties(nodes[sources], nodes[firsts[sources] + places], directed))
     others = others[~among(others, ties)]
-    weight = (n_pairs - len(ties)) / max(len(others), 1)
-    return np.concatenate([ties, others]), np.repeat([1.0, weight], [len(ties), len(others)])
+    shares = np.ones(len(others)) if n_pairs <= MOST_PAIRS else sizes[networks[others[:, 0]]]
+    weights = (n_pairs - len(ties)) * shares / max(shares.sum(), 1)
+    return np.concatenate([ties, others]), np.append(np.ones(len(ties)), weights)
 
 
 def scores(chances: Floats, ranking: Floats, tied: Flags, weights: Floats) -> Scores:

@@ -3,12 +3,13 @@
 from blockfit.arrays import Ints
 from blockfit.dynamic.forecast import changes
 from blockfit.dynamic.panel import Panel
+from blockfit.network.gaps import unobserved_pairs
 from blockfit.network.times import Moment
 from blockfit.schema import Schema
 
 
 class Wave(Schema):
-    """Changes are since the wave before, among the nodes that are in both; the first wave has none."""
+    """Changes are since the wave before, in the pairs that were observed in both; the first wave has none."""
 
     wave: str
     start: Moment | None = None
@@ -35,7 +36,10 @@ def summarise(panel: Panel) -> list[Wave]:
         if panel.spans:
             wave.start, wave.end = panel.spans[number]
         if number:
-            wave.formed, wave.kept, wave.dissolved = changes(*(ends := panel.transition(number - 1)))
+            ends = panel.transition(number - 1)
+            for unobserved in filter(None, map(unobserved_pairs, panel.waves[number - 1 : number + 1])):
+                ends = ends[0][~unobserved.has(ends[0])], ends[1][~unobserved.has(ends[1])]
+            wave.formed, wave.kept, wave.dissolved = changes(*ends)
             wave.jaccard = jaccard(*ends)
         waves.append(wave)
     return waves

@@ -15,6 +15,8 @@ from blockfit.dynamic.saom.moments import Moments, fit_by_moments
 from blockfit.dynamic.saom.observations import Observations, Passage, Standing
 from blockfit.dynamic.saom.parameters import Parameters
 from blockfit.dynamic.saom.periods import Period, Process, Rules
+from blockfit.dynamic.saom.profiles import find_profiles
+from blockfit.dynamic.saom.quantities import ZERO
 from blockfit.ergms.sampler.draws import ChainOptions
 from blockfit.errors import InputError, listing
 from blockfit.network.pair_sets import NO_PAIRS
@@ -85,6 +87,19 @@ class Saom(Dynamics):
     def targets(self) -> Floats:
         """The observed statistics by cohort and column, whose sums the estimate must reproduce."""
         return np.array([period.measure(end) for period, end in zip(self.periods, self._ends, strict=True)])
+
+    @property
+    def networks(self) -> Ints:
+        return self.actors.networks.codes
+
+    def step_seconds(self) -> float:
+        """About what a choice of a tie takes in the largest network. Compiles nothing."""
+        wave, _, nodes = max(self.actors.cohorts, key=lambda cohort: len(cohort.nodes))
+        compiled, values = self._rules.compiled(ZERO), np.array([row[wave, nodes] for row in self.actors.simulated])
+        strangers = find_profiles(compiled, self.actors.behaviors, values, is_small=False)[0]
+        walked = compiled.n_walks * (self.panel.waves[wave].n_edges / self.panel.n_nodes) ** 2
+        listed = min(2 * walked + strangers.n_profiles * strangers.changes / 3, len(nodes))
+        return 3e-7 + 3e-9 * (listed if strangers.n_profiles else len(nodes))
 
     def fit(self, n_runs: int, seed: int, progress: Progress) -> Moments:
         found = fit_by_moments(self.periods, self.parameters, self.targets, self.point, n_runs, seed, progress)
@@ -157,7 +172,7 @@ class Saom(Dynamics):
 
     def predictor(self, progress: Progress) -> Predictor:
         """The share of runs that end with the tie, counting one more run in which it has its kind's mean chance."""
-        last, directed, codes = len(self.panel) - 1, self.panel.directed, self.actors.networks.codes
+        last, directed, codes = len(self.panel) - 1, self.panel.directed, self.networks
         start = self.start(last)
         runs = self.step(last, start, Run(_PREDICTING_RUNS, 1, ChainOptions(), progress))
         ties, drawn = start.ties, np.concatenate([end.ties for end in runs])

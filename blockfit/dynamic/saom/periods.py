@@ -29,6 +29,7 @@ from blockfit.dynamic.saom.quantities import (
     of_pair,
     weighted,
 )
+from blockfit.errors import DegeneracyError
 from blockfit.lanes import aligned_copy, aligned_zeros
 from blockfit.network.graph import OUT, build_graph, ties_of
 from blockfit.progress import Progress
@@ -37,6 +38,7 @@ from blockfit.rng import stream
 _BARRED = -1e4  # a utility whose exponential is 0
 _MOST_WHOLE = 4096
 _WHOLE_UP_TO, _ALTERS_A_LINK = 64, 2  # weighing so many alters on bits costs as much as strangers, and as one link
+_RUNAWAY_RATE = 1e4
 _PAIRS_A_CALL = 1 << 24
 
 
@@ -204,6 +206,11 @@ class Process:
         while number < len(scores):
             self._progress.check()
             number, time, is_cramped = advance(run, self._fresh, start, gaps, number, time, statistics, scores)
+            if run.rates[1 :: 2 * self._period.n_actors, 0].max() > _RUNAWAY_RATE * self._period.n_actors:
+                raise DegeneracyError(
+                    "In simulation the rates of change grow without bound. Replace outRate or inRate by outRateLog, or "
+                    "remove the effects on rates."
+                )
             if is_cramped:
                 run = run._replace(state=run.state.enlarged())
         return run

@@ -55,7 +55,7 @@ class _Scores:
         excess = np.concatenate([totals(each, moments["excess"]) for each in both])
         explained = np.linalg.solve(derivative[:n, :n].T, derivative[n:, :n].T).T
         scales = np.sqrt(np.diag(covariance)[n:])
-        residual = np.hstack([-explained, np.eye(len(explained))]) / np.where(scales > 1e-9, scales, np.inf)[:, None]
+        residual = np.hstack([-explained, np.eye(len(explained))]) / np.where(scales > 0, scales, np.inf)[:, None]
         self._shortfalls, self._slopes = (
             -residual @ excess,
             np.diag(residual @ derivative[:, n:]),

@@ -111,6 +111,8 @@ def test_several_networks_share_effects_and_have_rates_of_their_own():
     assert (fit.network_tests[-1].degrees_of_freedom, fit.network_tests[-1].p_value > 0.01) == (4, True)
     shared = blockfit.saom(network, "density + recip", shared_rates=True, **options)
     assert list(by_term(shared.coefficients)) == ["rate.1", "rate.2", "density", "recip"]
+    holdout = blockfit.saom(network, "density + recip", holdout=True, **options).holdout
+    assert holdout.n_pairs == holdout.n_scored == 3 * 40 * 39
     classes = network.attributes["class"].to_numpy()
     drawn = blockfit.simulate(fit).drawn_network(1)
     assert (classes[drawn.sources] == classes[drawn.targets]).all()
@@ -135,8 +137,19 @@ def test_nodes_that_did_not_answer_are_not_taken_to_name_nobody(panel):
     assert (
         abs(column(fit.coefficients, "estimate")[:4] - [3, 3, -2.2, 2]) < 3 * column(fit.coefficients, "std_error")[:4]
     ).all()
+    turnover = blockfit.analyse("waves", network_id=gaps).waves[1]
+    assert turnover.kept + turnover.dissolved == answered[panel.records.filter(wave=1)["source"]].sum()
     assert "1,264 pairs in all waves are unobserved" in fit.warnings[0]
     assert blockfit.gof(fit, n_simulations=99, statistics=["degree"]).joint_p_values["out_degree"] > 0.01
+
+
+def test_an_attribute_gives_the_same_fit_in_any_unit(panel):
+    found = []
+    for unit in (1, 1e-6, 1e9):
+        network = replace(panel, attributes={"income": panel.attributes["z_1"] * unit})
+        fit = blockfit.saom(network, 'density + recip + altX("income") + RateX("income") + test(egoSqX("income"))')
+        found.append([*column(fit.coefficients, "z")[2:], fit.score_tests[0].z])
+    assert found[1:] == [pytest.approx(found[0], rel=0.15, abs=0.15)] * 2
 
 
 def test_a_held_out_wave_is_foreseen_better_than_by_no_change():

@@ -11,7 +11,7 @@ from tests.blockfit.dynamic.dense_actors import simulated_panel
 
 pytestmark = pytest.mark.validation
 
-TIES, SHAPE = 'density + recip + transTrip + simX("z")', {"z": "linear + quad + avAlt"}
+TIES, SHAPE = 'density + recip + simX("z")', {"z": "linear + quad + avAlt"}
 
 
 def summary(fits, truth):
@@ -38,22 +38,29 @@ def rejections(tests):
 
 @pytest.mark.parametrize(("selection", "influence"), [(2.5, 0), (0, 1)], ids=["selection", "influence"])
 def test_selection_is_told_from_influence(selection, influence):
-    """`density` and `linear` are left aside, since their true values follow each panel's own means."""
-    columns = [2, -2.2, 2, 0.4, selection, 1.5, 0, -0.4, influence]
+    """`density` and `linear` are left aside, since their true values follow each panel's own means.
+
+    With 160 actors, the interval for an influence of 0 is too wide: it held 0 in 197 of 200 panels.
+    """
+    columns = [1, -2.4, 2, selection, 1, 0, -0.4, influence]
     fits = [
         blockfit.saom(
-            simulated_panel(160, TIES, SHAPE, columns, seed), f"{TIES} + test(outAct)", behaviors=SHAPE, seed=seed
+            simulated_panel(400, TIES, SHAPE, columns, seed),
+            f"{TIES} + test(outAct)",
+            behaviors=SHAPE,
+            seed=seed,
+            n_simulations=1000,
         )
         for seed in range(200)
     ]
-    truth = {"rate.1": 2, "rate.2": 2, "recip": 2, "transTrip": 0.4, "simX.z": selection}
-    truth |= {"z~rate.1": 1.5, "z~rate.2": 1.5, "z~quad": -0.4, "z~avAlt": influence}
+    truth = {"rate.1": 1, "rate.2": 1, "recip": 2, "simX.z": selection}
+    truth |= {"z~rate.1": 1, "z~rate.2": 1, "z~quad": -0.4, "z~avAlt": influence}
     coverage, found, bias = summary(fits, truth)
     present, absent = ("simX.z", "z~avAlt") if selection else ("z~avAlt", "simX.z")
     assert 0.92 <= coverage[present] <= 0.98
     assert 0.92 <= coverage[absent] <= 0.98
     assert 0.92 <= np.mean(list(coverage.values())) <= 0.98
-    assert found[present] > 0.5
+    assert found[present] > 0.8
     assert max(map(abs, bias.values())) < 0.3
     assert 0.02 <= rejections(fit.score_tests[0] for fit in fits) <= 0.09
     assert 0.02 <= rejections(fit.time_tests[-1] for fit in fits) <= 0.09

@@ -14,6 +14,7 @@ from blockfit import Progress
 from blockfit.dynamic.saom import periods
 from blockfit.dynamic.saom.effects.definition import EFFECTS
 from blockfit.dynamic.saom.periods import Process
+from blockfit.errors import DegeneracyError
 from blockfit.network.gaps import gap_rows, with_gaps
 from tests.blockfit.dynamic.dense_actors import Twin, model_of, network_of, toggled
 from tests.blockfit.dynamic.panels import matrix_of, noisy_waves
@@ -235,6 +236,12 @@ def test_a_behavior_that_never_falls_does_not_fall_in_runs():
     ends = np.array([end.levels[0] + 1 for end in Process(period, np.array([0, 0, 1, 0.5]), Progress()).ends(50, 1)])
     assert (ends >= levels[0]).all()
     assert (ends > levels[0]).any()
+
+
+def test_rates_that_run_away_end_the_run():
+    (period,) = model_of(network_of(noisy_waves(N, True, 2, seed=1), LEVELS), "density + outRate").periods
+    with pytest.raises(DegeneracyError, match="grow without bound"):
+        Process(period, np.array([-8, 3, 2.0]), Progress()).simulate(1, 1)
 
 
 def test_each_behavior_is_measured_with_the_others_at_the_start():
