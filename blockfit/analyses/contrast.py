@@ -85,7 +85,7 @@ def _rows(spec: ContrastSpec, inputs: Inputs) -> list[dict[str, float]]:
     fit = inputs.job(spec.fit_id)
     if "covariance" not in fit.tables:
         raise InputError(
-            f"The job '{spec.fit_id}' has no covariance matrix. Name a fit of kind hergm, ergm, tergm or saom; one "
+            f"The job '{fit.spec.name}' has no covariance matrix. Name a fit of kind hergm, ergm, tergm or saom; one "
             "that was stored without its matrix must be run again."
         )
     known = {name: row for name, row in coefficients_by_name(fit).items() if row.std_error is not None}

@@ -139,15 +139,14 @@ def _found(spec: MarginsSpec, inputs: Inputs, progress: Progress) -> Iterator[tu
     some = directions_of(covariance.drop("term").to_numpy()[np.ix_(known, known)], random)
     directions = np.zeros((len(places), some.shape[1]))
     directions[[places[name] for name in covariance["term"].gather(known)]] = some
+    parts = [*model.parts, *filter(None, [model.between])]
     sides = dict.fromkeys(not row.term.startswith(PREFIX) for row in terms)
     meter = Meter(progress, "predicting", len(sides) * (1 + some.shape[1]) + 2 * len(terms))
 
     def margins_of(within: bool) -> Margins:
         pairs = pairs_of(model.network, model.blocks, within, random)
-        part = next(
-            each for each in (*model.parts, model.between) if each and each.local.model.space.is_free(pairs.ends).any()
-        )
-        pairs = Pairs(*(column[part.local.model.space.is_free(pairs.ends)] for column in pairs))
+        is_free = np.any([part.local.model.space.is_free(pairs.ends) for part in parts], axis=0)
+        pairs = Pairs(pairs.ends[is_free], pairs.weights[is_free], pairs.tied[is_free])
 
         def chances(values: Floats) -> Floats:
             meter.advance()

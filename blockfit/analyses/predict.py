@@ -85,7 +85,7 @@ class PredictResult(Result):
     likeliest: Prediction | None = None
     after_wave: str | None = None
     """Of a model of change: the probabilities are for the wave that follows this one."""
-    held_out: bool = False
+    held_out: bool | None = None
     """Whether that wave is in the data, and was kept from the fit."""
 
     def _finding(self) -> str:
@@ -96,7 +96,7 @@ class PredictResult(Result):
         return (
             f"Of {pairs}, the likeliest tie{wave} is {best.source} to {best.target}, at {figure(best.probability)}."
             + " That wave is in the data, and was held out: to forecast beyond it, fit without `holdout`."
-            * self.held_out
+            * bool(self.held_out)
         )
 
 

@@ -34,9 +34,9 @@ class ModelSource(Protocol):
 def stored_model(wanted: Wanted, inputs: Inputs) -> NetworkModel:
     spec = inputs.job(wanted.fit_id).spec
     if not isinstance(spec, ModelSource):
-        raise InputError(f"The job '{wanted.fit_id}' is of kind '{spec.kind}', which fits no model. Name a fit.")
+        raise InputError(f"The job '{spec.name}' is of kind '{spec.kind}', which fits no model. Name a fit.")
     if wanted.steps > 1 and not isinstance(spec, PanelOptions):
-        raise InputError(f"`steps` is for a model of change, and the fit '{wanted.fit_id}' is of kind '{spec.kind}'.")
+        raise InputError(f"`steps` is for a model of change, and the fit '{spec.name}' is of kind '{spec.kind}'.")
     return spec.network_model(wanted, inputs)
 
 

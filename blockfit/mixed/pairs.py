@@ -90,7 +90,7 @@ class SparseRates:
         sources, targets = (np.require(end, np.int32, ["C", "W"]) for end in (sources, targets))
         for first, last in chunks(len(rates), len(rates) * (1 + (left.nnz / left.shape[0]) ** 2 / 8), self._progress):
             part = slice(first, last)
-            _write_sparse_rates(*self._rows, self._matrix, sources[part], targets[part], rates[part])
+            _write_sparse_rates(self._rows[0], self._rows[1], self._matrix, sources[part], targets[part], rates[part])
         return rates
 
     def draw(self, directed: bool, seed: int) -> Ints:

@@ -114,7 +114,8 @@ class Margins:
         if len(values := np.unique(changes.round(4))) > _MOST_VALUES:
             parts = [changes[part] for part in (self.pairs.tied, ~self.pairs.tied) if part.any()]
             ends = np.array([np.quantile(part, [0.01, 0.99]) for part in parts])
-            values = np.linspace(*((ends.min(), ends.max()) if np.ptp(ends) else values[[0, -1]]), _MOST_VALUES)
+            spanned = ends if np.ptp(ends) else values
+            values = np.linspace(spanned.min(), spanned.max(), _MOST_VALUES)
         return [float(f"{value + 0:.4g}") for value in values]
 
     @cached_property

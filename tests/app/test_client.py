@@ -5,14 +5,14 @@ import pytest
 import blockfit
 from blockfit.client import Client
 
-FORMULA = 'edges + nodematch("gender") + triangle'
+FORMULA = 'edges + nodematch("gender") + gwesp(0.5, fixed=TRUE)'
 
 
 def test_a_result_from_the_service_is_as_one_from_the_library(service, user, tmp_path):
     network, options = blockfit.example_network(), {"blocks": "classroom", "method": "mple"}
     with Client(service.url, user.token) as client:
         theirs = client.run("hergm", network_id=client.upload(network)["id"], formula=FORMULA, **options)
-        contrast = client.run("contrast", fit_id=theirs, terms=["triangle"])
+        contrast = client.run("contrast", fit_id=theirs, terms=["edges"])
     ours = blockfit.hergm(network, FORMULA, **options)
     assert (type(theirs), theirs.result, repr(theirs)) == (type(ours), ours.result, repr(ours))
     assert theirs.finding == user.json(f"/v1/jobs/{theirs.id}/result")["finding"]

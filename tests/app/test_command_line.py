@@ -84,7 +84,7 @@ def test_the_readme_s_commands_run(shell):
 def test_the_client_s_example_runs(shell, files, tmp_path):
     (tmp_path / "notebook.py").write_text(blocks_of("docs/command-line.md", "python"))
     done = shell(f'"{sys.executable}" notebook.py')
-    assert "'term': 'edges'" in done.stdout, done.stderr
+    assert "term='edges'" in done.stdout, done.stderr
     assert "<svg" in (tmp_path / "coefficients.svg").read_text()
 
 

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 
+from tests.harness.client import PATIENCE
 from tests.harness.servers import require
 from tests.harness.service import ROOT
 
@@ -17,6 +18,8 @@ def test_it_installs_and_its_tests_pass(service, user, tmp_path):
         ["R", "CMD", "INSTALL", "--no-byte-compile", PACKAGE],
         ["Rscript", PACKAGE / "tests" / "tinytest.R"],
     ):
-        ended = subprocess.run(command, env=variables, cwd=tmp_path, capture_output=True, text=True, timeout=600)
+        ended = subprocess.run(
+            command, env=variables, cwd=tmp_path, capture_output=True, text=True, timeout=PATIENCE * 2
+        )
         assert ended.returncode == 0, ended.stdout + ended.stderr
     assert "All ok" in ended.stdout

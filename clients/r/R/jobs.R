@@ -36,10 +36,11 @@ as_field <- function(value, schema) {
 }
 
 bf_job <- function(id, progress = interactive()) {
-  polling <- patiently(httr2::req_headers(route("jobs", id), Prefer = "wait=1"))
+  polling <- httr2::req_headers(route("jobs", id), Prefer = "wait=1")
+  answer(route("jobs", id))  # an address that has never answered is more likely wrong than down
   shown <- FALSE
   on.exit(if (shown) cat("\r", strrep(" ", 72), "\r", sep = "", file = stderr()))
-  while (is.null((job <- answer(polling))$finished_at)) {
+  while (is.null((job <- patiently(polling))$finished_at)) {
     if (shown <- progress) {
       bar <- strrep("#", round(24 * job$progress$fraction))
       cat(sprintf("\r[%-24s] %3.0f%%  %-38.38s", bar, 100 * job$progress$fraction, job$progress$stage), file = stderr())
@@ -49,7 +50,7 @@ bf_job <- function(id, progress = interactive()) {
     detail <- if (is.null(job$error)) "The job was canceled." else job$error$detail
     stop(errorCondition(detail, class = "blockfit_failure", id = id))
   }
-  result <- c(list(id = id, spec = job$spec), answer(patiently(route("jobs", id, "result"))))
+  result <- c(list(id = id, spec = job$spec), patiently(route("jobs", id, "result")))
   has_coefficients <- !is.null(result[["coefficients"]]) || !is.null(result[["within"]])
   structure(result, class = c(if (has_coefficients) "blockfit_fit", "blockfit_job"))
 }

@@ -3,6 +3,7 @@
 session <- new.env()
 LOCAL_URL <- "http://127.0.0.1:8000"
 PASSING <- c(429, 502, 503, 504)
+OUTAGE_SECONDS <- 600
 
 `%or%` <- function(value, otherwise) if (is.null(value)) otherwise else value
 
@@ -34,7 +35,10 @@ route <- function(...) {
 
 # A refusal is an error of the class `blockfit_refusal`, with the service's words and its `status`.
 perform <- function(request) {
-  response <- httr2::req_perform(request)
+  response <- withCallingHandlers(httr2::req_perform(request), error = function(error) {
+    # Some versions of curl turn an interrupt into this error.
+    if (grepl("aborted by an application callback", conditionMessage(error), fixed = TRUE)) rlang::interrupt()
+  })
   status <- httr2::resp_status(response)
   if (status < 300) return(response)
   is_problem <- identical(httr2::resp_content_type(response), "application/problem+json")
@@ -46,8 +50,14 @@ parsed <- function(response) jsonlite::parse_json(httr2::resp_body_string(respon
 
 answer <- function(request) parsed(perform(request))
 
+# A job outlives a restart of the service, so waiting for one goes on through an outage.
 patiently <- function(request) {
-  httr2::req_retry(request, max_seconds = 600, is_transient = function(response) httr2::resp_status(response) %in% PASSING)
+  deadline <- Sys.time() + OUTAGE_SECONDS
+  while (inherits(outcome <- tryCatch(answer(request), error = identity), "error")) {
+    if (!(outcome$status %or% 503) %in% PASSING || Sys.time() > deadline) stop(outcome)
+    Sys.sleep(2)
+  }
+  outcome
 }
 
 # The fields of a kind's spec, as JSON schemas.

@@ -68,7 +68,7 @@ def test_from_upload_to_the_goodness_of_fit_plot(page, user):
     plot = page.get_by_role("img", name="Plot: Goodness of fit")
     assert plot.evaluate("image => image.decode().then(() => image.naturalWidth)") > 500
     assert "Geodesic distances" in downloaded(page, page.get_by_label("Download gof.svg"))
-    follow(page, "Hierarchical ERGM")
+    page.get_by_role("link", name='Hierarchical ERGM · edges + nodematch("gender")').click()
     expect(page.locator("h1")).to_have_text("Hierarchical ERGM")
     expect(page.get_by_text(user.result(gof)["verdict"])).to_be_visible()
 

@@ -35,7 +35,7 @@ def test_fits_are_told_apart_renamed_and_compared_in_one_order(page, user, pupil
     expect(page.get_by_text(f"{FORMULA} (blocks table)")).to_be_visible()
     assert "| AIC |" in downloaded(page, page.get_by_role("button", name="Markdown").first)
     press(page, "Rename")
-    page.get_by_label("Name").fill("By table")
+    page.get_by_role("textbox", name="Name").fill("By table")
     press(page, "Save")
     expect(page.locator("h1")).to_have_text("By table")
 

@@ -56,3 +56,11 @@ def test_the_likeliest_ties_are_the_best_of_the_absent_ones(direction):
 def test_faulty_requests_are_refused(spec, cause):
     with pytest.raises(InputError, match=cause):
         blockfit.predict(blockfit.er(PUPILS), **spec)
+
+
+def test_a_forecast_names_its_wave_and_marks_nothing_as_observed():
+    fit = blockfit.tergm(blockfit.example_waves(), "edges + stability", holdout=True)
+    found = blockfit.predict(fit, pairs=[(1, 2), (1, 3)])
+    assert f"in the wave after '{fit.waves[-1]}'" in found.finding
+    assert "was held out" in found.finding
+    assert found.tables["predictions"].columns == ["source", "target", "probability", "in_wave_before"]

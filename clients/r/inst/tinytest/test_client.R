@@ -59,5 +59,5 @@ shown <- capture.output(type = "message", {
   ending <- tryCatch(gof(fit, n_simulations = 1e5, spacing = 1e6, progress = TRUE), interrupt = function(signal) "interrupted")
 })
 expect_equal(ending, "interrupted")
-expect_match(paste(shown, collapse = ""), "%", fixed = TRUE)
+expect_true(any(grepl("%", shown, fixed = TRUE)))
 expect_equal(blockfit:::answer(blockfit:::route("jobs"))$items$status[1], "canceled")

@@ -24,7 +24,8 @@ export async function newJobPage({ kind, query: { like, ...given }, signal }) {
   const form = { fields: [], spec: () => ({ kind, ...valuesOf(form.fields) }), giveWay };
   const filledIn = new Set(like ? [] : Object.keys({ ...start, ...given }));
   const [body, submit, check] = [h(".stack"), h("button.primary", "Run"), checker(form, signal)];
-  let [hasRun, lastChanged] = [false, null];
+  const changed = new Set();
+  let hasRun = false;
 
   function build(values) {
     const offer = (name, refers) => offers.options(name, refers, values.network_id);
@@ -51,18 +52,19 @@ export async function newJobPage({ kind, query: { like, ...given }, signal }) {
 
   /** The history's entry keeps what was typed, through Reload and Back. */
   function oninput({ target }) {
-    lastChanged = form.fields.find((field) => field.element.contains(target))?.name;
-    filledIn.delete(lastChanged);
+    const name = form.fields.find((field) => field.element.contains(target))?.name;
+    changed.add(name);
+    filledIn.delete(name);
     check.soon();
     keepDraft();
   }
   const keepDraft = () => history.replaceState({ draft: form.spec() }, "");
 
-  /** What the page filled in is taken back if it clashes with what the user has just set. True if anything was. */
+  /** What the page filled in is taken back if it clashes with what the user has set. True if anything was. */
   function giveWay(fault) {
     const [words, spec] = [fault.detail.match(/\w+/g), form.spec()];
     const isClash = (field) => filledIn.has(field.name) && !field.required && words.includes(field.name);
-    const clashing = lastChanged in spec && words.includes(lastChanged) ? form.fields.filter(isClash) : [];
+    const clashing = words.some((word) => changed.has(word) && word in spec) ? form.fields.filter(isClash) : [];
     for (const { name, control } of clashing) {
       filledIn.delete(name);
       if (control.options) control.selectedIndex = 0;
