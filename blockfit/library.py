@@ -74,6 +74,18 @@ def ergm(network: Network, formula: str, **options: Any) -> Analysed:
 
 
 @_with_options
+def ego_ergm(survey: Network, formula: str, **options: Any) -> Analysed:
+    """Fit an ERGM of a population to a network that was read as `egocentric`."""
+    return analyse("ego_ergm", network_id=survey, formula=formula, **options)
+
+
+@_with_options
+def sample(network: Network, size: float, **options: Any) -> Analysed:
+    """Draw what a survey of some `design` would see. `drawn_network()` gives each sample."""
+    return analyse("sample", network_id=network, size=size, **options)
+
+
+@_with_options
 def tergm(network: Network, formula: str, **options: Any) -> Analysed:
     """Fit a temporal ERGM to a network's waves."""
     return analyse("tergm", network_id=network, formula=formula, **options)
