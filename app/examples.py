@@ -2,7 +2,7 @@
 
 from app.kinds import KINDS, spec_of
 from blockfit.analyses.base import FinishedJob, Refers
-from blockfit.example import example_network, example_waves
+from blockfit.example import example_clubs, example_network, example_waves
 from blockfit.mixed.survey import Survey, aggregate
 from blockfit.network.network import Network
 from blockfit.progress import Progress
@@ -10,7 +10,11 @@ from blockfit.progress import Progress
 
 class ExampleInputs:
     def __init__(self) -> None:
-        self._networks = {"example": example_network(), "example-panel": example_waves()}
+        self._networks = {
+            "example": example_network(),
+            "example-panel": example_waves(),
+            "example-clubs": example_clubs(),
+        }
         self._jobs: dict[str, FinishedJob] = {}
 
     def network(self, network_id: str) -> Network:

@@ -16,9 +16,15 @@ MEMORY_CAP = 20 << 30
 def load(folder, directed):
     nodes, edges = (pl.read_csv(f"{folder}/{name}.csv", infer_schema_length=None) for name in ("nodes", "edges"))
     attributes = {name: nodes[name].to_list() for name in nodes.columns if name != "id"}
+    attributes |= {"type": (nodes["mode"] == 2).to_list()} if "mode" in nodes else {}
+    weights, edges = (
+        {"weight": edges["weight"].to_list()} if "weight" in edges else {},
+        edges.drop("weight", strict=False),
+    )
     waves = edges.partition_by("wave", include_key=False) if "wave" in edges else [edges]
     graphs = [
-        igraph.Graph(len(nodes), (ties.to_numpy() - 1).tolist(), directed, vertex_attrs=attributes) for ties in waves
+        igraph.Graph(len(nodes), (ties.to_numpy() - 1).tolist(), directed, vertex_attrs=attributes, edge_attrs=weights)
+        for ties in waves
     ]
     return graphs if "wave" in edges else graphs[0]
 

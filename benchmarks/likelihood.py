@@ -17,7 +17,9 @@ SEEDS = 1, 2, 3
 
 def our_error(result):
     """The largest Monte Carlo error as a share of the standard error."""
-    return max(row["monte_carlo_error"] / row["std_error"] for row in result.get("within", result)["coefficients"])
+    return max(
+        (row["monte_carlo_error"] or 0) / row["std_error"] for row in result.get("within", result)["coefficients"]
+    )
 
 
 def their_error(sample):
@@ -26,21 +28,24 @@ def their_error(sample):
     return float(effective_size(influence).min() ** -0.5)
 
 
+def beside_ergmx(what, data, formula, seeds=SEEDS, **options):
+    """Medians over the seeds, since the number of iterations varies with the seed."""
+    with serving(data) as ours:
+        spec = {"network_id": ours.network_id, "formula": formula, "log_likelihood": False, **options}
+        runs = [ours.run("ergm", seed=seed, **spec) for seed in seeds]
+    theirs = [ergmx("mle", data, formula, seed=seed, **options) for seed in seeds]
+    times = [statistics.median(run.seconds for run in each) for each in (runs, theirs)]
+    errors = [our_error(run.outcome[1]) for run in runs], [their_error(run.outcome) for run in theirs]
+    texts = [
+        f"{time:.3g} s, Monte Carlo error {statistics.median(each):.1%}"
+        for time, each in zip(times, errors, strict=True)
+    ]
+    return what, *texts, f"{times[1] / times[0]:.1f}x"
+
+
 def schools(scratch):
-    """Medians over three seeds, since the number of iterations varies with the seed."""
     for name, formula in SCHOOLS.items():
-        data = Data(SHARED / "data" / name)
-        with serving(data) as ours:
-            spec = {"network_id": ours.network_id, "formula": formula, "log_likelihood": False}
-            runs = [ours.run("ergm", seed=seed, **spec) for seed in SEEDS]
-        theirs = [ergmx("mle", data, formula, seed=seed) for seed in SEEDS]
-        times = [statistics.median(run.seconds for run in each) for each in (runs, theirs)]
-        errors = [our_error(run.outcome[1]) for run in runs], [their_error(run.outcome) for run in theirs]
-        texts = [
-            f"{time:.3g} s, Monte Carlo error {statistics.median(each):.1%}"
-            for time, each in zip(times, errors, strict=True)
-        ]
-        yield f"MLE, {name}", *texts, f"{times[1] / times[0]:.1f}x"
+        yield beside_ergmx(f"MLE, {name}", Data(SHARED / "data" / name), formula)
 
 
 def beside_stated(what, data, stated, kind, **spec):

@@ -26,6 +26,7 @@ PLANTED_BLOCKS = {5_000: 50, 20_000: 100, 50_000: 250, 1_000_000: 5_000}
 class Data:
     folder: Path
     directed: bool = False
+    two_mode: bool = False
 
     @classmethod
     def planted(cls, n_nodes, scratch, n_blocks=None):
@@ -92,6 +93,7 @@ def watched(service, work):
 
 def ergmx(task, data, formula, **options):
     request = {"task": task, "folder": str(data.folder), "directed": data.directed, "formula": formula, **options}
+    request |= {"bipartite": True} if data.two_mode else {}
     command = [sys.executable, "-m", "benchmarks.ergmx_peer", json.dumps(request)]
     answer = json.loads(subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE).stdout.splitlines()[-1])
     return Run(answer["seconds"], np.array(answer["outcome"]), answer["memory"])
@@ -102,7 +104,7 @@ class Blockfit:
 
     def __init__(self, service, data):
         self.service, self.client = service, service.client
-        self.network_id = self.client.upload(data.folder, directed=data.directed)["id"]
+        self.network_id = self.client.upload(data.folder, directed=data.directed, two_mode=data.two_mode)["id"]
 
     def run(self, kind, repeats=1, **spec):
         """The outcome is the last job's id and result."""

@@ -9,7 +9,7 @@ import polars as pl
 
 from blockfit.network.network import Network
 
-ExampleName = Literal["pupils", "nominations", "waves", "university"]
+ExampleName = Literal["pupils", "nominations", "waves", "university", "clubs"]
 
 EXAMPLE_FORMULA = 'edges + nodematch("gender") + nodematch("hobby") + gwesp(0.5, fixed=TRUE)'
 
@@ -81,6 +81,16 @@ def university_network() -> Network:
     )
 
 
+def example_clubs() -> Network:
+    """120 people and 24 clubs in 4 towns. People mostly join clubs of their own town."""
+    random = np.random.default_rng(1)
+    town = np.r_[np.repeat(np.arange(1, 5), 30), np.repeat(np.arange(1, 5), 6)]
+    people, clubs = np.nonzero(random.random((120, 24)) < np.where(town[:120, None] == town[120:], 0.55, 0.03))
+    network = Network.from_ties(144, people, clubs + 120, directed=False, town=town, mode=1 + (np.arange(144) >= 120))
+    gender = pl.Series("gender", random.choice(["F", "M"], 120)).extend_constant(None, 24)
+    return replace(network, attributes=network.attributes | {"gender": gender}, n_first=120)
+
+
 class Example(NamedTuple):
     title: str
     description: str
@@ -96,4 +106,5 @@ EXAMPLES: dict[ExampleName, Example] = {
     ),
     "waves": Example("Friendships over time", "24 pupils name their friends in three waves.", example_waves),
     "university": Example("University halls", "10,000 students in 50 halls, with undirected ties.", university_network),
+    "clubs": Example("Club memberships", "Two modes: 120 people and their 24 clubs, in 4 towns.", example_clubs),
 }

@@ -12,7 +12,7 @@ from blockfit.errors import BlockfitError
 from blockfit.network.network import GAPS, Network
 
 FORMAT_VERSION = 1
-WITH_GAPS = 2  # which an earlier release must refuse, as it would take unobserved ties for absent
+WIDER_FORMAT = 2  # which an earlier release must refuse, as it would overlook unobserved ties and modes
 
 
 def write_network(network: Network, folder: Path) -> None:
@@ -20,8 +20,9 @@ def write_network(network: Network, folder: Path) -> None:
     columns = [network.ids, *network.attributes.values()]
     nodes = pl.DataFrame({str(place): column for place, column in enumerate(columns)})
     about = {
-        "format_version": WITH_GAPS if network.gaps else FORMAT_VERSION,
+        "format_version": WIDER_FORMAT if network.gaps or network.n_first else FORMAT_VERSION,
         "directed": network.directed,
+        "n_first": network.n_first,
         "attributes": list(network.attributes),
     }
     (folder / "network.json").write_text(json.dumps(about))
@@ -37,7 +38,7 @@ def write_network(network: Network, folder: Path) -> None:
 
 def read_network(folder: Path) -> Network:
     about = json.loads((folder / "network.json").read_text())
-    if about["format_version"] not in (FORMAT_VERSION, WITH_GAPS):
+    if about["format_version"] not in (FORMAT_VERSION, WIDER_FORMAT):
         raise BlockfitError(f"The network is stored in format {about['format_version']}. Upgrade Blockfit to read it.")
 
     def table(name: str) -> pl.DataFrame | None:
@@ -48,14 +49,16 @@ def read_network(folder: Path) -> Network:
     sources, targets = ends.reshape(2, len(ends) // 2)
     ids, *columns = _read_table(folder / "nodes.arrows").get_columns()
     attributes = {name: column.rename(name) for name, column in zip(about["attributes"], columns, strict=True)}
+    tables = {name: table(name) for name in ("records", "pairs", *GAPS)}
     return Network(
-        ids.rename("id"), sources, targets, about["directed"], attributes, *map(table, ("records", "pairs", *GAPS))
+        ids.rename("id"), sources, targets, about["directed"], attributes, **tables, n_first=about.get("n_first", 0)
     )
 
 
 def content_hash(network: Network) -> str:
     """A hash of the values alone, which does not depend on how they were read or are laid out in memory."""
-    digest = hashlib.sha256(json.dumps([network.directed, network.n_nodes, network.n_edges]).encode())
+    sizes = [network.n_nodes, network.n_edges, *filter(None, [network.n_first])]
+    digest = hashlib.sha256(json.dumps([network.directed, *sizes]).encode())
     for ends in (network.sources, network.targets):
         digest.update(np.ascontiguousarray(ends, "<i4").data)
     columns = [("ids", "", network.ids), *(("nodes", *attribute) for attribute in network.attributes.items())]

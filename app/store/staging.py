@@ -39,6 +39,8 @@ class Description(Schema):
     n_nodes: int
     n_edges: int
     """Distinct tied pairs, without loops."""
+    mode_sizes: tuple[int, int] | None = None
+    """Of a two-mode network: its nodes of mode 1, which come first, and of mode 2."""
     n_unobserved: int = 0
     """Pairs whose state is unknown; with waves, those that no wave shows tied and some wave does not show."""
     attributes: list[Attribute]
@@ -79,6 +81,7 @@ def stage(network: Network, report: ImportReport | None, scratch: Path) -> Stage
         directed=network.directed,
         n_nodes=network.n_nodes,
         n_edges=network.n_edges,
+        mode_sizes=(network.n_first, network.n_nodes - network.n_first) if network.n_first else None,
         n_unobserved=unobserved.count() if (unobserved := unobserved_pairs(network)) else 0,
         attributes=[_described(name, values) for name, values in network.attributes.items()],
         tie_columns=further_columns(network.records),
@@ -124,12 +127,14 @@ def stage_version(
     before: Description,
     nodes: Path | None,
     pairs: Path | None,
+    others: dict[str, Path],
     options: TableOptions,
     limits: ReadLimits,
     scratch: Path,
 ) -> Staged[Description]:
-    """The network in `folder`, with more. Its report goes on from the earlier one."""
-    network, report = add_files(read_network(folder), nodes, pairs, options, limits)
+    """The network in `folder`, with more; `others` are networks' folders. Its report goes on from the earlier one."""
+    covariates = {name: read_network(other) for name, other in others.items()} or pairs
+    network, report = add_files(read_network(folder), nodes, covariates, options, limits)
     staged = stage(network, before.import_report.followed_by(report) if before.import_report else report, scratch)
     for wave, earlier in zip(staged.description.waves, before.waves, strict=False):
         wave.file = earlier.file

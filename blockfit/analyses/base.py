@@ -8,6 +8,7 @@ import polars as pl
 from pydantic import Field, computed_field, model_validator
 
 from blockfit.dynamic.panel import PanelOptions
+from blockfit.errors import InputError
 from blockfit.network.gaps import refuse_gaps
 from blockfit.network.network import Network
 from blockfit.network.times import GivenWave, Moment, snapshot
@@ -43,6 +44,7 @@ class Spec(Schema):
     label: Common[str | None] = Field(default=None, max_length=200)
     """Your own name for the job."""
     allows: ClassVar[tuple[str, ...]] = ()  # of `Network.gaps`; the kind refuses a network with any other
+    takes_two_modes: ClassVar[bool] = False
 
     @property
     def name(self) -> str:
@@ -51,6 +53,10 @@ class Spec(Schema):
 
     def checked(self, network: Network) -> Network:
         refuse_gaps(network, f"the kind '{self.kind}'", self.allows)
+        if network.n_first and not self.takes_two_modes:
+            raise InputError(
+                f"The network has two modes, and the kind '{self.kind}' is for one. Use the kind 'project' first."
+            )
         return network
 
     @property
@@ -102,6 +108,26 @@ class StaticSpec(Spec):
         network = inputs.network(self.references(Refers.NETWORK)[0])
         # A model of change also needs blocks for the nodes that this wave lacks.
         return self.checked(snapshot(network, self.wave, self.window, keep_absent=isinstance(self, PanelOptions)))
+
+
+class ResponseSpec(StaticSpec):
+    """The spec of a kind whose ties may be counts."""
+
+    response: Literal["weight"] | None = None
+    """Model each pair's count: the sum of its rows' weights, or the number of its rows."""
+    takes_two_modes = True
+
+    def network(self, inputs: "Inputs") -> Network:
+        network = super().network(inputs)
+        if self.response and network.gaps:
+            raise InputError("A model of counts cannot allow for unobserved or structural pairs. Leave out `response`.")
+        return network.counted() if self.response else network
+
+
+class ReferenceSpec(ResponseSpec):
+    reference: str | None = Field(default=None, max_length=100, examples=["Poisson"])
+    """With `response`, a count's distribution where all coefficients are 0: `Poisson`, `Geometric`, `Binomial(n)` or
+    `DiscUnif(a, b)`."""
 
 
 class Result(Schema):

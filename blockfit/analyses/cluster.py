@@ -14,6 +14,7 @@ from blockfit.analyses.base import (
     OptionalJobId,
     Outcome,
     Plots,
+    ResponseSpec,
     Result,
     StaticSpec,
 )
@@ -40,7 +41,7 @@ from blockfit.schema import Common, OptionalAttribute
 from blockfit.simulation.models import FittedBlockModel, NetworkModel
 
 # What a continued job inherits if it is left out, and the fields that go with each.
-_INHERITED = {"network_id": ("wave", "window"), "formula": ("missing", "offset_coefficients")}
+_INHERITED = {"network_id": ("wave", "window", "response"), "formula": ("missing", "offset_coefficients", "reference")}
 
 
 class RecoverySpec(RecoveryOptions, StaticSpec):
@@ -147,7 +148,7 @@ class BlocksSpec(RecoverySpec):
         return None
 
 
-class ClusterSpec(RecoverySpec):
+class ClusterSpec(RecoverySpec, ResponseSpec):
     kind: Literal["cluster"]
     allows = ("unobserved",)
     formula: Common[str | None] = None

@@ -89,6 +89,8 @@ def _comparable(spec: CompareSpec, inputs: Inputs) -> dict[str, FormulaSpec]:
         raise InputError("The fits are to different networks, so their likelihoods cannot be compared.")
     if len({str([getattr(fitted, name, None) for name in _OF_THE_DATA]) for fitted in specs.values()}) > 1:
         raise InputError(f"The fits differ in one of {listing(_OF_THE_DATA)}, so their likelihoods cannot be compared.")
+    if len({fitted.response for fitted in specs.values()}) > 1:
+        raise InputError("Some of the fits are to counts and some to binary ties, so their likelihoods do not compare.")
     first, *others = (fitted.model(inputs, getattr(fitted, "blocks", None)).network.ids for fitted in specs.values())
     if not all(ids.equals(first) for ids in others):
         raise InputError("The fits dropped different nodes for missing values, so they cannot be compared.")

@@ -10,12 +10,13 @@ from blockfit.analyses.base import Analysis, Cost, Inputs, NetworkId, Outcome, R
 from blockfit.ergms.model import build_model
 from blockfit.ergms.summary import observed_statistics
 from blockfit.progress import Progress
-from blockfit.simulation.shape import Shape, values_of
+from blockfit.simulation.shape import Family, Shape, values_of
 
 
 class DescribeSpec(StaticSpec):
     kind: Literal["describe"]
     network_id: NetworkId
+    takes_two_modes = True
 
 
 class DescribeResult(Result):
@@ -24,7 +25,7 @@ class DescribeResult(Result):
     """Whatever the ties' directions; an isolate is one."""
     largest_component: int
     transitivity: float | None
-    """The share of the paths i -> k -> j that a tie i -> j closes."""
+    """The share of the paths i -> k -> j that a tie i -> j closes; null with two modes."""
     reciprocity: float | None
     """The share of directed ties that are returned."""
     mean_distance: float | None
@@ -44,17 +45,16 @@ def run(spec: DescribeSpec, inputs: Inputs, progress: Progress) -> Outcome[Descr
     model = build_model(network, "isolates + twopath" + " + mutual" * network.directed)
     counted, ties = observed_statistics(model, progress), np.column_stack([network.sources, network.targets])
     one_block = np.zeros(network.n_nodes, np.int32)
-    shape = Shape.like(
-        ties, network.directed, one_block, False, ["degree", "esp", "geodesic", "triad_census"], spec.seed
-    )
+    families: list[Family] = ["degree", "dsp" if network.n_first else "esp", "geodesic", "triad_census"]
+    shape = Shape.like(ties, network, one_block, False, families, spec.seed)
     counts = shape.measure(ties, progress)
     sizes = np.bincount(connected_components(network.adjacency(), directed=False)[1])
-    partners, distances = counts["esp"], counts["geodesic"]
+    partners, distances = counts.get("esp", np.empty(0)), counts["geodesic"]
     result = DescribeResult(
         isolates=round(counted["isolates"]),
         components=len(sizes),
         largest_component=int(sizes.max()),
-        transitivity=_ratio(np.dot(partners, range(len(partners))), counted["twopath"]),
+        transitivity=_ratio(np.dot(partners, range(len(partners))), counted["twopath"] * (not network.n_first)),
         reciprocity=_ratio(2 * counted["mutual"], network.n_edges) if network.directed else None,
         mean_distance=_ratio(np.dot(distances, range(len(distances))), distances[1:].sum()),
         warnings=model.warnings + shape.warnings,

@@ -31,6 +31,7 @@ class LoopOptions(Schema):
 
 class ErSpec(LoopOptions, StaticSpec):
     kind: Literal["er"]
+    takes_two_modes = True
     network_id: NetworkId
     allows = ("unobserved",)
 

@@ -2,14 +2,14 @@
 
 from pydantic import Field
 
-from blockfit.analyses.base import Inputs, NetworkId, StaticSpec
+from blockfit.analyses.base import Inputs, NetworkId, ReferenceSpec
 from blockfit.ergms.constraints import ConstraintOptions, constrained
-from blockfit.ergms.model import Missing, Model, build_model
+from blockfit.ergms.model import Missing, Model, build_model, with_reference
 from blockfit.ergms.options import FitOptions
 from blockfit.network.network import GAPS
 
 
-class FormulaSpec(StaticSpec):
+class FormulaSpec(ReferenceSpec):
     network_id: NetworkId
     formula: str = Field(examples=['edges + nodematch("gender") + gwesp(0.5, fixed=TRUE)'])
     """An R-style formula, with or without a left side. `GET /v1/terms` lists the terms."""
@@ -24,4 +24,5 @@ class FittingSpec(ConstraintOptions, FitOptions, FormulaSpec):
     allows = GAPS
 
     def model(self, inputs: Inputs, blocks: str | None = None) -> Model:
-        return constrained(super().model(inputs, blocks).with_offsets(self.offset_coefficients), self.constraints)
+        model = constrained(super().model(inputs, blocks).with_offsets(self.offset_coefficients), self.constraints)
+        return with_reference(model, self.reference)

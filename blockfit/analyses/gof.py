@@ -57,6 +57,7 @@ class GofResult(Result):
     statistics: dict[str, list[Comparison]]
     """Counts by family: `model`, `model_standardized` (in standard deviations from the observed value), `degree` or
     `in_degree` and `out_degree`, `esp`, `dsp`, `geodesic`, `triad_census`. Values that no network has are left out.
+    With two modes: `b1degree`, `b2degree`, `b1dsp` and `b2dsp`. With a `response`, also `counts`.
     For a behavior, such as `smoke`: `smoke~levels`, `smoke~changes` and, along ties, `smoke~differences`.
     For a fit to counts: `row_totals`, `group_totals`, `zeros` and `overdispersion`."""
     mixing: Mixing

@@ -163,7 +163,9 @@ def _blocks(spec: HergmSpec, model: Model, inputs: Inputs, progress: Progress) -
         return spec.recover(model.network, model.match_codes, inputs, progress, number)
 
     return (
-        recover_often(recover, progress) if spec.method == "auto" and not spec.continue_from else [recover(0, progress)]
+        recover_often(recover, progress)
+        if spec.method == "auto" and not (spec.continue_from or spec.response)
+        else [recover(0, progress)]
     )
 
 

@@ -26,6 +26,7 @@ Degrees = Annotated[list[Annotated[int, Field(ge=0, le=2 * MOST_TIES)]], Field(m
 
 class NullSampleSpec(SpaceSpec):
     kind: Literal["null_sample"]
+    takes_two_modes = True
     n_samples: Common[int] = Field(default=1, ge=1, le=1_000_000)
     network_id: Common[OptionalNetworkId] = None
     """The network whose degrees are kept. Or else give `degrees`, or `out_degrees` and `in_degrees`."""
@@ -104,7 +105,7 @@ def run(spec: NullSampleSpec, inputs: Inputs, progress: Progress) -> Outcome[Nul
         n_samples=spec.n_samples,
         n_nodes=graph.n_nodes,
         n_ties=graph.n_ties,
-        directed=graph.directed,
+        directed=source.directed,
         mixing=sampled.mixing,
         warnings=notes + sampled.warnings,
     )

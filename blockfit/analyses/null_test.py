@@ -28,6 +28,7 @@ _WORDS = {"transitivity": "clustering", "degree_assortativity": "degree assortat
 
 class NullTestSpec(NetworkSpaceSpec):
     kind: Literal["null_test"]
+    takes_two_modes = True
     n_samples: Common[int] = Field(default=999, ge=2, le=1_000_000)
     """In each space. No p-value is below 1 / (n_samples + 1)."""
     other_spaces: list[Space] = Field(default_factory=list, max_length=7)

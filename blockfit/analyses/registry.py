@@ -8,6 +8,7 @@ from blockfit.analyses.base import Analysis
 _KINDS = [
     "describe",
     "statistics",
+    "project",
     "cluster",
     "hergm",
     "ergm",

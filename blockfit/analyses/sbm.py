@@ -28,6 +28,7 @@ from blockfit.threads import one_blas_thread, thread_count
 
 class SbmSpec(LoopOptions, BlocksSpec):
     kind: Literal["sbm"]
+    takes_two_modes = True
     allows = ("unobserved",)
     structure: Structure = "general"
     """The model under which blocks are recovered. The matrix that is then fitted has every pair of blocks."""

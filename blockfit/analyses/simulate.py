@@ -16,8 +16,8 @@ from blockfit.analyses.base import (
     OptionalNetworkId,
     Outcome,
     Plots,
+    ReferenceSpec,
     Result,
-    StaticSpec,
 )
 from blockfit.analyses.findings import of_values
 from blockfit.analyses.fitting import in_order
@@ -27,11 +27,12 @@ from blockfit.blocks.between import between_model
 from blockfit.blocks.hierarchy import Hierarchy, check_dependence
 from blockfit.ergms.constraints import ConstraintOptions, constrained
 from blockfit.ergms.local import localize
-from blockfit.ergms.model import Missing, build_model
+from blockfit.ergms.model import Missing, build_model, with_reference
 from blockfit.ergms.summary import tidy
 from blockfit.errors import InputError, listing
 from blockfit.network.levels import levels_of
 from blockfit.network.network import GAPS, Network, simple_ties
+from blockfit.network.pairs import keys_of
 from blockfit.plots.estimates import traces
 from blockfit.progress import Progress
 from blockfit.schema import Common, OptionalAttribute
@@ -46,6 +47,8 @@ _OF_FORMULA = (
     "formula",
     "coefficients",
     "between_coefficients",
+    "response",
+    "reference",
     "network_id",
     "n_nodes",
     "attributes",
@@ -55,7 +58,7 @@ _OF_FORMULA = (
 _OF_MATRIX = ("block_sizes", "block_matrix", "loops")
 
 
-class SimulateSpec(ConstraintOptions, DrawingSpec, StaticSpec):
+class SimulateSpec(ConstraintOptions, DrawingSpec, ReferenceSpec):
     kind: Literal["simulate"]
     allows = GAPS
     n_simulations: Common[int] = Field(default=1, ge=1, le=1_000_000)
@@ -117,6 +120,7 @@ class SimulateSpec(ConstraintOptions, DrawingSpec, StaticSpec):
             self.constraints,
             self.start == "empty",
         )
+        model = with_reference(model, self.reference)
         local = localize(model, None if self.blocks is None else levels_of(model.network.attribute(self.blocks)))
         within = _ordered("coefficients", self.coefficients, local.names)
         if (within[local.parameters.decays] < 0).any():
@@ -147,7 +151,8 @@ class SimulateSpec(ConstraintOptions, DrawingSpec, StaticSpec):
             if any(isinstance(value, int) and abs(value) > 2**53 for value in values):
                 raise InputError(f"The attribute '{name}' holds a whole number beyond 2^53. Give it as text.")
             columns[name] = pl.Series(name, values, strict=False)
-        return replace(Network.from_ties(self.n_nodes, [], [], directed=self.directed), attributes=columns)
+        network = replace(Network.from_ties(self.n_nodes, [], [], directed=self.directed), attributes=columns)
+        return network.counted() if self.response else network
 
 
 class SimulateResult(Result):
@@ -181,7 +186,9 @@ def run(spec: SimulateSpec, inputs: Inputs, progress: Progress) -> Outcome[Simul
 
     def keep(ties: Ints, statistics: Floats) -> NamedArrays:
         kept = {"statistics": np.array([tidy(value) for value in statistics.tolist()])}
-        if spec.output == "networks":
+        if spec.output == "networks" and network.counts is not None:
+            kept["sources"], kept["targets"], kept["weight"] = ties[np.argsort(keys_of(ties))].T.copy()
+        elif spec.output == "networks":
             loops = ties[ties[:, 0] == ties[:, 1]].T
             kept["sources"], kept["targets"] = np.hstack([simple_ties(ties[:, 0], ties[:, 1], network.directed), loops])
         return kept
@@ -195,6 +202,9 @@ def run(spec: SimulateSpec, inputs: Inputs, progress: Progress) -> Outcome[Simul
         simulation = np.repeat(numbers.astype(np.int32), [len(draw["sources"]) for draw in draws.results])
         ends = {"source": network.ids.gather(sources), "target": network.ids.gather(targets)}
         tables["edges"] = pl.DataFrame({"simulation": simulation, **ends})
+        if network.counts is not None:
+            weights = np.concatenate([draw["weight"] for draw in draws.results]).astype(np.int64)
+            tables["edges"] = tables["edges"].with_columns(weight=weights)
     if spec.output == "networks" and model.behaviors:
         tables[BEHAVIORS] = _behaviors(model, np.array([draw[BEHAVIORS] for draw in draws.results]))
     mixing, warnings = describe_mixing(model.names, statistics, draws)
@@ -219,13 +229,11 @@ def drawn_network(job: FinishedJob, simulation: int, inputs: Inputs) -> Network:
         raise InputError(f"Choose a draw from 1 to {spec.n_simulations}, of a job whose `output` is 'networks'.")
     model = spec.source_model(inputs)
     network, edges = model.network, job.tables["edges"].filter(simulation=simulation)
-    sources, targets = (ties := network.numbered(edges)).T
-    records = pl.DataFrame({"source": sources, "target": targets}) if (sources == targets).any() else None
     blocks = {"block": pl.Series("block", model.blocks + 1, pl.Int64)} if model.blocks.any() else {}
     attributes = blocks | network.attributes
     for name in model.behaviors:
         attributes[name] = job.tables[BEHAVIORS].filter(simulation=simulation, behavior=name)["value"].alias(name)
-    return replace(network.with_ties(ties), attributes=attributes, records=records)
+    return replace(network.with_edges(edges), attributes=attributes)
 
 
 def plots(job: FinishedJob) -> Plots:

@@ -64,8 +64,13 @@ class _Adviser:
             yield "Maximum likelihood reproduces the model's own statistics, which this method does not.", self._best
         elif family == "model" and self._fit.taper is None:
             yield "Draws stray from the model's own statistics, and a taper holds them.", self._best | {"taper": True}
-        if family.endswith("degree"):
+        if self._model.network.counts is not None:
+            yield from self._for_counts(family)
+        elif family.endswith("degree"):
             yield from self._for_degrees(family)
+        elif self._model.network.n_first and family != "model":
+            mode = family[:2] if family.endswith("dsp") else "b1"
+            yield self._adding(f"gw{mode}dsp(0.5, fixed=TRUE)", "Nodes that share one partner may share more.")
         elif family != "model":
             yield from self._for_closure(family)
 
@@ -74,13 +79,23 @@ class _Adviser:
             yield "Node effects let nodes differ in how many ties they have.", self._best | {"node_effects": True}
             return
         fewest = [row for row in self._found.statistics[family] if row.value in (0, 1)]
-        term = {"degree": "degree", "in_degree": "idegree", "out_degree": "odegree"}[family]
+        term = {"degree": "degree", "in_degree": "idegree", "out_degree": "odegree"}.get(family, family)
         for row in sorted(fewest, key=lambda row: -abs(row.observed - row.mean)):
             if abs(row.observed - row.mean) > 3 * max(row.sd, 1):
                 yield self._adding(f"{term}({row.value})", f"The number of nodes of degree {row.value} needs a term.")
         if not self._has(Degrees):
             reason, fields = self._adding(f"gw{term}(0.5, fixed=TRUE)", "A term can reshape the lower degrees.")
             yield reason, fields | {"node_effects": True}
+
+    def _for_counts(self, family: str) -> Iterator[Change]:
+        if family == "counts":
+            yield self._adding("nonzero", "Whether a pair is tied at all may need a term of its own.")
+            yield self._adding("sum(pow=0.5)", "Counts may vary more or less than the reference allows.")
+        elif family.endswith("degree"):
+            side = {"in_degree": "i", "out_degree": "o"}.get(family, "")
+            yield self._adding(f'node{side}covar(center=TRUE, transform="sqrt")', "Nodes may differ in their counts.")
+        elif family != "model":
+            yield self._adding("transitiveweights", "Strong two-paths may raise the counts that close them.")
 
     def _for_closure(self, family: str) -> Iterator[Change]:
         if self._model.network.directed and not self._has(Dyads):

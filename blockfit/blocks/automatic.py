@@ -37,6 +37,7 @@ def fit_automatically(
             or options.taper is not None
             or space.unobserved
             or space.bounds
+            or space.reference
         ):
             raise
         plain = options.model_copy(update={"method": "mple", "node_effects": False})
@@ -60,6 +61,8 @@ def _why_no_effects(hierarchy: Hierarchy, options: FitOptions) -> str:
     model, (pairs, ties) = hierarchy.model, hierarchy.inside.n_free
     if options.node_effects is False:
         return "they were refused"
+    if model.space.reference:
+        return "the ties are counts"
     if not 0 < ties < pairs:
         return "no pair within a block is tied, or every one is"
     if options.node_effects:

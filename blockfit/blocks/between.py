@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from blockfit.ergms.estimation import check_offsets
+from blockfit.ergms.estimation.counted import by_counts
 from blockfit.ergms.estimation.problem import Estimation
 from blockfit.ergms.estimation.pseudo import independent_finding
 from blockfit.ergms.model import Model, Role
@@ -42,7 +43,8 @@ def fit_between(problem: Estimation) -> PartOutcome:
     """Exactly, without effects."""
     local, (pairs, ties) = problem.local, problem.local.n_free
     check_offsets(local, problem.progress)
-    finding, whole_part = replace(independent_finding(problem), method="mle"), None
+    estimator = by_counts if local.model.space.reference else independent_finding
+    finding, whole_part = replace(estimator(problem), method="mle"), None
     if not pairs:
         whole_part = "There is only one block, so there are no pairs between blocks."
     elif not ties and not local.offsets.all():
@@ -52,5 +54,6 @@ def fit_between(problem: Estimation) -> PartOutcome:
     outcome = report([local], finding, BETWEEN)
     outcome.summary.check_note = None
     outcome.warnings = [whole_part] if whole_part else outcome.warnings
-    outcome.warnings += problem.design.shortcut.warnings(problem.design.rows, BETWEEN)
+    if estimator is independent_finding:
+        outcome.warnings += problem.design.shortcut.warnings(problem.design.rows, BETWEEN)
     return outcome

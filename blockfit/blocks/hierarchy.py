@@ -121,6 +121,8 @@ class Hierarchy:
 
 
 def check_dependence(model: Model, block_terms: BlockTerms, dependence: Dependence) -> None:
+    if model.space.reference and (dependence == "everywhere" or block_terms != "none"):
+        raise InputError("A model of counts takes neither `block_intercepts` nor `dependence: everywhere`.")
     if (dependence == "everywhere" or model.space.bounds) and (
         block_terms != "none" or (model.sized & model.statistics.dependent).any()
     ):

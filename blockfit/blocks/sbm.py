@@ -10,11 +10,11 @@ from scipy.special import betaincinv, gammaincinv, xlog1py, xlogy
 
 from blockfit.arrays import Floats, Ints
 from blockfit.blocks.recovery import BlockModel
+from blockfit.blocks.recovery.layout import possible_ends
 from blockfit.blocks.recovery.left_out import LeftOut, filled_in
 from blockfit.chunks import chunks
 from blockfit.errors import InputError
 from blockfit.network.network import Network
-from blockfit.network.pairs import pair_count
 from blockfit.progress import Progress
 from blockfit.schema import Schema
 
@@ -40,7 +40,7 @@ class Criteria(Schema):
 class Sbm:
     """A cell is a pair of blocks, numbered `first * n_blocks + second`. If undirected, first <= second.
 
-    Unobserved pairs are left out of every count.
+    Unobserved pairs are left out of every count. With two modes, a cell goes from mode 1 to mode 2.
     """
 
     network: Network
@@ -52,8 +52,10 @@ class Sbm:
     def __post_init__(self) -> None:
         if self.network.n_nodes < 2 - self.loops:
             raise InputError("The network has no pair of nodes, so there is nothing to estimate.")
-        if self.left_out and self.left_out.pairs.count() == pair_count(self.network.n_nodes, self.network.directed):
+        if self.left_out and self.left_out.pairs.count() == self.network.n_pairs:
             raise InputError("No pair of nodes was observed, so there is nothing to estimate.")
+        if self.network.n_first and self.loops:
+            raise InputError("A two-mode network has no loops. Leave out `loops`.")
         if self.left_out and self.loops:
             raise InputError("With unobserved pairs, it is not known whose loops were observed. Leave out `loops`.")
         if self.n_blocks > MOST_BLOCKS:
@@ -71,6 +73,11 @@ class Sbm:
         return np.bincount(self.blocks, minlength=self.n_blocks)
 
     @cached_property
+    def sizes_by_end(self) -> Ints:
+        """Each block's nodes that can be sources, and those that can be targets."""
+        return np.array([np.bincount(self.blocks, end, self.n_blocks) for end in possible_ends(self.network).T], int)
+
+    @cached_property
     def left_out(self) -> LeftOut | None:
         return LeftOut.of(self.network)
 
@@ -80,13 +87,13 @@ class Sbm:
         network = self.network
         ends = (np.append(end, self.looped) for end in (network.sources, network.targets))
         degrees = np.column_stack([np.bincount(end, minlength=network.n_nodes) for end in ends]).astype(float)
-        return degrees if network.directed else degrees + degrees[:, ::-1]
+        return degrees if network.is_oriented else degrees + degrees[:, ::-1]
 
     @cached_property
     def activity(self) -> Floats:
         """What scales the rates out of and into each node: its degrees, had all its pairs been observed; or ones."""
         if not self.degree_corrected:
-            return np.ones((self.network.n_nodes, 2))
+            return possible_ends(self.network)
         if not self.left_out:
             return self.degrees
         return filled_in(self._likeliest_activity(self.left_out), self.left_out, self.blocks)
@@ -95,7 +102,7 @@ class Sbm:
         """Fit the rates and the activities by turns. A node's pair with itself counts, as it does without gaps."""
         activity, (cells, ties), blocks = left_out.activity(self.degrees, True), self.tied, self.blocks
         counts = np.bincount(cells, ties, self.n_blocks**2).reshape(self.n_blocks, -1)
-        counts, seen = counts if self.network.directed else counts + counts.T, ~left_out.pairs
+        counts, seen = counts if self.network.is_oriented else counts + counts.T, ~left_out.pairs
         for _ in range(_MOST_ROUNDS):
             exposure = seen.block_sums(blocks, self.n_blocks, *activity.T) + np.diag(
                 np.bincount(blocks, activity.prod(axis=1), self.n_blocks)
@@ -114,7 +121,7 @@ class Sbm:
     def _unobserved(self) -> tuple[Floats, Floats]:
         """By cell: the pairs, and the products of their activities."""
         assert self.left_out
-        halves = 1 - np.eye(self.n_blocks) * (not self.network.directed) / 2
+        halves = 1 - np.eye(self.n_blocks) * (not self.network.is_oriented) / 2
         pairs, ones = self.left_out.pairs, np.ones((self.network.n_nodes, 2))
         counts, products = (
             pairs.block_sums(self.blocks, self.n_blocks, *each.T) * halves for each in (ones, self.activity)
@@ -127,7 +134,7 @@ class Sbm:
         first, second = (
             self.blocks[np.append(end, self.looped)] for end in (self.network.sources, self.network.targets)
         )
-        if not self.network.directed:
+        if not self.network.is_oriented:
             first, second = np.minimum(first, second), np.maximum(first, second)
         cells, ties = np.unique_counts(first * self.n_blocks + second)
         return cells, ties
@@ -135,9 +142,10 @@ class Sbm:
     def dyads(self, cells: Ints) -> Ints:
         first, second = np.divmod(cells, self.n_blocks)
         sizes = self.sizes[first]
-        within = sizes * (sizes - 1) // (2 - self.network.directed) + sizes * self.loops
+        within = sizes * (sizes - 1) // (2 - self.network.is_oriented) + sizes * self.loops
         unobserved = np.rint(self._unobserved[0][cells]).astype(np.int64) if self.left_out else 0
-        return np.where(first == second, within, sizes * self.sizes[second]) - unobserved
+        between = self.sizes_by_end[0, first] * self.sizes_by_end[1, second]
+        return np.where((first == second) & (not self.network.n_first), within, between) - unobserved
 
     def exposure(self, cells: Ints) -> Floats:
         """The sum over a cell's pairs of their activities' product. An undirected loop counts half, as its ends two."""
@@ -147,22 +155,26 @@ class Sbm:
         masses = (*self.activity.T, self.activity.prod(axis=1) * (not self.loops))
         sent, received, own = (np.bincount(self.blocks, mass, self.n_blocks) for mass in masses)
         total = sent[first] * received[second]
-        total = np.where(first == second, (total - own[first]) / (2 - self.network.directed), total)
+        total = np.where(first == second, (total - own[first]) / (2 - self.network.is_oriented), total)
         return (total - self._unobserved[1][cells]).clip(0) if self.left_out else total
 
     def criteria(self) -> Criteria:
-        (cells, ties), n_nodes, directed = self.tied, self.network.n_nodes, self.network.directed
+        (cells, ties), n_nodes, directed = self.tied, self.network.n_nodes, self.network.is_oriented
         exposure, used = self.exposure(cells), int(np.count_nonzero(self.sizes))
         likelihood = xlogy(ties, ties / exposure).sum()
         n_parameters = used * (used - 1) // (2 - directed) + int((self.sizes > 1 - self.loops).sum())
+        n_activities = (n_nodes - used) * (1 + directed)
+        if self.network.n_first:
+            of_modes = np.count_nonzero(self.sizes_by_end, axis=1)
+            n_parameters, n_activities = int(of_modes.prod()), n_nodes - int(of_modes.sum())
         if self.degree_corrected:
             likelihood += xlogy(self.degrees, self.activity).sum() / (2 - directed) - ties.sum()
             likelihood -= len(self.looped) * math.log(2 - directed)
-            n_parameters += (n_nodes - used) * (1 + directed)
+            n_parameters += n_activities
             n_parameters -= int(self.left_out.absent[:, : 1 + directed].sum()) if self.left_out else 0
         else:
             likelihood += xlog1py(exposure - ties, -ties / exposure).sum()
-        pairs = n_nodes * (n_nodes - 1) // (2 - directed) + n_nodes * self.loops
+        pairs = self.network.n_pairs + n_nodes * self.loops
         pairs -= self.left_out.pairs.count() if self.left_out else 0
         bic = n_parameters * math.log(pairs) - 2 * likelihood
         icl = bic - 2 * xlogy(self.sizes, self.sizes / n_nodes).sum() + (used - 1) * math.log(n_nodes)
@@ -173,7 +185,7 @@ class Sbm:
         cells, ties = self.tied
         if self.n_blocks <= MOST_LISTED_BLOCKS:
             every, counts = np.arange(self.n_blocks**2), np.bincount(cells, ties, self.n_blocks**2)
-            listed = self.network.directed | (every // self.n_blocks <= every % self.n_blocks)
+            listed = self.network.is_oriented | (every // self.n_blocks <= every % self.n_blocks)
             cells = every[listed & (self.dyads(every) > 0)]
             ties = counts[cells].astype(np.int64)
         dyads = self.dyads(cells)
@@ -198,14 +210,14 @@ class Sbm:
         (cells, ties), rates = self.tied, np.zeros((self.n_blocks, self.n_blocks))
         first, second = np.divmod(cells, self.n_blocks)
         rates[first, second] = estimates = ties / self.exposure(cells)
-        if not self.network.directed:
+        if not self.network.is_oriented:
             rates[second, first] = estimates
         return rates
 
     def loop_chances(self) -> Floats | None:
         if not self.loops:
             return None
-        halved = self.degree_corrected and not self.network.directed
+        halved = self.degree_corrected and not self.network.is_oriented
         return np.minimum(1, self.rates().diagonal()[self.blocks] * self.activity.prod(axis=1) / (1 + halved))
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from blockfit.arrays import Floats, Ints
+from blockfit.branches import seldom
 from blockfit.compiled import inlined, lean_kernel
 from blockfit.ergms.features import Features, pack_features
 from blockfit.ergms.histograms import (
@@ -31,7 +32,19 @@ from blockfit.ergms.histograms import (
 from blockfit.ergms.statistics import Count, Feature, product
 from blockfit.ergms.views import NO_HORIZON, Lens, add_histogram_in, key_of, list_steps_in
 from blockfit.errors import InputError
-from blockfit.network.graph import EITHER, IN, OUT, Graph, count_common, degree, holds, list_common, neighbour, row_of
+from blockfit.network.graph import (
+    EITHER,
+    GHOSTS,
+    IN,
+    OUT,
+    Graph,
+    count_common,
+    degree,
+    holds,
+    list_common,
+    neighbour,
+    row_of,
+)
 from blockfit.network.network import Network
 
 IS_VIEWED, IGNORED_MODE, N_FIRST, REACH, FAR, HISTOGRAM, COLUMN = range(N_TRAITS, N_TRAITS + 7)
@@ -145,9 +158,8 @@ def far_parts(graph: Graph, counts: Counts) -> Floats:
 
     parts = np.zeros((counts.width, 4, ghost))
     parts[:, :2] = changes_in(counts).transpose(2, 0, 1)
-    pairs_of_ties = np.cumsum(np.arange(counts.weights.shape[1], dtype=float))[None] - np.arange(
-        counts.weights.shape[1]
-    )
+    bins = np.arange(counts.weights.shape[1], dtype=float)[None]
+    pairs_of_ties = bins * (bins - 1) / 2  # to which a tie adds the degree
     for count in np.flatnonzero(np.isin(counts.about[:, OVER], (Over.TRAILS, Over.ISOLATED_TIES))):
         about, most = counts.about[[count]], np.inf if counts.about[count, OVER] == Over.TRAILS else 1
         for end, side in enumerate(about[0, [FIRST_SIDE, SECOND_SIDE]]):
@@ -159,7 +171,9 @@ def far_parts(graph: Graph, counts: Counts) -> Floats:
 
 def workspace(graph: Graph) -> Ints:
     """Scratch space for one thread's `change` and `add_counts`, to be left as zeros in row 1."""
-    return np.zeros((4, 4 * graph.n_nodes + 24), np.int32)
+    scratch = np.empty((4, 4 * graph.n_nodes + 24), np.int32)
+    scratch[1, : graph.n_nodes + GHOSTS] = 0
+    return scratch
 
 
 @inlined
@@ -172,7 +186,7 @@ def list_steps(
     that is -1. Where weights are PROPORTIONAL, the bins do not matter and steps are counted IN_BULK.
     If `scratch[2]` already lists the shared partners of an undirected pair, `listed` is their number; else UNLISTED.
     """
-    if about[IS_VIEWED]:
+    if seldom(about[IS_VIEWED] != 0):
         list_steps_in(Lens(graph, marks, about, key_of(graph, i, j), NO_HORIZON + 0), i, j, scratch, steps)
         return
     over, first, second = about[OVER], about[FIRST_SIDE], about[SECOND_SIDE]
@@ -181,9 +195,9 @@ def list_steps(
     if over == Over.DYADS:
         end = _note(steps, end, holds(graph, j, i) + 0)
     elif over == Over.DEGREES:
-        if first != IN and _mode_of(about, i) != about[IGNORED_MODE]:
+        if first != IN and not _is_ignored(about, i, 0):
             end = _note(steps, end, _degree_on(graph, first, i) - tied)
-        if (first != OUT or not directed) and _mode_of(about, j) != about[IGNORED_MODE]:
+        if (first != OUT or not directed) and not _is_ignored(about, j, 0):
             end = _note(steps, end, _degree_on(graph, first, j) - tied)
     elif over == Over.TIE_PARTNERS and not directed:
         found, n_found = scratch[2], listed
@@ -210,7 +224,7 @@ def _list_new_partners(graph: Graph, about: Ints, i: int, j: int, tied: int, fou
     for position in range(2):
         own, far = about[FIRST_SIDE + position], about[SECOND_SIDE - position]
         node, partner = (i, j) if own == OUT else (j, i)
-        if 3 - _mode_of(about, partner) == about[IGNORED_MODE]:
+        if _is_ignored(about, partner, 1):
             continue
         own_row, candidates = row_of(graph, own, node), row_of(graph, 1 - far, partner)
         if about[OVER] == Over.TIE_PARTNERS:
@@ -229,8 +243,9 @@ def _list_new_partners(graph: Graph, about: Ints, i: int, j: int, tied: int, fou
 
 
 @inlined
-def _mode_of(about: Ints, node: int) -> int:
-    return 1 + (node >= about[N_FIRST])
+def _is_ignored(about: Ints, node: int, steps_away: int) -> bool:
+    """Whether the histogram leaves out the node's mode; or, one step away, that of its neighbours."""
+    return seldom(about[IGNORED_MODE] != 0) and about[IGNORED_MODE] == 1 + ((node >= about[N_FIRST]) ^ steps_away)
 
 
 @inlined

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from blockfit.arrays import Floats, Ints
+from blockfit.branches import seldom
 from blockfit.compiled import inlined, lean_kernel
 from blockfit.ergms.factors import InRange, Keep, Level, Opcode, PairValue, Use
 from blockfit.ergms.statistics import Feature
@@ -102,7 +103,7 @@ def pack_features(features: list[Feature], network: Network) -> Features:
         for outer in feature.factors:
             factor, keep, limits, use = outer, Keep.VALUE, (0.0, 0.0), outer.use
             if isinstance(outer, InRange):
-                factor, keep, limits = outer.inner, Keep.INSIDE + outer.is_negated, (outer.low, outer.high)
+                factor, keep, limits = outer.inner, Keep(Keep.INSIDE + outer.is_negated), (outer.low, outer.high)
                 use = use if factor.use == Use.MAGNITUDE else factor.use
             variable = variables.setdefault((id(factor.values), use == Use.MAGNITUDE), len(values))
             values += [factor.values] * (variable == len(values))
@@ -176,7 +177,7 @@ def feature_of(features: Features, feature: int, source: int, target: int) -> tu
             place += int(max(level, 0.0)) * factor.stride
         else:
             part = math.nan
-        if factor.keep != Keep.VALUE:
+        if seldom(factor.keep != Keep.VALUE):
             part = 1.0 * (((factor.low <= part) & (part <= factor.high)) == (factor.keep == Keep.INSIDE))
         value *= part
     column = features.columns[np.uint64(place)]

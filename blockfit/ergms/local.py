@@ -1,6 +1,6 @@
 """A model with local dependence: one ERGM inside each block. A plain ERGM is the case of a single block."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
@@ -13,6 +13,7 @@ from blockfit.ergms.features import Features, add_features, pack_features
 from blockfit.ergms.model import Model
 from blockfit.ergms.parameters import BlockTerms, Parameterisation, Taper
 from blockfit.ergms.space import SampleSpace
+from blockfit.ergms.valued.tally import Forms, Tally
 from blockfit.network.graph import Graph, build_graph
 from blockfit.network.levels import Levels
 from blockfit.network.pair_sets import NO_PAIRS
@@ -27,7 +28,7 @@ _NODES_A_CALL = 2048
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """`ties` (int32, a row each) number the nodes by their place in `nodes`."""
+    """`ties` (int32, a row each) number the nodes by their place in `nodes`. Any count is a third column."""
 
     index: int
     nodes: Ints
@@ -108,7 +109,7 @@ class LocalModel:
         (codes, labels), places = self.membership, np.zeros(len(self.membership.codes), np.int32)
         for block in self.blocks:
             places[block.nodes] = np.arange(len(block.nodes))
-        by_code = _by_block(*ties.T, codes, len(labels), places, self.model.space.groups)
+        by_code = _by_block(ties.T, codes, len(labels), places, self.model.space.groups)
         return [by_code[self.code(block)] for block in self.blocks]
 
     @cached_property
@@ -156,6 +157,9 @@ class LocalModel:
 
     def measure(self, block: Block, ties: Ints, progress: Progress) -> Floats:
         """The formula's statistics, unscaled, were the block to have these ties."""
+        if ties.shape[1] > 2:
+            forms = Forms.of(self.model.statistics, int(ties[:, 2].max(initial=0)))
+            return Tally.of(self.features.among(block.nodes), forms, self.directed, ties, progress).totals
         totals = np.zeros(len(self.model.statistics))
         add_features(self.features.among(block.nodes), ties, totals)
         if self.model.statistics.counts:
@@ -175,8 +179,11 @@ class LocalModel:
 
     def whole(self, by_block: list[Ints]) -> Ints:
         """The blocks' ties under the network's numbers."""
-        parts = [block.nodes[ties] for block, ties in zip(self.blocks, by_block, strict=True)]
-        return np.concatenate([np.empty((0, 2), np.int32), *parts])
+        parts = [block.nodes[ties[:, :2]] for block, ties in zip(self.blocks, by_block, strict=True)]
+        pairs = np.concatenate([np.empty((0, 2), np.int32), *parts])
+        if self.model.network.counts is None:
+            return pairs
+        return np.column_stack([pairs, np.concatenate([pairs[:0, 0], *(ties[:, 2] for ties in by_block)])])
 
     def map(self, function: Callable[[Block], Answer]) -> list[Answer]:
         return parallel_map(function, self.blocks)
@@ -196,10 +203,10 @@ def localize(model: Model, membership: Levels | None = None, block_terms: BlockT
     for nodes in members:
         place[nodes] = np.arange(len(nodes))
 
-    def by_block(sources: Ints, targets: Ints) -> list[Ints]:
-        return _by_block(sources, targets, codes, len(labels), place, space.groups)
+    def by_block(*columns: Ints) -> list[Ints]:
+        return _by_block(columns, codes, len(labels), place, space.groups)
 
-    ties = by_block(network.sources, network.targets)
+    ties = by_block(network.sources, network.targets, *[] if network.counts is None else [network.counts])
     lists = space.held, *(pairs.exceptions if pairs else NO_PAIRS for pairs in (space.free, space.unobserved))
     listed = [by_block(*pairs.T) if len(pairs) else [pairs] * len(labels) for pairs in lists]
     kept = [code for code, nodes in enumerate(members) if len(nodes) > 1]
@@ -213,13 +220,14 @@ def localize(model: Model, membership: Levels | None = None, block_terms: BlockT
     return LocalModel(model, membership, blocks, parameters, pack_features(model.statistics.features, network))
 
 
-def _by_block(sources: Ints, targets: Ints, codes: Ints, n_codes: int, places: Ints, groups: Ints) -> list[Ints]:
+def _by_block(columns: Iterable[Ints], codes: Ints, n_codes: int, places: Ints, groups: Ints) -> list[Ints]:
+    sources, targets, *counts = columns
     block_of_pair = codes[sources]
     possible = block_of_pair == codes[targets]
     if len(groups):
         possible &= groups[sources] != groups[targets]
     inside = np.flatnonzero(possible)
-    pairs = np.column_stack([places[sources[inside]], places[targets[inside]]])
+    pairs = np.column_stack([places[sources[inside]], places[targets[inside]], *(each[inside] for each in counts)])
     return _grouped(pairs, block_of_pair[inside], n_codes)
 
 

@@ -12,6 +12,7 @@ from blockfit.ergms.space import EVERY_GRAPH, SampleSpace
 from blockfit.ergms.statistics import Statistics
 from blockfit.ergms.terms.definition import find_term
 from blockfit.ergms.terms.nodes import Missing, Nodes
+from blockfit.ergms.valued.reference import Reference
 from blockfit.errors import InputError, listing
 from blockfit.formula import Call, Expression, Name, Operation, parse, spelled
 from blockfit.network.levels import levels_of
@@ -138,6 +139,20 @@ def nodes_of(network: Network) -> Nodes:
     return Nodes.of(network, "refuse", _without_roles)
 
 
+def with_reference(model: Model, reference: str | None) -> Model:
+    """A model of counts needs one, in a space that leaves every pair free; any other model takes none."""
+    network, space = model.network, model.space
+    if network.counts is None:
+        if reference not in (None, "Bernoulli", "~Bernoulli"):
+            raise InputError("A `reference` is for a model of counts. Give `response` too, or leave it out.")
+        return model
+    if reference is None:
+        raise InputError("A model of counts needs a `reference`: Poisson, Geometric, Binomial(n) or DiscUnif(a, b).")
+    if space.bounds or space.unobserved or space.n_free(network.n_nodes, network.directed) < network.n_pairs:
+        raise InputError("A model of counts cannot allow for constraints, or for unobserved or structural pairs.")
+    return replace(model, space=replace(space, reference=Reference.of(reference, network)))
+
+
 def as_networks(model: Model, attribute: str) -> Model:
     """With each value of the attribute as a network of its own."""
     network, layers = model.network, levels_of(model.network.attribute(attribute))
@@ -170,10 +185,11 @@ def _read(expression: Expression, nodes: Nodes) -> tuple[Statistics, list[Role]]
         case Name(name):
             return _read(Call(name), nodes)
         case Call(name) if name not in ("-", "!", "~", "offset"):
-            statistics = find_term(name).statistics(nodes, expression)
+            term = find_term(name, of_counts=nodes.network.counts is not None)
+            statistics = term.statistics(nodes, expression)
             if not statistics:
                 raise InputError(f"'{expression}' leaves no level to count. Choose more levels, or remove the term.")
-            return statistics, [Role(models_degrees=find_term(name).models_degrees)] * len(statistics)
+            return statistics, [Role(models_degrees=term.models_degrees)] * len(statistics)
         case _:
             raise InputError(
                 f"'{spelled(expression)[:80]}' is not a term. Join terms by +, and interact them by : or *."

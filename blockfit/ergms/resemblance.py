@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from blockfit.arrays import Floats, Ints
-from blockfit.ergms.counts import COLUMN, NO_MARKS, add_histogram, workspace
+from blockfit.ergms.counts import COLUMN, IGNORED_MODE, N_FIRST, NO_MARKS, add_histogram, workspace
 from blockfit.ergms.fit import CheckedCount, SelfCheck
 from blockfit.ergms.histograms import Over
 from blockfit.network.graph import IN, OUT, Graph, build_graph
@@ -46,7 +46,7 @@ class Resemblance(NamedTuple):
 
 def outline(network: Network, ties: Ints, progress: Progress) -> Floats:
     """The number of ties; and, with direction ignored, the degrees' standard deviation and the triangles."""
-    links = undirected(ties) if network.directed else ties
+    links = undirected(ties) if network.directed else ties[:, :2]
     degrees = np.bincount(links.ravel(), minlength=network.n_nodes)
     return np.array([len(ties), degrees.std(), count_triangles(network.n_nodes, links, progress)])
 
@@ -68,10 +68,15 @@ def count_triangles(n_nodes: int, links: Ints, progress: Progress) -> int:
     return int(histogram @ np.arange(len(histogram))) // 3
 
 
-def partner_histogram(graph: Graph, over: Over, progress: Progress) -> Ints:
-    """Ties or pairs by their shared partners, which lie on outgoing two-paths if the graph is directed."""
+def partner_histogram(graph: Graph, over: Over, progress: Progress, mode: range | None = None) -> Ints:
+    """Ties or pairs by their shared partners, which lie on outgoing two-paths if the graph is directed.
+
+    Only those of one of two modes, if its nodes are given.
+    """
     about, scratch = np.array([over, OUT, IN, *[0] * COLUMN]), workspace(graph)
     histogram = np.zeros(graph.n_nodes + 1, np.int64)
+    if mode:
+        about[[IGNORED_MODE, N_FIRST]] = (1, mode.start) if mode.start else (2, mode.stop)
     for start in range(0, graph.n_nodes, _NODES_A_CALL):
         progress.check()
         add_histogram(graph, NO_MARKS, about, start, min(start + _NODES_A_CALL, graph.n_nodes), histogram, scratch)

@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 
 from blockfit.arrays import Flags, Ints
-from blockfit.network.gaps import structural_pairs, unobserved_pairs
+from blockfit.ergms.valued.reference import Reference
+from blockfit.network.gaps import across_modes, structural_pairs, unobserved_pairs
 from blockfit.network.levels import Levels
 from blockfit.network.network import Network
 from blockfit.network.pair_sets import NO_PAIRS, PairSet
@@ -68,13 +69,14 @@ class SampleSpace:
     layers: Levels | None = None
     bounds: Bounds | None = None
     unobserved: PairSet | None = None
+    reference: Reference | None = None  # if each pair has a count
 
     @classmethod
     def of(cls, network: Network) -> Self:
         """What a network says of itself."""
         space = cls(unobserved=unobserved_pairs(network))
         if network.n_first:
-            space = replace(space, free=PairSet.of_kinds(network.modes, [[False, True], [True, False]], False))
+            space = replace(space, free=across_modes(network))
         if structural := structural_pairs(network):
             space = space.restricted(~structural, network.ties)
         return space

@@ -14,6 +14,7 @@ import numpy as np
 from blockfit.arrays import Flags, Floats, Ints
 from blockfit.ergms.factors import Factor, Level, Match, PairValue, Sum
 from blockfit.ergms.histograms import BOTH, DIGIT_BITS, Histogram, Over, RealTotal, TieValues
+from blockfit.ergms.valued.forms import Form, Kind
 from blockfit.errors import InputError
 
 MAX_STATISTICS = 6_000
@@ -150,12 +151,16 @@ class Count:
 
 @dataclass(frozen=True)
 class Statistics:
-    """Named statistics, and the features and counts that add up to them. Some have `constants` added, by column."""
+    """Named statistics, and the features and counts that add up to them. Some have `constants` added, by column.
+
+    Statistics of a model of counts have `forms`, by column too, in place of any histogram.
+    """
 
     names: list[str] = field(default_factory=list)
     features: list[Feature] = field(default_factory=list)
     counts: list[Count] = field(default_factory=list)
     constants: dict[int, float] = field(default_factory=dict)
+    forms: dict[int, Form] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.names)
@@ -170,12 +175,14 @@ class Statistics:
             self.features + [feature.moved(places) for feature in other.features],
             self.counts + [replace(count, column=count.column + len(self)) for count in other.counts],
             self.constants | {column + len(self): value for column, value in other.constants.items()},
+            self.forms | {column + len(self): form for column, form in other.forms.items()},
         )
 
     @property
     def dependent(self) -> np.ndarray:
         """Flags the statistics whose change depends on other ties."""
-        return np.isin(np.arange(len(self)), [count.column for count in self.counts])
+        of_counts = [column for column, form in self.forms.items() if form.kind != Kind.PAIRS]
+        return np.isin(np.arange(len(self)), [count.column for count in self.counts] + of_counts)
 
     @property
     def decays(self) -> dict[int, float]:
@@ -262,11 +269,14 @@ class Statistics:
             [feature for feature in features if (feature.columns >= 0).any()],
             [replace(count, column=int(places[count.column])) for count in self.counts if keep[count.column]],
             {int(places[column]): value for column, value in self.constants.items() if keep[column]},
+            {int(places[column]): form for column, form in self.forms.items() if keep[column]},
         )
 
     def times(self, other: "Statistics") -> "Statistics":
         """The interaction: each product of a statistic here with one there, the first running fastest."""
         for part in (self, other):
+            if part.forms:
+                raise InputError("Terms of counts cannot interact. Use nodemix, or edgecov of a product.")
             if part.counts:
                 name = part.names[part.counts[0].column]
                 raise InputError(f"Only dyad-independent terms can interact, and '{name}' depends on other ties.")

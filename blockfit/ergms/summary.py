@@ -12,7 +12,8 @@ from blockfit.progress import Progress
 
 def observed_statistics(model: Model, progress: Progress) -> dict[str, float]:
     """A curved term is counted at the decay that it is written with."""
-    values = tie_counter(model)(np.column_stack([model.network.sources, model.network.targets]), progress)
+    local = localize(model)
+    values = local.parameters.total(local.observed(progress)) + constants(local)
     named = enumerate(zip(model.statistics.names, values.tolist(), strict=True))
     decays = model.statistics.decays
     return {name: tidy(value) for column, (name, value) in named if column not in decays}

@@ -22,7 +22,14 @@ def unobserved_pairs(network: Network) -> PairSet | None:
     pairs = pairs_in(network.unobserved, network)
     if pairs and network.unobserved is not None and network.unobserved["wave"].count():
         pairs = pairs.having(np.column_stack([network.sources, network.targets]), False)
+    if pairs and network.n_first:
+        pairs &= across_modes(network)
     return pairs if pairs and pairs.count() else None
+
+
+def across_modes(network: Network, one_way: bool = False) -> PairSet:
+    """If `one_way`, as ordered pairs from mode 1 to mode 2."""
+    return PairSet.of_kinds(network.modes, [[False, True], [not one_way, False]], one_way)
 
 
 def structural_pairs(network: Network) -> PairSet | None:

@@ -10,12 +10,13 @@ from numpy.typing import ArrayLike
 
 from blockfit.arrays import Flags, Ints
 from blockfit.errors import InputError, listing, suggestion
-from blockfit.network.pairs import pair_count
+from blockfit.network.pairs import keys_of, pair_count
 
 if TYPE_CHECKING:
     from scipy import sparse
 
 GAPS = "unobserved", "structural"
+MOST_COUNT = 100_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,6 +39,8 @@ class Network:
 
     If `n_first` is not 0, the network has two modes: that many nodes of mode 1, and then those of mode 2. It is
     undirected, and each tie's source is of mode 1 and its target of mode 2.
+
+    A network that is `counted` for a model of counts has each tie's `counts` (int32).
     """
 
     ids: pl.Series
@@ -50,6 +53,7 @@ class Network:
     unobserved: pl.DataFrame | None = None
     structural: pl.DataFrame | None = None
     n_first: int = 0
+    counts: Ints | None = None
 
     @classmethod
     def from_ties(
@@ -63,7 +67,8 @@ class Network:
     def __repr__(self) -> str:
         ties = f"{self.n_edges:,} {'directed' if self.directed else 'undirected'} ties"
         attributes = f", with the attributes {listing(self.attributes, most=12)}" if self.attributes else ""
-        return f"Network of {self.n_nodes:,} nodes and {ties}{attributes}"
+        nodes = f"{self.n_first:,} + {self.n_nodes - self.n_first:,}" if self.n_first else f"{self.n_nodes:,}"
+        return f"Network of {nodes} nodes and {ties}{attributes}"
 
     def _repr_html_(self) -> str:
         """With its first nodes, for a notebook."""
@@ -87,6 +92,11 @@ class Network:
     def n_pairs(self) -> int:
         """Those that may be tied."""
         return self.n_first * (self.n_nodes - self.n_first) if self.n_first else pair_count(self.n_nodes, self.directed)
+
+    @property
+    def is_oriented(self) -> bool:
+        """Whether a tie's two ends differ in kind: by its direction, or by their modes."""
+        return self.directed or self.n_first > 0
 
     @property
     def modes(self) -> Ints:
@@ -117,7 +127,31 @@ class Network:
     def with_ties(self, ties: Ints) -> Self:
         """The same nodes with these ties, and no others that are unobserved."""
         sources, targets = simple_ties(ties[:, 0], ties[:, 1], self.directed)
-        return replace(self, sources=sources, targets=targets, records=None, unobserved=None)
+        counts = None if self.counts is None else np.ones(len(sources), np.int32)
+        return replace(self, sources=sources, targets=targets, records=None, unobserved=None, counts=counts)
+
+    def with_edges(self, edges: pl.DataFrame) -> Self:
+        """Likewise, from a table of ids, in the form of the ties. Its loops and any `weight` become records."""
+        ties = self.numbered(edges)
+        records = pl.DataFrame(ties, ["source", "target"], orient="row").hstack(edges.select(pl.col("^weight$")))
+        is_simple = records.width == 2 and (ties[:, 0] != ties[:, 1]).all()
+        return replace(self.with_ties(ties), records=None if is_simple else records, counts=None)
+
+    def counted(self) -> Self:
+        """With a count for each tie: the sum of its rows' weights, or the number of its rows."""
+        if self.records is None:
+            return replace(self, counts=np.ones(self.n_edges, np.int32))
+        rows = self.records.filter(pl.col("source") != pl.col("target"))
+        weights = rows["weight"].to_numpy() if "weight" in rows else np.ones(len(rows))
+        for row in rows.filter((weights % 1 != 0) | (weights < 0)).head(1).iter_rows(named=True):
+            raise InputError(
+                f"A model of counts needs whole numbers from 0, and the tie of '{self.ids[row['source']]}' and "
+                f"'{self.ids[row['target']]}' has the weight {row['weight']:g}. Round them, or leave out `response`."
+            )
+        places = keys_of(self.ties).searchsorted(keys_of(rows.select("source", "target").to_numpy()))
+        if (counts := np.bincount(places, weights, self.n_edges)).max(initial=0) > MOST_COUNT:
+            raise InputError(f"A pair has the count {counts.max():,.0f}, and the limit is {MOST_COUNT:,}.")
+        return replace(self, counts=counts.astype(np.int32))
 
     def adjacency(self) -> "sparse.csr_array":
         """Ones from each node (a row) to its partners. An undirected tie goes both ways."""
@@ -158,6 +192,7 @@ class Network:
             unobserved=among_kept(self.unobserved),
             structural=among_kept(self.structural),
             n_first=int(keep[: self.n_first].sum()),
+            counts=None if self.counts is None else self.counts[kept],
         )
 
     def simplification_warnings(self) -> list[str]:
@@ -172,6 +207,11 @@ class Network:
                 )
         loops = (self.records["source"] == self.records["target"]).sum()
         repeats = len(self.records) - loops - self.n_edges
+        if self.counts is not None:
+            added = [f"The weights of {repeats:,} rows that repeat a pair were added to its count."]
+            return [f"The model leaves out {loops:,} loops."] * bool(loops) + added * bool(
+                repeats and "weight" in self.records
+            )
         left_out = [f"{count:,} {what}" for count, what in ((loops, "loops"), (repeats, "repeated ties")) if count]
         left_out += ["the ties' weights"] * ("weight" in self.records)
         return [f"The model is of the simple graph, which leaves out {', '.join(left_out)}."] if left_out else []

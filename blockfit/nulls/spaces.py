@@ -95,7 +95,10 @@ class Multigraph:
 
 
 def graph_in_space(network: Network, space: Space, weights: Weights, simplify: bool) -> tuple[Multigraph, list[str]]:
-    """The network with its loops and multi-edges, and what the user should know of how it was read."""
+    """The network with its loops and multi-edges, and what the user should know of how it was read.
+
+    With two modes, ties go from the first to the second, and swaps keep them so.
+    """
     sources, targets, counts, notes = _counted_ties(network, space, weights, simplify)
     loops = sources == targets
     if loops.any() and not space.loops:
@@ -109,7 +112,7 @@ def graph_in_space(network: Network, space: Space, weights: Weights, simplify: b
         counts = np.ones_like(counts)
     check_tie_count(float(counts.sum()))
     pairs = np.column_stack([sources, targets]).astype(np.int32, copy=False)
-    return Multigraph(network.n_nodes, pairs, network.directed, counts if (counts > 1).any() else None), notes
+    return Multigraph(network.n_nodes, pairs, network.is_oriented, counts if (counts > 1).any() else None), notes
 
 
 def check_tie_count(n_ties: float) -> None:

@@ -27,7 +27,7 @@ def sbm_matrix(model: Sbm, labels: list[str]) -> Figure:
     shown = partition.largest(MOST_NAMED)
     meaning = "Ties for a unit of the degrees' product" if model.degree_corrected else "Tie probability"
     title, names = f"The block matrix of {partition.which(shown)}", [labels[block] for block in shown]
-    return block_matrix(model.rates()[np.ix_(shown, shown)], names, title, "block", meaning, model.network.directed)
+    return block_matrix(model.rates()[np.ix_(shown, shown)], names, title, "block", meaning, model.network.is_oriented)
 
 
 def tie_probabilities(model: Sbm) -> Figure:
@@ -68,8 +68,9 @@ def degrees_against_binomial(network: Network, probability: float) -> Figure:
 
     n_nodes = network.n_nodes
     degrees = np.bincount(np.append(network.sources, network.targets), minlength=n_nodes)
-    chance = binom((n_nodes - 1) * (1 + network.directed), probability)
-    top = int(max(np.quantile(degrees, 0.995), chance.ppf(0.999))) + 1
+    sizes = np.bincount(network.modes)
+    chance = binom(sizes[::-1, None] if network.n_first else [[(n_nodes - 1) * (1 + network.directed)]], probability)
+    top = int(max(np.quantile(degrees, 0.995), chance.ppf(0.999).max())) + 1
     bounds = np.arange(0, top + 1 + (width := -(-top // _MOST_BARS)), width) - 0.5
     beyond = int((degrees > bounds[-1]).sum())
     what = "Degree, in and out together" if network.directed else "Degree"
@@ -77,7 +78,7 @@ def degrees_against_binomial(network: Network, probability: float) -> Figure:
         "Degrees against the model", what + (f" ({beyond:,} nodes lie beyond)" if beyond else ""), "Nodes"
     )
     axes.stairs(np.histogram(degrees, bounds)[0], bounds, fill=True, facecolor=FILL, edgecolor=ACCENT, label="Observed")
-    axes.plot((bounds[1:] + bounds[:-1]) / 2, n_nodes * np.diff(chance.cdf(bounds)), ".-", color=INK, label="Expected")
+    axes.plot((bounds[1:] + bounds[:-1]) / 2, sizes @ np.diff(chance.cdf(bounds)), ".-", color=INK, label="Expected")
     axes.legend()
     whole_numbers(axes.xaxis)
     return whole

@@ -24,6 +24,7 @@ from blockfit.plots.canvas import (
 
 MOST_NAMED = 60
 _MOST_CELLS = 400
+_MODES = "Block, in mode 2", "Block, in mode 1"
 
 
 @dataclass(frozen=True)
@@ -47,11 +48,11 @@ class Partition:
         return f"{total:,} blocks" if len(shown) == total else f"the {len(shown)} largest of {total:,} blocks"
 
     def ties_among(self, shown: Ints) -> Ints:
-        """The ties from each block to each; an undirected tie counts in both directions."""
+        """The ties from each block to each; an undirected tie counts in both directions, unless it joins two modes."""
         ends = self.blocks[self.network.sources], self.blocks[self.network.targets]
         ties = sparse.csr_array((np.ones(self.network.n_edges, np.int64), ends), (len(self.labels),) * 2)
         among = ties[shown][:, shown].toarray()
-        return among if self.network.directed else among + among.T
+        return among if self.network.directed or self.network.n_first else among + among.T
 
 
 def lower_bound(bounds: list[float], nodes_moved: list[int]) -> Figure:
@@ -86,6 +87,9 @@ def block_rates(partition: Partition) -> Figure:
     sizes, side = partition.sizes[shown], max(5.2, 0.13 * len(shown) + 1)
     rates = partition.ties_among(shown) / np.maximum(np.outer(sizes, sizes) - np.diag(sizes), 1)
     ends = ("Receiving block", "Sending block") if partition.network.directed else ("Block", "Block")
+    if n_first := partition.network.n_first:
+        firsts, ends = np.bincount(partition.blocks[:n_first], minlength=len(partition.labels))[shown], _MODES
+        rates = partition.ties_among(shown) / np.maximum(np.outer(firsts, sizes - firsts), 1)
     whole, axes = panel(f"Rates of ties among {partition.which(shown)}", *ends, side + 1.3, side)
     heat_map(axes, rates, "Share of pairs tied")
     for axis in "xy":

@@ -31,6 +31,7 @@ def network_by_block(partition: Partition) -> Figure:
         key = (
             "Ties inside blocks are dark, and those between blocks grey."
             + " Directions are not shown." * network.directed
+            + " Nodes of mode 2 are larger." * bool(network.n_first)
         )
     else:
         key = _draw_blocks(axes, partition, shown, centres, radii)
@@ -69,7 +70,16 @@ def _draw_nodes(axes: Axes, partition: Partition, shown: Ints, centres: Floats, 
         own_ties = nodes.searchsorted(ties[inside & (blocks[ties[:, 0]] == block)])
         places[nodes] = centre + radius * _layout(len(nodes), own_ties)
         style: dict[str, Any] = {"c": COLOURS[number % len(COLOURS)], "marker": MARKERS[number % len(MARKERS)]}
-        axes.scatter(places[nodes, 0], places[nodes, 1], dot, edgecolors=INK, linewidths=0.3, zorder=3, **style)
+        second = network.modes[nodes]
+        axes.scatter(
+            places[nodes, 0],
+            places[nodes, 1],
+            dot * (1 + 2 * second),
+            edgecolors=INK,
+            linewidths=(0.3 + second).tolist(),
+            zorder=3,
+            **style,
+        )
         _name(axes, partition.labels[block], centre + np.array([0, 1.08 * radius]), len(shown), va="bottom")
     for chosen, colour in ((~inside, "#b4bcc4"), (inside, INK)):
         weight = np.clip(18 / np.sqrt(chosen.sum() + 1), 0.1, 0.9)
@@ -98,7 +108,7 @@ def _draw_blocks(axes: Axes, partition: Partition, shown: Ints, centres: Floats,
     from matplotlib.patches import Circle
 
     ties = partition.ties_among(shown)
-    between = np.triu(ties + ties.T if partition.network.directed else ties, 1)
+    between = np.triu(ties + ties.T if partition.network.directed or partition.network.n_first else ties, 1)
     strongest = np.argsort(-between, axis=None, kind="stable")[: min(_MOST_LINKS, np.count_nonzero(between))]
     widths = 0.15 + 2.5 * between.ravel()[strongest] / max(between.max(), 1)
     _lines(axes, centres[np.column_stack(np.divmod(strongest, len(shown)))], colors=GREY, linewidths=widths, alpha=0.35)

@@ -15,7 +15,7 @@ def fitted_block_model(sbm: Sbm, scope: Scope) -> FittedBlockModel:
         sbm.network,
         sbm.blocks,
         scope,
-        lambda _: block_model_of(sbm.blocks, sbm.rates(), sbm.activity, sbm.network.directed),
+        lambda _: block_model_of(sbm.blocks, sbm.rates(), sbm.activity, sbm.network.is_oriented),
         sbm.loop_chances(),
     )
 

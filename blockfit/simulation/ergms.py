@@ -20,16 +20,17 @@ from blockfit.ergms.effects.report import stored_effects
 from blockfit.ergms.effects.structure import Structure
 from blockfit.ergms.features import add_features, log_odds
 from blockfit.ergms.local import LocalModel
-from blockfit.ergms.sampler.chain import FixedEffects
+from blockfit.ergms.sampler.chain import FixedEffects, Sampler
 from blockfit.ergms.sampler.degeneracy import MISFIT, MOST_TIES
 from blockfit.ergms.sampler.draws import ChainOptions, Draw, Draws, bundle, draw_blocks, unbundle
 from blockfit.ergms.sampler.independent import IndependentTies
 from blockfit.ergms.sampler.walk import TIE_COUNT
 from blockfit.ergms.statistics import Feature
 from blockfit.ergms.summary import constants
+from blockfit.ergms.valued.chain import CountSampler
 from blockfit.errors import InputError
 from blockfit.network.pair_sets import PairSet
-from blockfit.progress import Meter, Progress, Quiet
+from blockfit.progress import Meter, Named, Progress, Quiet
 from blockfit.rng import derive_seed
 from blockfit.simulation.models import NetworkModel, Predictor, Use
 from blockfit.threads import parallel_map, thread_count
@@ -163,6 +164,8 @@ class LocalErgm(NetworkModel):
     def predictor(self, progress: Progress) -> Predictor:
         """Where the rest of the network is not all known, the mean over some completions of it."""
         first = self.parts[0]
+        if first.local.model.space.reference:
+            raise InputError("A model of counts gives no probability of a tie here. Use `simulate`.")
         if first.local.model.space.keeps_ties or self.targets is not None:
             raise InputError(
                 "A prediction is of one tie given all the others. Those fix it, if the degrees or the number of ties "
@@ -207,6 +210,8 @@ class LocalErgm(NetworkModel):
         between, independent, space = self.between, None, self.parts[0].local.model.space
         if options.start == "empty" and space.bounds and (space.keeps_ties or space.bounds.least.any()):
             raise InputError("The empty network does not meet the constraints. Set `start` to 'observed'.")
+        if space.reference:
+            return self._draw_counts(n_draws, use, options, seed, progress)
         if between:
             model, space = between.local.model, between.local.blocks[0].space
             independent = IndependentTies(self.network, model.statistics.features, between.coefficients, space)
@@ -223,6 +228,25 @@ class LocalErgm(NetworkModel):
 
         return self._draw_by_chains(n_draws, complete, options, seed, progress)
 
+    def _draw_counts(self, n_draws: int, use: Use, options: ChainOptions, seed: int, progress: Progress) -> Draws:
+        """Those between blocks come from chains of their own."""
+        apart: list[NamedArrays] = [{"ties": np.empty((0, 3), np.int32), "totals": np.empty(0)}] * n_draws
+        if self.between:
+            alone, its_seed = replace(self, parts=[self.between], between=None), derive_seed(seed, "between")
+            apart = alone._draw_by_chains(
+                n_draws,
+                lambda _, ties, totals: {"ties": ties, "totals": totals},
+                options,
+                its_seed,
+                Named(progress, "between"),
+            ).results
+
+        def complete(index: int, ties: Ints, statistics: Floats) -> NamedArrays:
+            totals = np.concatenate([statistics, apart[index]["totals"]])
+            return use(np.concatenate([ties, apart[index]["ties"]]), totals + self._constants)
+
+        return self._draw_by_chains(n_draws, complete, options, seed, progress)
+
     def _draw_by_chains(
         self, n_draws: int, complete: Complete, options: ChainOptions, seed: int, progress: Progress
     ) -> Draws:
@@ -231,8 +255,9 @@ class LocalErgm(NetworkModel):
         def use(draw: Draw) -> NamedArrays:
             return complete(draw.index, part.local.whole(draw.ties), part.local.parameters.total(draw.statistics))
 
+        sampler = CountSampler if part.local.model.space.reference else Sampler
         return draw_blocks(
-            part.local, part.coefficients, n_draws, use, options, seed, progress, most_drift, self.effects
+            part.local, part.coefficients, n_draws, use, options, seed, progress, most_drift, self.effects, sampler
         )
 
 
@@ -299,13 +324,14 @@ class MixedErgm(LocalErgm):
             drawn.append(
                 alone.draw(
                     1,
-                    lambda ties, totals, part=part: {"ties": ties, "totals": totals - constants(part.local)},
+                    lambda ties, totals: {"ties": ties, "totals": totals},
                     options,
                     derive_seed(seed, number),
                     progress,
                 )
             )
         ties, totals = (np.concatenate([each.results[0][name] for each in drawn]) for name in ("ties", "totals"))
+        totals -= np.concatenate([constants(part.local) for part in self.parts])
         return [complete(indices[0], ties, totals) | {"spacings": _extremes(drawn[0].spacings)}]
 
     def _from_posterior(

@@ -23,7 +23,8 @@ _FALSE_ALARMS = 0.005  # in a family, were its counts normal
 _IMPUTATIONS = 20
 _BY_NETWORK = "by_network"
 _DISTRIBUTIONS = {"degree", "in_degree", "out_degree", "esp", "dsp", "geodesic", "triad_census", "row_totals"}
-_SWAMPING = {("dsp", 0), ("triad_census", "003")}
+_DISTRIBUTIONS |= {"b1degree", "b2degree", "b1dsp", "b2dsp", "counts"}
+_SWAMPING = {("dsp", 0), ("b1dsp", 0), ("b2dsp", 0), ("triad_census", "003")}
 _WORDS = {
     "model": ("its own statistics", "'{}'"),
     "degree": ("degrees", "the number of nodes of degree {}"),
@@ -31,6 +32,9 @@ _WORDS = {
     "out_degree": ("out-degrees", "the number of nodes of out-degree {}"),
     "esp": ("shared partners", "the number of ties with {} shared partners"),
     "dsp": ("the shared partners of all pairs", "the number of pairs with {} shared partners"),
+    **{f"b{n}degree": (f"degrees in mode {n}", "the number of its nodes of degree {}") for n in (1, 2)},
+    **{f"b{n}dsp": (f"shared partners in mode {n}", "the number of its pairs with {} shared partners") for n in (1, 2)},
+    "counts": ("the counts", "the number of ties with a count of {}"),
     "geodesic": ("distances", "the number of pairs at distance {}"),
     "triad_census": ("the triad census", "the number of {} triads"),
     "row_totals": ("the respondents' totals", "the number of respondents with a total of {}"),
@@ -111,7 +115,7 @@ def goodness_of_fit(
     progress.report("observed network", 0)
     ties, network = model.observed_ties(), model.network
     families = families if model.targets is None else [name for name in families if name in model.targets]
-    shape = Shape.like(ties, network.directed, model.blocks, model.scope == "within", families, seed, model.layers)
+    shape = Shape.like(ties, network, model.blocks, model.scope == "within", families, seed, model.layers)
 
     def measure(ties: Ints, statistics: Floats) -> NamedArrays:
         counts = {"model": np.array([tidy(value) for value in statistics.tolist()])} | shape.measure(ties, progress)
@@ -240,7 +244,9 @@ def misfit(name: str, rows: list[Comparison], drawn: Floats, has_blocks: bool = 
     clear = stdtrit(len(drawn) - 1, 1 - _FALSE_ALARMS / 2 / max(len(rows), 1)) * (1 + 1 / len(drawn)) ** 0.5
     spans = zip(rows, drawn.min(axis=0), drawn.max(axis=0), strict=True)
     bad = [row for row, least, most in spans if not least <= row.observed <= most and gap(row) > clear]
-    if name in ("geodesic", "dsp"):  # a few nodes decide the rare values for many pairs, so counts are far from normal
+    if name.endswith(
+        ("geodesic", "dsp")
+    ):  # a few nodes decide the rare values for many pairs, so counts are far from normal
         pairs = sum(row.observed for row in rows if (name, row.value) not in _SWAMPING)
         bad = [row for row in bad if abs(row.observed - row.mean) > 0.01 * pairs]
     if not bad:

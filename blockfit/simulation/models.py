@@ -43,7 +43,7 @@ class NetworkModel(ABC):
 
     @abstractmethod
     def draw(self, n_draws: int, use: Use, options: ChainOptions, seed: int, progress: Progress) -> Draws:
-        """Call `use` with each draw's ties (int32, a row each) and statistics."""
+        """Call `use` with each draw's ties (int32, a row each, with any count last) and statistics."""
 
     @abstractmethod
     def predictor(self, progress: Progress) -> Predictor:
@@ -109,7 +109,8 @@ class NetworkModel(ABC):
         return self
 
     def observed_ties(self) -> Ints:
-        return self._in_scope(np.column_stack([self.network.sources, self.network.targets]))
+        counts = [] if self.network.counts is None else [self.network.counts]
+        return self._in_scope(np.column_stack([self.network.sources, self.network.targets, *counts]))
 
     def _in_scope(self, ties: Ints) -> Ints:
         return ties if self.scope == "full" else ties[self.blocks[ties[:, 0]] == self.blocks[ties[:, 1]]]
@@ -164,6 +165,10 @@ class FittedBlockModel(IndependentModel):
     loop_chances: Floats | None = None
     expected_ties: float = 0
 
+    def __post_init__(self) -> None:
+        if self.network.counts is not None:
+            raise InputError("A block model of counts serves only to find blocks. Draw from a hergm with those blocks.")
+
     @property
     def likely_ties(self) -> float:
         return max(self.network.n_edges, self.expected_ties)
@@ -184,4 +189,7 @@ class FittedBlockModel(IndependentModel):
         return drawn
 
     def predictor(self, progress: Progress) -> Predictor:
-        return self.build(progress).probabilities
+        chances = self.build(progress).probabilities
+        if not self.network.n_first:
+            return chances
+        return lambda sources, targets: chances(np.minimum(sources, targets), np.maximum(sources, targets))

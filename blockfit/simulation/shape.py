@@ -10,6 +10,7 @@ from blockfit.ergms.histograms import Over
 from blockfit.ergms.resemblance import partner_histogram
 from blockfit.network.geodesics import SOURCES_A_SEARCH, distance_counts
 from blockfit.network.graph import Graph, build_graph, out_lists
+from blockfit.network.network import Network
 from blockfit.network.triads import TRIAD_TYPES, triad_census
 from blockfit.progress import Progress
 from blockfit.rng import derive_seed
@@ -22,17 +23,21 @@ _EXACT_SEARCH_WORK = 5e6
 
 @dataclass(frozen=True)
 class Shape:
-    """Measures networks on one set of nodes. Distances are from `sources`, and scaled up if those are a sample."""
+    """Measures networks on one set of nodes. Distances are from `sources`, and scaled up if those are a sample.
+
+    With two modes, of which the first has `n_first` nodes, degrees and shared partners are by mode.
+    """
 
     n_nodes: int
     directed: bool
     families: list[Family]
     sources: Ints
     layers: int = 1
+    n_first: int = 0
 
     @classmethod
     def like(
-        cls, ties: Ints, directed: bool, blocks: Ints, apart: bool, families: list[Family], seed: int, layers: int = 1
+        cls, ties: Ints, network: Network, blocks: Ints, apart: bool, families: list[Family], seed: int, layers: int = 1
     ) -> Self:
         """For networks about as dense as `ties`, whose blocks are `apart` if no tie joins them."""
         n_nodes = len(blocks) // layers
@@ -40,7 +45,8 @@ class Shape:
         sources = np.arange(n_nodes)
         if reach / SOURCES_A_SEARCH > max(_EXACT_SEARCH_WORK, 4 * len(ties)):
             sources = np.random.default_rng(derive_seed(seed, "sources")).choice(n_nodes, SOURCES_A_SEARCH, False)
-        return cls(n_nodes, directed, families, sources[np.argsort(blocks[sources], kind="stable")], layers)
+        sources = sources[np.argsort(blocks[sources], kind="stable")]
+        return cls(n_nodes, network.directed, families, sources, layers, network.n_first)
 
     @property
     def warnings(self) -> list[str]:
@@ -60,14 +66,21 @@ class Shape:
         return {name: padded([part[name] for part in parts]).sum(axis=0) for name in parts[0]}
 
     def _measure(self, ties: Ints, progress: Progress) -> NamedArrays:
-        counts: NamedArrays = {}
-        if "degree" in self.families:
+        counts: NamedArrays = {"counts": np.bincount(ties[:, 2], minlength=1)} if ties.shape[1] > 2 else {}
+        ties = ties[:, :2]
+        if "degree" in self.families and self.n_first:
+            degrees = np.split(np.bincount(ties.ravel(), minlength=self.n_nodes), [self.n_first])
+            counts |= {f"b{mode}degree": np.bincount(own) for mode, own in enumerate(degrees, 1)}
+        elif "degree" in self.families:
             ends = {"out_degree": ties[:, 0], "in_degree": ties[:, 1]} if self.directed else {"degree": ties.ravel()}
             counts |= {name: np.bincount(np.bincount(end, minlength=self.n_nodes)) for name, end in ends.items()}
         graph = build_graph(self.n_nodes, ties, self.directed)
-        if "esp" in self.families:
+        if "esp" in self.families and not self.n_first:
             counts["esp"] = partner_histogram(graph, Over.TIE_PARTNERS, progress)
-        if "dsp" in self.families:
+        if "dsp" in self.families and self.n_first:
+            for mode, nodes in enumerate((range(self.n_first), range(self.n_first, self.n_nodes)), 1):
+                counts[f"b{mode}dsp"] = partner_histogram(graph, Over.PAIR_PARTNERS, progress, nodes)
+        elif "dsp" in self.families:
             counts["dsp"] = partner_histogram(graph, Over.PAIR_PARTNERS, progress)
         if "geodesic" in self.families:
             counts["geodesic"] = self._distances(graph, progress)

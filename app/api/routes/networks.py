@@ -13,7 +13,7 @@ from app.api.context import Context, Services, Who
 from app.api.conventions import Deletion, Name, Page, Paging, v1_router
 from app.api.downloads import file_name
 from app.api.problems import documented
-from app.errors import ConflictError
+from app.errors import ConflictError, InvalidError
 from app.store.accounts import Caller
 from app.store.listing import Listing
 from app.store.models import DataT, StoredData, StoredNetwork
@@ -44,10 +44,14 @@ class Addition(TableOptions):
     """A table of the nodes and their attributes, or a .clu file, which becomes the attribute `module`."""
     pairs: UploadFile | None = None
     """A table of covariates of pairs of nodes."""
+    pairs_network_id: str | None = None
+    """In place of `pairs`: another network on these nodes, whose ties become a covariate."""
+    pairs_name: Name | None = None
+    """That covariate's name, as in `edgecov(business)`. The default is the other network's, up to any dot."""
     name: Name | None = None
     """The default is the network's name."""
     shared: Common[bool | None] = None
-    """Whether the lab may read the new version. By default it may if the network is your own, and is shared."""
+    """Whether the lab may read the new version. By default it may if the network is your own, and all is shared."""
 
 
 class NetworkChange(Schema):
@@ -154,12 +158,21 @@ def _read_and_keep(upload: Upload, services: Services, caller: Caller) -> Stored
 def _add_and_keep(network_id: str, addition: Addition, services: Services, caller: Caller) -> StoredNetwork:
     with services.store.read() as session:
         earlier = find(session, caller, StoredNetwork, network_id)
+        other = find(session, caller, StoredNetwork, addition.pairs_network_id) if addition.pairs_network_id else None
+    if other and addition.pairs:
+        raise InvalidError("Give `pairs` or `pairs_network_id`, and the other in a further version.")
+    others = (
+        {addition.pairs_name or other.name.partition(".")[0]: services.store.files.networks / other.id} if other else {}
+    )
     folder, before = services.store.files.networks / earlier.id, Description(**earlier.description)
     options = TableOptions(**addition.model_dump(include=set(TableOptions.model_fields)))
     with services.store.files.scratch() as scratch:
         tables = _tables(addition, scratch)
-        staged = services.sandbox.call(stage_version, folder, before, *tables, options, read_limits(services), scratch)
-        shared = earlier.shared and earlier.owner_id == caller.id if addition.shared is None else addition.shared
+        staged = services.sandbox.call(
+            stage_version, folder, before, *tables, others, options, read_limits(services), scratch
+        )
+        is_public = earlier.shared and earlier.owner_id == caller.id and (other is None or other.shared)
+        shared = is_public if addition.shared is None else addition.shared
         return add_network(services.store, caller, staged, addition.name or earlier.name, shared=shared)
 
 

@@ -72,4 +72,4 @@ def fit_block_model(
     rates = np.where((tied > 0) & (counts.pairs > 0), rates, 0)
     activity = filled_in(layout.nodes.activity, LeftOut.of(network), blocks)
     seen = (values[:, : layout.n_seen] for values in (rates, counts.ties, counts.pairs))
-    return BlockModel(blocks, n_blocks, network.directed, layout.general, covariates, activity, *seen)
+    return BlockModel(blocks, n_blocks, network.is_oriented, layout.general, covariates, activity, *seen)

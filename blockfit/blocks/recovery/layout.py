@@ -1,7 +1,7 @@
 """A network and its covariates, laid out for the kernels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -106,11 +106,25 @@ class Layout:
         return visits * (1 + n_blocks / 8 if self.general else 1)
 
 
+def as_modelled(network: Network) -> Network:
+    """As a block model sees it. Ties go from mode 1 to mode 2, and a count is so many ties."""
+    if network.counts is not None:
+        sources, targets = (np.repeat(ends, network.counts) for ends in (network.sources, network.targets))
+        network = replace(network, sources=sources, targets=targets, counts=None)
+    return replace(network, directed=network.is_oriented)
+
+
+def possible_ends(network: Network) -> Floats:
+    """For each node, 1 or 0 as it can be a source, and a target."""
+    return np.eye(2)[network.modes] if network.n_first else np.ones((network.n_nodes, 2))
+
+
 def lay_out(
     network: Network, covariates: Sequence[Ints], options: RecoveryOptions, progress: Progress, by_node: bool = True
 ) -> Layout:
     """Only what moves nodes needs their ties listed `by_node`. Without that, every list is empty."""
-    network, left_out, n_seen = without_structural_ties(network), LeftOut.of(network), 1 << len(covariates)
+    left_out, n_seen = LeftOut.of(network), 1 << len(covariates)
+    network = as_modelled(without_structural_ties(network))
     if left_out and (left_out.codes >= 0).any():
         covariates = [*covariates, left_out.codes]
     n_nodes, n_patterns = network.n_nodes, 1 << len(covariates)
@@ -119,9 +133,9 @@ def lay_out(
     totals = degrees[:, 0] + degrees[:, 1]
     if not network.directed:
         degrees[:] = totals[:, None]
-    activity = degrees.astype(np.float64) if options.degree_corrected else np.ones((n_nodes, 2))
+    activity = degrees.astype(np.float64) if options.degree_corrected else possible_ends(network)
     if left_out:
-        activity = left_out.activity(degrees, options.degree_corrected)
+        activity = left_out.activity(degrees, options.degree_corrected) * possible_ends(network)
 
     def of_ties() -> tuple[Floats, tuple[Ints, Ints, Ints]]:
         ties = np.zeros(n_patterns)

@@ -7,7 +7,7 @@ import numpy as np
 
 from blockfit.arrays import Flags, Floats, Ints
 from blockfit.errors import InputError
-from blockfit.network.gaps import structural_pairs, unobserved_pairs
+from blockfit.network.gaps import across_modes, structural_pairs, unobserved_pairs
 from blockfit.network.network import Network
 from blockfit.network.pair_sets import PairSet
 
@@ -30,6 +30,8 @@ class LeftOut:
         unobserved, structural = unobserved_pairs(network), structural_pairs(network)
         if not (pairs := unobserved | structural if unobserved and structural else unobserved or structural):
             return None
+        if network.n_first:
+            pairs = replace(pairs, directed=True) & across_modes(network, one_way=True)
         whole = pairs.table & (len(pairs.omissions) == 0)
         sends_none, receives_none = whole.all(axis=1), whole.all(axis=0)
         covered = sends_none[:, None] | receives_none

@@ -10,6 +10,7 @@ from blockfit.errors import InputError, listing
 from blockfit.network.network import Network
 
 FEW_BLOCKS = 24
+MOST_COUNTED = 50_000_000
 MOST_COVARIATES = 8
 MOST_GENERAL_BLOCKS = 500
 MOST_GENERAL_RATES = 2_000_000
@@ -59,6 +60,10 @@ def check_block_model(
         raise InputError(
             f"Block recovery takes at most {MOST_COVARIATES} nodematch attributes, and the formula has "
             f"{listing(covariates, most=12)}. Leave some out, or set use_covariates to false."
+        )
+    if network.counts is not None and (not options.degree_corrected or network.counts.sum() > MOST_COUNTED):
+        raise InputError(
+            f"A block model of counts needs `degree_corrected`, and counts that add up to at most {MOST_COUNTED:,}."
         )
     most = most_general_blocks(pattern_count(options, covariates))
     if options.structure == "general" and n_blocks > most:

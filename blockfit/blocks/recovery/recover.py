@@ -16,7 +16,7 @@ from blockfit.blocks.recovery.clustering import (
     warnings_of,
 )
 from blockfit.blocks.recovery.fitting import STAGE, Fitter
-from blockfit.blocks.recovery.layout import lay_out
+from blockfit.blocks.recovery.layout import as_modelled, lay_out
 from blockfit.blocks.recovery.left_out import without_structural_ties
 from blockfit.blocks.recovery.limits import check_continuation, check_recovery
 from blockfit.blocks.recovery.memberships import SLOTS, Memberships
@@ -50,7 +50,9 @@ def recover_blocks(
     tied = has_ties(core := without_structural_ties(network))
     core = core if tied.all() else core.keep_nodes(tied)
     layout = lay_out(core, [codes[tied] for codes in covariates.values()], options, progress)
-    fitter = Fitter(core, layout, None if n_blocks == "auto" else min(n_blocks, core.n_nodes), seed, progress)
+    fitter = Fitter(
+        as_modelled(core), layout, None if n_blocks == "auto" else min(n_blocks, core.n_nodes), seed, progress
+    )
     with one_blas_thread():
         ascent = search(fitter) if start is None else fitter.go_on(lambda: _resumed(start, tied))
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from blockfit.ergms.estimation.counted import by_counts, check_counted
 from blockfit.ergms.estimation.enumerated import by_enumeration
 from blockfit.ergms.estimation.problem import Estimation
 from blockfit.ergms.estimation.pseudo import by_pseudolikelihood, independent_finding
@@ -22,6 +23,8 @@ _ESTIMATORS = {"mple": by_pseudolikelihood, "mle": by_likelihood, "auto": by_lik
 
 def check_method(model: Model, options: FitOptions) -> None:
     """Refuse what an estimator cannot allow for."""
+    if model.network.counts is not None:
+        check_counted(model, options)
     space, is_dependent = model.space, bool(model.statistics.counts)
     if options.method in ("mple", "cd") and (space.bounds or (space.unobserved and is_dependent)):
         obstacle = "constraints on degrees" if space.bounds else "unobserved pairs beside dependent terms"
@@ -44,7 +47,7 @@ def check_offsets(local: LocalModel, progress: Progress) -> None:
 
 
 def check_fit(local: LocalModel, options: FitOptions) -> None:
-    if options.method == "exact":
+    if options.method == "exact" and not local.model.space.reference:
         check_enumerable(local)
     axes = [axis.term for axis in options.entropy_grid or []]
     for term in axes:
@@ -60,7 +63,9 @@ def fit_as_written(problem: Estimation) -> PartOutcome:
     check_offsets(problem.local, problem.progress)
     problem = problem.completed()
     local, method = problem.local, problem.options.method
-    if method == "exact" and local.blocks:
+    if local.model.space.reference:
+        finding = by_counts(problem)
+    elif method == "exact" and local.blocks:
         finding = by_enumeration(problem)
     else:
         finding = _ESTIMATORS[method](problem) if problem.has_dependence else independent_finding(problem)

@@ -59,7 +59,7 @@ class Ensemble:
         def piece(number: int) -> NamedArrays:
             team, chain = self.teams[number // self.n_chains], number % self.n_chains
             if number not in self._chains:
-                self._chains[number] = Chains(self.sampler, self.sampler.local.blocks[team])
+                self._chains[number] = self.sampler.chains(self.sampler.local.blocks[team])
             chains = self._chains[number].start(self.ties[chain][team], derive_seed(self._seed, name, number))
             records = chains.sample(size, self._spacings[team])
             return {"records": records, "moves": np.array([chains.accepted, chains.moves]), **pack_graphs(chains.ties)}

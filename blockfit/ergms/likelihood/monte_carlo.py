@@ -52,9 +52,9 @@ def _paired_covariances(records: Floats) -> Floats:
 
 
 class Likelihood(ChainEquations):
-    def __init__(self, start: Start, seed: int, progress: Progress) -> None:
+    def __init__(self, start: Start, seed: int, progress: Progress, sampler_type: type[Sampler] = Sampler) -> None:
         super().__init__([start], progress)
-        self.start, self.ensemble = start, Ensemble(Sampler(self.tapered, start.guess.values, progress), seed)
+        self.start, self.ensemble = start, Ensemble(sampler_type(self.tapered, start.guess.values, progress), seed)
         self.imputing: Ensemble | None = None
         if start.local.is_partly_observed:
             sampler = Sampler(self.tapered.given(), start.guess.values, progress)

@@ -65,7 +65,7 @@ def regress(rows: Rows, names: list[str], start: Floats, free: Flags, progress: 
         estimate.values += _FAR * direction
         estimate.direction = 2 * estimate.direction + direction
         for column in lost - estimate.notes.keys():
-            estimate.notes[column] = _separation_note(direction[column], np.abs(direction).max())
+            estimate.notes[column] = separation_note(direction[column], np.abs(direction).max())
     return estimate
 
 
@@ -88,7 +88,7 @@ def drop_collinear(gram: Matrix, names: list[str], start: Floats, free: Flags) -
     )
 
 
-def _separation_note(move: float, largest_move: float) -> str:
+def separation_note(move: float, largest_move: float) -> str:
     if abs(move) < 1e-9 * largest_move:
         return "Separation leaves no pair that tells it from the other terms, so it cannot be estimated."
     side = "minus" if move < 0 else "plus"

@@ -38,7 +38,7 @@ _NO_EFFECTS = np.empty((0, 0))
 
 
 def pack_graphs(ties: Sequence[Ints]) -> NamedArrays:
-    return {"ties": np.concatenate([_NOWHERE.ties, *ties]), "starts": np.cumsum([0, *map(len, ties)])}
+    return {"ties": np.concatenate(ties or [_NOWHERE.ties]), "starts": np.cumsum([0, *map(len, ties)])}
 
 
 def unpack_graphs(packed: NamedArrays) -> list[Ints]:
@@ -105,6 +105,9 @@ class Sampler:
         self._dial[0] = taper_share if self.local.parameters.taper else 0
         if len(self.local.parameters.decays):
             self._counts.reweigh(self.local.tangent(values).model.statistics.counts)
+
+    def chains(self, blocks: Sequence[Block]) -> "Chains":
+        return Chains(self, blocks)
 
     def guard(self, block: Block) -> Guard:
         local = (

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from blockfit.arrays import Floats, Ints, NamedArrays
 from blockfit.ergms.local import Block, LocalModel
-from blockfit.ergms.sampler.chain import Chains, FixedEffects, Sampler, pack_graphs, unpack_graphs
+from blockfit.ergms.sampler.chain import FixedEffects, Sampler, pack_graphs, unpack_graphs
 from blockfit.ergms.sampler.degeneracy import check_drift, metastability
 from blockfit.ergms.sampler.settling import settle
 from blockfit.ergms.sampler.walk import TIE_COUNT
@@ -82,9 +82,10 @@ def draw_blocks(
     progress: Progress,
     most_drift: float | None,
     effects: FixedEffects | None = None,
+    sampler_type: type[Sampler] = Sampler,
 ) -> Draws:
     """Call `use` on each of `n_draws` draws. See `check_drift` for `most_drift`."""
-    sampler = Sampler(local, coefficients, progress, effects)
+    sampler = sampler_type(local, coefficients, progress, effects)
     starts, spacings = _prepare(local, sampler, options, seed, progress, most_drift)
     n_ties = max(sum(map(len, starts)), local.n_ties, 1)
     per_chain = max(1, min(math.ceil(n_draws / CHAINS), TIES_A_CHAIN // n_ties))
@@ -95,7 +96,7 @@ def draw_blocks(
         indices = range(number * per_chain, min((number + 1) * per_chain, n_draws))
 
         def of_block(block: Block) -> list[tuple[Floats, Ints]]:
-            chain = Chains(sampler, [block]).start(
+            chain = sampler.chains([block]).start(
                 [starts[block.index]], derive_seed(seed, "chain", number, block.index)
             )
             if options.burn_in:
@@ -141,7 +142,7 @@ def _prepare(
 
     def settled(index: int) -> tuple[int, Ints]:
         meter.advance()
-        chain = Chains(sampler, [local.blocks[index]]).start([starts[index]], derive_seed(seed, index))
+        chain = sampler.chains([local.blocks[index]]).start([starts[index]], derive_seed(seed, index))
         return settle(chain, most_drift if options.start == "observed" else None), chain.ties[0]
 
     def settle_group(number: int) -> NamedArrays:

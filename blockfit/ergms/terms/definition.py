@@ -21,10 +21,11 @@ Networks = Literal["any", "directed", "undirected", "two-mode"]
 Written = Annotated[Any, "an argument that the term reads itself"]
 
 _RENAMED = {"attrname": "attr", "attrnames": "attr", "alpha": "decay", "b1attrname": "b1attr", "b2attrname": "b2attr"}
+_DEPENDENT_OF_COUNTS = "mutual, transitiveweights, cyclicalweights, nodecovar, nodeicovar and nodeocovar"
 _UNSUPPORTED = {
     "B", "Curve", "Exp", "For", "I", "Label", "Log", "Offset", "Parametrise", "Parametrize", "Prod", "Proj1", "Proj2",
-    "Project", "Taper", "Passthrough", "cdf", "coincidence", "hammingmix", "tripercent", "CMB", "Diss", "Cross",
-    "Change", "EdgeAges", "edge.ages", "edges.ageinterval", "edgecov.ages", "edgecov.mean.age", "mean.age",
+    "Project", "Taper", "Passthrough", "cdf", "coincidence", "hammingmix", "tripercent", "CMB",
+    "EdgeAges", "edge.ages", "edges.ageinterval", "edgecov.ages", "edgecov.mean.age", "mean.age",
     "degree.mean.age", "degrange.mean.age", "nodefactor.mean.age", "nodemix.mean.age", "L", "b1dspL", "b2dspL", "despL",
     "dspL", "espL", "gwdspL", "gwespL", "gwnspL", "nspL", "mutualL", "twostarL",
 }  # fmt: skip
@@ -37,6 +38,8 @@ class TermDescription(Schema):
     networks: Networks
     dyad_independent: bool
     """Whether the term also enters the between-block part of a hierarchical ERGM."""
+    of_counts: bool
+    """Whether it is for a model with a `response`. So are most dyad-independent terms, with a further `form`."""
     aliases: list[str]
     description: str
 
@@ -57,6 +60,7 @@ class Term:
     order: str = ""
     independent: bool = False
     models_degrees: bool = False
+    of_counts: bool = False
 
     @cached_property
     def parameters(self) -> dict[str, inspect.Parameter]:
@@ -89,11 +93,11 @@ class Term:
         given = self._matched(call)
         if "cutoff" not in self.parameters:  # R's bound on a count, where no count is too large here
             given.pop("cutoff", None)
-        former = {name: value_of(given.pop(name)) for name in ("base", "keep") if name in given}
+        former: dict[str, Any] = {name: value_of(given.pop(name)) for name in ("base", "keep") if name in given}
         values = {name: self._checked(name, expression) for name, expression in given.items()}
-        for name, places in former.items():
+        for old, places in former.items():
             chooser = next(each for each in ("levels2", "nodes", "levels") if each in self.parameters)
-            values.setdefault(chooser, places if name == "keep" else _all_but(places))
+            values.setdefault(chooser, places if old == "keep" else _all_but(places))
         for name, about in self.parameters.items():
             if name not in values and about.default is about.empty:
                 raise InputError(f"'{self.name}' is missing a required argument, '{name}'. Write it as {self.usage}.")
@@ -130,10 +134,13 @@ def _all_but(base: Any) -> Any:
 
 
 TERMS: dict[str, Term] = {}
+OF_COUNTS: dict[str, Term] = {}
 
 
 def register(definition: Term) -> None:
-    TERMS.update(dict.fromkeys((definition.name, *definition.aliases), definition))
+    (OF_COUNTS if definition.of_counts else TERMS).update(
+        dict.fromkeys((definition.name, *definition.aliases), definition)
+    )
 
 
 def term(networks: Networks = "any", *, name: str = "", **traits: Any) -> Callable[[Builder], Builder]:
@@ -146,27 +153,34 @@ def term(networks: Networks = "any", *, name: str = "", **traits: Any) -> Callab
     return registered
 
 
-def find_term(name: str) -> Term:
-    if name in ("Form", "Persist"):
+def find_term(name: str, of_counts: bool = False) -> Term:
+    known = OF_COUNTS if of_counts else TERMS
+    if name in known:
+        return known[name]
+    if name in OF_COUNTS:
+        raise InputError(f"'{name}' is a term of counts. Give `response: \"weight\"`, and a `reference` to fit it.")
+    if name in TERMS:
+        raise InputError(f"'{name}' is not supported for counts. Their dependent terms are {_DEPENDENT_OF_COUNTS}.")
+    if name in ("Form", "Persist", "Diss", "Cross", "Change"):
         raise InputError(f"'{name}' is for a model of change. Use the kind tergm.")
     if name in _UNSUPPORTED:
         raise InputError(f"R's term '{name}' is not supported here. `GET /v1/terms` lists those that are.")
-    if name not in TERMS:
-        raise InputError(f"There is no term '{name}'. {suggestion(name, [*TERMS, *sorted(_UNSUPPORTED)])}")
-    return TERMS[name]
+    raise InputError(f"There is no term '{name}'. {suggestion(name, [*known, *sorted(_UNSUPPORTED)])}")
 
 
 def catalogue() -> list[TermDescription]:
-    """Every term, dyad-independent ones first."""
+    """Every term, dyad-independent ones first; and then those of counts."""
+    named = [*TERMS.items(), *(each for each in OF_COUNTS.items() if each[1].of_counts)]
     return [
         TermDescription(
             name=name,
             usage=definition.usage,
             networks=definition.networks,
             dyad_independent=definition.independent,
+            of_counts=definition.of_counts,
             aliases=list(definition.aliases),
             description=" ".join((definition.build.__doc__ or "").split()),
         )
-        for name, definition in sorted(TERMS.items(), key=lambda named: not named[1].independent)
+        for name, definition in sorted(named, key=lambda each: (each[1].of_counts, not each[1].independent))
         if name == definition.name
     ]

@@ -121,7 +121,9 @@ def attrcov(nodes: Nodes, attr: Attribute, mat: Any) -> Statistics:
     if not (nodes.directed or nodes.modes or (mat == mat.T).all()):
         raise InputError("In an undirected network, the matrix of attrcov must be symmetric.")
     features = [
-        Feature((SourceLevel(rows.codes), Sum(np.append(row, 0)[columns.codes], 0, 1)), ranks([place], shape[0]))
+        Feature(
+            (SourceLevel(rows.codes), Sum(np.append(row, 0)[columns.codes], 0, 1)), ranks(np.array([place]), shape[0])
+        )
         for place, row in enumerate(mat)
     ]
     return Statistics([f"attrcov.{name_of(attr)}"], features + [each.reversed() for each in features if nodes.modes])

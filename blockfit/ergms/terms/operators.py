@@ -73,7 +73,7 @@ def symmetrized(
 def summed(nodes: Nodes, formulas: Written, label: Any) -> Statistics:
     """The sum of some formulas' statistics, place by place. A left side weights them: with numbers, a matrix, `"sum"`
     or `"mean"`, as in `Sum(list(2 ~ edges, "sum" ~ nodefactor("sex")), "mine")`."""
-    listed = formulas.arguments if isinstance(formulas, Call) and formulas.name in ("c", "list") else [formulas]
+    listed: Any = formulas.arguments if isinstance(formulas, Call) and formulas.name in ("c", "list") else [formulas]
     parts = [nodes.read(_right_side(each, "Sum", sides=2), nodes) for each in listed]
     matrices = [_weights(each.arguments[:-1], len(part)) for each, part in zip(listed, parts, strict=True)]
     if len({len(matrix) for matrix in matrices}) != 1:

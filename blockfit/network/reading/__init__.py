@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from pydantic import ValidationError
@@ -15,6 +16,7 @@ from blockfit.network.reading.files import File
 from blockfit.network.reading.formats.clusters import is_clustering, read_clustering
 from blockfit.network.reading.gaps import check_gaps, with_respondents, with_unobserved_table
 from blockfit.network.reading.options import ImportReport, Reading, ReadLimits, ReadOptions, TableOptions
+from blockfit.network.reading.pairs import network_as_pairs
 from blockfit.network.reading.separate import side_by_side, with_network_names
 from blockfit.network.reading.sources import Source, files_in, graphs_in, table_in
 from blockfit.network.reading.table import GraphFile
@@ -37,7 +39,7 @@ def read_network(
     """The network in a file, a data frame, an igraph or NetworkX graph, or a NumPy or SciPy matrix.
 
     A list of them is the network's waves. `options` are the fields of `ReadOptions`. The import report's notes are
-    logged; `read_files` returns the whole report.
+    logged; `read_files` returns the whole report. `pairs` may also be a dict of matrices or networks, by name.
     """
     try:
         checked = ReadOptions(directed=directed, **options)
@@ -106,7 +108,13 @@ def _with_files(network: Network, nodes: Source, pairs: Source, reading: Reading
         network = with_attributes(network, [read_clustering(file, network, reading)], file.name, reading)
     elif nodes is not None:
         network = with_node_table(network, table_in(nodes, "nodes", reading), reading)
-    return network if pairs is None else with_pairs(network, table_in(pairs, "pairs", reading), reading)
+    reading = replace(reading, options=reading.options.model_copy(update={"two_mode": network.n_first > 0}))
+    for name, source in pairs.items() if isinstance(pairs, dict) else [("", pairs)] * (pairs is not None):
+        if isinstance(source, Network):
+            network = with_pairs(network, network_as_pairs(name or "network", source, network.directed), reading)
+        else:
+            network = with_pairs(network, table_in(source, "pairs", reading), reading, name)
+    return network
 
 
 def _clustering_in(files: Source) -> File | None:

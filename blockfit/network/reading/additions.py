@@ -18,6 +18,7 @@ def with_node_table(network: Network, table: Table, reading: Reading) -> Network
     table = one_row_a_node(node_table(table, network.ids, reading), reading)
     listed = table.cells.to_series().alias("id")
     new = places_of(listed, network.ids).is_null()
+    table.refuse(new & bool(network.n_first), listed, "the node {} is of neither mode. Upload it with the network.")
     ids = pl.concat([network.ids, listed.filter(new)])
     reading.check_size(table.origin, nodes=len(ids))
     rows = places_of(ids, listed)
@@ -57,8 +58,8 @@ def with_attributes(network: Network, added: list[pl.Series], origin: str, readi
     return replace(network, attributes=network.attributes | {values.name: values for values in added})
 
 
-def with_pairs(network: Network, table: Table, reading: Reading) -> Network:
-    pairs = pair_covariates(table, network, reading)
+def with_pairs(network: Network, table: Table, reading: Reading, name: str = "") -> Network:
+    pairs = pair_covariates(table, network, reading, name)
     if network.pairs is not None:
         replaced = [name for name in pairs.columns[2:] if name in network.pairs]
         _note_replaced(table.origin, replaced, reading)

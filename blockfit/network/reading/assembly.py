@@ -8,12 +8,13 @@ import polars as pl
 from blockfit.arrays import Ints
 from blockfit.network.network import Network, simple_ties
 from blockfit.network.reading.gaps import with_own_gaps, without_gap_rows
+from blockfit.network.reading.modes import first_mode, in_order_of_modes, with_ids_apart
 from blockfit.network.reading.nodes import check_type_choices, point_out_near_levels
 from blockfit.network.reading.numbering import node_numbers, number_ids
 from blockfit.network.reading.options import Reading, counted, names_in
 from blockfit.network.reading.questions import DIRECTIONS
 from blockfit.network.reading.rosters import listed_nodes
-from blockfit.network.reading.table import ENDS, TWO_MODE, GraphFile, Table, ends_of, lower_end_first
+from blockfit.network.reading.table import ENDS, GraphFile, Table, ends_of, lower_end_first
 from blockfit.network.reading.values import SPREADSHEET_ERRORS
 from blockfit.network.reading.waves import stacked, with_wave_order
 from blockfit.network.times import wave_sizes
@@ -24,9 +25,8 @@ SWAPPED = {"source": TARGET, "target": SOURCE}
 
 def assemble(named: dict[str, GraphFile], table: Table | None, reading: Reading) -> Network:
     """Several graphs are the waves of one network. `table` lists the nodes."""
-    graphs, report = list(named.values()), reading.report
-    first, last = graphs[0].ties, graphs[-1].ties
-    directed = _direction(graphs, reading)
+    graphs, reading = with_ids_apart(list(named.values()), table, reading)
+    first, report = graphs[0].ties, reading.report
     reading.check_size(first.origin, ties=sum(len(graph.ties) for graph in graphs))
     attributes: dict[str, pl.Series] = {}
     if table is None and all(graph.nodes is None and graph.node_table is None for graph in graphs):
@@ -42,6 +42,11 @@ def assemble(named: dict[str, GraphFile], table: Table | None, reading: Reading)
         _refuse_damaged_ids(graphs, ids)
         point_out_near_levels(first.origin, "ids", ids, reading)
     check_type_choices(table or first, attributes, reading)
+    directed, n_first = False, 0
+    if (of_first_mode := first_mode(graphs, ids, attributes, ends, reading)) is None:
+        directed = _direction(graphs, reading)
+    else:
+        (ids, attributes, ends), n_first = in_order_of_modes(of_first_mode, ids, attributes, ends), of_first_mode.sum()
 
     tied = [without_gap_rows(graph, *numbers) for graph, numbers in zip(graphs, ends, strict=True)]
     report.rows_read, first, last = sum(len(graph.ties) for graph, *_ in tied), tied[0][0].ties, tied[-1][0].ties
@@ -50,8 +55,7 @@ def assemble(named: dict[str, GraphFile], table: Table | None, reading: Reading)
     if "weight" in records and (records["weight"] == 1).all():
         records = records.drop("weight")
     sources, targets = simple_ties(records["source"].to_numpy(), records["target"].to_numpy(), directed)
-    _refuse_two_modes(first, attributes, sources, targets)
-    network = Network(ids, sources, targets, directed, attributes)
+    network = Network(ids, sources, targets, directed, attributes, n_first=int(n_first))
     if len(records) > len(sources) or records.width > 2:
         network = replace(network, records=records if directed else lower_end_first(records))
     if has_own_waves := "wave" in first.cells:
@@ -109,14 +113,6 @@ def _refuse_damaged_ids(graphs: list[GraphFile], ids: pl.Series) -> None:
         [garbled[one] for one in (ids.filter(ids.is_in(list(garbled))) if garbled else [])],
         "{} is another id in a second encoding. Save the whole file as UTF-8.",
     )
-
-
-def _refuse_two_modes(ties: Table, attributes: dict[str, pl.Series], sources: Ints, targets: Ints) -> None:
-    """NetworkX marks the modes by the attribute `bipartite`, and igraph by a true or false `type`."""
-    for name, modes in attributes.items():
-        marks = name == "bipartite" or (name == "type" and modes.dtype == pl.Boolean)
-        if marks and len(sources) and modes.n_unique() == 2 and (modes[sources] != modes[targets]).all():
-            raise ties.error(f"by the attribute '{name}', this is {TWO_MODE}; or rename the attribute.")
 
 
 def _records(graph: GraphFile, sources: Ints, targets: Ints, directed: bool, reading: Reading) -> pl.DataFrame:

@@ -10,7 +10,7 @@ import polars as pl
 from blockfit.errors import listing
 from blockfit.network.reading.headers import are_twins, is_unnamed
 from blockfit.network.reading.options import Reading
-from blockfit.network.reading.table import TWO_MODE, Row, Table, key, shown
+from blockfit.network.reading.table import TWO_MODES, Row, Table, key, shown
 from blockfit.network.reading.values import MISSING, NO_ANSWER, as_ids, is_plain
 
 USUAL_ENDS = re.findall(
@@ -66,7 +66,7 @@ def end_columns(table: Table, reading: Reading) -> list[str]:
 def check_ends(table: Table, ends: list[str], reading: Reading) -> None:
     """Ask unless just these two columns hold nodes, and nodes of one kind."""
     options = reading.options
-    if (options.source_column and options.target_column) or table.directed is not None:
+    if (options.source_column and options.target_column) or table.directed is not None or table.two_mode:
         return
     top, is_list = table.cells.head(SAMPLE_ROWS), options.layout == "edge_list"
     for name in _free_columns(table, reading):
@@ -82,8 +82,8 @@ def check_ends(table: Table, ends: list[str], reading: Reading) -> None:
     if not table.named and (last := table.cells.to_series(-1)).has_nulls() and table.cells.width > 2:
         ragged, fault = last.is_null() != (last[0] is None), "the row of {} is not as long as the first."
         table.refuse(ragged, table[ends[0]], fault, NOMINATIONS | {"each row is one tie": {"layout": "edge_list"}})
-    if not (table.named and are_twins(*ends)):
-        _refuse_two_modes(table, *ends)
+    if options.two_mode is None and not (table.named and are_twins(*ends)):
+        _question_two_modes(table, *ends)
 
 
 def holds_nodes(cells: pl.Series, ids: pl.Series) -> bool:
@@ -125,7 +125,7 @@ def _free_columns(table: Table, reading: Reading) -> list[str]:
     return [name for name in names if not any(key(name) in usual for usual in MEASURES.values())]
 
 
-def _refuse_two_modes(table: Table, source: str, target: str) -> None:
+def _question_two_modes(table: Table, source: str, target: str) -> None:
     ones, others = as_ids(table, table[source]), as_ids(table, table[target])
     if table.named and bool(SECOND_MODES.fullmatch(key(source))) != bool(SECOND_MODES.fullmatch(key(target))):
         sign = "seem to hold different things"
@@ -135,8 +135,8 @@ def _refuse_two_modes(table: Table, source: str, target: str) -> None:
         sign = "seem to be numbered separately"
     else:
         return
-    choices = {"they hold nodes of one kind": {"layout": "edge_list"}}
-    raise table.error(f"the columns {shown(source)} and {shown(target)} {sign}, as in {TWO_MODE}.", choices=choices)
+    choices = {"they hold nodes of one kind": {"layout": "edge_list"}} | TWO_MODES
+    raise table.error(f"the columns {shown(source)} and {shown(target)} {sign}, as in two-mode data.", choices=choices)
 
 
 def _are_apart(ones: pl.Series, others: pl.Series) -> bool:

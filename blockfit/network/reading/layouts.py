@@ -18,7 +18,7 @@ def graph_in(table: Table, reading: Reading) -> GraphFile:
     if layout == "nominations":
         return nominations(table, reading)
     if layout == "matrix" or not (
-        layout or options.source_column or table.directed is not None or any(map(names_ends, top))
+        layout or options.source_column or table.directed is not None or table.two_mode or any(map(names_ends, top))
     ):
         matrix = matrix_in(table, reading, sure=layout == "matrix")
         if matrix:

@@ -2,19 +2,19 @@
 
 import re
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from blockfit.arrays import Floats, Ints
-from blockfit.errors import InputError, listing
+from blockfit.errors import listing
 from blockfit.network.reading.headers import below_titles, count_titles
 from blockfit.network.reading.margins import SUMMARY, is_label
 from blockfit.network.reading.measures import with_codes_read
 from blockfit.network.reading.options import Reading, counted
 from blockfit.network.reading.questions import DIRECTIONS
-from blockfit.network.reading.table import TWO_MODE, GraphFile, Row, Table, shown
+from blockfit.network.reading.table import TWO_MODES, GraphFile, Row, Table, shown
 from blockfit.network.reading.values import MISSING, SPREADSHEET_ERRORS, looks_numeric, numbers_in
 
 MARKS = {"TRUE": "1", "True": "1", "true": "1", "x": "1", "X": "1", "FALSE": "0", "False": "0", "false": "0"}
@@ -22,12 +22,16 @@ EXTRA_ROWS = 50
 
 
 class Matrix(NamedTuple):
-    """The cells that are not 0; NaN if unobserved. `labels` has a row a node, and is `named` if the file has ids."""
+    """The cells that are not 0; NaN if unobserved. `labels` has a row a node, and is `named` if the file has ids.
+
+    If rows and columns are two modes, the `n_first` rows are the first nodes, and the columns follow.
+    """
 
     labels: Table
     sources: Ints
     targets: Ints
     values: Floats
+    n_first: int = 0
 
 
 def numbered(origin: str, n_nodes: int, reading: Reading, first: int = 1) -> Table:
@@ -37,76 +41,93 @@ def numbered(origin: str, n_nodes: int, reading: Reading, first: int = 1) -> Tab
     return Table.of(origin, ids.to_frame("id"), first, named=True, typed=True, unit="node")
 
 
-def check_square(origin: str, n_rows: int, n_columns: int) -> None:
-    if n_rows != n_columns:
-        raise InputError(f"{origin}: the matrix has {n_rows:,} rows and {n_columns:,} columns, so it is {TWO_MODE}.")
+def of_both_modes(rows: list[Any], columns: list[Any]) -> list[str]:
+    """The ids of rows and then columns, each after its mode if some are the same."""
+    if set(rows).isdisjoint(columns):
+        return rows + columns
+    return [f"{mode}/{label}" for mode, labels in enumerate((rows, columns), 1) for label in labels]
 
 
 def graph_of(matrix: Matrix, reading: Reading) -> GraphFile:
     """A symmetric matrix is an undirected network, and any other a directed one."""
-    labels, sources, targets, values = matrix
+    labels, sources, targets, values, n_first = matrix
     forward, backward = np.lexsort((values, targets, sources)), np.lexsort((values, sources, targets))
     symmetric = all(
         np.array_equal(one[forward], other[backward], equal_nan=True)
         for one, other in ((sources, targets), (targets, sources), (values, values))
     )
     above, below = (side[~np.isnan(values)].any() for side in (sources < targets, sources > targets))
-    if above != below and reading.options.directed is None:
+    if above != below and reading.options.directed is None and not n_first:
         raise labels.error("only one triangle of the matrix has ties.", choices=DIRECTIONS)
     kept = forward[sources[forward] <= targets[forward]] if symmetric else forward
-    reading.note(labels.origin, f"read as {'a symmetric' if symmetric else 'an asymmetric'} adjacency matrix.")
+    kind = "a two-mode" if n_first else "a symmetric adjacency" if symmetric else "an asymmetric adjacency"
+    reading.note(labels.origin, f"read as {kind} matrix.")
     ids = labels.cells.to_series()
     cells = pl.DataFrame({"source": ids[sources[kept]], "target": ids[targets[kept]], "weight": values[kept]})
     ties = replace(labels, cells=cells, rows=labels.rows[sources[kept]], typed=True)
-    return GraphFile(with_codes_read(ties, reading), labels, directed=not symmetric)
+    return GraphFile(with_codes_read(ties, reading), labels, directed=not (symmetric or n_first), n_first=n_first)
 
 
-def matrix_in(table: Table, reading: Reading, *, sure: bool) -> Matrix | None:
+def matrix_in(table: Table, reading: Reading, *, sure: bool, is_whole: bool = False) -> Matrix | None:
     """The matrix that a table holds. Unless `sure`, None where the table could be an edge list."""
-    trial = Reading(reading.options, reading.limits)
-    grid = _as_grid(table) if table.named else _without_margins(table, trial)
+    trial, two_mode = Reading(reading.options, reading.limits), bool(reading.options.two_mode)
+    # Of a table too long to be square, the top is enough to tell a two-mode matrix from an edge list.
+    most_rows = len(table) + 2 if two_mode and is_whole else table.cells.width + EXTRA_ROWS
+    grid = _as_grid(table, most_rows) if table.named else table
+    grid = _without_margins(grid, most_rows, trial) if two_mode or not table.named else grid
     if not len(grid) or (not sure and grid.cells.width < 3):
         return None
-    # Of a table too long to be square, the top is enough to tell a two-mode matrix from an edge list.
-    is_cut = len(grid) >= grid.cells.width + EXTRA_ROWS
-    grid = grid.slice(0, grid.cells.width + EXTRA_ROWS)
+    is_cut, grid = len(grid) >= most_rows, grid.slice(0, most_rows)
     top, side = list(grid.cells.row(0)), grid.cells.to_series().to_list()
-    if top[0] and top[-1] is None and len(top) == len(side):
+    if top[0] and top[-1] is None and (len(top) == len(side) or two_mode):
         top = [None, *top[:-1]]
     has_top, has_side = _labelled_sides(top, grid.cells.head(2).row(-1), side, table.named, reading.options.header)
+    has_side |= two_mode and _are_ids(side[has_top:], grid.cells.row(-1))
     body = grid.slice(has_top).holding(grid.cells[has_top:, has_side:])
     top, side = top[has_side:] if has_top else [], side[has_top:] if has_side else []
     if not sure and not _could_only_be_matrix(body, top, side):
         return None
-    if len(body) != body.cells.width:
-        odd = (
-            [label or "" for label in top + side if label not in set(top) & set(side)]
-            if _share_labels(top, side)
-            else []
-        )
-        raise table.error(
-            f"{listing(odd)} must be both a row and a column of the matrix. Add or remove them."
-            if odd
-            else f"this is a matrix of {'over ' * is_cut}{len(body):,} rows and {body.cells.width:,} columns: "
-            f"{TWO_MODE}. If it is no matrix, set `layout`."
-        )
-    ids = side or top or numbered(table.origin, len(body), reading)["id"]
-    labels = replace(body, cells=pl.Series("id", ids, pl.String).to_frame(), named=bool(side or top))
+    if two_mode and is_cut:
+        return matrix_in(table, reading, sure=sure, is_whole=True)
+    n_first, numbers = (
+        len(body) * two_mode,
+        numbered(table.origin, len(body) + body.cells.width, reading)["id"].to_list(),
+    )
+    if len(body) != body.cells.width and not two_mode:
+        if _share_labels(top, side):
+            odd = [label or "" for label in top + side if label not in set(top) & set(side)]
+            raise table.error(f"{listing(odd)} must be both a row and a column of the matrix. Add or remove them.")
+        shape = f"{'over ' * is_cut}{len(body):,} rows and {body.cells.width:,} columns"
+        choices: dict[str, Any] = {
+            "rows and columns are two modes": {"two_mode": True},
+            "it is no matrix": {"layout": "edge_list"},
+        }
+        raise table.error(f"this is a matrix of {shape}, as in two-mode data.", choices=choices)
+    ids, rows = side or top or numbers[: len(body)], body.rows
+    if two_mode:
+        ids = of_both_modes(side or numbers[:n_first], top or numbers[n_first:])
+        rows = rows.extend_constant(grid.rows[0], body.cells.width)
+    labels = replace(body, cells=pl.Series("id", ids, pl.String).to_frame(), rows=rows, named=bool(side or top))
     labels.refuse(
         ~labels["id"].is_first_distinct(), labels["id"], "the label {} is used twice. Give each node its own."
     )
-    column_nodes = _column_nodes(labels, top) if top and side else np.arange(len(body))
+    column_nodes = _column_nodes(labels, top) if top and side and not two_mode else np.arange(n_first, len(ids))
     reading.report.notes += trial.report.notes
     reading.report.skipped_rows += trial.report.skipped_rows
-    return _filled_cells(body, labels, column_nodes, reading)
+    return _filled_cells(body, labels, column_nodes, reading)._replace(n_first=n_first)
 
 
-def _without_margins(table: Table, reading: Reading) -> Table:
+def _are_ids(side: Row, last_row: Row) -> bool:
+    """Whether a first column of numbers labels the rows."""
+    return len(set(side)) == len(side) > 2 and (len(side) > 9 or all(map(_is_binary, last_row[1:])))
+
+
+def _without_margins(table: Table, most_rows: int, reading: Reading) -> Table:
     """Without titles, and without the last rows and columns that are labelled as totals or notes."""
     side = table.cells.head(table.cells.width + EXTRA_ROWS).to_series().to_list() if table.cells.width else []
     starts = (index for index, row in enumerate(table.top_rows()) if _share_labels(row[1:], side[index + 1 :]))
     table = below_titles(table, next(starts, count_titles(table)), reading)
-    if table.cells.width < 3 or len(table) >= table.cells.width + EXTRA_ROWS:
+    if table.cells.width < 3 or len(table) >= most_rows:
         return table
     top, side = list(table.cells.row(0)), table.cells.to_series().to_list()
     while len(side) > 2 and side[-1] and (row := table.cells.row(len(side) - 1)):
@@ -133,13 +154,11 @@ def _share_labels(top: Row, side: Row) -> bool:
     return len(shared) > 1 and 2 * len(shared) > len(top) and 2 * len(shared) >= len(side) - EXTRA_ROWS // 10
 
 
-def _as_grid(table: Table) -> Table:
+def _as_grid(table: Table, most_rows: int) -> Table:
     """A table with names, with those names as its first row."""
     if table.cells.width < 3 or table.cells.select(pl.selectors.nested()).width:
         return table.holding(pl.DataFrame())
-    columns = [
-        pl.Series([column.name]).append(_as_text(column)) for column in table.cells.head(table.cells.width + EXTRA_ROWS)
-    ]
+    columns = [pl.Series([column.name]).append(_as_text(column)) for column in table.cells.head(most_rows)]
     cells = pl.DataFrame([column.alias(str(number + 1)) for number, column in enumerate(columns)])
     return Table.of(table.origin, cells, first_row=0)
 
@@ -207,9 +226,10 @@ def _column_nodes(labels: Table, top: list[str | None]) -> Ints:
             f"v{index + 1}",
         }:
             raise labels.error(
-                f"the row {shown(beside)} faces the column {shown(above)}. Correct the labels; if rows and columns are "
-                f"different things, this is {TWO_MODE}.",
+                f"the row {shown(beside)} faces the column {shown(above)}. Correct the labels, unless this is "
+                "two-mode data.",
                 index,
+                choices=TWO_MODES,
             )
     return np.arange(len(side))
 

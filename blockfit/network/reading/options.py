@@ -111,6 +111,9 @@ class ReadOptions(TableOptions):
 
     directed: bool | None = None
     """Whether ties have a direction. Required where the file does not say."""
+    two_mode: bool | None = None
+    """Whether sources, or a matrix's rows, are one kind of node and targets another. A node table's column `mode`, of 1
+    or 2, places nodes without ties. By default, as the file says."""
     layout: Literal["edge_list", "matrix", "nominations"] | None = None
     """A row a tie; an adjacency matrix; or a row for each ego, followed by the alters."""
     header: bool | None = None

@@ -18,7 +18,7 @@ MAY_JOIN = r"[^\x00-\u02FF]"
 """Text without these letters has its accents in one form."""
 ENDS = ["source", "target"]
 END_ROWS, SHOWN_ROWS, SHOWN_COLUMNS = 3, 5, 12
-TWO_MODE = "two-mode data, which no model handles. Project it to one mode"
+TWO_MODES = {"they are two modes": {"two_mode": True}}
 GAP = "gap"
 
 
@@ -35,6 +35,7 @@ class Table:
     comment: str = ""
     """The last comment above the table, which may name the columns."""
     directed: bool | None = None
+    two_mode: bool = False
     """What a comment says."""
     decimal_mark: Literal["point", "comma", "fixed"] | None = "fixed"
     """What the file as a whole suggests. It is `fixed` where the format leaves no choice."""
@@ -138,6 +139,8 @@ class GraphFile:
     """Of a survey: the `id` of each who has a row, and any `wave`."""
     gaps: dict[str, Table] = field(default_factory=dict)
     """The tables `unobserved` and `structural`, as Blockfit writes them."""
+    n_first: int = 0
+    """If the file says that it has two modes: how many of the `nodes`, from the first, are of mode 1."""
 
     def with_directions(self, directed: pl.Series) -> Self:
         """Each tie's own, where null means that of the file."""

@@ -62,7 +62,12 @@ def write_network(
 def _write_bundle(network: Network, format: str, blocks: pl.Series | None, file: IO[bytes]) -> None:
     types = {name: type_of(values) for name, values in network.attributes.items()}
     tables = {"nodes": node_table(network)} | ({} if format == "pajek" else {"edges": edge_table(network)})
-    manifest = Manifest(directed=network.directed, attribute_types=types, wave_order=given_wave_order(network))
+    manifest = Manifest(
+        directed=network.directed,
+        attribute_types=types,
+        wave_order=given_wave_order(network),
+        n_first=network.n_first or None,
+    )
     tables |= pair_tables(network)
     with zipfile.ZipFile(
         file, "w", zipfile.ZIP_STORED if format == "parquet" else zipfile.ZIP_DEFLATED, compresslevel=1

@@ -25,8 +25,9 @@ def write_graphml(network: Network, file: IO[bytes]) -> None:
             file.write(
                 f'<key id="{kind[0]}{index}" for="{kind}" attr.name="{name}" attr.type="{declared}"/>\n'.encode()
             )
-    # GraphML has no place for the waves' order, or for pairs that are not tied. They go in as JSON and as CSV.
+    # GraphML has no place for the waves' order, modes, or pairs that are not tied. They go in as JSON and as CSV.
     own = {WAVES_KEY: json.dumps(order)} if (order := given_wave_order(network)) else {}
+    own |= {OWN_KEY.format("n_first"): str(network.n_first)} if network.n_first else {}
     own |= {OWN_KEY.format(name): escaped(table).write_csv() for name, table in pair_tables(network).items()}
     for key in own:
         file.write(f'<key id="{key}" for="graph" attr.name="{key.partition(".")[2]}" attr.type="string"/>\n'.encode())

@@ -17,7 +17,8 @@ def write_net(network: Network, file: IO[bytes]) -> None:
     if "wave" in ties or "time" in ties:
         raise InputError("A Pajek file cannot hold this network's waves or times. Choose GraphML, CSV or Parquet.")
     labels = '"' + network.ids.str.replace_many(REFERENCES) + '"'
-    _write_section(f"*Vertices {network.n_nodes}", labels.to_frame("label").with_row_index(offset=1), file)
+    heading = f"*Vertices {network.n_nodes} {network.n_first or ''}".rstrip()
+    _write_section(heading, labels.to_frame("label").with_row_index(offset=1), file)
     _write_section("*Arcs" if network.directed else "*Edges", ties.with_columns(pl.col("source", "target") + 1), file)
 
 

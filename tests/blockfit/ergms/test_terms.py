@@ -72,8 +72,32 @@ def test_lists_and_pattern_counts_equal_visiting_every_pair(kind, monkeypatch):
         assert counted_by_pattern.pop() is not None, term
 
 
+def test_r_s_figures():
+    """From ergm 4.12.0, for a ring of ten in which each node also names the third after it, and some name back."""
+    nodes = np.arange(10)
+    sources, targets = np.r_[nodes, nodes, 1, 2, 3, 2], np.r_[(nodes + 1) % 10, (nodes + 3) % 10, 0, 1, 0, 0]
+    network = blockfit.Network.from_ties(10, sources, targets, directed=True, x=nodes % 4)
+    expected = {
+        "threetrail.RRR": 134,
+        "threetrail.RRL": 99,
+        "balance": 6,
+        "cycle5": 1,
+        "nodecovrange.x": 35,
+        "diff2.posonly.h-t.x": 27,
+        "ideg2.x>1.FALSE": 4,
+        "ideg2.x>1.TRUE": 4,
+        "Symmetrize(weak)~gwesp.fixed.1": 8.03169696,
+        'F(absdiff("x")<=1)~twopath': 29,
+    }
+    formula = (
+        'threetrail(levels=1:2) + balance + cycle(5) + nodecovrange("x") + diff("x", 2, "h-t", "posonly") + '
+        'idegree(2, ~x > 1) + Symmetrize(~gwesp(1, TRUE)) + F(~twopath, ~absdiff("x") <= 1)'
+    )
+    assert blockfit.statistics(network, formula) == pytest.approx(expected)
+
+
 def test_catalogue_says_which_terms_are_dyad_independent():
-    described = {term.name: term for term in catalogue()}
+    described = {term.name: term for term in catalogue() if not term.of_counts}
     for kind, term in CASES:
         model = build_model(dense.network_of(kind, 9, 0.5, 0), term)
         about = described[term.partition("(")[0]]
@@ -81,9 +105,12 @@ def test_catalogue_says_which_terms_are_dyad_independent():
         assert about.description
 
 
-def test_the_manual_s_table_is_the_generated_one():
-    manual = Path(__file__).parents[3] / "docs" / "terms.md"
-    assert markdown_table() in manual.read_text(), "paste in the output of: python -m blockfit.ergms.terms"
+@pytest.mark.parametrize("page", ["terms.md", "counts.md"])
+def test_the_manual_s_table_is_the_generated_one(page):
+    manual = Path(__file__).parents[3] / "docs" / page
+    assert markdown_table(of_counts=page == "counts.md") in manual.read_text(), (
+        "paste in the output of: python -m blockfit.ergms.terms"
+    )
 
 
 @pytest.mark.parametrize("directed", [False, True])

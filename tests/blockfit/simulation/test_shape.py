@@ -11,7 +11,7 @@ FAMILIES = ["degree", "esp", "geodesic", "triad_census"]
 
 
 def measured(network, ties):
-    measurer = Shape.like(ties, network.directed, np.zeros(network.n_nodes, int), False, FAMILIES, 1)
+    measurer = Shape.like(ties, network, np.zeros(network.n_nodes, int), False, FAMILIES, 1)
     return measurer.measure(ties, Progress())
 
 

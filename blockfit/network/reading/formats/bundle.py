@@ -24,6 +24,8 @@ class Manifest(Schema):
     directed: bool
     attribute_types: dict[str, AttributeType]
     wave_order: list[str] | None = None
+    n_first: int | None = None
+    """With two modes: the nodes of the first."""
 
 
 def read_bundle(origin: str, files: dict[str, File], reading: Reading) -> GraphFile:
@@ -42,7 +44,7 @@ def read_bundle(origin: str, files: dict[str, File], reading: Reading) -> GraphF
         nodes = cells("nodes", manifest.attribute_types)
         graph = listed_graph(origin, nodes.to_dict(), ties.to_dict(), manifest.directed, reading)
         own = {name: cells(name, {}) for name in OWN_TABLES if files.keys() & {f"{name}.csv", f"{name}.parquet"}}
-        return with_own_parts(graph, own, manifest.wave_order)
+        return with_own_parts(replace(graph, n_first=manifest.n_first or 0), own, manifest.wave_order)
 
 
 def with_own_parts(graph: GraphFile, own: dict[str, pl.DataFrame], wave_order: list[str] | None) -> GraphFile:

@@ -14,7 +14,7 @@ from blockfit.network.reading.files import File
 from blockfit.network.reading.formats.words import WORD, lines_of, words
 from blockfit.network.reading.numbering import count_digits
 from blockfit.network.reading.options import Reading
-from blockfit.network.reading.table import TWO_MODE, Table, tidied, without_empty_rows
+from blockfit.network.reading.table import Table, tidied, without_empty_rows
 from blockfit.network.reading.values import decimal_mark_in
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space": " "}
@@ -31,8 +31,6 @@ def read_delimited(file: File, reading: Reading) -> Table:
     data = file.data
     preamble = data[: match.end()].decode() if (match := PREAMBLE.match(data)) else ""
     konect = "".join(re.findall(r"^%+ *(bip|sym|asym)\b", preamble))
-    if konect == "bip":
-        raise InputError(f"{file.name}, row 1: this is {TWO_MODE}.")
     data, first_row = data[len(preamble.encode()) :], preamble.count("\n") + 1
     reading.skip(file.name, first_row - 1, "comments or empty lines at the top")
 
@@ -51,7 +49,7 @@ def read_delimited(file: File, reading: Reading) -> Table:
     comment = _fields(comments[-1], separator) if comments else []
     directed = {"sym": False, "asym": True}.get(konect)
     if integers := _integers(file.name, data, separator, comment, first_row, reading):
-        return replace(integers, directed=directed)
+        return replace(integers, directed=directed, two_mode=konect == "bip")
 
     cells = _split(file.name, data, separator, width, first_row, reading)
     table = Table.of(
@@ -60,6 +58,7 @@ def read_delimited(file: File, reading: Reading) -> Table:
         first_row,
         comment="\t".join(comment),
         directed=directed,
+        two_mode=konect == "bip",
         # Spreadsheets that have decimal commas separate by semicolons or tabs.
         decimal_mark=decimal_mark_in(cells) or ("point" if separator in ", " else None),
         quotes_text=all('"' in line for line in lines) and b'"NA"' not in data,

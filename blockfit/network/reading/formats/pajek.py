@@ -16,7 +16,7 @@ from blockfit.network.reading.formats.words import exploded, lines_of, node_indi
 from blockfit.network.reading.matrices import Matrix, graph_of, numbered
 from blockfit.network.reading.measures import with_codes_read
 from blockfit.network.reading.options import Reading
-from blockfit.network.reading.table import TWO_MODE, GraphFile, Table, differ_only_untidily, selected, tidied
+from blockfit.network.reading.table import GraphFile, Table, differ_only_untidily, selected, tidied
 from blockfit.network.reading.values import required_numbers
 
 TIE_SECTIONS = ("arcs", "edges", "arcslist", "edgeslist", "matrix")
@@ -36,10 +36,8 @@ def read_pajek(file: File, reading: Reading) -> GraphFile:
     vertices = next((section for section in sections if section.kind == "vertices"), None)
     if vertices is None or not re.fullmatch(r"[0-9]{1,18}", "".join(vertices.arguments[:1])):
         raise (vertices or sections[0]).heading.error("the number of vertices is missing. Add it: *Vertices 20.", 0)
-    if re.fullmatch(r"0*[1-9]\d*", "".join(vertices.arguments[1:2])):
-        raise vertices.heading.error(f"this is {TWO_MODE}.", 0)
-    nodes = _nodes(vertices, reading)
-    ids = nodes["id"]
+    nodes, second = _nodes(vertices, reading), "".join(vertices.arguments[1:2])
+    ids, n_first = nodes["id"], int(second) if re.fullmatch(r"[0-9]{1,18}", second) else 0
 
     relations: dict[str, list[Section]] = {}
     names: dict[str, str] = {}
@@ -57,13 +55,14 @@ def read_pajek(file: File, reading: Reading) -> GraphFile:
     used = {names[number]: found for number, found in relations.items() if any(len(one.body) for one in found)}
     chosen = selected(file.name, used, "relations", reading) if used else [*itertools.chain(*relations.values())]
 
-    ties = [_ties(section, nodes, reading) for section in chosen if len(section.body)]
+    ties = [_ties(section, nodes, n_first, reading) for section in chosen if len(section.body)]
     if not ties:
         cells = pl.DataFrame({"source": ids.clear(), "target": ids.clear()})
-        return GraphFile(Table.of(file.name, cells), nodes, any(section.kind.startswith("arcs") for section in chosen))
+        has_arcs = any(section.kind.startswith("arcs") for section in chosen)
+        return GraphFile(Table.of(file.name, cells), nodes, has_arcs, n_first=n_first)
     cells, rows = pl.concat([table.cells for table in ties]), pl.concat([table.rows for table in ties])
     table = with_codes_read(Table(file.name, cells, rows, typed=True), reading)
-    return GraphFile(table, nodes, directed=not cells["undirected"].all())
+    return GraphFile(table, nodes, directed=not cells["undirected"].all(), n_first=n_first)
 
 
 def read_partition(file: File, n_nodes: int, reading: Reading) -> pl.Series:
@@ -118,15 +117,15 @@ def _refuse_intervals(body: Table, first_word: int) -> None:
     )
 
 
-def _ties(section: Section, nodes: Table, reading: Reading) -> Table:
+def _ties(section: Section, nodes: Table, n_first: int, reading: Reading) -> Table:
     body, ids = section.body, nodes["id"]
     if section.kind == "matrix":
-        cells = exploded(body)
-        if len(cells) != len(ids) ** 2:
+        cells, width = exploded(body), len(ids) - n_first
+        if len(cells) != (n_first or width) * width:
             raise section.heading.error(f"{len(cells):,} cells follow, for {len(ids):,} nodes. Complete the matrix.", 0)
         values = required_numbers(cells, cells["word"], "cell", "Correct it.", reading).cast(pl.Float64).to_numpy()
-        sources, targets = np.divmod(np.flatnonzero(values), len(ids))
-        graph = graph_of(Matrix(nodes, sources, targets, values[values != 0]), reading)
+        sources, targets = np.divmod(np.flatnonzero(values), width)
+        graph = graph_of(Matrix(nodes, sources, targets + n_first, values[values != 0], n_first), reading)
         return graph.ties.holding(graph.ties.cells.with_columns(undirected=not graph.directed))
     if section.kind.endswith("list"):
         body = exploded(body, skip=1)

@@ -7,7 +7,7 @@ import numpy as np
 
 from blockfit.errors import InputError
 from blockfit.network.reading.files import File, parsing
-from blockfit.network.reading.matrices import Matrix, check_square, graph_of, numbered
+from blockfit.network.reading.matrices import Matrix, graph_of, numbered
 from blockfit.network.reading.options import Reading
 from blockfit.network.reading.table import GraphFile
 
@@ -18,8 +18,7 @@ def read_matrix_market(file: File, reading: Reading) -> GraphFile:
     data = file.data.strip() + b"\n"
     with parsing(file.name, "Matrix Market"):
         n_rows, n_columns, n_entries, *_ = scipy.io.mminfo(io.BytesIO(data))
-        reading.check_size(file.name, nodes=n_rows, ties=n_entries)
-        check_square(file.name, n_rows, n_columns)
+        reading.check_size(file.name, nodes=max(n_rows, n_columns), ties=n_entries)
         if n_entries > 2 * len(data):
             raise InputError(
                 f"{file.name}: the header claims {n_entries:,} entries, and most are missing. Copy it again."
@@ -40,15 +39,16 @@ def read_npz(file: File, reading: Reading) -> GraphFile:
 
 
 def from_matrix(origin: str, matrix: Any, reading: Reading, first_id: int = 0) -> GraphFile:
-    """A dense or sparse adjacency matrix, whose nodes' ids are their indices."""
+    """A dense or sparse adjacency matrix, whose nodes' ids are their indices. Columns of a second mode count on."""
     import scipy.sparse
 
     if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
         raise InputError(f"{origin}: an adjacency matrix has two dimensions, and real numbers. Convert it.")
-    check_square(origin, *matrix.shape)
-    labels = numbered(origin, matrix.shape[0], reading, first_id)
+    n_rows, n_columns = matrix.shape
+    n_first = n_rows if n_rows != n_columns or reading.options.two_mode else 0
+    labels = numbered(origin, n_first + n_columns, reading, first_id)
     if isinstance(matrix, np.ma.MaskedArray):
         matrix = np.ma.filled(matrix.astype(np.float64), np.nan)
     cells = scipy.sparse.coo_array(matrix, dtype=np.float64)
     reading.check_size(origin, ties=cells.nnz)
-    return graph_of(Matrix(labels, cells.row, cells.col, cells.data), reading)
+    return graph_of(Matrix(labels, cells.row, cells.col + n_first, cells.data, n_first), reading)

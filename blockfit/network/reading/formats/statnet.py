@@ -14,7 +14,7 @@ from blockfit.network.reading.formats.graphs import columns_of, listed_graph, na
 from blockfit.network.reading.formats.tables import column_of, typed_table
 from blockfit.network.reading.headers import UNNAMED
 from blockfit.network.reading.options import Reading, counted
-from blockfit.network.reading.table import GAP, TWO_MODE, GraphFile, Part, Table, selected
+from blockfit.network.reading.table import GAP, GraphFile, Part, Table, selected
 from blockfit.network.reading.waves import order_by_names
 
 RObject = Any
@@ -136,8 +136,6 @@ def _networks_in(value: RObject) -> list[RObject]:
 def _network(origin: str, value: RObject, reading: Reading) -> GraphFile:
     fields = _fields(value)
     settings = _record(fields["gal"])
-    if settings.get("bipartite") not in (None, False):
-        raise InputError(f"{origin}: the network is bipartite: {TWO_MODE}.")
     if settings.get("hyper") or "networkDynamic" in _attribute(value, "class"):
         raise InputError(f"{origin}: hypergraphs and networkDynamic objects are not read. Save a list of networks.")
     attributes = columns_of(origin, _once_each(_record, _vector(fields["val"])), reading)
@@ -159,6 +157,7 @@ def _network(origin: str, value: RObject, reading: Reading) -> GraphFile:
     graph = listed_graph(
         origin, with_ids(ids, attributes), with_ends(sources, targets, values), bool(settings["directed"]), reading
     )
+    graph = replace(graph, n_first=int(settings.get("bipartite") or 0))
     if not missing.any():
         return graph
     reading.note(origin, f"read {counted(int(missing.sum()), 'tie')} marked NA as unobserved.")
@@ -180,7 +179,7 @@ def _table(origin: str, value: RObject, reading: Reading) -> Table | None:
             raise InputError(f"{origin}: several columns have the same name. Give each its own.")
         names = top or [f"V{number + 1}" if side else str(number + 1) for number in range(shape[1])]
         columns = {name: cells[index * shape[0] : (index + 1) * shape[0]] for index, name in enumerate(names)}
-        if shape[0] == shape[1] > 2:
+        if shape[0] == shape[1] > 2 or (side and top and min(shape) > 2):
             # In a matrix of ties, NA is a missing tie, and an empty cell would be none.
             columns = {name: ["NA" if cell is None else cell for cell in column] for name, column in columns.items()}
     else:

@@ -9,15 +9,16 @@ import polars as pl
 from blockfit.errors import InputError
 from blockfit.network.reading.files import File
 from blockfit.network.reading.formats.words import exploded, lines_of, node_indices, word_at
-from blockfit.network.reading.matrices import Matrix, check_square, graph_of, numbered
+from blockfit.network.reading.matrices import Matrix, graph_of, numbered, of_both_modes
 from blockfit.network.reading.options import Reading
-from blockfit.network.reading.table import TWO_MODE, GraphFile, Table, selected, shown, tidied
+from blockfit.network.reading.table import GraphFile, Table, selected, shown, tidied
 from blockfit.network.reading.values import required_numbers
 
 WORD = r'"[^"]*"|[^\s,]+'
 LABELS = r"(?i)\b(?:(row|col|column|matrix|level)\s+)?labels\s*:"
 EMBEDDED = r"(?i)\b(?:(row|col)(?:umn)?\s+)?labels\s*(?:=\s*)?embedded\s*:?"
 FORMS = {"fm": "fullmatrix", "uh": "upperhalf", "lh": "lowerhalf", "el1": "edgelist1", "nl1": "nodelist1"}
+FORMS |= {"el2": "edgelist2", "nl2": "nodelist2"}
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class Header:
     has_diagonal: bool
     labels: list[str]
     matrices: list[str]
+    n_first: int
+    """The rows, if the columns are a second mode. Their nodes and labels then follow those of the rows."""
 
 
 def read_ucinet(file: File, reading: Reading) -> GraphFile:
@@ -41,7 +44,7 @@ def read_ucinet(file: File, reading: Reading) -> GraphFile:
     rows = rows.filter(words.list.len() > 0)
     which = selected(file.name, {name: index for index, name in enumerate(header.matrices)}, "matrices", reading)
     reading.note(file.name, f"read as UCINET DL, in the form {header.form}.")
-    read = _from_list if header.form.endswith("list1") else _from_cells
+    read = _from_list if "list" in header.form else _from_two_modes if header.n_first else _from_cells
     return graph_of(read(rows, header, which, reading), reading)
 
 
@@ -57,20 +60,19 @@ def _header(origin: str, text: str, reading: Reading) -> Header:
         raise InputError(f"{origin}, row 1: the numbers of nodes and matrices are unclear. Start as in `dl n=20 nm=1`.")
     n_nodes, n_columns, n_matrices = map(int, sizes)
     reading.check_size(origin, nodes=n_nodes)
-    check_square(origin, n_nodes, n_columns)
     form = said.get("format", "fm")
-    if form in ("edgelist2", "nodelist2", "el2", "nl2") or lists.get("col", lists.get("row")) != lists.get(
-        "row", lists.get("col")
-    ):
-        raise InputError(f"{origin}: rows and columns are different things, so this is {TWO_MODE}.")
     if (form := FORMS.get(form, form)) not in FORMS.values():
         raise InputError(f"{origin}: the DL form {shown(form)} is not read. Save it as fullmatrix or edgelist1.")
     labels = lists.get("row", lists.get("col", []))
+    is_two_mode = n_nodes != n_columns or form.endswith("2") or lists.get("col", labels) != labels
+    if n_first := n_nodes * bool(is_two_mode or reading.options.two_mode):
+        n_nodes, labels = n_nodes + n_columns, of_both_modes(lists.get("row", []), lists.get("col", []))
+        reading.check_size(origin, nodes=n_nodes)
     matrices = lists.get("mat", lists.get("lev", [str(number + 1) for number in range(n_matrices)]))
     if len(labels) not in (0, n_nodes) or len(set(matrices)) != n_matrices:
         raise InputError(f"{origin}: there are too few or too many labels. Put quotes around labels with spaces.")
     embedded = {one for side in re.findall(EMBEDDED, text) for one in ([side.lower()] if side else ["row", "col"])}
-    return Header(n_nodes, form, embedded, said.get("diagonal") != "absent", labels, matrices)
+    return Header(n_nodes, form, embedded, said.get("diagonal") != "absent", labels, matrices, n_first)
 
 
 def _labels(origin: str, names: list[str], n_nodes: int, reading: Reading) -> Table:
@@ -116,6 +118,27 @@ def _from_cells(rows: Table, header: Header, which: int, reading: Reading) -> Ma
     return Matrix(_labels(rows.origin, names, n_nodes, reading), sources, targets, values[sources, targets])
 
 
+def _from_two_modes(rows: Table, header: Header, which: int, reading: Reading) -> Matrix:
+    cells, height, width = exploded(rows), header.n_first, header.n_nodes - header.n_first
+    has_top, has_side = (side in header.embedded for side in ("col", "row"))
+    size = has_top * width + height * (has_side + width)
+    if header.form != "fullmatrix" or len(cells) != size * len(header.matrices):
+        raise rows.error(f"there are {len(cells):,} cells, and a full matrix has {size:,}. Correct them or the header.")
+    top, body = (
+        cells.slice(which * size, has_top * width),
+        cells.slice(which * size + has_top * width, size - has_top * width),
+    )
+    is_label = pl.Series(np.arange(len(body)) % (has_side + width) < has_side)
+    names = header.labels or of_both_modes(body["word"].filter(is_label).to_list(), top["word"].to_list())
+    if 0 < len(names) < header.n_nodes:
+        raise rows.error("only one mode has labels. Label both, or neither.")
+    body = body.filter(~is_label)
+    values = _values(body, body["word"], reading).reshape(height, width)
+    sources, targets = np.nonzero(values)
+    labels = _labels(rows.origin, names, header.n_nodes, reading)
+    return Matrix(labels, sources, targets + height, values[sources, targets], height)
+
+
 def _from_list(rows: Table, header: Header, which: int, reading: Reading) -> Matrix:
     ends_matrix = word_at(rows, 0) == "!"
     matrix_of_row = ends_matrix.cum_sum()
@@ -125,6 +148,8 @@ def _from_list(rows: Table, header: Header, which: int, reading: Reading) -> Mat
         "the row of {} is past the last matrix. Correct `nm`.",
     )
     names = header.labels
+    if header.embedded and header.n_first:
+        raise rows.error("a two-mode list with its labels embedded is an edge list. Remove the lines above the ties.")
     if header.embedded:
         ids = rows["words"].filter(~ends_matrix).list.head(2 if header.form == "edgelist1" else 2**31)
         names = list(dict.fromkeys([*names, *ids.explode().drop_nulls()]))
@@ -133,7 +158,7 @@ def _from_list(rows: Table, header: Header, which: int, reading: Reading) -> Mat
                 f"there are {len(names):,} labels for {header.n_nodes:,} nodes. Correct their spelling, or `n`."
             )
     rows = rows.filter(~ends_matrix & (matrix_of_row == which))
-    if header.form == "edgelist1":
+    if header.form.startswith("edge"):
         rows.refuse(
             ~rows["words"].list.len().is_between(2, 3),
             word_at(rows, 0),
@@ -146,8 +171,10 @@ def _from_list(rows: Table, header: Header, which: int, reading: Reading) -> Mat
     reading.check_size(rows.origin, ties=len(rows))
     if header.embedded:
         ends = [end.replace_strict(names, range(1, len(names) + 1), return_dtype=pl.Int64) for end in ends]
-    sources, targets = (node_indices(rows, end, header.n_nodes).to_numpy() for end in ends)
-    return Matrix(_labels(rows.origin, names, header.n_nodes, reading), sources, targets, values)
+    n_first, labels = header.n_first, _labels(rows.origin, names, header.n_nodes, reading)
+    sizes = n_first or header.n_nodes, header.n_nodes - n_first
+    sources, targets = (node_indices(rows, end, size).to_numpy() for end, size in zip(ends, sizes, strict=True))
+    return Matrix(labels, sources, targets + n_first, values, n_first)
 
 
 def _values(table: Table, cells: pl.Series, reading: Reading) -> np.ndarray:

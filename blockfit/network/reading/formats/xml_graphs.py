@@ -5,6 +5,7 @@ igraph rounds GraphML's long integers, takes a missing value for false, and igno
 
 import re
 from collections import defaultdict
+from dataclasses import replace
 from typing import Any, NoReturn
 from xml.parsers import expat
 
@@ -49,6 +50,7 @@ def read_xml(file: File, reading: Reading) -> GraphFile:
     texts = {name: document.values["graph"][OWN_KEY.format(name)].get(0) for name in OWN_TABLES}
     with parsing(file.name, "GraphML"):
         own = {name: read_own_csv(File(file.name, text.encode()), {}, reading) for name, text in texts.items() if text}
+        graph = replace(graph, n_first=int(document.values["graph"][OWN_KEY.format("n_first")].get(0) or 0))
         graph = with_own_parts(graph, own, names_in(document.values["graph"][WAVES_KEY].get(0) or ""))
     return graph.with_directions(truth_values(pl.Series(document.directions, dtype=pl.String)))
 

@@ -265,7 +265,6 @@ def test_a_first_row_that_only_resembles_units_is_data():
         ("from,to\n12,1.23457E+17\n", "row 2: the id '1.23457E+17' is a rounded number"),
         ("from,to\n12,1.23E+05\n", "row 2: the id '1.23E+05' is a rounded number"),
         ("user_id,movie_id\n1,2\n2,1\n", "two-mode"),
-        ("% bip unweighted\n1 1\n", "two-mode"),
         ("1 2 3\n2 3\n3 1 2 4\n4 1\n", "`layout` to nominations"),
         (b"\x80\x04\x95", "pickle"),
         (b"a,b\n\0\1\2", "row 2: there is a NUL"),

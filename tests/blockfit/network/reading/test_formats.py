@@ -261,16 +261,12 @@ def test_other_r_objects():
     ("source", "words"),
     [
         (R_FILES / "workspace.RData", "several networks: 'path', 'star'"),
-        (R_FILES / "two_mode.rds", "two-mode"),
         (R_FILES / "absent.rds", "absent.rds: cannot be opened"),
-        ("*Vertices 4 2\n*Edges\n1 3\n", "row 1: this is two-mode"),
         ("*Vertices 2\n*Edges\n1 2\n\n1 3\n", "row 5: '3' is no node's number"),
         ("*Vertices 2\n*Arcs\n1 2 -1\n", "row 3: the weight '-1' is negative"),
         ("*Vertices 2\n*Arcs\n1 2 1 [3-5]\n", "row 3: time intervals"),
         ('*Vertices 2\n*Arcs :1 "likes"\n1 2\n*Arcs :2 "hates"\n2 1\n', "several relations"),
-        ("dl nr=2 nc=3 data:\n0 1 0\n1 0 1\n", "two-mode"),
         ("dl n=2 data:\n0 1\n1\n", "3 cells, and the header means 4"),
-        ("%%MatrixMarket matrix coordinate pattern general\n2 3 1\n1 3\n", "two-mode"),
         ("%%MatrixMarket matrix coordinate pattern general\n2 2 2\n1 2\n1 9\n", "Line 4"),
         (GRAPHML.format('<graph><node id="a"/><edge source="a" target="z"/></graph>'), "'z' is not in"),
         (GRAPHML.format("<graph><hyperedge/></graph>"), "hyperedges"),
@@ -281,9 +277,7 @@ def test_other_r_objects():
         ('{"a": ["b"], "b": ["a"]}', "no table and no graph"),
         ("graph [ node [ id 1 graph [ node [ id 2 ] ] ] ]", "nested graphs"),
         ('{"nodes": [}', "line 1"),
-        (nx.complete_bipartite_graph(2, 2), "two-mode"),
         (nx.Graph([(1, "1")]), "the same as text"),
-        (igraph.Graph.Full_Bipartite(2, 2), "two-mode"),
         (written(lambda file: np.savez(file, format=np.array([{}], object))), "cannot be read as a SciPy"),
         (
             written(
