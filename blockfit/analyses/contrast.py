@@ -1,7 +1,7 @@
 """The kind `contrast`: linear combinations of a fit's coefficients, at any confidence level, and their Wald test."""
 
 import math
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
@@ -16,10 +16,12 @@ from blockfit.inference.coefficients import Coefficient, coefficient_table, wald
 from blockfit.progress import Progress
 from blockfit.schema import Common, Schema
 
+FitWithCovariance = Annotated[JobId, Field(json_schema_extra={"x-needs-table": "covariance"})]
+
 
 class ContrastSpec(Spec):
     kind: Literal["contrast"]
-    fit_id: JobId
+    fit_id: FitWithCovariance
     terms: Common[list[str]] = Field(default_factory=list, max_length=6000)
     """Coefficients to test together. Those between blocks begin with "between.". By default, all."""
     contrasts: Common[list[dict[str, float]]] = Field(default_factory=list, max_length=1000)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from blockfit.inference.coefficients import Coefficient, general_first
+from blockfit.inference.coefficients import Coefficient, is_specific
 
 if TYPE_CHECKING:
     from blockfit.blocks.recovery import ClusteringSummary
@@ -49,11 +49,11 @@ def of_values(values: Mapping[str, float]) -> str:
 
 
 def of_coefficients(coefficients: Sequence[Coefficient], subject: str = "Ties are") -> str:
-    """Which terms have intervals that exclude 0, and which way. The baseline rate and the decays are no findings."""
+    """Which terms have intervals that exclude 0, and which way. Baselines and decays are no findings."""
     terms = [
         row
-        for row in general_first(coefficients)
-        if row.term.rpartition("~")[2] not in _BASELINES and not row.term.endswith(".decay")
+        for row in coefficients
+        if row.term.rpartition("~")[2] not in _BASELINES and not row.term.endswith(".decay") and not is_specific(row)
     ]
     tested = [row for row in terms if row.p_value is not None and row.estimate is not None]
     if not tested:
@@ -72,7 +72,8 @@ def of_coefficients(coefficients: Sequence[Coefficient], subject: str = "Ties ar
 
 def of_blocks(summary: "ClusteringSummary") -> str:
     sizes, agreement = [size for size in summary.block_sizes if size], summary.agreement
-    blocks = f"The nodes fall into {counted(len(sizes), 'block')} of {min(sizes):,} to {max(sizes):,}."
+    span = " to ".join(f"{size:,}" for size in sorted({min(sizes), max(sizes)}))
+    blocks = f"The nodes fall into {counted(len(sizes), 'block')} of {span}."
     if agreement is None:
         return blocks
     return f"{blocks} Their adjusted Rand index with '{agreement.attribute}' is {agreement.adjusted_rand:.2f}."

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import polars as pl
 from pydantic import Field
 from scipy.special import expit, logit
 
-from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, JobId, Outcome, Plots, Result, Spec
-from blockfit.analyses.contrast import coefficients_by_name
-from blockfit.analyses.findings import figure, joined
+from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, Outcome, Plots, Result, Spec
+from blockfit.analyses.contrast import FitWithCovariance, coefficients_by_name
+from blockfit.analyses.findings import joined
 from blockfit.analyses.sources import Wanted, stored_model
 from blockfit.arrays import Floats
 from blockfit.blocks.between import PREFIX
@@ -20,7 +20,7 @@ from blockfit.inference.coefficients import Coefficient, is_specific, wald
 from blockfit.plots.estimates import marginal_effects, predicted_probabilities
 from blockfit.progress import Meter, Progress
 from blockfit.rng import derive_seed
-from blockfit.schema import Common, Schema
+from blockfit.schema import Common, Schema, Shown
 from blockfit.simulation.ergms import LocalErgm
 from blockfit.simulation.margins import MOST_DIRECTIONS, MOST_PAIRS, Margins, Pairs, directions_of, pairs_of
 from blockfit.threads import one_blas_thread
@@ -30,7 +30,7 @@ _MOST_TERMS = 50
 
 class MarginsSpec(Spec):
     kind: Literal["margins"]
-    fit_id: JobId
+    fit_id: FitWithCovariance
     terms: Common[list[str]] = Field(default_factory=list, max_length=_MOST_TERMS)
     """Coefficients; those between blocks begin with "between.". By default all, but for `edges`, decays, and those of
     single blocks or nodes."""
@@ -52,15 +52,14 @@ class MarginalEffect(Schema):
 class MarginsResult(Result):
     effects: list[MarginalEffect]
     """Average marginal effects. The table `probabilities` has the mean probability at each value of a statistic."""
-    level: float
+    level: Annotated[float, Shown.LAST]
 
     def _finding(self) -> str:
         clear = [each for each in self.effects if each.ci_low > 0 or each.ci_high < 0]
         if not clear:
             return "No term clearly changes the probability of a tie."
         changes = [f"{100 * each.effect:+.2g} for {each.term}" for each in clear]
-        usual = f"{figure(100 * clear[0].mean_probability)}%"
-        return f"From {usual} on average, a unit changes a tie's probability by these points: {joined(changes)}."
+        return f"One unit more changes a tie's probability by so many percentage points: {joined(changes)}."
 
     def __str__(self) -> str:
         width = max(len(each.term) for each in self.effects)
@@ -159,13 +158,12 @@ def _found(spec: MarginsSpec, inputs: Inputs, progress: Progress) -> Iterator[tu
     for row in terms:
         margins, place = by_side[not row.term.startswith(PREFIX)], places[row.term]
         freedom = row.degrees_of_freedom or np.inf
-        estimate, error = margins.effect(place)
+        decay = places.get(f"{row.term}.decay")
+        (estimate, error), curve = margins.effect(place, decay if directions[decay or 0].any() else None)
         ends = wald("", estimate, error + 1e-300, freedom, level=spec.level).model_dump(include={"ci_low", "ci_high"})
         effect = MarginalEffect(
             term=row.term, effect=estimate, std_error=error, mean_probability=margins.mean_probability, **ends
         )
-        decay = places.get(f"{row.term}.decay")
-        curve = margins.probabilities(place, margins.changes(place), decay if directions[decay or 0].any() else None)
         rows = [(row.term, value, *_on_log_odds(*average, freedom, spec.level)) for value, average in curve.items()]
         yield effect, pl.DataFrame(rows, ["term", "value", "probability", "ci_low", "ci_high"], orient="row")
 
@@ -182,7 +180,7 @@ def plots(job: FinishedJob) -> Plots:
     assert isinstance(result, MarginsResult)
     rows = [Coefficient(term=e.term, estimate=e.effect, ci_low=e.ci_low, ci_high=e.ci_high) for e in result.effects]
     return {
-        "probabilities": lambda _: predicted_probabilities(job.tables["probabilities"], result.level),
+        "margins": lambda _: predicted_probabilities(job.tables["probabilities"], result.level),
         "effects": lambda _: marginal_effects(rows, result.level),
     }
 

@@ -35,6 +35,13 @@ class Average(NamedTuple):
     std_error: float
 
 
+class Effect(NamedTuple):
+    """`probabilities` are by a value of the statistic's change: the mean probability, were that every pair's."""
+
+    average: Average
+    probabilities: dict[float, Average]
+
+
 def pairs_of(network: Network, blocks: Ints, within: bool, random: np.random.Generator) -> Pairs:
     """The pairs within blocks, or between them; or of too many, a sample of the tied and one of the untied."""
     groups = blocks if within else np.zeros_like(blocks)
@@ -89,25 +96,29 @@ class Margins:
         error = np.linalg.norm(self.directions[place])
         return self._slopes_along(error * (np.arange(len(self.estimates)) == place)) / error
 
-    def effect(self, place: int) -> Average:
-        """The mean slope of the probability in a statistic: its coefficient times p (1 - p)."""
-        chances, value = expit(self.log_odds), self.estimates[place]
-        spreads = chances * (1 - chances)
-        by_spreads = self._mean(self._slopes, spreads * (1 - 2 * chances))
-        return self._average(value * spreads, self.directions[place] * self._mean(spreads) + value * by_spreads)
-
-    def probabilities(self, place: int, changes: Floats, decay: int | None) -> dict[float, Average]:
-        """By a value of the statistic's change: the mean probability, were that every pair's."""
+    def effect(self, place: int, decay: int | None) -> Effect:
+        """Of a statistic whose change is 0 or 1, the mean step in the probability; of any other, its mean slope."""
+        changes, found = self.changes(place), dict[float, tuple[Floats, Floats]]()
         without = self._log_odds_at(self.estimates * (np.arange(len(self.estimates)) != place))
         own = [(changes, self.directions[place])]
         own += [] if decay is None else [(self.changes(decay), self.directions[decay])]
-        found = {}
         for value in self._values_of(changes):
             chances = expit(without + self.estimates[place] * value)
             spreads = chances * (1 - chances)
             slopes = self._mean(self._slopes, spreads) + value * self._mean(spreads) * self.directions[place]
-            found[value] = self._average(chances, slopes - sum(self._mean(x, spreads) * along for x, along in own))
-        return found
+            found[value] = chances, slopes - sum(self._mean(x, spreads) * along for x, along in own)
+        if list(found) == [0, 1]:
+            average = self._average(found[1][0] - found[0][0], found[1][1] - found[0][1])
+        else:
+            average = self._mean_slope(place)
+        return Effect(average, {value: self._average(*each) for value, each in found.items()})
+
+    def _mean_slope(self, place: int) -> Average:
+        """The coefficient times p (1 - p)."""
+        chances, value = expit(self.log_odds), self.estimates[place]
+        spreads = chances * (1 - chances)
+        by_spreads = self._mean(self._slopes, spreads * (1 - 2 * chances))
+        return self._average(value * spreads, self.directions[place] * self._mean(spreads) + value * by_spreads)
 
     def _values_of(self, changes: Floats) -> list[float]:
         """All, if they are few; or else evenly spaced, over the middle 98% of the tied pairs and of the untied."""

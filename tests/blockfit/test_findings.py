@@ -9,14 +9,14 @@ from blockfit.inference.coefficients import Coefficient, wald
 FORMULA = 'edges + nodematch("gender")'
 
 
-def test_only_clear_effects_are_claimed_and_shared_terms_come_first():
+def test_only_clear_effects_are_claimed():
     blocks = [wald(f"nodematch.block.{block}", 1, 0.1) for block in range(9)]
     terms = [wald("nodematch.x", 0.5, 0.1), wald("absdiff.age", -2, 0.1), wald("mutual", 0.1, 1)]
     assert of_coefficients([wald("edges", -3, 0.1), *terms, Coefficient(term="triangle", estimate=None)]) == (
         "Ties are more likely with nodematch.x (+0.5); and less likely with absdiff.age (-2). "
         "There is no clear effect of mutual."
     )
-    assert of_coefficients(blocks + terms).startswith("Ties are more likely with nodematch.x")
+    assert of_coefficients(blocks + terms) == of_coefficients(terms)
 
 
 def test_a_ranking_and_its_refusals_name_the_fits():

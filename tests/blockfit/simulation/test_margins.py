@@ -35,7 +35,15 @@ def test_effects_and_probabilities_are_those_of_their_definitions(fit, term, pla
     values, covariance = fit.tables["parameters"]["value"].to_numpy(), fit.tables["covariance"].drop("term").to_numpy()
     model = values[part], covariance[part, part]
     found = blockfit.margins(fit, terms=[term])
-    expected = with_error(lambda of: of[place] * np.mean(expit(rows @ of) * expit(-rows @ of)), *model)
+
+    def slope(of):
+        return of[place] * np.mean(expit(rows @ of) * expit(-rows @ of))
+
+    def step(of):
+        without = rows @ of - rows[:, place] * of[place]
+        return np.mean(expit(without + of[place]) - expit(without))
+
+    expected = with_error(step if "match" in term else slope, *model)
     assert (found.effects[0].effect, found.effects[0].std_error) == pytest.approx(expected, rel=1e-3)
 
     _, value, chance, low, high = found.tables["probabilities"].row(1)
@@ -56,7 +64,7 @@ def test_a_sample_of_pairs_agrees_with_all_of_them(fit, monkeypatch):
 def test_the_plots_show_the_tables(fit):
     found = blockfit.margins(fit, terms=["absdiff.age", "nodematch.gender"])
     curve = found.tables["probabilities"].filter(term="absdiff.age").select("value", "probability").to_numpy()
-    assert any(np.array_equal(line.get_xydata(), curve) for line in found.plot("probabilities").axes[0].lines)
+    assert any(np.array_equal(line.get_xydata(), curve) for line in found.plot("margins").axes[0].lines)
     dots = [line.get_xdata()[0] for line in found.plot("effects").axes[0].lines if line.get_marker() == "o"]
     assert dots == [each.effect for each in found.effects]
 

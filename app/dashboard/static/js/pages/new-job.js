@@ -98,12 +98,13 @@ export async function newJobPage({ kind, query: { like, ...given }, signal }) {
   ];
 }
 
-/** A required network is the newest, and the rest starts from values that can be run. */
+/** A required network is the newest that suits, and the rest starts from values that can be run. */
 function firstValues({ properties, required = [] }, offers, start) {
   const values = { ...start };
+  const newest = (all) => all.find((each) => (each.n_waves > 1) === ("waves" in properties)) ?? all[0];
   for (const name of required) {
     const { "x-refers": refers, type } = properties[name];
-    if (refers && refers !== "job" && type === "string") values[name] = offers.lists[refers][0]?.id;
+    if (refers && refers !== "job" && type === "string") values[name] = newest(offers.lists[refers])?.id;
     if (name === "formula") values[name] = firstFormula(properties[name]);
   }
   return values;

@@ -39,6 +39,7 @@ function nextSteps(job, result) {
   return [
     job.links.fit &&
       kindsTaking("fit_id")
+        .filter((kind) => [undefined, ...result.tables].includes(kind.spec_schema.properties.fit_id["x-needs-table"]))
         .sort(diagnosticsFirst)
         .map((kind) => stepOnFit(kind, job)),
     unconverged && h("a.button", { href: onward }, "Continue the run"),
