@@ -86,7 +86,8 @@ def _status(job: Json) -> str:
 
 def result_text(result: Json) -> str:
     """Any kind's result: fits as R prints them, and the rest field by field. `--json` has every detail."""
-    lines = [result.get("finding", "").replace(". The ", ".\nThe "), ""]
+    finding = result.get("finding", "")
+    lines = [] if finding == result.get("verdict") else [finding, ""]
     lines += list(_fields({name: value for name, value in result.items() if name not in _LEFT_OUT}))
     lines += ["", *(f"Warning: {warning}" for warning in result["warnings"])] if result["warnings"] else []
     lines += ["", f"Job {result['id']} ({result['kind']})"]
@@ -96,7 +97,7 @@ def result_text(result: Json) -> str:
 
 def _fields(fields: Json) -> Iterator[str]:
     if "verdict" in fields:
-        yield from [] if "checked" in fields else [fields["verdict"]]  # a newer result has it in its finding
+        yield fields["verdict"].replace(". The ", ".\nThe ")
         yield from filter(None, [fields.get("reuse_note")])
         for suggestion in fields.get("suggestions", []):
             yield f"\nTry: {suggestion['reason']}\n  {json.dumps(suggestion['spec'], ensure_ascii=False)}"

@@ -62,7 +62,7 @@ class Outline:
 
 def outline_of(result: Result) -> Outline:
     rest = group_of("", result, skip=("warnings",))
-    sentences = [fact for fact in rest.facts if _is_sentence(fact.value)]
+    sentences = [fact for fact in rest.facts if _is_sentence(fact.value) and fact.value not in result.finding]
     minor = {in_words(name) for name, about in type(result).model_fields.items() if Shown.LAST in about.metadata}
     plain = [fact for fact in rest.facts if not _is_sentence(fact.value)]
     figures = [fact for fact in plain if not isinstance(fact.value, list) and fact.title not in minor]

@@ -79,7 +79,7 @@ class RecoverySpec(RecoveryOptions, StaticSpec):
             if name in type(self).model_fields and getattr(earlier, name, None)
         }
         for name in (name for name in blank if name not in fields and getattr(self, name) == ""):
-            raise InputError(f"The job '{self.continue_from}' has no `{name}` to inherit. Give one.")
+            raise InputError(f"The job '{earlier.name}' has no `{name}` to inherit. Give one.")
         return self.model_copy(update=fields)
 
     def recovery_cost(self, network: Network, covariates: Mapping[str, Ints], inputs: Inputs) -> Cost:
@@ -111,10 +111,10 @@ class RecoverySpec(RecoveryOptions, StaticSpec):
         job = inputs.job(job_id)
         if not isinstance(summary := getattr(job.result, "clustering", None), ClusteringSummary):
             raise InputError(
-                f"The job '{job_id}' is of kind '{job.spec.kind}', which has no blocks. Name a cluster job."
+                f"The job '{job.spec.name}' is of kind '{job.spec.kind}', which has no blocks. Name a cluster job."
             )
         if getattr(job.spec, "network_id", None) != self.network_id:
-            raise InputError(f"The blocks of the job '{job_id}' are of another network. Name a job on this one.")
+            raise InputError(f"The blocks of the job '{job.spec.name}' are of another network. Name a job on this one.")
         return summary
 
     def _block_count(self, inputs: Inputs) -> int | Literal["auto"]:

@@ -65,11 +65,9 @@ def _lacks_likelihood_so_far(job: FinishedJob) -> bool:
     return is_auto and isinstance(job.result, HergmResult) and job.result.within.method == "mle" and not job.result.aic
 
 
-def _whole(fit_id: str, job: FinishedJob) -> Fit:
+def _whole(job: FinishedJob) -> Fit:
     if not isinstance(job.result, ErgmResult | HergmResult):
-        raise InputError(
-            f"The job '{job.spec.name or fit_id}' is of kind '{job.spec.kind}'. Compare fits of kind ergm or hergm."
-        )
+        raise InputError(f"The job '{job.spec.name}' is of kind '{job.spec.kind}'. Compare fits of kind ergm or hergm.")
     return job.result if isinstance(job.result, ErgmResult) else job.result.whole
 
 
@@ -81,9 +79,9 @@ def _with_likelihood(spec: Spec, fit: Fit) -> Fit:
 
 def _comparable(spec: CompareSpec, inputs: Inputs) -> dict[str, FormulaSpec]:
     jobs = {fit_id: inputs.job(fit_id) for fit_id in spec.fit_ids}
-    for fit_id, job in jobs.items():
+    for job in jobs.values():
         if not _lacks_likelihood_so_far(job):
-            _with_likelihood(job.spec, _whole(fit_id, job))
+            _with_likelihood(job.spec, _whole(job))
     specs = {fit_id: job.spec for fit_id, job in jobs.items() if isinstance(job.spec, FormulaSpec)}
     if len({(fitted.network_id, str(fitted.wave), fitted.window) for fitted in specs.values()}) > 1:
         raise InputError("The fits are to different networks, so their likelihoods cannot be compared.")
@@ -108,7 +106,7 @@ def check(spec: CompareSpec, inputs: Inputs) -> Cost:
 def run(spec: CompareSpec, inputs: Inputs, progress: Progress) -> Outcome[CompareResult]:
     specs = _comparable(spec, inputs)
     jobs = {fit_id: inputs.job(fit_id) for fit_id in specs}
-    fits = {fit_id: _whole(fit_id, job) for fit_id, job in jobs.items()}
+    fits = {fit_id: _whole(job) for fit_id, job in jobs.items()}
     for number, (fit_id, fitted) in enumerate(specs.items(), 1):
         if isinstance(fitted, HergmSpec) and _lacks_likelihood_so_far(jobs[fit_id]):
             refitted = fitted.refitted_with_likelihood(fit_id, inputs, Named(progress, f"fit {number}"))

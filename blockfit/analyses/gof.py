@@ -1,5 +1,6 @@
 """The kind `gof`: goodness of fit."""
 
+import re
 from collections.abc import Callable
 from typing import Annotated, Literal, Protocol, get_args, runtime_checkable
 
@@ -7,6 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, JobId, Outcome, Plots, Result
+from blockfit.analyses.findings import joined
 from blockfit.analyses.sources import DrawingSpec, Which
 from blockfit.analyses.suggestions import Suggestion, suggestions
 from blockfit.errors import InputError
@@ -39,7 +41,7 @@ class OwnGoodness(Protocol):
 
 
 class GofResult(Result):
-    verdict: Annotated[str, Shown.NEVER]
+    verdict: str
     """What fits badly, in plain words."""
     checked: Annotated[Which, Shown.NEVER] = "fit"
     """The spec's `model`."""
@@ -64,11 +66,13 @@ class GofResult(Result):
 
     def __str__(self) -> str:
         tries = [f"Suggestion {number}: {each.reason}" for number, each in enumerate(self.suggestions, 1)]
-        return "\n".join(filter(None, [self.reuse_note, *tries]))
+        details = None if self.verdict in self.finding else self.verdict
+        return "\n".join(filter(None, [details, self.reuse_note, *tries]))
 
     def _finding(self) -> str:
         subject = "This checks the block model behind the blocks, not the ERGM. " * (self.checked == "block_model")
-        return subject + self.verdict
+        missed = re.findall(r"The model misses (.+?) \(\d+ of \d+ counts\)", self.verdict)
+        return subject + (f"The model misses {joined(missed)}." if len(missed) > 1 else self.verdict)
 
 
 def check(spec: GofSpec, inputs: Inputs) -> Cost:

@@ -50,7 +50,7 @@ def _verdict(statistic: NullStatistic) -> str:
     name = _WORDS.get(statistic.name, statistic.name)
     side = "higher than" if statistic.p_greater < statistic.p_less else "lower than"
     numbers = f"{figure(statistic.observed)} against {figure(statistic.mean)}, {p_value(statistic.p_value)}"
-    return f"{name} is {side if statistic.p_value <= 0.05 else 'not clearly other than'} expected ({numbers})"
+    return f"{name} is {side if statistic.p_value <= 0.05 else 'not clearly different from'} chance ({numbers})"
 
 
 class NullTestResult(Result):
@@ -67,7 +67,8 @@ class NullTestResult(Result):
             " Other spaces " + ("agree." if all(each == first for each in others) else "disagree.") if others else ""
         )
         clearest = sorted(self.tests[0].statistics, key=lambda each: each.p_value)
-        return f"Given the degrees, {joined(list(map(_verdict, clearest)))}.{spaces}"
+        few = f" With {self.n_samples} samples no p-value can reach 0.05." * (self.n_samples < 39)
+        return f"Given the degrees, {joined(list(map(_verdict, clearest)))}.{spaces}{few}"
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,7 @@ def _questions(spec: NullTestSpec, inputs: Inputs) -> tuple[list[_Question], lis
         network, of_formula = model.network, [measures.formula_statistics(model)]
         warnings += [warning for warning in model.warnings if warning not in network.simplification_warnings()]
     plain = {"degree_assortativity": measures.degree_assortativity, "transitivity": measures.transitivity}
-    chosen = spec.statistics or ([] if by_attribute or of_formula else list(plain))
+    chosen: list[str] = [*spec.statistics] or ([] if by_attribute or of_formula else list(plain))
     questions = []
     for space in spaces:
         graph, notes = spec.graph(network, space)

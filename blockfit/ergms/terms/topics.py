@@ -5,6 +5,7 @@ import re
 CHANGE, OTHER = "Change between waves", "Other"
 _TOPICS = {
     "Density": r"edges|density|meandeg|sum|nonzero",
+    "Sizes of counts": r"CMP|atleast|atmost|greaterthan|smallerthan|equalto|ininterval",
     "Homophily: ties between like nodes": r".*(match|mix|diff|diffcat)|mm|attrcov|.*homophily",
     "Activity by attribute": r".*(factor|[edio12]cov|covrange|factordistinct)(?<!edgecov)(?<!dyadcov)(?<!timecov)",
     "Covariates of pairs": r"edgecov|dyadcov|hamming",
@@ -12,7 +13,7 @@ _TOPICS = {
     "Closure: friends of friends": (
         r".*([edn]sp|triangle|triple|transitive.*|cycl.*|simmelian.*|triad.*|twopath)|balance|m2star|threetrail"
     ),
-    "Popularity and degrees": r".*(deg.*|star|isolate.*|concurrent.*|sociality)|sender|receiver",
+    "Popularity and degrees": r"node.*covar|.*(deg.*|star|isolate.*|concurrent.*|sociality)|sender|receiver",
     CHANGE: r"stability|memory|delrecip|timecov",
 }
 TOPICS = [*_TOPICS, OTHER]

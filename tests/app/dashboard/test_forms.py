@@ -45,6 +45,16 @@ def test_a_term_that_is_chosen_is_not_left_out_unasked(page, user, pupils):
     expect(page.locator("code.formula")).to_have_text('edges + nodematch("gender", diff=TRUE)')
 
 
+def test_a_model_of_counts_is_offered_its_own_terms(page, pupils):
+    go(page, "#/new/ergm", "ERGM")
+    terms = page.get_by_role("group", name="Add a term").get_by_label("Term")
+    expect(terms.locator("[value=sum]")).to_have_count(0)
+    page.evaluate("document.querySelector('details').open = true")
+    control(page, "response").select_option("weight")
+    expect(terms.locator("[value=sum], [value=nodematch]")).to_have_count(2)
+    expect(terms.locator("[value=gwesp]")).to_have_count(0)
+
+
 def test_a_temporal_formula_starts_separable_and_takes_terms_in_its_parts(page, user):
     user.post("/v1/examples", json={"name": "waves"})
     go(page, "#/new/tergm", "Temporal ERGM")
@@ -85,5 +95,5 @@ def test_stubs_are_asked_about_only_where_they_matter(page, pupils):
     expect(page.get_by_role("group", name="Are a node's stubs")).to_be_hidden()
     control(page, "n_samples").fill("39")
     run(page)
-    expect(page.locator(".finding")).to_contain_text("clustering is higher than expected")
+    expect(page.locator(".finding")).to_contain_text("clustering is higher than chance")
     assert page.locator(".figures").count() == 0

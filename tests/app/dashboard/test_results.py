@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.app.dashboard.steps import downloaded, go, press
+from tests.app.dashboard.steps import control, downloaded, follow, go, press
 
 FORMULA = 'edges + nodematch("gender")'
 
@@ -38,6 +38,14 @@ def test_fits_are_told_apart_renamed_and_compared_in_one_order(page, user, pupil
     page.get_by_role("textbox", name="Name").fill("By table")
     press(page, "Save")
     expect(page.locator("h1")).to_have_text("By table")
+
+
+def test_a_suggestion_opens_its_form(page, user, pupils):
+    job, result = user.run("gof", fit_id=user.run("ergm", network_id=pupils, formula="edges")[0], n_simulations=20)
+    go(page, f"#/jobs/{job}", "Goodness of fit")
+    assert len(result["finding"]) < len(result["verdict"])
+    follow(page, result["suggestions"][0]["reason"])
+    expect(control(page, "formula")).to_have_value(result["suggestions"][0]["spec"]["formula"])
 
 
 def test_sharing_a_fit_offers_its_network(page, user, pupils):

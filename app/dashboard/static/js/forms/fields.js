@@ -61,7 +61,7 @@ function inputFor(name, schema, value, required, context) {
     const options = context.network.attributes.map((attribute) => [attribute.name, attribute.name]);
     return schema.type === "array" ? checkboxes(options, value) : menu(options, value, blank);
   }
-  if (name.endsWith("formula")) return formulaInput(schema, value, context.network);
+  if (name.endsWith("formula")) return formulaInput(schema, value, context);
   if (isChoice(schema))
     return menu(optionsOf(schema), value, schema.default == null ? (required ? blank : "Automatic") : undefined);
   if (isScalar(schema)) return line(schema, value);

@@ -16,14 +16,14 @@ const isSeparable = (schema) => exampleOf(schema).startsWith("Form(");
 export const firstFormula = (schema) =>
   isSeparable(schema) ? "Form(~edges) + Persist(~edges)" : exampleOf(schema).split(" +")[0];
 
-export function formulaInput(schema, value, network) {
+export function formulaInput(schema, value, { network, ofCounts }) {
   const placeholder = schema.examples && `As in: ${schema.examples[0]}`;
   const element = h("textarea", { rows: 2, spellcheck: "false", autocapitalize: "off", placeholder }, value);
   function add(term, part) {
     element.value = withTerm(element.value.replace(/[\s+]+$/, ""), term, part);
     element.dispatchEvent(new Event("input", { bubbles: true }));
   }
-  const terms = schema["x-names"] !== "effects" && builder(network, isSeparable(schema), add);
+  const terms = schema["x-names"] !== "effects" && builder(network, isSeparable(schema), ofCounts, add);
   return {
     element,
     after: terms.element,
@@ -51,10 +51,11 @@ function closing(formula, start) {
   return -1;
 }
 
-function suits(term, network, hasWaves) {
+function suits(term, network, hasWaves, ofCounts) {
+  if (ofCounts ? !term.of_counts && !term.dyad_independent : term.of_counts) return false;
   if (term.needs_waves && !hasWaves) return false;
   if (!network || term.networks === "any") return true;
-  return term.networks === (network.two_mode ? "two-mode" : network.directed ? "directed" : "undirected");
+  return term.networks === (network.mode_sizes ? "two-mode" : network.directed ? "directed" : "undirected");
 }
 
 /** Its name, and the beginning of its description. */
@@ -63,8 +64,8 @@ function gloss({ name, description }) {
   return `${name}: ${words.length > LONGEST_GLOSS ? `${words.slice(0, LONGEST_GLOSS).replace(/\W+\w*$/, "")}…` : words}`;
 }
 
-function builder(network, hasWaves, add) {
-  const terms = state.terms.filter((term) => suits(term, network, hasWaves));
+function builder(network, hasWaves, ofCounts, add) {
+  const terms = state.terms.filter((term) => suits(term, network, hasWaves, ofCounts));
   const group = (label) =>
     h(
       "optgroup",

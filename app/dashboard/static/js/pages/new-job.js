@@ -1,4 +1,4 @@
-// The form of any kind, made from its schema. The query gives first values, and `like` names a job to copy.
+// The form of any kind, made from its schema. The query gives first values, as `spec` in JSON, or as the job to be `like`.
 
 import { Refusal, get, send } from "../api.js";
 import { fill, h, prose } from "../dom.js";
@@ -10,7 +10,7 @@ import { loadOffers } from "../forms/offers.js";
 import { mayWrite, state } from "../state.js";
 import { heading, readOnlyNotice, whileBusy } from "../widgets.js";
 
-export async function newJobPage({ kind, query: { like, ...given }, signal }) {
+export async function newJobPage({ kind, query: { like, spec, ...given }, signal }) {
   if (!state.kinds.has(kind)) throw new Refusal(`There is no job kind '${kind}'.`, 404);
   const { title, summary, spec_schema: root, start } = state.kinds.get(kind);
   const header = heading(title, { above: h("a", { href: "#/new" }, "New job"), below: h("p.quiet", prose(summary)) });
@@ -18,11 +18,11 @@ export async function newJobPage({ kind, query: { like, ...given }, signal }) {
 
   const { kind: _, ...properties } = root.properties;
   const offers = await loadOffers(root);
-  const draft = history.state?.draft;
+  const draft = history.state?.draft ?? (spec && JSON.parse(spec));
   const copied = like && !draft && { ...(await get(`/v1/jobs/${encodeURIComponent(like)}/spec`)), ...given };
   const first = draft ?? (copied || { ...firstValues(root, offers, start), ...given });
   const form = { fields: [], spec: () => ({ kind, ...valuesOf(form.fields) }), giveWay };
-  const filledIn = new Set(like ? [] : Object.keys({ ...start, ...given }));
+  const filledIn = new Set(like || spec ? [] : Object.keys({ ...start, ...given }));
   const [body, submit, check] = [h(".stack"), h("button.primary", "Run"), checker(form, signal)];
   const changed = new Set();
   let hasRun = false;
@@ -33,6 +33,7 @@ export async function newJobPage({ kind, query: { like, ...given }, signal }) {
       root,
       offer,
       network: offers.network(values.network_id),
+      ofCounts: Boolean(values.response),
     });
     const set = form.spec();
     const isData = (schema) => (schema["x-refers"] ?? "job") !== "job" && !values.fit_id;
@@ -42,12 +43,12 @@ export async function newJobPage({ kind, query: { like, ...given }, signal }) {
     );
   }
 
-  /** Another network has other attributes and other jobs to offer. */
+  /** Another network has other attributes and other jobs to offer, and a model of counts has other terms. */
   function onchange({ target }) {
-    const networkField = () => form.fields.find(({ name }) => name === "network_id")?.control;
-    if (target !== networkField()) return;
+    const name = form.fields.find(({ control }) => control === target)?.name;
+    if (name !== "network_id" && name !== "response") return;
     build(form.spec());
-    networkField().focus();
+    form.fields.find((field) => field.name === name).control.focus();
   }
 
   /** The history's entry keeps what was typed, through Reload and Back. */
@@ -62,9 +63,9 @@ export async function newJobPage({ kind, query: { like, ...given }, signal }) {
 
   /** What the page filled in is taken back if it clashes with what the user has set. True if anything was. */
   function giveWay(fault) {
-    const [words, spec] = [fault.detail.match(/\w+/g), form.spec()];
+    const [words, values] = [fault.detail.match(/\w+/g), form.spec()];
     const isClash = (field) => filledIn.has(field.name) && !field.required && words.includes(field.name);
-    const clashing = words.some((word) => changed.has(word) && word in spec) ? form.fields.filter(isClash) : [];
+    const clashing = words.some((word) => changed.has(word) && word in values) ? form.fields.filter(isClash) : [];
     for (const { name, control } of clashing) {
       filledIn.delete(name);
       if (control.options) control.selectedIndex = 0;

@@ -25,11 +25,18 @@ export async function resultView(job, signal) {
     network && networkDownloads("The network with its blocks", network, { blocks: job.id }),
   );
   const comparison = hasCoefficients && job.links.fit && (await comparisonCard(job, signal));
+  if (result.suggestions?.length && mayWrite()) element.querySelector("section").before(toTry(result.suggestions));
   element.lastElementChild.before(...[comparison, downloads].filter(Boolean));
   drawPlots(element, signal);
   for (const table of element.querySelectorAll("[data-table]")) browsable(table, signal);
   const report = button("Download the report", () => download(`${job.links.self}/report`, `report-${job.id}.html`));
   return { content: element, actions: [mayWrite() && nextSteps(job, result), report] };
+}
+
+function toTry(suggestions) {
+  const row = ({ reason, spec }) =>
+    h("li", h("a", { href: newJobLink(spec.kind, { spec: JSON.stringify(spec) }) }, reason));
+  return card("Fits to try next", h("ul", suggestions.map(row)));
 }
 
 function nextSteps(job, result) {
