@@ -13,7 +13,7 @@ from scipy import linalg
 from blockfit.arrays import Floats, NamedArrays
 from blockfit.dynamic.saom.parameters import HELD, Parameters
 from blockfit.dynamic.saom.periods import Period, Process
-from blockfit.errors import BlockfitError, listing
+from blockfit.errors import BlockfitError, DegeneracyError, listing
 from blockfit.inference.algebra import drop_aliased
 from blockfit.inference.approximation import Batch, Equations, Slope, approximate
 from blockfit.progress import Progress
@@ -57,6 +57,12 @@ def fit_by_moments(
     equations = _MomentEquations(periods, parameters, targets, seed, progress)
     equations.least_check = max(n_runs, 70 * len(start))
     root = approximate(equations, start, 1 / np.sqrt(equations.least_check), "method of moments", progress, patience=20)
+    for side, shares in zip(("less", "more"), root.average.moments["sides"], strict=True):
+        for place in np.flatnonzero(shares == 0):
+            raise BlockfitError(
+                f"'{parameters.names[place]}' has no finite estimate: no run has {side} of its statistic than the data. "
+                "Remove the effect, or put it in test()."
+            )
     ratios, errors = equations.ratios(root.check), root.monte_carlo_errors
     covariance = root.slope.covariance * (1 + (errors**2 / np.diag(root.slope.covariance)).max())
     return Moments(root.estimate, covariance, errors, *ratios, root.n_batches, root.n_draws, root.average.moments)
@@ -81,7 +87,7 @@ class _MomentEquations(Equations):
         batch = self._simulate(point, size, derive_seed(self._seed, self.next_run()))
         self._information = parameters.pooled(batch.moments["information"])
         for matrix in (parameters.pooled(batch.moments["covariance"]), self._information):
-            _check_identified(matrix, parameters.names)
+            _check_identified(matrix, parameters.names, point if self.n_runs > 1 else None)
         lean = min(0.2, 0.04 * max(self.ratios(batch)[1] - 1, 0))
         return batch._replace(moments=batch.moments | {"lean": np.array(lean)})
 
@@ -125,7 +131,8 @@ class _MomentEquations(Equations):
         return {period.passage.cohort.network for period in self._periods}
 
     def _simulate(self, point: Floats, size: int, seed: int) -> Batch:
-        """Its `information` is the covariance of the runs' scores."""
+        """Its `information` is the covariance of the runs' scores, and its `sides` the shares of runs that fall short
+        of each target and that pass it."""
         coefficients, n_pieces = self._parameters.spread(point), -(-_PIECES // len(self._periods))
 
         def of_cohort(number: int) -> tuple[Floats, Floats]:
@@ -138,16 +145,18 @@ class _MomentEquations(Equations):
             drawn = np.vstack(parallel_map(piece, range(n_pieces)))
             (statistics, scores), moments = np.hsplit(drawn, 2), np.cov(drawn.T).reshape(2, drawn.shape[1] // 2, 2, -1)
             # Scores have mean 0, so what they explain of the statistics is noise.
-            return statistics - scores @ _solve(moments[1, :, 1], moments[1, :, 0]) - self._targets[number], moments
+            excess = statistics - self._targets[number]
+            return np.array([excess - scores @ _solve(moments[1, :, 1], moments[1, :, 0]), excess]), moments
 
-        gaps, by_cohort = np.zeros((size, len(point))), []
+        gaps, by_cohort = np.zeros((2, size, len(point))), []
         for numbers in np.array_split(np.arange(len(self._periods)), -(-len(self._periods) // _COHORTS_AT_ONCE)):
             found = parallel_map(of_cohort, numbers.tolist())
             for places, (excess, moments) in zip(self._parameters.places[numbers], found, strict=True):
-                gaps[:, places[places != HELD]] -= excess[:, places != HELD]
-                by_cohort.append((excess.mean(axis=0), moments[0, :, 1], moments[0, :, 0], moments[1, :, 1]))
+                gaps[..., places[places != HELD]] -= excess[..., places != HELD]
+                by_cohort.append((excess[0].mean(axis=0), moments[0, :, 1], moments[0, :, 0], moments[1, :, 1]))
         stacked = map(np.array, zip(*by_cohort, strict=True))
-        return Batch(gaps[None], dict(zip(("excess", *_MATRICES), stacked, strict=True)))
+        sides = (np.array([gaps[1], -gaps[1]]) > 1e-8 * gaps[1].std(axis=0)).mean(axis=1)
+        return Batch(gaps[:1], dict(zip(("excess", *_MATRICES), stacked, strict=True)) | {"sides": sides})
 
 
 def _steady_guess(derivative: Floats, covariance: Floats, information: Floats) -> Floats:
@@ -164,7 +173,14 @@ def _solve(covariance: Floats, values: Floats) -> Floats:
     return np.linalg.lstsq(covariance / (scales * scales.T), values / scales, rcond=1e-9)[0] / scales
 
 
-def _check_identified(matrix: Floats, names: list[str]) -> None:
+def _check_identified(matrix: Floats, names: list[str], reached: Floats | None) -> None:
+    """What varied freely at the start, and does not at a point that the fit has `reached`, has run off."""
     for column, others in drop_aliased(np.where(np.abs(matrix) < 1e-20, 0, matrix), np.ones(len(names), bool)).items():
+        if reached is not None:
+            partners = f", with {listing(names[other] for other in others)}" * bool(others)
+            raise DegeneracyError(
+                f"The estimate of '{names[column]}' runs off to {reached[column]:.3g}{partners}. The data may have no "
+                "finite one, as when no returned tie ever ends. Remove the effect, or put it in test()."
+            )
         cause = f"is collinear with {listing(names[other] for other in others)}" if others else "never varies"
         raise BlockfitError(f"'{names[column]}' {cause} in simulation, so it cannot be estimated. Remove it.")

@@ -206,6 +206,15 @@ def test_waves_that_have_nothing_in_common_say_why_they_cannot_be_fitted():
         blockfit.saom(network, "density")
 
 
+def test_an_estimate_that_runs_off_is_named():
+    first, second = noisy_waves(30, True, 2, seed=1, density=0.15)
+    network = with_waves(
+        Network.from_ties(30, [], [], directed=True), [first, second * (1 - second.T * np.tri(30, dtype=int))]
+    )
+    with pytest.raises(BlockfitError, match=r"'recip' (has no finite estimate: no run has less|runs off)"):
+        blockfit.saom(network, "density + recip")
+
+
 def test_the_manual_lists_every_effect_as_it_is_defined():
     manual = (Path(__file__).parents[3] / "docs" / "actors.md").read_text(encoding="utf-8")
     assert all(table(family) in manual for family in EFFECTS)

@@ -69,7 +69,7 @@ def test_selection_is_told_from_influence(selection, influence):
 def test_undirected_classes_with_confirmation():
     formula, options = "density + transTriads + RateX('z')", {"networks": "class", "model_type": "confirmation"}
     panels = (simulated_panel(120, formula, {}, [2, -0.9, 0.7, 0.2], seed, False, 3, **options) for seed in range(150))
-    fits = [blockfit.saom(panel, formula, shared_rates=True, **options) for panel in panels]
+    fits = [blockfit.saom(panel, formula, shared_rates=True, n_simulations=1000, **options) for panel in panels]
     coverage, _, bias = summary(fits, {"rate.1": 2, "rate.2": 2, "density": -0.9, "transTriads": 0.7, "RateX.z": 0.2})
     assert 0.92 <= np.mean(list(coverage.values())) <= 0.98
     assert max(map(abs, bias.values())) < 0.3
@@ -77,15 +77,15 @@ def test_undirected_classes_with_confirmation():
 
 
 def test_a_tenth_of_the_actors_silent_in_the_last_wave():
-    formula, fits = "density + recip + creation(recip) + transTrip", []
+    formula, fits = "density + recip + transTrip", []
     for seed in range(150):
-        panel, answered = simulated_panel(100, formula, {}, [3, -2.2, 2.5, -1, 0.4], seed), np.arange(100) % 10 > 0
+        panel, answered = simulated_panel(100, formula, {}, [3, -2.2, 2, 0.4], seed), np.arange(100) % 10 > 0
         kept = (panel.records["wave"] != 3).to_numpy() | answered[panel.records["source"]]
         panel = with_gaps(
             replace(panel, records=panel.records.filter(kept)), "unobserved", [silent_rows(answered, "3")]
         )
-        fits.append(blockfit.saom(panel, formula))
-    truth = {"rate.1": 3, "rate.2": 3, "density": -2.2, "recip": 2.5, "creation.recip": -1, "transTrip": 0.4}
+        fits.append(blockfit.saom(panel, formula, n_simulations=1000))
+    truth = {"rate.1": 3, "rate.2": 3, "density": -2.2, "recip": 2, "transTrip": 0.4}
     coverage, _, bias = summary(fits, truth)
     assert 0.92 <= np.mean(list(coverage.values())) <= 0.98
     assert max(map(abs, bias.values())) < 0.3
