@@ -131,7 +131,7 @@ def goodness_of_fit(
     }
     comparisons, tables, misfits, joint = {}, [], dict[str, str](), {}
     for name, (values, counts) in (aligned | _own_families(model, draws)).items():
-        joint[name] = joint_p_value(counts if isinstance(values[0], str) else counts.cumsum(axis=1)) if values else 1.0
+        joint[name] = joint_p_value(counts, is_ordered=bool(values) and isinstance(values[0], int))
         comparisons[name] = compare(values, counts[0], counts[1:], draws)
         misfits |= dict.fromkeys(misfit(name, comparisons[name], counts[1:], bool(model.blocks.any())), name)
         tables.append(long_table(name, values, counts[1:]))
@@ -167,14 +167,15 @@ def _own_families(model: NetworkModel, draws: Draws) -> dict[str, tuple[list[int
     return {name: (list(values), part) for (name, values), part in zip(families.items(), parts, strict=False)}
 
 
-def joint_p_value(counts: Floats) -> float:
+def joint_p_value(counts: Floats, is_ordered: bool) -> float:
     """The share of the rows, of which the first is observed, whose Mahalanobis distance is at least that one's.
 
     All rows give the mean and the covariance, so that none is favoured. A ridge keeps the distances apart where there
-    are few rows for so many counts.
+    are few rows for so many counts. Ordered counts are cumulated, and those that hardly vary weigh less.
     """
+    counts = counts.cumsum(axis=1) if is_ordered else counts
     varying = counts[:, np.ptp(counts, axis=0) > 1e-9 * np.abs(counts).max(axis=0)]
-    standard = (varying - varying.mean(axis=0)) / _deviations(varying)
+    standard = (varying - varying.mean(axis=0)) / np.maximum(_deviations(varying), is_ordered)
     sides, sizes, _ = np.linalg.svd(standard, full_matrices=False)
     distances = sides**2 @ (sizes**2 / (sizes**2 + standard.shape[1]))
     return float((distances >= distances[0] - 1e-12).mean())

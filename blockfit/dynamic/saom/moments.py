@@ -60,8 +60,8 @@ def fit_by_moments(
     for side, shares in zip(("less", "more"), root.average.moments["sides"], strict=True):
         for place in np.flatnonzero(shares == 0):
             raise BlockfitError(
-                f"'{parameters.names[place]}' has no finite estimate: no run has {side} of its statistic than the data. "
-                "Remove the effect, or put it in test()."
+                f"'{parameters.names[place]}' has no finite estimate: no run has {side} of its statistic than the "
+                "data. Remove the effect, or put it in test()."
             )
     ratios, errors = equations.ratios(root.check), root.monte_carlo_errors
     covariance = root.slope.covariance * (1 + (errors**2 / np.diag(root.slope.covariance)).max())
