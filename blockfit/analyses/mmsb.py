@@ -14,6 +14,7 @@ from blockfit.blocks.recovery.options import Structure
 from blockfit.errors import InputError
 from blockfit.mixed.choice import LIKELY_COUNT, LIKELY_TRIES
 from blockfit.mixed.held_out import HeldOutScore
+from blockfit.mixed.kinds import check_whole_nodes
 from blockfit.mixed.mmsb import TRIAL_SWEEPS, MmsbOptions, fit_mmsb
 from blockfit.mixed.pairs import SparseRates, draw_ties
 from blockfit.mixed.stored import Communities, Sampled, StoredFit, factor_columns, stored_blocks
@@ -31,6 +32,7 @@ _MOST_BRIDGES = 20
 class MmsbSpec(MmsbOptions, StaticSpec):
     kind: Literal["mmsb"]
     network_id: NetworkId
+    allows = ("unobserved",)
 
     def network_model(self, wanted: Wanted, inputs: Inputs) -> NetworkModel:
         network, tables = self.network(inputs), inputs.job(wanted.fit_id).tables
@@ -70,6 +72,7 @@ def check(spec: MmsbSpec, inputs: Inputs) -> Cost:
     network, asked = spec.network(inputs), spec.n_communities
     width, tries = (min(LIKELY_COUNT, network.n_nodes), LIKELY_TRIES) if asked == "auto" else (asked, 1)
     network.simplification_warnings()
+    check_whole_nodes(network)
     if width > network.n_nodes:
         raise InputError(f"n_communities is {width:,}, but the network has only {network.n_nodes:,} nodes.")
     search = RecoveryOptions(structure=spec.structures(width, network.n_edges)[-1])

@@ -17,18 +17,22 @@ from blockfit.dynamic.forecast import Dynamics
 from blockfit.dynamic.panel import Panel
 from blockfit.dynamic.tergm import Tergm, fit_tergm, options_by_part
 from blockfit.dynamic.transitions import Transitions
+from blockfit.ergms.constraints import ConstraintOptions
+from blockfit.ergms.estimation import check_method
 from blockfit.ergms.estimation.mixed import check_effects
 from blockfit.ergms.fit import Fit
 from blockfit.ergms.options import FitOptions
 from blockfit.ergms.results import joined
-from blockfit.network.network import Network
+from blockfit.errors import InputError
+from blockfit.network.network import GAPS, Network
 from blockfit.progress import Progress
 
 
-class TergmSpec(TemporalSpec, FitOptions, BlocksSpec):
+class TergmSpec(ConstraintOptions, TemporalSpec, FitOptions, BlocksSpec):
     """Blocks are recovered from the union of the fitted waves, unless `wave` or `window` chooses other ties."""
 
     kind: Literal["tergm"]
+    allows = GAPS
     formula: str = Field(examples=["Form(~edges + mutual) + Persist(~edges)", "edges + mutual + stability + delrecip"])
     """`Form(~terms) + Persist(~terms)`, or with `Diss` for `Persist`. For an unseparated model: `Cross(~terms)` or
     plain terms, with `Change(~terms)`, `stability` or `delrecip`."""
@@ -51,7 +55,11 @@ class TergmSpec(TemporalSpec, FitOptions, BlocksSpec):
         assert isinstance(fit.result, TergmResult)
         coefficients = stored_parameters(fit, "within"), stored_parameters(fit, "between")
         return Tergm(
-            Transitions(panel, self.formula, self.missing), blocks, *coefficients, fit.result.taper, fit.tables
+            Transitions(panel, self.formula, self.missing, self.constraints),
+            blocks,
+            *coefficients,
+            fit.result.taper,
+            fit.tables,
         )
 
 
@@ -67,7 +75,7 @@ class TergmResult(Fit, TemporalResult):
 
 def check(spec: TergmSpec, inputs: Inputs) -> Cost:
     panel = spec.panel(inputs)
-    transitions, costs, sizes = Transitions(panel, spec.formula, spec.missing), [], [panel.n_nodes]
+    transitions, costs, sizes = Transitions(panel, spec.formula, spec.missing, spec.constraints), [], [panel.n_nodes]
     network = spec.network_of_blocks(panel, inputs)
     if spec.has_blocks:
         if clustering := spec.given_clustering(network, {}, inputs):
@@ -78,6 +86,10 @@ def check(spec: TergmSpec, inputs: Inputs) -> Cost:
     ties = sum(wave.n_edges for wave in panel.waves)
     for part, options in options_by_part(transitions, spec).items():
         model = transitions.parts[part].with_offsets(options.offset_coefficients)
+        if spec.constraints or transitions.has_unobserved:
+            check_method(observed := transitions.observed(part), options)
+            if observed.space.bounds and spec.has_blocks:
+                raise InputError("A temporal model takes bounds on degrees only without blocks.")
         check_effects(len(model.statistics) * bool(spec.node_effects))
         costs.append(fitting_cost(model, options, sizes * (len(panel) - 1), len(model.statistics), ties))
     return Cost(2 * max(cost.memory_bytes for cost in costs), sum(cost.seconds for cost in costs))
@@ -85,7 +97,7 @@ def check(spec: TergmSpec, inputs: Inputs) -> Cost:
 
 def run(spec: TergmSpec, inputs: Inputs, progress: Progress) -> Outcome[TergmResult]:
     panel, clustering, blocks = spec.panel(inputs), None, None
-    transitions = Transitions(panel, spec.formula, spec.missing)
+    transitions = Transitions(panel, spec.formula, spec.missing, spec.constraints)
     if spec.has_blocks:
         network = spec.network_of_blocks(panel, inputs)
         clustering = spec.given_clustering(network, {}, inputs) or spec.recover(network, {}, inputs, progress)

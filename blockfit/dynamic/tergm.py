@@ -18,6 +18,7 @@ from blockfit.ergms.estimation import fit_as_written
 from blockfit.ergms.estimation.mixed import fit_with_effects
 from blockfit.ergms.estimation.problem import Estimation
 from blockfit.ergms.fit import CheckedCount, Effects, Tapering, Variance
+from blockfit.ergms.likelihood.completion import IMPUTED_TIES
 from blockfit.ergms.local import LocalModel, localize
 from blockfit.ergms.options import FitOptions
 from blockfit.ergms.results import PartOutcome, joined
@@ -46,9 +47,12 @@ def options_by_part(transitions: Transitions, options: FitOptions) -> dict[str, 
     counts = [int(model.offsets.sum()) for model in transitions.parts.values()]
     if sum(counts) != len(options.offset_coefficients):
         raise InputError(f"`offset_coefficients` needs one value for each of the formula's {sum(counts)} offsets.")
-    shares = np.split(np.array(options.offset_coefficients), np.cumsum(counts))
+    shares = np.split(np.array(options.offset_coefficients, object), np.cumsum(counts))
+    untapered = {"taper": False} if transitions.has_unobserved else {}
+    if untapered and options.taper:
+        raise InputError("A temporal model cannot be tapered if pairs are unobserved. Leave out `taper`.")
     return {
-        part: options.model_copy(update={"offset_coefficients": share.tolist()})
+        part: options.model_copy(update={"offset_coefficients": share.tolist()} | untapered)
         for part, share in zip(transitions.parts, shares, strict=False)
     }
 
@@ -58,10 +62,9 @@ def fit_tergm(
 ) -> TergmFit:
     panel = transitions.panel
     side = transitions.side(list(range(len(panel) - 1)))
-    before, after = (side.joined({wave: panel.transition(wave)[end] for wave in side.places}) for end in (0, 1))
     membership, within, between = transitions.membership(side, blocks), {}, {}
     for part, its_options in options_by_part(transitions, options).items():
-        model = transitions.bind(part, side, before, after).with_offsets(its_options.offset_coefficients)
+        model = transitions.observed(part).with_offsets(its_options.offset_coefficients)
         local, its_seed = localize(model, membership).tapered(options.spread), derive_seed(seed, part)
         problem = Estimation(
             local, its_options, its_seed, Named(progress, part), "within blocks" if blocks else "in the network"
@@ -93,6 +96,8 @@ def _suffix(part: str) -> str:
 
 def _joined(parts: dict[str, PartOutcome]) -> PartOutcome:
     """What each part says of itself gets the part's name."""
+    for fitted in parts.values():
+        fitted.tables.pop(IMPUTED_TIES, None)
     for part, fitted in filter(lambda named: named[0], parts.items()):
         fitted.warnings = [f"{part}: {text}" for text in fitted.warnings]
         fitted.tables = {name + _suffix(part): table for name, table in fitted.tables.items()}
@@ -136,8 +141,15 @@ class Tergm(Dynamics):
         return self._names
 
     def measure(self, wave: int, before: Ints, after: Ints, progress: Progress) -> Floats:
+        if left_out := self._transitions.left_out(wave):  # as in the data, where they are filled in
+            data = self.end(wave)
+            after = np.concatenate([after[~left_out.has(after)], data[left_out.has(data)]])
         _, models = self._models(wave, before, after)
         return np.concatenate([model.observed_statistics(progress) for model in models.values()])
+
+    def seen(self, wave: int, before: Ints, after: Ints) -> tuple[Ints, Ints]:
+        left_out = self._transitions.left_out(wave)
+        return (before[~left_out.has(before)], after[~left_out.has(after)]) if left_out else (before, after)
 
     def step(self, wave: int, ties: Ints, run: Run) -> list[Ints]:
         side, models = self._models(wave, ties, ties)

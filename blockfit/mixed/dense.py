@@ -10,6 +10,7 @@ from blockfit.mixed.options import DirichletOptions
 from blockfit.mixed.priors import PRIOR_TIES
 from blockfit.mixed.ties import TieChain
 from blockfit.mixed.urns import LIKELIHOOD
+from blockfit.network.gaps import unobserved_pairs
 from blockfit.network.network import Network
 from blockfit.progress import Progress
 from blockfit.rng import stream
@@ -37,6 +38,8 @@ class PairChain(TieChain):
     ) -> None:
         untied = ~np.eye(network.n_nodes, dtype=bool)
         untied[network.sources, network.targets] = False
+        if unobserved := unobserved_pairs(network):
+            untied &= ~unobserved.among_kinds_of(np.arange(network.n_nodes))
         sources, targets = np.array(np.nonzero(untied if network.directed else np.triu(untied)), np.int32)
         sources, targets = np.append(network.sources, sources), np.append(network.targets, targets)
         bands, self._products = _banded(factors[sources, 0] * factors[targets, -1])

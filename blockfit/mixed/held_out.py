@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from blockfit.arrays import Floats, Ints
+from blockfit.network.gaps import unobserved_pairs
 from blockfit.network.network import Network
 from blockfit.schema import Schema
 
@@ -39,10 +40,13 @@ class HeldOut:
     def of(cls, network: Network, share: float, random: np.random.Generator) -> Self | None:
         """None if that share is less than one tie, or if hardly any pair is untied."""
         n_nodes, n_ties = network.n_nodes, min(int(share * network.n_edges), MOST_TIES)
-        density = network.n_edges * (2 - network.directed) / (n_nodes * (n_nodes - 1))
+        unobserved = unobserved_pairs(network)
+        seen = network.n_pairs - (unobserved.count() if unobserved else 0)
+        density, chance = network.n_edges / seen, (seen - network.n_edges) / network.n_pairs
         wanted = max(n_ties, min(network.n_edges, 1000))
-        sources, targets = random.integers(n_nodes, size=(2, int(2 * wanted / max(1 - density, 0.1))), dtype=np.int32)
-        absent = np.flatnonzero((sources != targets) & ~network.holds(sources, targets))[:wanted]
+        sources, targets = random.integers(n_nodes, size=(2, int(2 * wanted / max(chance, 0.1))), dtype=np.int32)
+        is_seen = ~unobserved.has(np.column_stack([sources, targets])) if unobserved else True
+        absent = np.flatnonzero((sources != targets) & is_seen & ~network.holds(sources, targets))[:wanted]
         if not n_ties or not len(absent):
             return None
         held = np.zeros(network.n_edges, bool)

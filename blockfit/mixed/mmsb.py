@@ -1,7 +1,7 @@
 """Fit the mixed-membership block model: short trials on most of the ties choose a start, and one chain goes on."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Literal, NamedTuple
 
@@ -19,9 +19,11 @@ from blockfit.mixed.choice import HELD_SHARE, TriedCount, choose_count, shortfal
 from blockfit.mixed.corners import corner_of_rows
 from blockfit.mixed.dense import PairChain
 from blockfit.mixed.held_out import HeldOut, HeldOutScore
+from blockfit.mixed.kinds import in_order_of_kinds
 from blockfit.mixed.options import MOST_COMMUNITIES, DirichletOptions
 from blockfit.mixed.priors import FIRST_CONCENTRATION, fits_as_well, may_hide_a_core, scale_variances
 from blockfit.mixed.ties import TieChain
+from blockfit.network.gaps import unobserved_pairs
 from blockfit.network.network import Network
 from blockfit.network.pairs import pair_count
 from blockfit.progress import Progress, Quiet
@@ -101,6 +103,14 @@ class Trial(NamedTuple):
 
 
 def fit_mmsb(network: Network, options: MmsbOptions, seed: int, progress: Progress) -> MmsbFit:
+    if not (unobserved := unobserved_pairs(network)):
+        return _fit_in_order(network, options, seed, progress)
+    ordered, places = in_order_of_kinds(network, unobserved)
+    fit = _fit_in_order(ordered, options, seed, progress)
+    return replace(fit, means=fit.means[places], factors=fit.factors[places])
+
+
+def _fit_in_order(network: Network, options: MmsbOptions, seed: int, progress: Progress) -> MmsbFit:
     random, width, tried = np.random.default_rng(derive_seed(seed, "mmsb")), options.n_communities, list[TriedCount]()
     held = HeldOut.of(network, options.held_out or _USUAL_SHARE, random)
     if width == "auto":

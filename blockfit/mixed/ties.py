@@ -9,6 +9,7 @@ from blockfit.arrays import Bits, Floats, Ints, NamedArrays
 from blockfit.chunks import chunks
 from blockfit.mixed import urns
 from blockfit.mixed.chain import Chain
+from blockfit.mixed.kinds import Kinds
 from blockfit.mixed.options import DirichletOptions
 from blockfit.mixed.pairs import pair_rates
 from blockfit.mixed.priors import (
@@ -39,10 +40,15 @@ def sweep_work(network: Network, width: int, general: bool) -> float:
     return 30.0 * network.n_edges + 150.0 * network.n_nodes + 100.0 * general * width**2 + 3e5
 
 
+def _added(parts: list[Sums]) -> Sums:
+    return Sums(*(np.sum(each, axis=0) for each in zip(*parts, strict=True)))
+
+
 class TieChain(Chain):
     """Ties are Poisson with mean d_i d_j pi_i' B pi_j. Starts with each node wholly in its block.
 
     B's free entries are its rows, one after the other, if it is `general`; or else its diagonal and the rate between.
+    Unobserved pairs are left out. The nodes must be in the order of their `Kinds`, each of which has loads of its own.
     """
 
     def __init__(
@@ -51,7 +57,7 @@ class TieChain(Chain):
         self.network, self.width, self.general = network, width, general
         self._options, self._progress = options, progress
         n_nodes, degrees = network.n_nodes, degrees_by_role(network)
-        self.work = sweep_work(network, width, general)
+        self.work, self._kinds = sweep_work(network, width, general), Kinds.of(network)
         self._totals = degrees.sum(axis=1)
         starts = np.append(0, np.cumsum(np.minimum(self._totals + SPARE_SLOTS, width)))
         slots, factors = np.zeros(starts[-1], urns.SLOT), np.ones(degrees.shape)
@@ -63,12 +69,15 @@ class TieChain(Chain):
         sizes = np.bincount(blocks, minlength=width)
         self._weights = (options.concentration or FIRST_CONCENTRATION) * (sizes + 1) / (n_nodes + width)
         self._shape, self._kept = np.array([1.0 * options.degree_corrected]), np.zeros(3)
-        self._ties, self._loads = self._block_counts(blocks), np.zeros((2, width))
+        self._ties, self._loads = self._block_counts(blocks), np.zeros((len(self._kinds.spans), 2, width))
         self._rates, self._scales = np.ones((2, len(self._ties)))
         self._overlaps, self._kept_overlaps = np.zeros((2, width, width if general else 0))
-        own = np.diag(sizes) if general else sizes[None]
-        masses = np.tile(sizes.astype(float), (3, 1))
-        self._draw_rates(Sums(masses, np.stack([own, own]), np.full(1, n_nodes), np.zeros(3)), np.random.default_rng(0))
+        self._by_kind: list[Sums] = []
+        for span in self._kinds.spans:
+            members = np.bincount(blocks[span], minlength=width).astype(float)
+            own = np.stack([np.diag(members) if general else members[None]] * 2)
+            self._by_kind.append(Sums(np.tile(members, (3, 1)), own, members.sum(keepdims=True), np.zeros(3)))
+        self._draw_rates(_added(self._by_kind), np.random.default_rng(0))
 
     def sweep(self, seed: int) -> float:
         random, state = np.random.default_rng(seed), stream(seed)
@@ -130,9 +139,13 @@ class TieChain(Chain):
     def factors(self, means: sparse.csr_array, rates: Floats) -> Floats:
         """The degree factors' posterior means at these weights and free entries of B, with a column for each role."""
         degrees, factors, shape = self.urns.degrees, np.ones(self.urns.degrees.shape), self.degree_shape or 0.0
+        parts = [(span, means[span]) for span in self._kinds.spans]
         for _ in range(_FACTOR_ROUNDS if shape else 0):
             self._progress.check()
-            loads = means @ self._times(rates, factors[:, -1] @ means, factors[:, SENT] @ means).T
+            masses = np.array([factors[span][:, [SENT, -1]].T @ part for span, part in parts])
+            loads = np.vstack(
+                [part @ own.T for (_, part), own in zip(parts, self._loads_of(rates, masses), strict=True)]
+            )
             factors = np.sqrt(factors * (shape + degrees) / (shape + loads[:, : degrees.shape[1]]))
         return factors
 
@@ -167,7 +180,9 @@ class TieChain(Chain):
         weights = sparse.csr_array(cells, (network.n_nodes, self.width)).toarray()
         left, right = weights * factors[:, :1] @ self.square(self._rates), weights * factors[:, -1:]
         rates = pair_rates(left, right, network.sources, network.targets, self._progress)
-        return float(np.log(rates / (left.sum(axis=0) @ right.sum(axis=0) - (left * right).sum()) + 1e-300).sum())
+        sent, received, own = (np.add.reduceat(each, self._kinds.firsts) for each in (left, right, left * right))
+        total = ((sent @ received.T - np.diag(own.sum(axis=1))) * self._kinds.seen).sum()
+        return float(np.log(rates / total + 1e-300).sum())
 
     def extended_to(self, network: Network, progress: Progress) -> "TieChain":
         """This chain, on more ties among the same nodes. The new ties' ends start in the first slots."""
@@ -190,6 +205,17 @@ class TieChain(Chain):
 
     def _runs(self) -> Iterator[tuple[int, int]]:
         return chunks(self.network.n_nodes, 20 * self.network.n_nodes, self._progress)
+
+    def _runs_by_kind(self) -> Iterator[tuple[int, int, int]]:
+        for kind, span in enumerate(self._kinds.spans):
+            for first, last in chunks(size := span.stop - span.start, 20 * size, self._progress):
+                yield kind, span.start + first, span.start + last
+
+    def _loads_of(self, rates: Floats, masses: Floats) -> Floats:
+        """For each kind, from the masses that each SENT and RECEIVED."""
+        seen = self._kinds.seen
+        partners = zip(seen @ masses[:, RECEIVED], seen.T @ masses[:, SENT], strict=True)
+        return np.array([self._times(rates, *each) for each in partners])
 
     def _block_counts(self, blocks: Ints, part: slice = slice(None)) -> Floats:
         """Of these ties, how many fall to each free entry of B."""
@@ -224,20 +250,22 @@ class TieChain(Chain):
         return ties.ravel() if self.general else np.append(ties, stop - start - ties.sum())
 
     def _draw_nodes(self, state: Bits) -> Sums:
-        own, model = np.zeros((2, self.width if self.general else 1, self.width)), self._model(self._rates)
-        sums = Sums(np.zeros((3, self.width)), own, np.zeros(1), np.zeros(3))
-        for first, last in self._runs():
-            urns.draw_nodes(self.urns, first, last, Model(*model, self._loads), self._shape[0], sums, state)
+        model, self._by_kind = self._model(self._rates), [Sums(*map(np.zeros_like, each)) for each in self._by_kind]
+        for kind, first, last in self._runs_by_kind():
+            its_model = Model(*model, self._loads[kind])
+            urns.draw_nodes(self.urns, first, last, its_model, self._shape[0], self._by_kind[kind], state)
+        sums = _added(self._by_kind)
         if self.general:
             total = self._weights.sum()
             expected = self.network.n_nodes * np.outer(self._weights, self._weights) / (total * (total + 1))
-            self._overlaps[:] = (own[1] - expected) * (1 - np.eye(self.width))
+            self._overlaps[:] = (sums.own[1] - expected) * (1 - np.eye(self.width))
         return sums
 
     def _draw_prior(self, random: np.random.Generator, state: Bits) -> None:
-        model, opened, tops = self._model(self._rates), np.zeros(self.width), self._loads.max(axis=1)
-        for first, last in self._runs():
-            urns.draw_unseen(self.urns, first, last, Model(*model, self._loads), tops, opened, self._totals, state)
+        model, opened, tops = self._model(self._rates), np.zeros(self.width), self._loads.max(axis=2)
+        for kind, first, last in self._runs_by_kind():
+            its_model = Model(*model, self._loads[kind])
+            urns.draw_unseen(self.urns, first, last, its_model, tops[kind], opened, self._totals, state)
         repeats = np.bincount(self._totals)
         concentration = self._options.concentration or draw_concentration(
             self._weights.sum(), opened.sum(), repeats, state
@@ -261,14 +289,17 @@ class TieChain(Chain):
         prior_pairs = np.where(np.eye(self.width), 1, usual).ravel() if self.general else np.ones(self.width + 1)
         prior_pairs[-1] = 1 if self.general else usual
         self._scales[:] = self._mirrored((pairs + prior_pairs) / (plain + prior_pairs))
-        return pairs, prior_pairs
+        for kind, other in np.argwhere(~self._kinds.seen):
+            (sent, own, own_total, _), received = self._by_kind[kind], self._by_kind[other].masses[RECEIVED]
+            pairs -= half * self._pairs(sent[SENT], received, own[0] * (kind == other), own_total[0] * (kind == other))
+        return pairs.clip(0), prior_pairs
 
     def _draw_rates(self, sums: Sums, random: np.random.Generator) -> float:
         """Returns B's part of the log-likelihood."""
-        (pairs, prior_pairs), masses = self._exposures(sums), sums.masses
+        pairs, prior_pairs = self._exposures(sums)
         drawn = random.standard_gamma(self._pooled(self._ties) + PRIOR_TIES) / (self._pooled(pairs) + prior_pairs)
         self._rates[:] = self._mirrored(drawn) + 1e-100
-        self._loads[:] = self._times(self._rates, masses[RECEIVED], masses[SENT])
+        self._loads[:] = self._loads_of(self._rates, np.array([each.masses for each in self._by_kind]))
         return float(self._ties @ np.log(self._rates) - pairs @ self._rates)
 
     def _pooled(self, counts: Floats) -> Floats:

@@ -24,7 +24,12 @@ from blockfit.ergms.effects.responses import add_remainders
 from blockfit.ergms.effects.structure import Structure
 from blockfit.ergms.jackknife import Errors, Jackknife
 from blockfit.ergms.likelihood.equations import ChainEquations
-from blockfit.ergms.likelihood.monte_carlo import draws_for_covariance, effective_blocks
+from blockfit.ergms.likelihood.monte_carlo import (
+    draws_for_covariance,
+    draws_for_difference,
+    effective_blocks,
+    missing_shares,
+)
 from blockfit.ergms.likelihood.start import Start
 from blockfit.ergms.sampler.chain import pack_graphs
 from blockfit.ergms.sampler.sweeps import Graphs
@@ -64,9 +69,10 @@ class MixedLikelihood(ChainEquations):
     ) -> None:
         super().__init__(starts, progress)
         self.structure, self._tolerance, self._seed, self._hurried = structure, tolerance, seed, False
-        parts = [self.tapered, *(start.local for start in starts[1:])]
+        parts = [self.tapered, *(start.local.seen() for start in starts[1:])]  # independent ties need no imputing
         self.posterior = Posterior(structure, parts, [start.guess.values for start in starts], progress)
-        self.free = np.append(self.free, np.ones(len(structure.directions), bool))
+        is_of_blocks = np.arange(len(structure.directions)) >= structure.n_of_nodes
+        self.free = np.append(self.free, is_of_blocks | structure.of_nodes)
         self._inside = np.ones(structure.width) if len(starts) == 1 else 1.0 * ~structure.is_between
 
         blocks = parts[0].blocks
@@ -85,13 +91,13 @@ class MixedLikelihood(ChainEquations):
         self._secants = np.empty((0, 2, len(self.free)))  # steps, and the falls in the score that they caused
         self._mixing = np.eye(self.width)  # the combinations of those that offset each coefficient best
         self.least_size = max(
-            12, 2 * self.width // self._n_clusters, min(40_000 // int(self.posterior.observed.sum()), 30)
+            12, 2 * self.width // self._n_clusters, min(40_000 // int(self.posterior.completed.sum()), 30)
         )
         self.most_size = max(_MOST_RECORDED // (self._n_clusters * self.width), self.least_size)
 
     def first_point(self) -> Floats:
         """Half of the dependence that the pseudolikelihood found, and effects that explain most of the degrees."""
-        structure, observed = self.structure, self.posterior.observed
+        structure, observed = self.structure, self.posterior.completed
         values = np.concatenate([start.guess.values + start.independent.values for start in self.starts]) / 2
         guess = super().first_point()
         values = np.where(self.free[: self.width], values, guess)
@@ -103,6 +109,7 @@ class MixedLikelihood(ChainEquations):
         own = np.log((observed + 1) / (means[structure.blocks] + 1))
         self.posterior.begin_at(0.8 * (own - own.mean(axis=0)))
         node_variances = (own.var(axis=0) - (observed / (observed + 1) ** 2).mean(axis=0)).clip(0.05, 1.5)
+        node_variances *= structure.of_nodes
         return np.append(values, structure.packed(np.diag(node_variances), np.full(len(structure.block_names), 0.1)))
 
     def sample(self, point: Floats, size: int, burn_in: int) -> Batch:
@@ -123,7 +130,7 @@ class MixedLikelihood(ChainEquations):
         sums: NamedArrays = {}
         for number, sweep in enumerate(sweeps):
             if number >= burn_in:
-                kept, added = self._measured(sweep, gaussian, observed, whitened, offsetting)
+                kept, added = self._measured(sweep, observed, whitened, offsetting)
                 for name, value in kept.items():
                     series[name].append(value)
                 half = np.sign(burn_in + (size - 1) / 2 - number)
@@ -135,10 +142,10 @@ class MixedLikelihood(ChainEquations):
         self.posterior.keep()
         self.point, self._offsetting, self._left = point, offsetting, left
         self.acceptance_rate = self.posterior.acceptance_rate
-        self.trace, self.penalties = found["totals"].transpose(1, 0, 2), records[..., PENALTY].sum(axis=1).mean(axis=0)
+        self.trace, self.penalties = found["totals"].transpose(1, 0, 2), found["penalties"]
 
         moments = {name: total / size for name, total in sums.items()}
-        constant = self.structure.along_directions(*gaussian.prior_squares)
+        constant = self.structure.along_directions(*self.posterior.steering.prior_squares)
         moments["variance_scores"] -= constant
         differences = found["differences"].transpose(1, 0, 2)
         rows = whitened.reshape(-1, self.width)
@@ -149,6 +156,9 @@ class MixedLikelihood(ChainEquations):
             "overlap": self._overlap(gaussian, left, moments["unexplained"]),
             "variance_information": gaussian.variance_information(self._amplification(gaussian, moments)),
         }
+        if self.posterior.imputes:
+            missing = found["missing"].transpose(1, 0, 2)
+            moments["missing"] = missing.mT @ missing / size
         moments["effects"], moments["effect_variances"] = gaussian.posterior(moments.pop("unexplained"))
         of_coefficients = -found["totals"].mean(axis=1) - found["controls"] @ self._mixing
         scores = np.hstack([of_coefficients, found["variance_scores"] - constant.sum(axis=0)])
@@ -157,6 +167,8 @@ class MixedLikelihood(ChainEquations):
 
     def slope(self, point: Floats, moments: NamedArrays, size: float) -> Slope:
         width, simulated = self.width, moments["squares"].sum(axis=0)
+        if self.posterior.imputes:
+            simulated = missing_shares(simulated, moments["missing"].sum(axis=0), np.diag(simulated) > 0)[1]
         lean = min(1, 2 * width / (size * np.median(self._effective_clusters(moments)))) ** 2
         squares = (1 - lean) * simulated + lean * moments["products"][0] + moments["products"][1:].sum(axis=0)
         prior = moments["priors"].sum(axis=0)
@@ -237,6 +249,10 @@ class MixedLikelihood(ChainEquations):
 
     def shortfall(self, average: Batch, check: Batch) -> float:
         wanted = draws_for_covariance(self.width, np.median(self._effective_clusters(average.moments)))
+        if self.posterior.imputes:
+            squares, missing, prior = (average.moments[name].sum(axis=0) for name in ("squares", "missing", "priors"))
+            both = self._information(squares, prior), self._information(missing, 0 * prior)
+            wanted *= draws_for_difference(*both, self.free[: self.width])
         return wanted * average.time / (2 * average.size)
 
     def path_to(self, point: Floats) -> tuple[Floats, Floats]:
@@ -253,6 +269,10 @@ class MixedLikelihood(ChainEquations):
             self.posterior.keep()
         return [self.posterior.network(chain) for chain in range(2)]
 
+    def completed(self) -> list[list[Ints]]:
+        first, *others = super().completed()
+        return [self.posterior.ties_of(0, imputed=True)[0] if self.posterior.imputes else first, *others]
+
     def yardstick(self, point: Floats, slope: Slope, moments: NamedArrays) -> Floats:
         """The errors that will be reported, which on real networks are several times Fisher's."""
         covariance = self._widened(Errors.normal(slope.covariance, ""), point, moments).covariance.copy()
@@ -267,7 +287,9 @@ class MixedLikelihood(ChainEquations):
         if self._n_clusters == len(self._homes) + (np.bincount(self.structure.blocks) < 2).sum() > 1:
             rows, columns, slopes = self._homes[:, None], parameters.columns, self.slopes(point)[: self.width]
             scores = (moments["gaps"] - moments["controls"] @ self._mixing) * slopes
-            hessians = self._information(moments["squares"], moments["priors"]) * np.outer(slopes, slopes)
+            hessians = self._information(moments["squares"] - moments.get("missing", 0), moments["priors"]) * np.outer(
+                slopes, slopes
+            )
             by_statistic = scores[rows, columns], hessians[rows[:, None], columns[:, :, None], columns[:, None]]
             errors = Jackknife.of_statistics(parameters, *by_statistic, errors.variances[span] > 0).widen(errors)
         shares = np.bincount(self.structure.blocks, minlength=self.structure.n_blocks) / self.structure.n_rows
@@ -324,11 +346,14 @@ class MixedLikelihood(ChainEquations):
                 np.zeros((len(self.starts), 2 * self.width, 2 * self.width)),
             )
             for team, ties in zip(posterior.teams, posterior.ties, strict=True):
-                if team.chain == chain and observed_part in (-1, team.part):
+                if team.chain == chain and not team.imputes and observed_part in (-1, team.part):
                     self.progress.check()
                     parameters, chains = posterior.parts[team.part].parameters, team.chains
                     columns = parameters.columns[team.blocks] + self.spans[team.part].start
-                    own = [block.ties for block in chains.blocks] if observed_part > 0 else ties
+                    own = [
+                        block.space.where_observed(block.space.held_first(block.ties) if observed_part > 0 else drawn)
+                        for block, drawn in zip(chains.blocks, ties, strict=True)
+                    ]
                     about = chains.walks, Graphs(*pack_graphs(own).values()), columns, parameters.scales[team.blocks]
                     add_remainders(*about, effects, offsetting, remainders, products[team.part], chains.scratch)
             return remainders, products
@@ -346,29 +371,47 @@ class MixedLikelihood(ChainEquations):
         return shifts, products + np.tril(products, -1).mT
 
     def _measured(
-        self, sweep: Sweep, gaussian: Gaussian, observed: list[Floats], whitened: Floats, offsetting: Floats
+        self, sweep: Sweep, observed: list[Floats], whitened: Floats, offsetting: Floats
     ) -> tuple[NamedArrays, NamedArrays]:
         """What is kept of each sweep, and what is only added up."""
-        structure, clusters = self.structure, (self._clusters, self._n_clusters)
+        structure, clusters, gaussian = self.structure, (self._clusters, self._n_clusters), self.posterior.steering
+        imputed, penalties = sweep.imputed[0], sweep.records[0][..., PENALTY].sum() / 2
+
+        def gathered(gather: sparse.csr_array, statistics: Floats) -> Floats:
+            return (gather @ statistics.reshape(2, -1).T).T.reshape(2, -1, self.width)
+
+        def differences(statistics: Floats, of_degrees: Floats) -> Floats:
+            first, second = gathered(self._gathers[0], statistics[..., :TIE_COUNT])
+            offset = inner_sums(offsetting, of_degrees * self._inside, *clusters)
+            return np.hstack([(second - first) / 2**0.5 - offset, offset])
+
+        def squares(of_degrees: Floats) -> Floats:
+            total = gaussian.by_block(of_degrees)
+            by_node = outer_sums(of_degrees, of_degrees, structure.blocks, structure.n_blocks)
+            return structure.along_directions(by_node, total[:, :, None] * total[:, None])
+
+        def block_noise(of_degrees: Floats) -> Floats:
+            return ((gaussian.by_block(of_degrees) @ structure.loadings) ** 2).sum(axis=0)
+
+        if imputed is not None:
+            observed, penalties = [imputed[..., :TIE_COUNT], *observed[1:]], penalties - imputed[..., PENALTY].sum() / 2
         gaps = [
-            (gather @ (own - records[..., :TIE_COUNT]).reshape(2, -1).T).T.reshape(2, -1, self.width)
+            gathered(gather, own - records[..., :TIE_COUNT])
             for gather, own, records in zip(self._gathers, observed, sweep.records, strict=True)
         ]
         controls = inner_sums(offsetting, sweep.residuals, *clusters) - inner_sums(whitened, sweep.whitened, *clusters)
-        offset = inner_sums(offsetting, sweep.differences * self._inside, *clusters)
 
         # In a Gaussian model this no longer depends on the effects that were drawn.
         unexplained = gaussian.unexplained(sweep.residuals + gaussian.degrees_of(sweep.lagged))
-        noise, blocks = gaussian.unexplained(sweep.differences), (structure.blocks, structure.n_blocks)
-        of_nodes = outer_sums(unexplained, unexplained, *blocks) - 1.5 * outer_sums(noise, noise, *blocks)
-        total, total_noise = gaussian.by_block(unexplained), gaussian.by_block(noise)
-        of_blocks = total[:, :, None] * total[:, None] - 1.5 * total_noise[:, :, None] * total_noise[:, None]
-        variance_scores = structure.along_directions(of_nodes, of_blocks)
+        variance_scores = squares(unexplained) - 1.5 * squares(gaussian.unexplained(sweep.differences))
+        if imputed is not None:  # half of it is noise in the residuals, and all of it is curvature that the data lack
+            variance_scores += 0.5 * squares(gaussian.unexplained(sweep.imputed_differences))
         kept = {
             "records": sweep.records[0],
             "totals": -sum(part.sum(axis=1) for part in gaps),
             "controls": controls.sum(axis=0),
-            "differences": np.hstack([(gaps[0][0] - gaps[0][1]) / 2**0.5 - offset, offset]),
+            "differences": differences(sweep.records[0], sweep.differences),
+            "penalties": penalties,
             "variance_scores": variance_scores.sum(axis=0),
         }
         added = {
@@ -376,8 +419,11 @@ class MixedLikelihood(ChainEquations):
             "controls": controls,
             "variance_scores": variance_scores,
             "unexplained": unexplained,
-            "block_noise": ((gaussian.by_block(sweep.differences) @ structure.loadings) ** 2).sum(axis=0),
+            "block_noise": block_noise(sweep.differences),
         }
+        if imputed is not None:
+            kept["missing"] = differences(imputed, sweep.imputed_differences)
+            added["block_noise"] -= block_noise(sweep.imputed_differences)
         return kept, added
 
     def _block_scores(self, moments: NamedArrays, suffix: str = "") -> Floats:

@@ -14,6 +14,8 @@ def nearest_possible(structure: Structure, point: Floats, covariance: Floats) ->
     values, vectors = np.linalg.eigh(structure.node_covariance(wanted))
     if values.min() >= 0 and (wanted[n_of_nodes:] >= 0).all():
         return point
+    if not structure.of_nodes:  # there is just the blocks' variance
+        return point - covariance[:, -1] / covariance[-1, -1] * point[-1]
     whitener, cells = np.linalg.inv(np.linalg.cholesky(covariance[own, own])), vectors.size
 
     def squared(roots: Floats) -> Floats:

@@ -3,6 +3,9 @@
 The gradient for an effect is its observed degree, less its degree in a pair of chains, less the prior's pull. After
 each sweep of the chains the effects take a short step along it, scaled by the Gaussian stand-in, with noise. The
 difference of the pair shows how long the chains lag behind.
+
+Where pairs are unobserved, a second pair of chains imputes them, and their ties count as observed. The data then say
+less about an effect than its chains' noise would suggest, so the steps are steered by a stand-in for complete data.
 """
 
 from collections.abc import Iterator
@@ -25,12 +28,17 @@ from blockfit.threads import parallel_map
 _PERSISTENCE = 0.5  # the autocorrelation of degrees from one sweep to the next, at which sweeps are aimed
 _STRETCHES = 0.25, 12.0  # of a sweep's usual length
 _PRIOR_SWEEPS = 100  # of one node, that the whole network's figures count for in each block's
+_IMPUTING_STRETCH = 1.5  # more of those moves meet a pair that is held
+_MOST_UNSEEN = 0.95  # of a degree's information: dependent ties reveal the rest
 _TIES_A_THREAD = 8_000
 
 
 class Sweep(NamedTuple):
     """`records[part][chain, block]`. `residuals` are the observed degrees less the pair's mean; `differences` are
-    those of the pair over root 2. The chains ran at `effects`, and have caught up with `lagged`."""
+    those of the pair over root 2. The chains ran at `effects`, and have caught up with `lagged`.
+
+    The `imputed` records and their `imputed_differences` are of the chains on the unobserved pairs, if a part has any.
+    """
 
     records: list[Floats]
     residuals: Floats
@@ -38,6 +46,8 @@ class Sweep(NamedTuple):
     whitened: Floats
     effects: Floats
     lagged: Floats
+    imputed: list[Floats | None]
+    imputed_differences: Floats
 
 
 @dataclass(frozen=True)
@@ -62,20 +72,28 @@ class _Team(NamedTuple):
     blocks: slice
     chain: int
     chains: Chains
+    imputes: bool
 
 
 class Posterior:
     """Use `start`, then `sweeps`; and `keep` to go on from their end, where otherwise the next `start` goes back."""
 
     def __init__(self, structure: Structure, parts: list[LocalModel], values: list[Floats], progress: Progress) -> None:
-        self.structure, self.parts, self.observed = structure, parts, structure.degrees(parts)
-        self.samplers = [Sampler(part, own, progress, structure.ends) for part, own in zip(parts, values, strict=True)]
+        self.structure, self.parts, self.completed = structure, parts, structure.degrees(parts)
+        given = {number: part.given() for number, part in enumerate(parts) if part.model.space.unobserved}
+        self.imputes, self._unseen = bool(given), _MOST_UNSEEN * structure.unobserved_shares(parts)
+        self.observed = self.completed - (structure.degrees(list(given.values())) if given else 0)
+        models = {(number, False): part for number, part in enumerate(parts)} | {(n, True): given[n] for n in given}
+        self._samplers = {
+            key: Sampler(local, values[key[0]], progress, structure.ends) for key, local in models.items()
+        }
         self.teams = [
-            _Team(number, blocks, chain, Chains(sampler, part.blocks[blocks]))
-            for number, (part, sampler) in enumerate(zip(parts, self.samplers, strict=True))
-            for blocks in teams_of(part.blocks, min(part.n_ties // _TIES_A_THREAD + 1, 8))
+            _Team(number, blocks, chain, Chains(sampler, sampler.local.blocks[blocks]), imputes)
+            for (number, imputes), sampler in self._samplers.items()
+            for blocks in teams_of(parts[number].blocks, min(parts[number].n_ties // _TIES_A_THREAD + 1, 8))
             for chain in range(2)
         ]
+        self._imputing_lengths = {n: _IMPUTING_STRETCH * sweep_lengths(part.blocks) for n, part in given.items()}
         self._is_worth_threads = sum(part.n_ties for part in parts) > _TIES_A_THREAD / 4
         self._lengths = [sweep_lengths(part.blocks) for part in parts]
         self.ties = [[block.space.held_first(block.ties) for block in team.chains.blocks] for team in self.teams]
@@ -85,7 +103,7 @@ class Posterior:
             effects=nothing,
             lag=nothing,
             residuals=nothing,
-            degrees=0.8 * self.observed + 0.2 * self.observed.mean(axis=0).clip(max=2),
+            degrees=0.8 * self.completed + 0.2 * self.completed.mean(axis=0).clip(max=2),
             inflation=by_block,
             correlation=np.eye(structure.width),
             persistence=_PERSISTENCE * by_block,
@@ -98,14 +116,18 @@ class Posterior:
             self.ties = [[block.space.held for block in team.chains.blocks] for team in self.teams]
 
     def start(self, values: list[Floats], variances: Floats, taper_share: float, seed: int) -> Gaussian:
-        for sampler, own in zip(self.samplers, values, strict=True):
-            sampler.retune(own, taper_share)
+        for (part, _), sampler in self._samplers.items():
+            sampler.retune(values[part], taper_share)
         parallel_map(lambda k: self.teams[k].chains.start(self.ties[k], derive_seed(seed, k)), range(len(self.teams)))
         tuning, self._random = self.tuning, np.random.default_rng(derive_seed(seed, "steps"))
         means = np.maximum(tuning.degrees, self.observed / 2) + 0.01
         scales = np.sqrt(means * tuning.inflation[self.structure.blocks])
         self._curvature_root = scales[:, :, None] * np.linalg.cholesky(tuning.correlation)
-        return Gaussian(self.structure, variances, self._curvature_root @ self._curvature_root.mT)
+        self.steering = Gaussian(self.structure, variances, self._curvature_root @ self._curvature_root.mT)
+        if not self.imputes:
+            return self.steering
+        seen = np.sqrt(1 - self._unseen)[:, :, None] * self._curvature_root
+        return Gaussian(self.structure, variances, seen @ seen.mT)
 
     def sweeps(self, gaussian: Gaussian, count: int, step: float, shift: Floats | None = None) -> Iterator[Sweep]:
         """A `step` is a share of the way to the stand-in's mean. `shift` first moves the effects as more ties would."""
@@ -116,46 +138,54 @@ class Posterior:
         lagged, persistence, langevin = effects + tuning.lag, tuning.persistence[blocks], Langevin(step)
         needed, given = langevin.noise(tuning.persistence.mean(axis=1, keepdims=True))
         data_noise, prior_noise = (
-            np.sqrt((needed - given).clip(0))[blocks],
+            np.sqrt((needed[blocks] - given[blocks] * (1 + self._unseen)).clip(0)),
             np.sqrt(np.vstack([needed[blocks], needed])),
         )
-        velocity = np.vstack(gaussian.solve(*self._noise(langevin.speed, langevin.speed)))
-        lagged_sums = np.zeros(effects.shape)
+        velocity = np.vstack(self.steering.solve(*self._noise(langevin.speed, langevin.speed)))
+        lagged_sums, residual_sums = np.zeros((2, *effects.shape))
         watch = _Watch(structure, tuning.degrees)
         stretches = np.split(tuning.stretches, np.cumsum(list(map(len, self._lengths))))
-        spacings = [
-            np.ceil(stretch * lengths).astype(int) for stretch, lengths in zip(stretches, self._lengths, strict=False)
-        ]
+        spacings = {
+            (part, imputes): np.ceil(stretches[part] * (self._imputing_lengths if imputes else self._lengths)[part])
+            for part, imputes in self._samplers
+        }
         for _ in range(count):
-            records, (first, second) = self._sweep(effects, spacings)
+            records, imputed, (first, second, *more) = self._sweep(effects, spacings)
+            known, apart = self.observed + sum(more) / 2, (more[1] - more[0]) / 2**0.5 if more else first[:0]
             mean, differences = (first + second) / 2, (second - first) / 2**0.5
-            residuals, lagged = self.observed - mean, effects + persistence * (lagged - effects)
+            residuals, lagged = known - mean, effects + persistence * (lagged - effects)
             watch.add(mean, differences)
-            yield Sweep(records, residuals, differences, whitened, effects, lagged)
+            yield Sweep(records, residuals, differences, whitened, effects, lagged, imputed, apart)
             # A node whose ties have shot up must not be thrown as far the other way.
             bounded = np.maximum(residuals, -(5 + 3 * tuning.degrees) / step**0.5)
             (noise, pull), not_yet_felt = self._noise(data_noise, prior_noise), gaussian.degrees_of(effects - lagged)
-            direction = np.vstack(gaussian.solve(bounded - not_yet_felt + noise, pull - whitened))
+            direction = np.vstack(self.steering.solve(bounded - not_yet_felt + noise, pull - whitened))
             velocity += langevin.friction * (direction - velocity)
             whitened, effects = whitened + step * velocity[: len(whitened)], effects + step * velocity[len(whitened) :]
-            lagged_sums += lagged
-        residuals = gaussian.unexplained(self.observed + (gaussian.degrees_of(lagged_sums) - watch.degrees) / count)
+            lagged_sums, residual_sums = lagged_sums + lagged, residual_sums + residuals
+        residuals = gaussian.unexplained((gaussian.degrees_of(lagged_sums) + residual_sums) / count)
         ends = {"whitened": whitened - gaussian.pull_of(residuals), "effects": effects, "lag": lagged - effects}
         self._next = self._tuned(replace(tuning, **ends, residuals=residuals), watch)
 
     def keep(self) -> None:
         self.tuning, self.ties = self._next, [team.chains.ties for team in self.teams]
 
-    def ties_of(self, chain: int) -> list[list[Ints]]:
+    def ties_of(self, chain: int, imputed: bool = False) -> list[list[Ints]]:
         """One of the pair as it is now, by part and block."""
-        teams = [team for team in self.teams if team.chain == chain]
+        teams = [
+            team
+            for team in self.teams
+            if team.chain == chain and team.imputes == (imputed and team.part in self._imputing_lengths)
+        ]
         return [
             [ties for team in teams if team.part == part for ties in team.chains.ties]
             for part in range(len(self.parts))
         ]
 
-    def network(self, chain: int) -> Ints:
-        return np.concatenate([part.whole(ties) for part, ties in zip(self.parts, self.ties_of(chain), strict=True)])
+    def network(self, chain: int, imputed: bool = False) -> Ints:
+        return np.concatenate(
+            [part.whole(ties) for part, ties in zip(self.parts, self.ties_of(chain, imputed), strict=True)]
+        )
 
     @property
     def acceptance_rate(self) -> float:
@@ -177,19 +207,26 @@ class Posterior:
         residuals, pull = (self._random.standard_normal(each.shape) for each in (self.observed, self.tuning.whitened))
         return of_data * times(self._curvature_root, residuals), of_prior * pull
 
-    def _sweep(self, effects: Floats, spacings: list[Ints]) -> tuple[list[Floats], list[Floats]]:
+    def _sweep(
+        self, effects: Floats, spacings: dict[tuple[int, bool], Floats]
+    ) -> tuple[list[Floats], list[Floats | None], list[Floats]]:
+        """Each part's records, and those that impute; and the degrees in the pair, and then in any that imputes."""
         by_node = self.structure.by_node(effects)
-        degrees = np.zeros((2, *by_node.shape))
+        degrees = np.zeros((2 + 2 * self.imputes, *by_node.shape))
 
         def run(team: _Team) -> Floats:
-            own = spacings[team.part][team.blocks]
-            return team.chains.sample(1, own, effects=by_node, degrees=degrees[team.chain])[:, 0]
+            own, its_degrees = spacings[team.part, team.imputes][team.blocks], degrees[team.chain + 2 * team.imputes]
+            return team.chains.sample(1, own.astype(int), effects=by_node, degrees=its_degrees)[:, 0]
 
         found = parallel_map(run, self.teams) if self._is_worth_threads else list(map(run, self.teams))
-        records = [np.empty((2, len(part.blocks), len(part.model.statistics) + 3)) for part in self.parts]
+        records = {
+            key: np.empty((2, len(sampler.local.blocks), len(sampler.local.model.statistics) + 3))
+            for key, sampler in self._samplers.items()
+        }
         for team, its_records in zip(self.teams, found, strict=True):
-            records[team.part][team.chain, team.blocks] = its_records
-        return records, list(map(self.structure.by_row, degrees))
+            records[team.part, team.imputes][team.chain, team.blocks] = its_records
+        parts, by_row = range(len(self.parts)), list(map(self.structure.by_row, degrees))
+        return [records[part, False] for part in parts], [records.get((part, True)) for part in parts], by_row
 
     def _tuned(self, tuning: _Tuning, watch: "_Watch") -> _Tuning:
         """Move towards what was seen, and stretch each block's sweeps towards the persistence that is aimed at."""

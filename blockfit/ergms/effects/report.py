@@ -35,7 +35,7 @@ def summary_of(structure: Structure, variances: Floats, covariance: Floats) -> E
 
     varying = [a for a in range(structure.width) if variances[place[a, a]] > _NO_VARIANCE]
     return Effects(
-        node_variances=[variance(name, place[a, a]) for a, name in enumerate(structure.names)],
+        node_variances=[variance(name, place[a, a]) for a, name in enumerate(structure.names) if structure.of_nodes],
         node_correlations=list(itertools.starmap(correlation, itertools.combinations(varying, 2))),
         block_variances=[variance(name, structure.n_of_nodes + e) for e, name in enumerate(structure.block_names)],
     )

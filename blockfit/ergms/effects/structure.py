@@ -33,6 +33,7 @@ class Structure:
     n_blocks: int
     block_names: list[str]
     loadings: Floats
+    of_nodes: bool = True  # or else their variances are held at 0
 
     @classmethod
     def of(cls, directed: bool, blocks: Ints, has_between: bool, holders: Ints | None = None) -> Self:
@@ -120,6 +121,20 @@ class Structure:
         )
         cells = self.holders[ties] * self.width + self.ends.of(ties)
         return np.bincount(cells.ravel(), minlength=self.n_rows * self.width).reshape(-1, self.width).astype(float)
+
+    def unobserved_shares(self, parts: list[LocalModel]) -> Floats:
+        """Roughly, for each row and effect, the share of its likely ties that would be unobserved."""
+        missed, totals = np.zeros((2, len(self.holders), self.width))
+        for number, part in enumerate(parts):
+            sides = self.ends.columns if len(parts) == 1 else self.ends.columns[[number]]
+            for block in part.blocks:
+                if pairs := block.space.unobserved:
+                    weights = np.bincount(block.ties.ravel(), minlength=len(block.nodes)) + 1.0
+                    for columns, own in zip(sides.T, (pairs, pairs.reversed()), strict=True):
+                        sums = own.partner_sums(weights, np.zeros(len(weights), int), np.ones((1, 1)))
+                        cells = np.ix_(block.nodes, columns)
+                        missed[cells], totals[cells] = sums[:, None], (weights.sum() - weights)[:, None]
+        return self.by_row(missed) / self.by_row(totals).clip(1)
 
     def drawn(self, variances: Floats, seed: int) -> Floats:
         """The effects of new nodes in new blocks, by node."""

@@ -15,9 +15,10 @@ from blockfit.ergms.estimation import fit_as_written
 from blockfit.ergms.estimation.problem import Estimation
 from blockfit.ergms.options import FitOptions
 from blockfit.library import Objects
-from blockfit.network.gaps import gap_rows, unobserved_pairs, with_gaps
+from blockfit.network.gaps import gap_rows, silent_rows, unobserved_pairs, with_gaps
 from blockfit.network.pair_sets import PairSet
 from blockfit.network.sampling import as_reported
+from tests.blockfit.dynamic.panels import noisy_waves, with_waves
 from tests.blockfit.ergms.dense import column
 from tests.blockfit.ergms.test_exactness import Case
 from tests.blockfit.ergms.test_spaces import confined, partly_observed
@@ -81,7 +82,9 @@ def test_every_kind_allows_for_gaps_or_refuses_by_name(name):
     for kind, analysis in ANALYSES.items():
         for example in [each for each in analysis.examples if "network_id" in each and kind not in allowing][:1]:
             spec = analysis.spec(**example)
-            with pytest.raises(InputError, match=f"3 {name} pairs, and the kind '{kind}' cannot"):  # noqa: PT012
+            with pytest.raises(
+                InputError, match=f"3 {name} pairs, and the kind '{kind}' cannot|'{kind}' leaves out .* cannot"
+            ):  # noqa: PT012
                 analysis.check(spec, objects)
                 analysis.run(spec, objects, Progress())
 
@@ -268,6 +271,72 @@ def test_tiny_networks_get_the_exact_likelihood_of_a_model_in_their_attributes(h
         bf.ergm(households, "N(~edges, ~age)", networks="home")
     with pytest.raises(InputError, match="not separate networks"):
         bf.ergm(PUPILS, "edges", networks="classroom")
+
+
+@pytest.mark.parametrize("hidden", [0, 0.3])
+def test_random_intercepts_agree_with_quadrature(hidden):
+    random, home = np.random.default_rng(1), np.repeat(np.arange(120), 7)
+    pairs = np.argwhere(np.triu(home[:, None] == home, 1))
+    tied = random.random(len(pairs)) < expit(-0.5 + 0.8 * random.standard_normal(120))[home[pairs[:, 0]]]
+    network = silenced(Network.from_ties(len(home), *pairs[tied].T, directed=False, home=home), hidden**0.5)
+    seen = ~unobserved.has(pairs) if (unobserved := unobserved_pairs(network)) else np.ones(len(pairs), bool)
+    ties, trials = (np.bincount(home[pairs[:, 0]], each)[:, None] for each in (tied & seen, seen))
+    nodes, weights = np.polynomial.hermite_e.hermegauss(60)
+
+    def loss(point):
+        odds = point[0] + abs(point[1]) ** 0.5 * nodes
+        return -logsumexp(ties * odds - trials * np.logaddexp(0, odds), axis=1, b=weights).sum()
+
+    best = optimize.minimize(loss, [0, 0.5])
+    fit = bf.ergm(network, "edges", networks="home", network_effects=True, log_likelihood=False)
+    rows, errors = [*fit.coefficients, *fit.effects.block_variances], np.sqrt(np.diag(best.hess_inv))
+    assert (fit.effects.node_variances, fit.n_parameters) == ([], 2)
+    assert (abs(column(rows) - best.x) < 0.6 * errors).all()
+    assert column(rows, "std_error") == pytest.approx(errors, rel=0.3)
+    assert len(bf.gof(fit, n_simulations=5).tables["networks"]) == len(fit.tables["block_effects"]) == 120
+
+
+@pytest.mark.parametrize("network", [PUPILS, NOMINATIONS])
+def test_the_default_fit_allows_for_silence_with_node_effects(network):
+    formula, seen = 'edges + nodematch("gender") + gwesp(0.25, fixed=TRUE)', silenced(network)
+    whole, fit = (bf.hergm(each, formula, blocks="classroom", **QUICK) for each in (network, seen))
+    rows = [each.within.coefficients + each.between.coefficients for each in (whole, fit)]
+    assert fit.within.effects
+    assert (abs(column(rows[0]) - column(rows[1])) < 2.5 * column(rows[1], "std_error")).all()
+    imputed, hidden = bf.simulate(fit, impute=True).drawn_network(), unobserved_pairs(seen)
+    assert np.array_equal(imputed.ties[~hidden.has(imputed.ties)], seen.ties)
+    assert imputed.n_edges == pytest.approx(network.n_edges, rel=0.08)
+
+
+def test_a_temporal_model_counts_the_pairs_that_both_waves_show():
+    matrices, random = noisy_waves(30, True, 3, seed=1), np.random.default_rng(0)
+    answered = random.random((3, 30)) < 0.75
+    network = with_waves(
+        Network.from_ties(30, [], [], directed=True), [m * a[:, None] for m, a in zip(matrices, answered, strict=True)]
+    )
+    network = with_gaps(network, "unobserved", [silent_rows(each, str(wave)) for wave, each in enumerate(answered, 1)])
+    seen = (answered[:-1] & answered[1:])[:, :, None] & ~np.eye(30, dtype=bool)
+    before, after = np.array(matrices[:-1])[seen], np.array(matrices[1:])[seen]
+    fit = bf.tergm(network, "Form(~edges) + Persist(~edges)")
+    assert column(fit.coefficients) == pytest.approx([logit(after[before == tied].mean()) for tied in (0, 1)])
+    closed = bf.tergm(network, "Form(~edges + mutual + ttriple) + Persist(~edges + mutual)", **QUICK)
+    assert closed.n_pairs == seen.sum()
+    checked = bf.gof(closed, n_simulations=40).statistics
+    assert [row.observed for row in checked["model"][-3:]] == [
+        (after > before).sum(),
+        (after & before).sum(),
+        (after < before).sum(),
+    ]
+    assert all(abs(row.mean) < 1 for row in checked["model_standardized"])
+
+
+def test_a_temporal_model_keeps_to_a_cap_only_if_it_is_unseparated():
+    waves, cap = bf.example_waves(), "~bd(maxout={})"
+    most = waves.records.group_by("wave", "source").len()["len"].max()
+    fit = bf.tergm(waves, "edges + mutual + stability", constraints=cap.format(most), **QUICK)
+    assert all(np.bincount(each.sources).max() <= most for each in draws_of(bf.simulate(fit, n_simulations=20)))
+    with pytest.raises(InputError, match="only if it is unseparated"):
+        bf.tergm(waves, "Form(~edges) + Persist(~edges)", constraints=cap.format(most))
 
 
 def test_goodness_of_fit_finds_the_network_that_is_unlike_the_others():

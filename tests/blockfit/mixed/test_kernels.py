@@ -78,11 +78,11 @@ def test_the_ends_of_ties_have_the_distribution_of_an_enumeration(general, prior
         ends = chain.urns.starts[np.column_stack([network.sources, network.targets])] + chain._places
         seen[tuple(chain.urns.slots["community"][ends].ravel())] += 1
         chain._draw_nodes(state)
-        loaded, tops = urns.Model(*model, chain._loads), chain._loads.max(axis=1)
+        loaded, tops = urns.Model(*model, chain._loads[0]), chain._loads[0].max(axis=1)
         urns.draw_unseen(chain.urns, 0, 3, loaded, tops, np.zeros(3), chain._totals, state)
 
     weights = np.random.default_rng(0).dirichlet(prior, 400_000)
-    untied = np.exp(-weights @ chain._loads.sum(axis=0))
+    untied = np.exp(-weights @ chain._loads[0].sum(axis=0))
     one, two, matrix = untied @ weights, weights.T * untied @ weights, chain.square(rates)
     exact = np.einsum("ac,b,d,ab,cd->abcd", two, one, one, matrix, matrix)
     found = np.array([seen[ends] for ends in itertools.product(range(3), repeat=4)]) / 20_000

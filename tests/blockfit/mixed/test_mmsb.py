@@ -9,6 +9,7 @@ from blockfit import InputError, Network, Progress
 from blockfit.blocks.recovery.agreement import adjusted_rand
 from blockfit.mixed.held_out import HeldOut
 from blockfit.mixed.pairs import SparseRates, draw_ties
+from blockfit.network.sampling import as_reported
 from tests.blockfit.mixed.planted import STRUCTURES, dense, judged, lined_up, mixed_network
 
 ASSORTATIVE = np.diag([0.3, 0.4, 0.2]) + 0.01
@@ -30,6 +31,17 @@ def test_weights_and_the_matrix_are_recovered(shape, directed, spec):
     assert fit.held_out.log_likelihood > fit.held_out.baseline_log_likelihood
     bridges = [int(bridge.node) - 1 for bridge in fit.bridges]
     assert truth[bridges].max(axis=1).mean() < 0.62 < truth.max(axis=1).mean()
+
+
+@pytest.mark.parametrize(
+    ("directed", "matrix"), [(False, ASSORTATIVE / 2), (True, ASSORTATIVE / 3), (False, 0.5 + 0.4 * np.eye(2))]
+)
+def test_the_pairs_of_silent_nodes_are_left_out(directed, matrix):
+    network, truth = mixed_network(160 if matrix.min() > 0.3 else 500, matrix, directed)
+    seen = as_reported(network, np.random.default_rng(0).random(network.n_nodes) < 0.5, among_respondents=False)
+    fit = blockfit.mmsb(seen, len(matrix), max_iterations=300)
+    assert judged(fit, lined_up(fit, truth)[2], matrix)[0] < 0.15
+    assert blockfit.simulate(fit, impute=True).drawn_network().n_edges == pytest.approx(network.n_edges, rel=0.05)
 
 
 def test_a_dense_network_is_fitted_as_bernoulli():
