@@ -299,5 +299,8 @@ def starting_blocks(
 
 def _corners(network: Network, width: int, seed: int, progress: Progress) -> Ints:
     ties = network.adjacency()
-    ties = ties + ties.T if network.directed else ties
+    if (unobserved := unobserved_pairs(network)) and (answered := ~unobserved.ends()[0]).sum() > width:
+        ties = sparse.csr_array(ties[answered].T)  # or the silent would stand out as a corner
+    elif network.directed:
+        ties = ties + ties.T
     return corner_of_rows(ties, width, np.random.default_rng(derive_seed(seed, "corners")), progress)

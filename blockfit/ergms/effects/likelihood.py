@@ -10,6 +10,7 @@ minimum over c, so a rough c gives it well.
 """
 
 from collections import defaultdict
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -31,9 +32,11 @@ from blockfit.ergms.likelihood.monte_carlo import (
     missing_shares,
 )
 from blockfit.ergms.likelihood.start import Start
+from blockfit.ergms.local import LocalModel
 from blockfit.ergms.sampler.chain import pack_graphs
 from blockfit.ergms.sampler.sweeps import Graphs
 from blockfit.ergms.sampler.walk import PENALTY, TIE_COUNT
+from blockfit.ergms.space import SampleSpace
 from blockfit.errors import DegeneracyError
 from blockfit.inference.algebra import definite, inverse, solve
 from blockfit.inference.approximation import Batch, Root, Slope, prefixed, unprefixed
@@ -69,7 +72,7 @@ class MixedLikelihood(ChainEquations):
     ) -> None:
         super().__init__(starts, progress)
         self.structure, self._tolerance, self._seed, self._hurried = structure, tolerance, seed, False
-        parts = [self.tapered, *(start.local.seen() for start in starts[1:])]  # independent ties need no imputing
+        parts = [self.tapered, *(_seen(start.local) for start in starts[1:])]  # independent ties need no imputing
         self.posterior = Posterior(structure, parts, [start.guess.values for start in starts], progress)
         is_of_blocks = np.arange(len(structure.directions)) >= structure.n_of_nodes
         self.free = np.append(self.free, is_of_blocks | structure.of_nodes)
@@ -351,7 +354,7 @@ class MixedLikelihood(ChainEquations):
                     parameters, chains = posterior.parts[team.part].parameters, team.chains
                     columns = parameters.columns[team.blocks] + self.spans[team.part].start
                     own = [
-                        block.space.where_observed(block.space.held_first(block.ties) if observed_part > 0 else drawn)
+                        _where_observed(block.space, block.space.held_first(block.ties) if observed_part > 0 else drawn)
                         for block, drawn in zip(chains.blocks, ties, strict=True)
                     ]
                     about = chains.walks, Graphs(*pack_graphs(own).values()), columns, parameters.scales[team.blocks]
@@ -450,6 +453,17 @@ class MixedLikelihood(ChainEquations):
 
     def _effective_clusters(self, moments: NamedArrays) -> Floats:
         return effective_blocks(np.diagonal(moments["squares"], axis1=1, axis2=2)[:, self.spans[0]])
+
+
+def _seen(local: LocalModel) -> LocalModel:
+    """The model of the observed pairs, given the ties that stand in for the others."""
+    blocks = [replace(block, space=block.space.seen(block.ties)) for block in local.blocks]
+    return replace(local, blocks=blocks, model=replace(local.model, space=replace(local.model.space, unobserved=None)))
+
+
+def _where_observed(space: SampleSpace, ties: Ints) -> Ints:
+    """Of ties that begin with the held ones: those, and the others that would have been observed."""
+    return ties[(np.arange(len(ties)) < len(space.held)) | ~space.unobserved.has(ties)] if space.unobserved else ties
 
 
 def _solved(gaussian: Gaussian, shifts: Floats) -> tuple[Floats, Floats]:

@@ -92,7 +92,7 @@ class DyadLikelihood:
         mean, by_state = chances.T @ self.factors, []
         if self.half_seen.any():
             either = np.where(self.half_seen, np.logaddexp(logs, logs[_OTHER_REVERSE]), logs)
-            shares = np.exp(logs - either, where=~self.barred, out=np.zeros(logs.shape))
+            shares = np.exp(logs - np.where(self.barred, 0, either))
             seen, logs = shares * (seen + self.half_seen * seen[_OTHER_REVERSE]), either
             # What the reverse would have told is missing from the information.
             for state, other in enumerate(_OTHER_REVERSE[:2]):

@@ -82,9 +82,9 @@ def test_every_kind_allows_for_gaps_or_refuses_by_name(name):
     for kind, analysis in ANALYSES.items():
         for example in [each for each in analysis.examples if "network_id" in each and kind not in allowing][:1]:
             spec = analysis.spec(**example)
-            with pytest.raises(
+            with pytest.raises(  # noqa: PT012 (a kind may refuse at either step)
                 InputError, match=f"3 {name} pairs, and the kind '{kind}' cannot|'{kind}' leaves out .* cannot"
-            ):  # noqa: PT012
+            ):
                 analysis.check(spec, objects)
                 analysis.run(spec, objects, Progress())
 
