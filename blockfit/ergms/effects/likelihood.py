@@ -171,7 +171,8 @@ class MixedLikelihood(ChainEquations):
     def slope(self, point: Floats, moments: NamedArrays, size: float) -> Slope:
         width, simulated = self.width, moments["squares"].sum(axis=0)
         if self.posterior.imputes:
-            simulated = missing_shares(simulated, moments["missing"].sum(axis=0), np.diag(simulated) > 0)[1]
+            missing, draws = moments["missing"].sum(axis=0), 4 * size * self._n_clusters
+            simulated = missing_shares(simulated, missing, np.diag(simulated) > 0, draws)[1]
         lean = min(1, 2 * width / (size * np.median(self._effective_clusters(moments)))) ** 2
         squares = (1 - lean) * simulated + lean * moments["products"][0] + moments["products"][1:].sum(axis=0)
         prior = moments["priors"].sum(axis=0)
