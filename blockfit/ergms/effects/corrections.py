@@ -12,7 +12,7 @@ from blockfit.arrays import Floats, Ints
 from blockfit.inference.algebra import inverse
 from blockfit.inference.approximation import Slope
 
-_LEAST_SIZE, _TINY_SIZE, MANY_BLOCKS = 4, 8, 50
+_LEAST_SIZE, _TINY_SIZE, _MANY_BLOCKS = 4, 8, 50
 _LEAST_RATIO = 0.25  # of the information that is measured, to what was expected
 _LEAST_OF_STAND_IN = 0.01
 
@@ -25,7 +25,7 @@ def are_tiny(sizes: Ints, least_size: int = _TINY_SIZE) -> bool:
 def are_tiny_but_many(sizes: Ints) -> bool:
     """Whether the blocks' scores show the information: none dominates, and they have graphs enough to show it."""
     pairs = sizes * (sizes - 1.0)
-    return are_tiny(sizes) and not are_tiny(sizes, _LEAST_SIZE) and pairs.sum() ** 2 >= MANY_BLOCKS * pairs @ pairs
+    return are_tiny(sizes) and not are_tiny(sizes, _LEAST_SIZE) and pairs.sum() ** 2 >= _MANY_BLOCKS * pairs @ pairs
 
 
 def ridge_of(slope: Slope, variance: int, dependent: Ints) -> Floats:

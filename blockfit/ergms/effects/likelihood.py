@@ -17,7 +17,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from blockfit.arrays import Floats, Ints, NamedArrays
-from blockfit.ergms.effects.corrections import MANY_BLOCKS, are_tiny, ridge_of, with_block_scores, with_secant
+from blockfit.ergms.effects.corrections import are_tiny_but_many, ridge_of, with_block_scores, with_secant
 from blockfit.ergms.effects.gaussian import Gaussian, inner_sums, outer_sums
 from blockfit.ergms.effects.possible import nearest_possible
 from blockfit.ergms.effects.posterior import Posterior, Sweep
@@ -83,8 +83,8 @@ class MixedLikelihood(ChainEquations):
         of_blocks = np.arange(structure.n_blocks) * (not spans_blocks)
         self._clusters = np.concatenate([of_blocks[structure.blocks], of_blocks])  # by row, of nodes and then of blocks
         self._n_clusters = int(of_blocks.max()) + 1
-        are_alike = not (spans_blocks or parts[0].parameters.specific.any()) and len(blocks) >= MANY_BLOCKS
-        self._blocks_show_information = are_alike and are_tiny(np.bincount(structure.blocks))
+        are_alike = not (spans_blocks or parts[0].parameters.specific.any())
+        self._blocks_show_information = are_alike and are_tiny_but_many(np.bincount(structure.blocks))
         self._homes = self._clusters[structure.holders[[block.nodes[0] for block in blocks]]]
         homes = [self._homes, *(np.zeros(len(part.blocks), int) for part in parts[1:])]
         self._gathers = [self._gather(*each) for each in zip(range(len(parts)), homes, strict=True)]
@@ -321,7 +321,7 @@ class MixedLikelihood(ChainEquations):
         n_effects = gaussian.curvature[..., 0].size - np.trace(gaussian.leftover, axis1=1, axis2=2).sum()
         fine = np.clip(_FINE_STEP * self._tolerance**0.5 / (n_effects + 1) ** (1 / 3), _LEAST_STEP, _MOST_FINE_STEP)
         return np.clip(haste, fine, _COARSE_STEP) * np.clip(
-            self.structure.n_rows / self.structure.n_blocks / _SMALL_BLOCK, 0.4, 1
+            self.structure.n_rows / self.structure.n_blocks / _SMALL_BLOCK, 0.25, 1
         )
 
     def _gather(self, part: int, homes: Ints) -> sparse.csr_array:
