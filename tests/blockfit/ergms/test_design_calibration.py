@@ -28,13 +28,13 @@ def sampled(network, seed, size, **design):
 
 
 def non_response(count):
-    truth = [-5.2, 0.8, 2.0, 0.6]
+    truth = [-4.7, 0.8, 2.0, 0.7]
     for seed, network in populations(200, RECIPROCAL, truth, count):
         yield blockfit.ergm(sampled(network, seed, 0.7), RECIPROCAL, seed=seed, **QUICK).coefficients, truth
 
 
 def snowball(count):
-    truth = [-6.2, 0.8, 0.7]
+    truth = [-6.2, 0.8, 1.2]
     for seed, network in populations(600, FORMULA, truth, count):
         seen = sampled(network, seed, 40, design="snowball", n_waves=2)
         yield blockfit.ergm(seen, FORMULA, seed=seed, **QUICK).coefficients, truth
