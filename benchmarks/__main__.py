@@ -7,11 +7,24 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks import block_models, change, everything, files, likelihood, modes_and_counts, nulls, peers, realism
+from benchmarks import (
+    block_models,
+    change,
+    designs,
+    everything,
+    files,
+    likelihood,
+    modes_and_counts,
+    nulls,
+    peers,
+    realism,
+)
 from benchmarks.running import SHARED, Row
 from blockfit.threads import thread_count
 
-BESIDE_PEERS = peers.ROWS | likelihood.ROWS | modes_and_counts.ROWS | block_models.ROWS | nulls.ROWS | change.ROWS
+BESIDE_PEERS = (
+    peers.ROWS | likelihood.ROWS | modes_and_counts.ROWS | block_models.ROWS | designs.ROWS | nulls.ROWS | change.ROWS
+)
 ROWS = {name: Row(("work", "Blockfit", "peer", "ratio"), lines) for name, lines in BESIDE_PEERS.items()}
 ROWS |= realism.ROWS | everything.ROWS | files.ROWS
 

@@ -62,6 +62,7 @@ CASES = {
     "ard_mmsb": on_network("ard_mmsb", lambda s: {"groups": s.blocks, "n_communities": min(FEW, s.n_blocks)}),
     "scale_up": on_network("scale_up", lambda s: {"groups": s.blocks}),
     "simulate": Case("simulate", lambda s: {"fit_id": s.fit("hergm, known")}, shrink=5),
+    "sample": on_network("sample", lambda s: {"design": "snowball", "size": 0.01, "n_waves": 2}),
     "gof": Case("gof", lambda s: {"fit_id": s.fit("hergm, known"), "n_simulations": 20}, shrink=5),
     "predict": Case("predict", lambda s: {"fit_id": s.fit("hergm, known"), "nodes": list(map(str, range(1, 101)))}),
     "compare": Case("compare", lambda s: {"fit_ids": [s.fit("ergm, edges"), s.fit("ergm, independent")]}),

@@ -1,5 +1,6 @@
 """The kind `ergm`: a network as one block."""
 
+from dataclasses import replace
 from itertools import compress
 from typing import Literal
 
@@ -26,7 +27,7 @@ from blockfit.ergms.estimation import check_fit, check_method, fit_as_written
 from blockfit.ergms.estimation.mixed import check_effects, fit_with_effects
 from blockfit.ergms.estimation.problem import Estimation
 from blockfit.ergms.fit import Fit, Method
-from blockfit.ergms.local import localize
+from blockfit.ergms.local import LocalModel, localize
 from blockfit.ergms.model import Model, as_networks, build_model
 from blockfit.ergms.options import FitOptions
 from blockfit.errors import InputError
@@ -45,6 +46,8 @@ class ErgmSpec(FittingSpec):
     networks: OptionalAttribute = None
     """An attribute, each of whose values is a network of its own: a classroom, say. They share the coefficients, but
     for those in `N()`. Tiny ones get exact likelihoods."""
+    network_effects: bool = False
+    """Give each of the `networks` a random intercept, and integrate it out. `node_effects` does so too."""
     target_stats: list[float] | dict[str, float] | None = None
     """Fit to these values in place of the network's ties: in the statistics' order, without offsets; or by name."""
 
@@ -53,6 +56,10 @@ class ErgmSpec(FittingSpec):
             return self._aimed(inputs, self.target_stats)
         model = super().model(inputs, self.networks)
         return model if self.networks is None else as_networks(model, self.networks)
+
+    def structure(self, local: LocalModel) -> Structure:
+        structure = Structure.of(local.directed, local.membership.codes, has_between=False)
+        return replace(structure, of_nodes=bool(self.node_effects))
 
     def _aimed(self, inputs: Inputs, targets: list[float] | dict[str, float]) -> Model:
         if self.networks or self.node_effects or self.method not in ("mle", "exact"):
@@ -80,9 +87,7 @@ class ErgmSpec(FittingSpec):
         )
         if not fit.result.effects:
             return plain
-        return MixedErgm.stored(
-            plain, Structure.of(local.directed, plain.blocks, has_between=False), fit.tables, wanted.effects
-        )
+        return MixedErgm.stored(plain, self.structure(local), fit.tables, wanted.effects)
 
 
 class ErgmResult(Fit, Result):
@@ -95,7 +100,11 @@ def check(spec: ErgmSpec, inputs: Inputs) -> Cost:
     check_has_ties(model)
     check_method(model, spec)
     check_fit(local := localize(model), spec)
-    check_effects(len(model.statistics) * bool(spec.node_effects))
+    check_effects(len(model.statistics) * bool(spec.node_effects or spec.network_effects))
+    if spec.network_effects and (
+        len(local.blocks) < 2 or spec.method != "mle" or model.space.keeps_ties or model.space.reference
+    ):
+        raise InputError("`network_effects` needs several `networks`, method 'mle', and binary ties in any number.")
     ties = model.network.n_edges if model.targets is None else int(min(np.abs(model.targets).max(), local.pairs.sum()))
     return fitting_cost(model, spec, [len(block.nodes) for block in local.blocks] or [1], len(model.statistics), ties)
 
@@ -104,9 +113,8 @@ def run(spec: ErgmSpec, inputs: Inputs, progress: Progress) -> Outcome[ErgmResul
     model = spec.model(inputs)
     local = localize(model).tapered(spec.spread)
     problem = Estimation(local, spec, spec.seed, progress, "in the network")
-    if spec.node_effects:
-        structure = Structure.of(local.directed, local.membership.codes, has_between=False)
-        fitted = fit_with_effects([problem], structure, model.network.ids, local.membership.labels)
+    if spec.node_effects or spec.network_effects:
+        fitted = fit_with_effects([problem], spec.structure(local), model.network.ids, local.membership.labels)
     else:
         fitted = fit_as_written(problem)
     warnings = misfit_warnings(fitted.summary) + model.warnings + design_warnings(model) + fitted.warnings

@@ -69,8 +69,6 @@ def _why_no_effects(hierarchy: Hierarchy, options: FitOptions) -> str:
         return ""
     if model.space.keeps_ties:
         return "the constraints fix the degrees or the number of ties"
-    if model.space.unobserved:
-        return "they cannot allow for unobserved pairs"
     if terms := [name for name, role in zip(model.statistics.names, model.roles, strict=True) if role.models_degrees]:
         return f"the term '{terms[0]}' already models the degrees"
     if hierarchy.has_tiny_blocks:

@@ -269,6 +269,7 @@ class MixedErgm(LocalErgm):
     structure: Structure
     variances: Floats
     which: WhichEffects
+    imputes: bool = False
 
     @classmethod
     def stored(
@@ -278,9 +279,14 @@ class MixedErgm(LocalErgm):
         fields: dict[str, Any] = vars(plain) | {"effects": FixedEffects(structure.ends, means)}
         return cls(**fields, structure=structure, variances=variances, which=which)
 
+    def imputing(self) -> NetworkModel:
+        if not self.unobserved:
+            return super().imputing()
+        return replace(self, which="fitted", imputes=True, between=self.between and self.between.given())
+
     @property
     def reuse_note(self) -> str | None:
-        if self.which == "new":
+        if self.which == "new" or not self.structure.of_nodes:
             return super().reuse_note
         return (
             "The nodes' effects were fitted to these same ties, so the degrees and the blocks' sizes in ties agree "
@@ -359,9 +365,10 @@ class MixedErgm(LocalErgm):
             some, drawn = indices[first : first + at_once], list[tuple[int, Ints, Floats]]()
             for sweep in itertools.islice(sweeps(len(some) * apart), apart - 1, None, apart):
                 index = some[len(drawn)]
-                by_part = zip(self.parts, sweep.records, strict=True)
+                imputed = [records for records in sweep.imputed if records is not None]
+                by_part = zip(self.parts, imputed if self.imputes else sweep.records, strict=True)
                 totals = [part.local.parameters.total(records[index % 2, :, :TIE_COUNT]) for part, records in by_part]
-                drawn.append((index, posterior.network(index % 2), np.concatenate(totals)))
+                drawn.append((index, posterior.network(index % 2, self.imputes), np.concatenate(totals)))
             results += parallel_map(lambda each: complete(*each), drawn)
         return [result | {"spacings": _extremes(apart * posterior.spacings)} for result in results]
 

@@ -29,8 +29,6 @@ def check_method(model: Model, options: FitOptions) -> None:
     if options.method in ("mple", "cd") and (space.bounds or (space.unobserved and is_dependent)):
         obstacle = "constraints on degrees" if space.bounds else "unobserved pairs beside dependent terms"
         raise InputError(f"Method '{options.method}' cannot allow for {obstacle}. Use method 'mle'.")
-    if options.node_effects and space.unobserved:
-        raise InputError("Node effects cannot allow for unobserved pairs.")
     if options.node_effects and space.keeps_ties:
         raise InputError("Node effects cannot be fitted where constraints fix the degrees or the number of ties.")
 

@@ -4,6 +4,8 @@ Where pairs are unobserved, a second ensemble draws them given the others (Handc
 in for the observed ones, and their covariance is the information that is missing.
 """
 
+import math
+
 import numpy as np
 from scipy import linalg
 
@@ -35,14 +37,24 @@ def effective_blocks(variances: Floats) -> Floats:
     return (variances.sum(axis=0) ** 2 + 1e-300) / ((variances**2).sum(axis=0) + 1e-300)
 
 
-def missing_shares(complete: Floats, missing: Floats, free: Flags) -> tuple[Floats, Floats]:
-    """The share of the complete information that is missing in each principal direction; and that which is left."""
+def missing_shares(complete: Floats, missing: Floats, free: Flags, n_draws: float = math.inf) -> tuple[Floats, Floats]:
+    """The share of the complete information that is missing in each principal direction; and that which is left.
+
+    Few draws could put a share near 1 by chance, and the next step far off, so they are not believed that far.
+    """
+    most = np.clip(1 - 3 * math.sqrt(free.sum() / n_draws), 0.5, _MOST_MISSING)
     part, left = np.ix_(free, free), complete.copy()
     ridged = complete[part] + 1e-9 * np.diag(np.diag(complete[part]) + 1e-30)
     shares, axes = linalg.eigh(missing[part], ridged)
-    shares, duals = shares.clip(0, _MOST_MISSING), ridged @ axes
+    shares, duals = shares.clip(0, most), ridged @ axes
     left[part] = duals * (1 - shares) @ duals.T
     return shares, left
+
+
+def draws_for_difference(complete: Floats, missing: Floats, free: Flags) -> float:
+    """How many times more draws the information needs as a difference, whose noise is that of both parts."""
+    share = min(missing_shares(complete, missing, free)[0].max(initial=0), 0.9)
+    return (1 + share**2) / (1 - share) ** 2
 
 
 def _paired_covariances(records: Floats) -> Floats:
@@ -94,16 +106,15 @@ class Likelihood(ChainEquations):
         information += max(lean, 1e-6) * self.start.information
         if self.imputing:
             missing = self.local.parameters.total_matrix(moments["missing"])
-            information = missing_shares(information, missing, self.free)[1]
+            information = missing_shares(information, missing, self.free, draws)[1]
         return self.slope_of(point, information)
 
     def shortfall(self, average: Batch, check: Batch) -> float:
         variances = np.diagonal(average.moments["covariances"], axis1=1, axis2=2)
         wanted = draws_for_covariance(variances.shape[1], np.median(effective_blocks(variances)))
-        if self.imputing:  # the information is a difference, whose noise is that of both parts
-            both = (self.local.parameters.total_matrix(average.moments[name]) for name in ("covariances", "missing"))
-            share = min(missing_shares(*both, self.free)[0].max(initial=0), 0.9)
-            wanted *= (1 + share**2) / (1 - share) ** 2
+        if self.imputing:
+            total, moments = self.local.parameters.total_matrix, average.moments
+            wanted *= draws_for_difference(total(moments["covariances"]), total(moments["missing"]), self.free)
         return wanted * average.time / (average.size * self.ensemble.n_chains)
 
     def draws(self, point: Floats, spacing: int) -> list[Ints]:
