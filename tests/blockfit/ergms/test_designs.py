@@ -10,11 +10,12 @@ from scipy.special import expit, logit, logsumexp, softmax
 
 import blockfit as bf
 from blockfit import InputError, Network, Progress
+from blockfit.analysed import Objects
 from blockfit.analyses.registry import ANALYSES
 from blockfit.ergms.estimation import fit_as_written
 from blockfit.ergms.estimation.problem import Estimation
 from blockfit.ergms.options import FitOptions
-from blockfit.library import Objects
+from blockfit.example import example_clubs
 from blockfit.network.gaps import gap_rows, silent_rows, unobserved_pairs, with_gaps
 from blockfit.network.pair_sets import PairSet
 from blockfit.network.sampling import as_reported
@@ -76,8 +77,12 @@ def test_every_kind_allows_for_gaps_or_refuses_by_name(name):
     """A kind that accepts them is listed here, and has a test of its own."""
     allowing = {"ergm", "hergm", "tergm", "saom"} | ({"cluster", "er", "sbm"} if name == "unobserved" else set())
     objects = Objects()
-    for key, network in {"example": PUPILS, "example-panel": bf.example_waves()}.items():
-        absent = np.argwhere((network.adjacency() + network.adjacency().T).toarray()[:1] == 0)[1:4]
+    for key, network in {
+        "example": PUPILS,
+        "example-panel": bf.example_waves(),
+        "example-clubs": example_clubs(),
+    }.items():
+        absent = np.argwhere((network.adjacency() + network.adjacency().T).toarray()[:1] == 0)[-3:]
         objects.by_id[key] = with_gaps(network, name, [gap_rows(*absent.T)])
     for kind, analysis in ANALYSES.items():
         for example in [each for each in analysis.examples if "network_id" in each and kind not in allowing][:1]:
