@@ -32,8 +32,9 @@ def lines(name, scratch):
     fitting = partial(blockfit.hergm, network, FORMULA + " + mutual" * directed, n_blocks="auto")
     quick, default = fitting(method="mple"), timed(fitting)
     ratios = (drawn_over_observed(fit, network) for fit in (quick, default.outcome))
-    yield name, *ratios, f"{default.outcome.triangles_across_blocks:.0%}", brief(default.seconds)
+    seconds = (brief(run.seconds) for run in (default, timed(partial(blockfit.gof, default.outcome))))
+    yield name, *ratios, f"{default.outcome.triangles_across_blocks:.0%}", *seconds
 
 
-HEADER = "network", "bigergm's model", "the default", "triangles across blocks", "the default's seconds"
+HEADER = "network", "bigergm's model", "the default", "triangles across blocks", "its seconds", "and gof's"
 ROWS = {f"real-{name}": Row(HEADER, partial(lines, name)) for name in NETWORKS}
