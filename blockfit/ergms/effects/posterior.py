@@ -30,7 +30,7 @@ _STRETCHES = 0.25, 12.0  # of a sweep's usual length
 _PRIOR_SWEEPS = 100  # of one node, that the whole network's figures count for in each block's
 _IMPUTING_STRETCH = 1.5  # more of those moves meet a pair that is held
 _MOST_UNSEEN = 0.95  # of a degree's information: dependent ties reveal the rest
-_TIES_A_THREAD = 8_000
+_TIES_A_THREAD, _FEW_TIES = 8_000, 3_000
 
 
 class Sweep(NamedTuple):
@@ -136,7 +136,7 @@ class Posterior:
         held = gaussian.degrees_of(tuning.effects) + tuning.residuals
         whitened, effects = gaussian.solve(held if shift is None else held + shift, tuning.whitened)
         lagged, persistence, langevin = effects + tuning.lag, tuning.persistence[blocks], Langevin(step)
-        needed, given = langevin.noise(tuning.persistence.mean(axis=1, keepdims=True))
+        needed, given = langevin.noise(tuning.persistence)
         data_noise, prior_noise = (
             np.sqrt((needed[blocks] - given[blocks] * (1 + self._unseen)).clip(0)),
             np.sqrt(np.vstack([needed[blocks], needed])),
@@ -228,6 +228,10 @@ class Posterior:
         parts, by_row = range(len(self.parts)), list(map(self.structure.by_row, degrees))
         return [records[part, False] for part in parts], [records.get((part, True)) for part in parts], by_row
 
+    def _lengthening(self, part: LocalModel) -> float:
+        """Long-lived ties bias their coefficients, so a part that costs little gets sweeps that forget more."""
+        return float(np.clip(max(self.parts[0].n_ties / 2, _FEW_TIES) / (part.n_ties + 1), 1, 3))
+
     def _tuned(self, tuning: _Tuning, watch: "_Watch") -> _Tuning:
         """Move towards what was seen, and stretch each block's sweeps towards the persistence that is aimed at."""
         structure, share = self.structure, watch.count / (watch.count + 16)
@@ -244,7 +248,7 @@ class Posterior:
                 homes = structure.blocks[structure.holders[[block.nodes[0] for block in part.blocks]]]
                 seen = persistence[homes][:, columns].mean(axis=1)
             before = tuning.stretches[sum(each.size for each in stretches) :][: len(part.blocks)]
-            stretches.append((before * (np.log(_PERSISTENCE) / np.log(seen)).clip(0.4, 2.5) ** 0.6).clip(*_STRETCHES))
+            stretches.append((before * (self._lengthening(part) * np.log(_PERSISTENCE) / np.log(seen)).clip(0.4, 2.5) ** 0.6).clip(*_STRETCHES))
             factors = np.full(structure.n_blocks, (stretches[-1] / before).mean())
             factors[homes] = stretches[-1] / before
             columns = columns | (len(self.parts) == 1)
