@@ -75,7 +75,9 @@ def test_each_estimator_finds_the_maximum_of_the_observed_likelihood(directed, r
 @pytest.mark.parametrize("name", ["unobserved", "structural"])
 def test_every_kind_allows_for_gaps_or_refuses_by_name(name):
     """A kind that accepts them is listed here, and has a test of its own."""
-    allowing = {"ergm", "hergm", "tergm", "saom"} | ({"cluster", "er", "sbm"} if name == "unobserved" else set())
+    allowing = {"ergm", "hergm", "tergm", "saom", "waves"} | (
+        {"cluster", "er", "sbm"} if name == "unobserved" else set()
+    )
     objects = Objects()
     for key, network in {
         "example": PUPILS,
