@@ -40,7 +40,9 @@ def test_a_job_goes_from_submission_to_a_result_with_its_provenance(user, pupils
 
 
 def test_every_example_runs_and_its_spec_can_be_submitted_again(user, pupils):
-    ids = {"example": pupils, "example-panel": user.post("/v1/examples", json={"name": "waves"}).json()["id"]}
+    ids = {"example": pupils}
+    for stand_in, example in {"example-panel": "waves", "example-clubs": "clubs"}.items():
+        ids[stand_in] = user.post("/v1/examples", json={"name": example}).json()["id"]
     for name, kind in KINDS.items():
         for example in kind.examples:
             text = json.dumps({"kind": name, **example})
@@ -48,6 +50,7 @@ def test_every_example_runs_and_its_spec_can_be_submitted_again(user, pupils):
                 text = text.replace(f'"{placeholder}"', f'"{id_}"')
             job, result = user.run(**json.loads(text))
             ids.setdefault(f"example-{name}", job)
+            assert result["finding"].endswith("."), name
             assert user.get(f"/v1/fits/{job}").is_success == (kind.role == "fit")
             assert all(user.get(f"/v1/jobs/{job}/tables/{table}").is_success for table in result["tables"])
             stored = user.job(job)["spec"]

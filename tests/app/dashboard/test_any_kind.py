@@ -126,7 +126,9 @@ def test_a_rate_has_no_odds_ratio():
 
 @pytest.mark.validation
 def test_every_examples_result_has_a_page_and_a_report(page, user, pupils):
-    ids = {"example": pupils, "example-panel": user.post("/v1/examples", json={"name": "waves"}).json()["id"]}
+    ids = {"example": pupils}
+    for stand_in, example in {"example-panel": "waves", "example-clubs": "clubs"}.items():
+        ids[stand_in] = user.post("/v1/examples", json={"name": example}).json()["id"]
     for name, kind in KINDS.items():
         for example in kind.examples:
             text = json.dumps(example)

@@ -55,7 +55,8 @@ function suits(term, network, hasWaves, ofCounts) {
   if (ofCounts ? !term.of_counts && !term.dyad_independent : term.of_counts) return false;
   if (term.needs_waves && !hasWaves) return false;
   if (!network || term.networks === "any") return true;
-  return term.networks === (network.mode_sizes ? "two-mode" : network.directed ? "directed" : "undirected");
+  if (term.networks === "two-mode") return Boolean(network.mode_sizes);
+  return term.networks === (network.directed ? "directed" : "undirected");
 }
 
 /** Its name, and the beginning of its description. */
