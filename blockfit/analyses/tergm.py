@@ -8,6 +8,7 @@ from pydantic import Field
 from blockfit.analyses.base import Analysis, Cost, FinishedJob, Inputs, Outcome, Plots
 from blockfit.analyses.cluster import BlocksSpec
 from blockfit.analyses.figures import fit_plots
+from blockfit.analyses.findings import of_coefficients
 from blockfit.analyses.fitting import fit_tables, fitting_cost, misfit_warnings, stored_parameters
 from blockfit.analyses.hergm import membership_of
 from blockfit.analyses.temporal import TemporalResult, TemporalSpec
@@ -71,6 +72,9 @@ class TergmResult(Fit, TemporalResult):
 
     def __str__(self) -> str:
         return Fit.__str__(self) + (f"\n\nBetween blocks\n{self.between}" if self.between else "")
+
+    def _finding(self) -> str:
+        return of_coefficients(self.coefficients, "In the next wave, ties are") + self.of_holdout()
 
 
 def check(spec: TergmSpec, inputs: Inputs) -> Cost:
