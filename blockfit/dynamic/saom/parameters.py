@@ -62,7 +62,7 @@ class Parameters:
 
 def totals(places: Ints, by_cohort: Floats) -> Floats:
     """For each place, the sum over the cohorts' columns that have it."""
-    return np.bincount(places.ravel() - HELD, by_cohort.ravel())[1:]
+    return np.bincount(places.ravel() - HELD, by_cohort.ravel())[1:].astype(float)
 
 
 def pooled(rows: Ints, columns: Ints, by_cohort: Floats) -> Floats:
@@ -70,4 +70,5 @@ def pooled(rows: Ints, columns: Ints, by_cohort: Floats) -> Floats:
     width = columns.max() + 1
     is_held = (rows == HELD)[:, :, None] | (columns == HELD)[:, None]
     cells = np.where(is_held, HELD, rows[:, :, None] * width + columns[:, None])
-    return np.bincount(cells.ravel() - HELD, by_cohort.ravel(), 1 + (rows.max() + 1) * width)[1:].reshape(-1, width)
+    sums = np.bincount(cells.ravel() - HELD, by_cohort.ravel(), 1 + (rows.max() + 1) * width)
+    return sums[1:].reshape(-1, width).astype(float)
