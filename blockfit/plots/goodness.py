@@ -36,7 +36,7 @@ def comparisons(families: dict[str, list[Comparison]]) -> Figure:
     for axes, (name, rows) in zip(grid, families.items(), strict=True):
         behavior, _, kind = name.rpartition("~")
         title, x_label, y_label = _AXES.get(kind, (kind.replace("_", " ").capitalize(), "Value", "Count"))
-        title += f" of {label(behavior, 20)}" * bool(behavior)
+        title = f"{label(behavior, 20)}: {title.lower()}" if behavior else title
         axes.set(title=title, xlabel=x_label, ylabel=y_label)
         if rows and isinstance(rows[0].value, str) and len(rows) > _MOST_NAMED:
             axes.set_title(f"{title} (the {_MOST_NAMED} worst of {len(rows):,})")

@@ -174,6 +174,7 @@ def test_long_runs_agree_on_bits_and_among_strangers_also_when_the_graph_outgrow
     n, random, found = 150, np.random.default_rng(1), []
     waves, levels = noisy_waves(n, True, 2, seed=1, density=0.005), random.integers(3, size=(2, n))
     network = network_of(waves, levels, x=random.normal(size=n), team=np.arange(n) % 40)
+    monkeypatch.setattr(periods, "_WHOLE_UP_TO", n)
     for most in (n, 0):
         monkeypatch.setattr(periods, "_MOST_WHOLE", most)
         (period,) = model_of(network, f"density + transTies + nbrDist2 + {effects}", "linear + avSim").periods
