@@ -103,7 +103,7 @@ def test_the_mle_and_the_mple_equal_their_exact_values(directed, n_nodes, formul
     excess = [np.array([statistics(a, graph) for graph in graphs]) - statistics(a, b) for a, b in steps]
     best = optimize.minimize(lambda values: sum(logsumexp(each @ values) for each in excess), np.zeros(4))
     fit = blockfit.tergm(with_waves(nodes, waves), formula, monte_carlo_tolerance=0.05)
-    noise = column(fit.coefficients, "monte_carlo_error") if formula == SEPARABLE else 1e-4
+    noise = np.nan_to_num(column(fit.coefficients, "monte_carlo_error"), nan=1e-4)
     assert (abs(column(fit.coefficients) - best.x) < 4 * noise).all()
     assert fit.log_likelihood == pytest.approx(-best.fun, abs=4 * fit.log_likelihood_error + 1e-6)
     if formula == DYADIC:
@@ -130,7 +130,7 @@ def test_the_mle_of_mixed_operators_equals_its_exact_value(formula):
     best = optimize.minimize(lambda values: sum(logsumexp(each @ values) for each in excess), np.zeros(4))
     fit = blockfit.tergm(with_waves(nodes, waves), formula)
     assert [row.term for row in fit.coefficients] == [each.replace(" ", "~") for each in MIXED[formula]]
-    assert (abs(column(fit.coefficients) - best.x) < 4 * column(fit.coefficients, "monte_carlo_error")).all()
+    assert column(fit.coefficients) == pytest.approx(best.x, abs=1e-4)
 
 
 @pytest.mark.parametrize(
