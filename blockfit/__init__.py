@@ -27,6 +27,7 @@ if TYPE_CHECKING:
         null_sample,
         null_test,
         predict,
+        read_survey,
         sample,
         saom,
         sbm,
@@ -35,7 +36,6 @@ if TYPE_CHECKING:
         statistics,
         tergm,
     )
-    from blockfit.mixed.reading import read_survey
     from blockfit.network.network import Network
     from blockfit.network.reading import read_network
     from blockfit.network.writing import edge_table, node_table, write_network
@@ -43,7 +43,7 @@ if TYPE_CHECKING:
 else:
     # Names are imported when first used, so that the command line can print a fit without NumPy and Polars.
     _HOMES = ("errors", "progress", "network.network", "network.reading", "network.writing", "example")
-    _HOMES += ("mixed.reading", "analysed", "library")
+    _HOMES += ("analysed", "library")
 
     def __getattr__(name: str) -> object:
         if name not in __all__:

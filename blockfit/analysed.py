@@ -9,22 +9,22 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 from pydantic import ValidationError
 
 from blockfit.analyses.base import Analysis, FinishedJob, Inputs, Refers
-from blockfit.analyses.registry import ANALYSES
 from blockfit.bar import Bar
 from blockfit.errors import InputError, suggestion
-from blockfit.mixed.reading import read_survey
-from blockfit.mixed.survey import Survey
 from blockfit.network.network import Network
 from blockfit.network.reading import read_network
 from blockfit.network.writing import write_network
 from blockfit.plots.canvas import Figure, drawn
 from blockfit.progress import Progress
+
+if TYPE_CHECKING:
+    from blockfit.mixed.survey import Survey
 
 _FORMAT = 1
 _MOST_FAULTS = 3
@@ -40,8 +40,8 @@ class Objects:
     def network(self, network_id: str) -> Network:
         return self._find(network_id, Refers.NETWORK, Network)
 
-    def survey(self, survey_id: str) -> Survey:
-        return self._find(survey_id, Refers.SURVEY, Survey)
+    def survey(self, survey_id: str) -> "Survey":
+        return self._find(survey_id, Refers.SURVEY, _survey_type())
 
     def job(self, job_id: str) -> FinishedJob:
         return self._find(job_id, Refers.JOB, FinishedJob)
@@ -52,7 +52,7 @@ class Objects:
             return [self.add(item) for item in value]
         if isinstance(value, Analysed):
             self.by_id, self.service = self.by_id | value.objects.by_id, self.service or value.objects.service
-        elif not isinstance(value, Network | Survey):
+        elif not isinstance(value, Network | _survey_type()):
             return value
         self.by_id[name := getattr(value, "id", None) or f"{type(value).__name__.lower()}-{id(value):x}"] = value
         return name
@@ -147,7 +147,7 @@ class Analysed(FinishedJob):
 def _packed(thing: Any) -> tuple[dict[str, Any], dict[str, pl.DataFrame]]:
     if isinstance(thing, Network):
         return {"is": "network"}, {}
-    if isinstance(thing, Survey):
+    if isinstance(thing, _survey_type()):
         return {
             "is": "survey",
             "population_size": thing.population_size,
@@ -159,6 +159,8 @@ def _packed(thing: Any) -> tuple[dict[str, Any], dict[str, pl.DataFrame]]:
 
 def load(file: str | os.PathLike[str]) -> Analysed:
     """What `save` wrote. It can be plotted, checked and simulated from as before. No code in the file is run."""
+    from blockfit.mixed.reading import read_survey
+
     objects = Objects()
     try:
         with zipfile.ZipFile(file) as archive, tempfile.TemporaryDirectory() as folder:
@@ -210,7 +212,15 @@ def run(fields: dict[str, Any], objects: Objects, progress: Progress | None) -> 
     return Analysed(spec, outcome.result, outcome.tables, objects)
 
 
+def _survey_type() -> Any:
+    from blockfit.mixed.survey import Survey  # brings in SciPy
+
+    return Survey
+
+
 def analysis_of(kind: str) -> Analysis[Any, Any]:
+    from blockfit.analyses.registry import ANALYSES  # brings in numba, which reading a file does not need
+
     if kind not in ANALYSES:
         raise InputError(f"There is no kind '{kind}'. Choose from {', '.join(ANALYSES)}.")
     return ANALYSES[kind]

@@ -3,16 +3,20 @@
 import inspect
 import textwrap
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
+
+from pydantic.fields import FieldInfo
 
 from blockfit.analysed import Analysed, Objects, analysis_of, run
 from blockfit.analyses.base import Refers
-from blockfit.mixed.survey import Survey
 from blockfit.network.network import Network
 from blockfit.progress import Progress
 
+if TYPE_CHECKING:
+    from blockfit.mixed.survey import Survey
+
 Function = TypeVar("Function", bound=Callable[..., Any])
-_OBJECTS = {Refers.NETWORK: Network, Refers.SURVEY: Survey, Refers.JOB: Analysed}
+_OBJECTS = {Refers.NETWORK: Network, Refers.JOB: Analysed}
 
 
 def analyse(kind: str, *, progress: Progress | None = None, **options: Any) -> Analysed:
@@ -21,31 +25,56 @@ def analyse(kind: str, *, progress: Progress | None = None, **options: Any) -> A
     return run({"kind": kind} | {name: objects.add(value) for name, value in options.items()}, objects, progress)
 
 
-def _with_options(function: Function) -> Function:
-    """Spells out `**options`, in the signature and the docstring, as the fields of the kind that it is named for."""
-    signature, manual = inspect.signature(function), [inspect.cleandoc(function.__doc__ or ""), "\nOptions\n-------"]
-    *parameters, _ = signature.parameters.values()
-    taken = {"kind", "network_id", "survey_id", "fit_id", "fit_ids", *signature.parameters}
-    for name, about in analysis_of(function.__name__).spec.model_fields.items():
-        if name not in taken:
+class _KindFunction:
+    """A function whose signature and docstring spell out `**options`, as the fields of the kind that it is named for.
+
+    They are made when asked for, since the kinds are slow to import.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function, self.__name__, self.__qualname__ = function, function.__name__, function.__qualname__
+
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        return self._function(*arguments, **options)
+
+    def __get__(self, *_: object) -> Self:  # which makes `help` take it for a function
+        return self
+
+    def __reduce__(self) -> str:
+        return self.__name__
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        signature = inspect.signature(self._function)
+        *parameters, _ = signature.parameters.values()
+        for name, about in self._options().items():
             default = inspect.Parameter.empty if about.is_required() else about.get_default(call_default_factory=True)
             annotation = next((kind | None for mark, kind in _OBJECTS.items() if mark in about.metadata), None)
             parameters.append(_keyword(name, default, annotation or about.annotation))
-            manual += [
-                name,
-                *textwrap.wrap(about.description or "", 100, initial_indent="    ", subsequent_indent="    "),
-            ]
-    parameters.append(_keyword("progress", None, Progress | None))
-    function.__doc__ = "\n".join([*manual, "progress", "    Watches or stops the work. By default a bar is shown."])
-    function.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
-    return function
+        return signature.replace(parameters=[*parameters, _keyword("progress", None, Progress | None)])
+
+    @property
+    def __doc__(self) -> str:  # type: ignore[override]
+        manual = {name: about.description or "" for name, about in self._options().items()}
+        manual["progress"] = "Watches or stops the work. By default a bar is shown."
+        entries = [f"{name}\n{textwrap.indent(words, '    ')}".rstrip() for name, words in manual.items()]
+        return "\n".join([inspect.cleandoc(self._function.__doc__ or ""), "\nOptions\n-------", *entries])
+
+    def _options(self) -> dict[str, FieldInfo]:
+        taken = {"kind", "network_id", "survey_id", "fit_id", "fit_ids", *inspect.signature(self._function).parameters}
+        fields = analysis_of(self.__name__).spec.model_fields
+        return {name: about for name, about in fields.items() if name not in taken}
+
+
+def _with_options(function: Function) -> Function:
+    return cast(Function, _KindFunction(function))
 
 
 def _keyword(name: str, default: Any, annotation: Any) -> inspect.Parameter:
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
 
-def _counts_of(source: Survey | Network) -> dict[str, Any]:
+def _counts_of(source: "Survey | Network") -> dict[str, Any]:
     return {"network_id" if isinstance(source, Network) else "survey_id": source}
 
 
@@ -176,6 +205,13 @@ def mmsb(network: Network, n_communities: int | str, **options: Any) -> Analysed
     return analyse("mmsb", network_id=network, n_communities=n_communities, **options)
 
 
+def read_survey(counts: Any, groups: Any, **options: Any) -> "Survey":
+    """Aggregated relational data, from files or data frames. `options` are the fields of the upload."""
+    from blockfit.mixed.reading import read_survey  # brings in SciPy
+
+    return read_survey(counts, groups, **options)
+
+
 @_with_options
 def aggregate(network: Network, groups: str, **options: Any) -> Analysed:
     """Count each node's ties into the groups that an attribute names."""
@@ -183,12 +219,12 @@ def aggregate(network: Network, groups: str, **options: Any) -> Analysed:
 
 
 @_with_options
-def ard_mmsb(source: Survey | Network, n_communities: int | str, **options: Any) -> Analysed:
+def ard_mmsb(source: "Survey | Network", n_communities: int | str, **options: Any) -> Analysed:
     """Fit a mixed-membership block model to a survey, or to a network's ties into `groups`."""
     return analyse("ard_mmsb", n_communities=n_communities, **_counts_of(source), **options)
 
 
 @_with_options
-def scale_up(source: Survey | Network, **options: Any) -> Analysed:
+def scale_up(source: "Survey | Network", **options: Any) -> Analysed:
     """Estimate personal network sizes and the sizes of hidden groups."""
     return analyse("scale_up", **_counts_of(source), **options)
