@@ -143,9 +143,9 @@ class Sbm:
         first, second = np.divmod(cells, self.n_blocks)
         sizes = self.sizes[first]
         within = sizes * (sizes - 1) // (2 - self.network.is_oriented) + sizes * self.loops
-        unobserved = np.rint(self._unobserved[0][cells]).astype(np.int64) if self.left_out else 0
         between = self.sizes_by_end[0, first] * self.sizes_by_end[1, second]
-        return np.where((first == second) & (not self.network.n_first), within, between) - unobserved
+        pairs = np.where((first == second) & (not self.network.n_first), within, between)
+        return (pairs - np.rint(self._unobserved[0][cells])).astype(np.int64) if self.left_out else pairs
 
     def exposure(self, cells: Ints) -> Floats:
         """The sum over a cell's pairs of their activities' product. An undirected loop counts half, as its ends two."""
@@ -155,8 +155,8 @@ class Sbm:
         masses = (*self.activity.T, self.activity.prod(axis=1) * (not self.loops))
         sent, received, own = (np.bincount(self.blocks, mass, self.n_blocks) for mass in masses)
         total = sent[first] * received[second]
-        total = np.where(first == second, (total - own[first]) / (2 - self.network.is_oriented), total)
-        return (total - self._unobserved[1][cells]).clip(0) if self.left_out else total
+        every = np.where(first == second, (total - own[first]) / (2 - self.network.is_oriented), total).astype(float)
+        return (every - self._unobserved[1][cells]).clip(0) if self.left_out else every
 
     def criteria(self) -> Criteria:
         (cells, ties), n_nodes, directed = self.tied, self.network.n_nodes, self.network.is_oriented

@@ -98,21 +98,21 @@ class EgoSample:
         for ego, row in enumerate(found):
             add_features(features, ties[starts[ego] : starts[ego + 1]], row)
         found /= 2
-        partners = np.bincount(network.ties.ravel())[ties[:, 1]] - 1.0
+        partners = np.bincount(network.ties.ravel())[ties[:, 1]].astype(float) - 1
         for count in statistics.counts:
             if isinstance(count.histogram, TiePartners):
-                shares = np.bincount(ties[:, 0], count.weight(partners) / 2, n_egos)
+                shares = np.bincount(ties[:, 0], count.weight(partners) / 2, n_egos).astype(float)
             else:
                 keeps = pack_features([count.view.keeps or product()], network)
                 degrees = np.bincount(ties[:, 0], log_odds(keeps, np.ones(1), ties), n_egos)
-                shares = count.weight(degrees) * (count.view.flags[:n_egos] if count.view.members else 1)
+                shares = count.weight(degrees.astype(float)) * (count.view.flags[:n_egos] if count.view.members else 1)
             found[:, count.column] += count.sign * shares
         return found
 
     def degree_counts(self) -> Floats:
         """Scaled to the stand-ins."""
         degrees = np.bincount(egos_of(self.survey.network)) - 1
-        return self.n_stand_ins * np.bincount(degrees, self.shares)
+        return self.n_stand_ins * np.bincount(degrees, self.shares).astype(float)
 
     def with_survey_errors(self, fit: PartOutcome, contributions: Floats) -> PartOutcome:
         """The fit to the stand-ins as one to the population; to a population of 1, if its size is not known."""

@@ -102,7 +102,7 @@ class LocalModel:
 
     def recentred(self, ties: Sequence[Ints]) -> "LocalModel":
         """Likewise, and with any taper centred on them."""
-        return self.with_ties(ties).tapered(self.parameters.taper and self.parameters.taper.spread)
+        return self.with_ties(ties).tapered(taper.spread if (taper := self.parameters.taper) else None)
 
     def cut(self, ties: Ints) -> list[Ints]:
         """The inverse of `whole`, without the ties that no block can have."""

@@ -81,14 +81,16 @@ def values_of(column: Expression, network: Network, blocks: Ints) -> Floats:
     variables = {
         name: _constant(name, network, blocks).cast(pl.Float64).to_numpy() for name in _names_in(column) - {SIZE}
     }
-    return np.broadcast_to(arithmetic(column, variables | {SIZE: 1.0 * np.bincount(blocks)[blocks]}), len(blocks))
+    return np.broadcast_to(
+        arithmetic(column, variables | {SIZE: np.bincount(blocks)[blocks].astype(float)}), len(blocks)
+    )
 
 
 def _constant(name: str, network: Network, blocks: Ints) -> pl.Series:
     values, examples = network.attribute(name), np.zeros(blocks.max() + 1, np.int64)
     examples[blocks] = np.arange(len(blocks))
     if (differs := values != values.gather(examples[blocks])).any():
-        pair = [differs.arg_max() or 0, examples[blocks[differs.arg_max()]]]
+        pair = [node := differs.arg_max() or 0, int(examples[blocks[node]])]
         raise InputError(
             f"N() takes attributes that are constant within each network or block, and '{name}' differs between the "
             f"nodes {listing(network.ids.gather(pair))}. Correct it, or use a term such as nodecov."

@@ -42,7 +42,7 @@ class Bounds:
 
     def broken_by(self, ties: Ints, directed: bool) -> Flags:
         degrees = degrees_of(ties, self.least.shape[1], directed)
-        return ((degrees < self.least) | (degrees > self.most)).any(axis=0)
+        return np.logical_or(*((degrees < self.least) | (degrees > self.most)))
 
 
 def degrees_of(ties: Ints, n_nodes: int, directed: bool) -> Ints:

@@ -123,7 +123,7 @@ class PairSet:
 
     def _by_kind_and_block(self, values: Floats, blocks: Ints, n_blocks: int) -> Floats:
         cells = self.kinds.astype(np.int64) * n_blocks + blocks
-        return np.bincount(cells, values, len(self.table) * n_blocks).reshape(-1, n_blocks)
+        return np.bincount(cells, values, len(self.table) * n_blocks).reshape(-1, n_blocks).astype(float)
 
     def _signed_exceptions(self) -> tuple[Ints, Ints, Ints]:
         """As ordered pairs."""

@@ -5,7 +5,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -179,7 +179,7 @@ class LocalErgm(NetworkModel):
         predictors = [
             self._predictor_given(first.local.with_ties(first.local.cut(draw["ties"])), progress) for draw in draws
         ]
-        return lambda sources, targets: sum(each(sources, targets) for each in predictors) / np.float64(count)
+        return lambda sources, targets: reduce(np.add, (each(sources, targets) for each in predictors)) / count
 
     def _predictor_given(self, local: LocalModel, progress: Progress) -> Predictor:
         (first, *apart), space = self._every_part, local.model.space

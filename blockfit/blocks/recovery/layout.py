@@ -80,7 +80,7 @@ class Layout:
 
     @property
     def gap_totals(self) -> Floats:
-        return np.bincount(self.gaps.pairs.patterns, self.gaps.weights, self.n_patterns)
+        return np.bincount(self.gaps.pairs.patterns, self.gaps.weights, self.n_patterns).astype(float)
 
     def seen_pairs(self, by_subset: Floats, gaps: Floats) -> Floats:
         """By pattern, from sums over ordered pairs."""

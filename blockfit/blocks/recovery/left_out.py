@@ -33,7 +33,7 @@ class LeftOut:
         if network.n_first:
             pairs = replace(pairs, directed=True) & across_modes(network, one_way=True)
         whole = pairs.table & (len(pairs.omissions) == 0)
-        sends_none, receives_none = whole.all(axis=1), whole.all(axis=0)
+        sends_none, receives_none = (np.logical_and.reduce(whole, axis) for axis in (1, 0))
         covered = sends_none[:, None] | receives_none
         among_own = whole.diagonal() & ~covered.diagonal()
         rest = pairs - PairSet.of_kinds(pairs.kinds, covered | np.diag(among_own), pairs.directed)
@@ -42,9 +42,9 @@ class LeftOut:
         absent = np.column_stack([sends_none, receives_none])[pairs.kinds]
         return cls(pairs, absent, np.where(among_own[pairs.kinds], pairs.kinds, -1).astype(np.int32), rest.pairs())
 
-    def activity(self, degrees: Floats, is_corrected: bool) -> Floats:
+    def activity(self, degrees: Ints | Floats, is_corrected: bool) -> Floats:
         """Degrees, each over the share of its possible partners' activity that was observed; or ones. 0 if absent."""
-        activity = degrees * 1.0 if is_corrected else 1.0 * ~self.absent
+        activity = (degrees if is_corrected else ~self.absent).astype(float)
         both_ways, one_block = (self.pairs, self.pairs.reversed()), (np.zeros(len(degrees), np.int32), np.ones((1, 1)))
         for _ in range(_ROUNDS * is_corrected):
             missed = [pairs.partner_sums(activity[:, 1 - side], *one_block) for side, pairs in enumerate(both_ways)]

@@ -129,7 +129,7 @@ class Structure:
             sides = self.ends.columns if len(parts) == 1 else self.ends.columns[[number]]
             for block in part.blocks:
                 if pairs := block.space.unobserved:
-                    weights = np.bincount(block.ties.ravel(), minlength=len(block.nodes)) + 1.0
+                    weights = np.bincount(block.ties.ravel(), minlength=len(block.nodes)).astype(float) + 1
                     for columns, own in zip(sides.T, (pairs, pairs.reversed()), strict=True):
                         sums = own.partner_sums(weights, np.zeros(len(weights), int), np.ones((1, 1)))
                         cells = np.ix_(block.nodes, columns)

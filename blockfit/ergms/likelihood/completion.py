@@ -64,7 +64,7 @@ def fit_to_targets(
 
     def expand(values: Floats) -> Expansion:
         value, gradient, information = evaluate(rows, values)
-        return Expansion(value + lacking @ values, gradient + lacking, information)
+        return Expansion(value + float(lacking @ values), gradient + lacking, information)
 
     first = linear * estimate.values
     first += solve(gram, np.log(local.model.network.n_nodes / pairs.sum()) * sums, free)

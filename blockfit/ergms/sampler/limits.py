@@ -40,7 +40,7 @@ class Limits(NamedTuple):
 
 def _shares(bounds: Bounds) -> Floats:
     """Leave out the moves that could never be accepted."""
-    keeps_sent, keeps_received = bounds.fixed.all(axis=1)
+    keeps_sent, keeps_received = map(np.all, bounds.fixed)
     shares = np.zeros(TRAIL + 1)
     if not (keeps_sent or keeps_received):
         shares[[ADD, REMOVE]], shares[SHIFT] = 3 * (not bounds.keeps_ties), 1 if bounds.fixed.any() else 4

@@ -1,5 +1,6 @@
 """Several networks, a file each, as one in which no tie joins two of them."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import PurePath
 
@@ -76,7 +77,7 @@ def _named(name: str, graph: GraphFile, reading: Reading) -> GraphFile:
     return replace(graph, ties=prefixed(graph.ties, ENDS), nodes=nodes, egos=egos, gaps=gaps)
 
 
-def _stacked(origin: str, tables: list[Table | None]) -> Table:
+def _stacked(origin: str, tables: Sequence[Table | None]) -> Table:
     given = [table for table in tables if table is not None]
     cells = pl.concat([table.cells for table in given], how="diagonal_relaxed")
     if "weight" in cells and any("weight" not in table.cells for table in given) and "target" in cells:

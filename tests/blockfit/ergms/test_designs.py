@@ -280,7 +280,7 @@ def test_tiny_networks_get_the_exact_likelihood_of_a_model_in_their_attributes(h
         bf.ergm(PUPILS, "edges", networks="classroom")
 
 
-@pytest.mark.parametrize("hidden", [0, 0.3])
+@pytest.mark.parametrize("hidden", [pytest.param(0, marks=pytest.mark.validation), 0.3])
 def test_random_intercepts_agree_with_quadrature(hidden):
     random, home = np.random.default_rng(1), np.repeat(np.arange(120), 7)
     pairs = np.argwhere(np.triu(home[:, None] == home, 1))
@@ -303,7 +303,7 @@ def test_random_intercepts_agree_with_quadrature(hidden):
     assert len(bf.gof(fit, n_simulations=5).tables["networks"]) == len(fit.tables["block_effects"]) == 120
 
 
-@pytest.mark.parametrize("network", [PUPILS, NOMINATIONS])
+@pytest.mark.parametrize("network", [PUPILS, pytest.param(NOMINATIONS, marks=pytest.mark.validation)])
 def test_the_default_fit_allows_for_silence_with_node_effects(network):
     formula, seen = 'edges + nodematch("gender") + gwesp(0.25, fixed=TRUE)', silenced(network)
     whole, fit = (bf.hergm(each, formula, blocks="classroom", **QUICK) for each in (network, seen))
