@@ -9,19 +9,19 @@ the coefficient steps, and gives its information: Var(statistic - c' degrees) + 
 minimum over c, so a rough c gives it well.
 """
 
-from collections import defaultdict
 from dataclasses import replace
-from functools import partial
+from itertools import islice
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 
 from blockfit.arrays import Floats, Ints, NamedArrays
 from blockfit.ergms.effects.corrections import are_tiny_but_many, ridge_of, with_block_scores, with_secant
-from blockfit.ergms.effects.gaussian import Gaussian, inner_sums, outer_sums
+from blockfit.ergms.effects.gaussian import Gaussian, outer_sums
+from blockfit.ergms.effects.offsets import Offsets, refined_shifts
 from blockfit.ergms.effects.possible import nearest_possible
-from blockfit.ergms.effects.posterior import Posterior, Sweep
-from blockfit.ergms.effects.responses import add_remainders
+from blockfit.ergms.effects.posterior import Posterior
+from blockfit.ergms.effects.scores import BY_BLOCK, HALVES, Scorer
 from blockfit.ergms.effects.structure import Structure
 from blockfit.ergms.jackknife import Errors, Jackknife
 from blockfit.ergms.likelihood.equations import ChainEquations
@@ -33,17 +33,12 @@ from blockfit.ergms.likelihood.monte_carlo import (
 )
 from blockfit.ergms.likelihood.start import Start
 from blockfit.ergms.local import LocalModel
-from blockfit.ergms.sampler.chain import pack_graphs
-from blockfit.ergms.sampler.sweeps import Graphs
-from blockfit.ergms.sampler.walk import PENALTY, TIE_COUNT
-from blockfit.ergms.space import SampleSpace
 from blockfit.errors import DegeneracyError
 from blockfit.inference.algebra import definite, inverse, solve
 from blockfit.inference.approximation import Batch, Root, Slope, prefixed, unprefixed
 from blockfit.inference.mixing import longest_time
 from blockfit.progress import Progress
 from blockfit.rng import derive_seed
-from blockfit.threads import parallel_map
 
 MOST_COEFFICIENTS = 150
 # Langevin steps leave a bias that grows with their length, so they are long only while the estimate is on the move.
@@ -58,14 +53,10 @@ _RIDGE = 0.03  # the coefficients' offsets are much alike, and noise must not se
 _VARIANCES_LENIENCY = 2.0  # their scores are the noisiest by far, and they are seldom the point of a fit
 _FAR_OFF = 0.45  # of the information that is measured, to what was expected
 _MOST_RECORDED = 10_000_000
-_BY_BLOCK, _HALVES = ("gaps", "controls", "variance_scores"), ".halves"  # their first half less their second
 
 
 class MixedLikelihood(ChainEquations):
-    """A point ends with the variances. The first part may have dependent ties; a second lies between its blocks.
-
-    The first part's blocks fall into clusters that share no effect: one for each block of the structure, or just one.
-    """
+    """A point ends with the variances. The first part may have dependent ties; a second lies between its blocks."""
 
     def __init__(
         self, starts: list[Start], structure: Structure, tolerance: float, seed: int, progress: Progress
@@ -76,27 +67,18 @@ class MixedLikelihood(ChainEquations):
         self.posterior = Posterior(structure, parts, [start.guess.values for start in starts], progress)
         is_of_blocks = np.arange(len(structure.directions)) >= structure.n_of_nodes
         self.free = np.append(self.free, is_of_blocks | structure.of_nodes)
-        self._inside = np.ones(structure.width) if len(starts) == 1 else 1.0 * ~structure.is_between
-
-        blocks = parts[0].blocks
-        spans_blocks = len(starts) == 1 and structure.is_between.any()
-        of_blocks = np.arange(structure.n_blocks) * (not spans_blocks)
-        self._clusters = np.concatenate([of_blocks[structure.blocks], of_blocks])  # by row, of nodes and then of blocks
-        self._n_clusters = int(of_blocks.max()) + 1
-        are_alike = not (spans_blocks or parts[0].parameters.specific.any())
+        self._scorer = scorer = Scorer(self.posterior, self.spans)
+        are_alike = not (scorer.spans_blocks or parts[0].parameters.specific.any())
         self._blocks_show_information = are_alike and are_tiny_but_many(np.bincount(structure.blocks))
-        self._homes = self._clusters[structure.holders[[block.nodes[0] for block in blocks]]]
-        homes = [self._homes, *(np.zeros(len(part.blocks), int) for part in parts[1:])]
-        self._gathers = [self._gather(*each) for each in zip(range(len(parts)), homes, strict=True)]
 
         # Each coefficient's c as of the last batch, and the part of its shift of the degrees that c leaves.
         self._offsetting = self._left = np.zeros((structure.n_rows, structure.width, self.width))
         self._secants = np.empty((0, 2, len(self.free)))  # steps, and the falls in the score that they caused
         self._mixing = np.eye(self.width)  # the combinations of those that offset each coefficient best
         self.least_size = max(
-            12, 2 * self.width // self._n_clusters, min(40_000 // int(self.posterior.completed.sum()), 30)
+            12, 2 * self.width // scorer.n_clusters, min(40_000 // int(self.posterior.completed.sum()), 30)
         )
-        self.most_size = max(_MOST_RECORDED // (self._n_clusters * self.width), self.least_size)
+        self.most_size = max(_MOST_RECORDED // (scorer.n_clusters * self.width), self.least_size)
 
     def first_point(self) -> Floats:
         """Half of the dependence that the pseudolikelihood found, and effects that explain most of the degrees."""
@@ -106,9 +88,8 @@ class MixedLikelihood(ChainEquations):
         values = np.where(self.free[: self.width], values, guess)
         values[self.decays] = guess[self.decays]
         sizes = np.bincount(structure.blocks, minlength=structure.n_blocks)[:, None]
-        means = outer_sums(np.ones((len(observed), 1)), observed, structure.blocks, structure.n_blocks)[
-            :, 0
-        ] / sizes.clip(1)
+        totals = np.column_stack([np.bincount(structure.blocks, each, structure.n_blocks) for each in observed.T])
+        means = totals / sizes.clip(1)
         own = np.log((observed + 1) / (means[structure.blocks] + 1))
         self.posterior.begin_at(0.8 * (own - own.mean(axis=0)))
         node_variances = (own.var(axis=0) - (observed / (observed + 1) ** 2).mean(axis=0)).clip(0.05, 1.5)
@@ -117,9 +98,9 @@ class MixedLikelihood(ChainEquations):
 
     def sample(self, point: Floats, size: int, burn_in: int) -> Batch:
         gaussian, slopes = self._start(point), self.slopes(point)
-        shifts, products = self._refined_shifts(gaussian)
-        whitened, offsetting = _solved(gaussian, shifts)
-        left = shifts - gaussian.curvature @ offsetting
+        shifts = gaussian.curvature @ self._offsetting + self._left
+        shifts, products = refined_shifts(self.posterior, gaussian, shifts, self.spans, self.n_runs, self.progress)
+        offsets = Offsets.of(gaussian, shifts)
         moved = point - self.point if len(self.point) else 0 * point
         bold = self.reach(point - moved, moved) - 0.1 if len(self.point) else 1
         step = self._step(gaussian, 1 if self._hurried else min(bold, _CATCH_UP / size))
@@ -129,34 +110,24 @@ class MixedLikelihood(ChainEquations):
             start.observed_at(point[span], self.progress) for start, span in zip(self.starts, self.spans, strict=True)
         ]
 
-        series: defaultdict[str, list[Floats]] = defaultdict(list)
-        sums: NamedArrays = {}
-        for number, sweep in enumerate(sweeps):
-            if number >= burn_in:
-                kept, added = self._measured(sweep, observed, whitened, offsetting)
-                for name, value in kept.items():
-                    series[name].append(value)
-                half = np.sign(burn_in + (size - 1) / 2 - number)
-                added |= {name + _HALVES: half * added[name] for name in _BY_BLOCK}
-                sums = {name: sums.get(name, 0) + value for name, value in added.items()}
-        found = {name: np.array(values) for name, values in series.items()}
+        found, moments = self._scorer.measure(islice(sweeps, burn_in, None), size, observed, offsets)
         records = found["records"].transpose(1, 2, 0, 3)
         self.watch(point, records, self.posterior.ties_of(0)[0])
         self.posterior.keep()
-        self.point, self._offsetting, self._left = point, offsetting, left
+        self.point, self._offsetting, self._left = point, offsets.effects, offsets.left
         self.acceptance_rate = self.posterior.acceptance_rate
         self.trace, self.penalties = found["totals"].transpose(1, 0, 2), found["penalties"]
 
-        moments = {name: total / size for name, total in sums.items()}
         constant = self.structure.along_directions(*self.posterior.steering.prior_squares)
         moments["variance_scores"] -= constant
         differences = found["differences"].transpose(1, 0, 2)
-        rows = whitened.reshape(-1, self.width)
+        rows = offsets.whitened.reshape(-1, self.width)
+        clusters = np.repeat(self._scorer.clusters, self.structure.width)
         moments |= {
             "squares": differences.mT @ differences / size,
             "products": products,
-            "priors": outer_sums(rows, rows, np.repeat(self._clusters, self.structure.width), self._n_clusters),
-            "overlap": self._overlap(gaussian, left, moments["unexplained"]),
+            "priors": outer_sums(rows, rows, clusters, self._scorer.n_clusters),
+            "overlap": offsets.overlap(gaussian, moments["unexplained"]),
             "variance_information": gaussian.variance_information(self._amplification(gaussian, moments)),
         }
         if self.posterior.imputes:
@@ -171,7 +142,7 @@ class MixedLikelihood(ChainEquations):
     def slope(self, point: Floats, moments: NamedArrays, size: float) -> Slope:
         width, simulated = self.width, moments["squares"].sum(axis=0)
         if self.posterior.imputes:
-            missing, draws = moments["missing"].sum(axis=0), 4 * size * self._n_clusters
+            missing, draws = moments["missing"].sum(axis=0), 4 * size * self._scorer.n_clusters
             simulated = missing_shares(simulated, missing, np.diag(simulated) > 0, draws)[1]
         lean = min(1, 2 * width / (size * np.median(self._effective_clusters(moments)))) ** 2
         squares = (1 - lean) * simulated + lean * moments["products"][0] + moments["products"][1:].sum(axis=0)
@@ -195,7 +166,7 @@ class MixedLikelihood(ChainEquations):
         if self._blocks_show_information:
             of_variances = ~self.structure.directions[:, self.structure.is_between].any(axis=(1, 2))
             within = np.append(np.arange(width) < self.spans[0].stop, of_variances) & self.free
-            by_block = (self._block_scores(moments, half) for half in ("", _HALVES))
+            by_block = (self._block_scores(moments, half) for half in ("", HALVES))
             joint = with_block_scores(joint, np.flatnonzero(within), *by_block)
         for step, fall in self._secants:
             joint = with_secant(joint, step * self.slopes(point), fall / self.slopes(point))
@@ -288,12 +259,11 @@ class MixedLikelihood(ChainEquations):
 
     def _widened(self, errors: Errors, point: Floats, moments: NamedArrays) -> Errors:
         parameters, span = self.local.parameters, self.spans[0]
-        if self._n_clusters == len(self._homes) + (np.bincount(self.structure.blocks) < 2).sum() > 1:
-            rows, columns, slopes = self._homes[:, None], parameters.columns, self.slopes(point)[: self.width]
+        if self._scorer.n_clusters == len(self._scorer.homes) + (np.bincount(self.structure.blocks) < 2).sum() > 1:
+            rows, columns, slopes = self._scorer.homes[:, None], parameters.columns, self.slopes(point)[: self.width]
             scores = (moments["gaps"] - moments["controls"] @ self._mixing) * slopes
-            hessians = self._information(moments["squares"] - moments.get("missing", 0), moments["priors"]) * np.outer(
-                slopes, slopes
-            )
+            squares = moments["squares"] - moments.get("missing", 0)
+            hessians = self._information(squares, moments["priors"]) * np.outer(slopes, slopes)
             by_statistic = scores[rows, columns], hessians[rows[:, None], columns[:, :, None], columns[:, None]]
             errors = Jackknife.of_statistics(parameters, *by_statistic, errors.variances[span] > 0).widen(errors)
         shares = np.bincount(self.structure.blocks, minlength=self.structure.n_blocks) / self.structure.n_rows
@@ -320,133 +290,16 @@ class MixedLikelihood(ChainEquations):
         """In standard errors the bias grows with the root of the number of effects that the data speak to."""
         n_effects = gaussian.curvature[..., 0].size - np.trace(gaussian.leftover, axis1=1, axis2=2).sum()
         fine = np.clip(_FINE_STEP * self._tolerance**0.5 / (n_effects + 1) ** (1 / 3), _LEAST_STEP, _MOST_FINE_STEP)
-        return np.clip(haste, fine, _COARSE_STEP) * np.clip(
-            self.structure.n_rows / self.structure.n_blocks / _SMALL_BLOCK, 0.25, 1
-        )
-
-    def _gather(self, part: int, homes: Ints) -> sparse.csr_array:
-        """From a part's statistics by block, to the coefficients' statistics by cluster."""
-        parameters = self.starts[part].local.parameters
-        rows = (homes[:, None] * self.width + self.spans[part].start + parameters.columns).ravel()
-        shape = (self._n_clusters if part == 0 else 1) * self.width, len(rows)
-        return sparse.csr_array((parameters.scales.ravel(), (rows, np.arange(len(rows)))), shape)
-
-    def _refined_shifts(self, gaussian: Gaussian) -> tuple[Floats, Floats]:
-        """A step towards each coefficient's shift of the degrees, by the ties that the chains now have; and each part's
-        covariance of (statistics - c' degrees, c' degrees) were its ties independent."""
-        structure, posterior, shifts = (
-            self.structure,
-            self.posterior,
-            gaussian.curvature @ self._offsetting + self._left,
-        )
-        effects, inflation = (
-            structure.by_node(posterior.tuning.effects),
-            posterior.tuning.inflation[structure.blocks].clip(1),
-        )
-
-        def of_chain(chain: int, offsetting: Floats, observed_part: int = -1) -> tuple[Floats, Floats]:
-            remainders, products = (
-                np.zeros(offsetting.shape),
-                np.zeros((len(self.starts), 2 * self.width, 2 * self.width)),
-            )
-            for team, ties in zip(posterior.teams, posterior.ties, strict=True):
-                if team.chain == chain and not team.imputes and observed_part in (-1, team.part):
-                    self.progress.check()
-                    parameters, chains = posterior.parts[team.part].parameters, team.chains
-                    columns = parameters.columns[team.blocks] + self.spans[team.part].start
-                    own = [
-                        _where_observed(block.space, block.space.held_first(block.ties) if observed_part > 0 else drawn)
-                        for block, drawn in zip(chains.blocks, ties, strict=True)
-                    ]
-                    about = chains.walks, Graphs(*pack_graphs(own).values()), columns, parameters.scales[team.blocks]
-                    add_remainders(*about, effects, offsetting, remainders, products[team.part], chains.scratch)
-            return remainders, products
-
-        for _ in range(max(6 // self.n_runs, 1)):
-            offsetting = _solved(gaussian, shifts)[1]
-            by_node = structure.by_node(offsetting)
-            (remainders, products), (more, others) = parallel_map(partial(of_chain, offsetting=by_node), range(2))
-            remainders = structure.by_row((remainders + more).reshape(len(more), -1) / 2).reshape(shifts.shape)
-            wanted = gaussian.curvature @ offsetting + inflation[:, :, None] * remainders
-            shifts = shifts + (0.5 if self.n_runs < 7 else 0.3) * (wanted - shifts)
-        products = (products + others) / 2
-        if len(self.starts) > 1:  # a rare statistic is better known from the observed ties than from one draw
-            products[1] = of_chain(0, _solved(gaussian, shifts)[1], observed_part=1)[1][1]
-        return shifts, products + np.tril(products, -1).mT
-
-    def _measured(
-        self, sweep: Sweep, observed: list[Floats], whitened: Floats, offsetting: Floats
-    ) -> tuple[NamedArrays, NamedArrays]:
-        """What is kept of each sweep, and what is only added up."""
-        structure, clusters, gaussian = self.structure, (self._clusters, self._n_clusters), self.posterior.steering
-        imputed, penalties = sweep.imputed[0], sweep.records[0][..., PENALTY].sum() / 2
-
-        def gathered(gather: sparse.csr_array, statistics: Floats) -> Floats:
-            return (gather @ statistics.reshape(2, -1).T).T.reshape(2, -1, self.width)
-
-        def differences(statistics: Floats, of_degrees: Floats) -> Floats:
-            first, second = gathered(self._gathers[0], statistics[..., :TIE_COUNT])
-            offset = inner_sums(offsetting, of_degrees * self._inside, *clusters)
-            return np.hstack([(second - first) / 2**0.5 - offset, offset])
-
-        def squares(of_degrees: Floats) -> Floats:
-            total = gaussian.by_block(of_degrees)
-            by_node = outer_sums(of_degrees, of_degrees, structure.blocks, structure.n_blocks)
-            return structure.along_directions(by_node, total[:, :, None] * total[:, None])
-
-        def block_noise(of_degrees: Floats) -> Floats:
-            return ((gaussian.by_block(of_degrees) @ structure.loadings) ** 2).sum(axis=0)
-
-        if imputed is not None:
-            observed, penalties = [imputed[..., :TIE_COUNT], *observed[1:]], penalties - imputed[..., PENALTY].sum() / 2
-        gaps = [
-            gathered(gather, own - records[..., :TIE_COUNT])
-            for gather, own, records in zip(self._gathers, observed, sweep.records, strict=True)
-        ]
-        controls = inner_sums(offsetting, sweep.residuals, *clusters) - inner_sums(whitened, sweep.whitened, *clusters)
-
-        # In a Gaussian model this no longer depends on the effects that were drawn.
-        unexplained = gaussian.unexplained(sweep.residuals + gaussian.degrees_of(sweep.lagged))
-        variance_scores = squares(unexplained) - 1.5 * squares(gaussian.unexplained(sweep.differences))
-        if imputed is not None:  # half of it is noise in the residuals, and all of it is curvature that the data lack
-            variance_scores += 0.5 * squares(gaussian.unexplained(sweep.imputed_differences))
-        kept = {
-            "records": sweep.records[0],
-            "totals": -sum(part.sum(axis=1) for part in gaps),
-            "controls": controls.sum(axis=0),
-            "differences": differences(sweep.records[0], sweep.differences),
-            "penalties": penalties,
-            "variance_scores": variance_scores.sum(axis=0),
-        }
-        added = {
-            "gaps": gaps[0].mean(axis=0),
-            "controls": controls,
-            "variance_scores": variance_scores,
-            "unexplained": unexplained,
-            "block_noise": block_noise(sweep.differences),
-        }
-        if imputed is not None:
-            kept["missing"] = differences(imputed, sweep.imputed_differences)
-            added["block_noise"] -= block_noise(sweep.imputed_differences)
-        return kept, added
+        mean_size = self.structure.n_rows / self.structure.n_blocks
+        return np.clip(haste, fine, _COARSE_STEP) * np.clip(mean_size / _SMALL_BLOCK, 0.25, 1)
 
     def _block_scores(self, moments: NamedArrays, suffix: str = "") -> Floats:
-        gaps, controls, of_variances = (moments[name + suffix] for name in _BY_BLOCK)
+        gaps, controls, of_variances = (moments[name + suffix] for name in BY_BLOCK)
         return np.hstack([gaps - controls @ self._mixing, of_variances])
 
     def _information(self, squares: Floats, prior: Floats) -> Floats:
         combination = np.vstack([np.eye(self.width), np.eye(self.width) - self._mixing])
         return combination.T @ squares @ combination + self._mixing.T @ prior @ self._mixing
-
-    def _overlap(self, gaussian: Gaussian, left: Floats, unexplained: Floats) -> Floats:
-        """How the variances' scores fall with each coefficient, from what is `left` of its shift of the degrees: by
-        their means, and by their variances, which grow with their means."""
-        structure, leftover = self.structure, gaussian.leftover
-        by_means = 2 * np.tensordot(left, unexplained - unexplained.mean(axis=0), (0, 0)).transpose(1, 0, 2)
-        columns = leftover.mT.reshape(-1, structure.width)
-        squares = (columns[:, :, None] * columns[:, None]).reshape(len(columns), -1)
-        by_variances = (left.reshape(len(columns), -1).T @ squares).reshape(by_means.shape)
-        return structure.along_directions(np.stack([by_means, by_variances]), np.zeros((2, *by_means.shape)))
 
     def _amplification(self, gaussian: Gaussian, moments: NamedArrays) -> Floats:
         loadings = self.structure.loadings
@@ -460,14 +313,3 @@ def _seen(local: LocalModel) -> LocalModel:
     """The model of the observed pairs, given the ties that stand in for the others."""
     blocks = [replace(block, space=block.space.seen(block.ties)) for block in local.blocks]
     return replace(local, blocks=blocks, model=replace(local.model, space=replace(local.model.space, unobserved=None)))
-
-
-def _where_observed(space: SampleSpace, ties: Ints) -> Ints:
-    """Of ties that begin with the held ones: those, and the others that would have been observed."""
-    return ties[(np.arange(len(ties)) < len(space.held)) | ~space.unobserved.has(ties)] if space.unobserved else ties
-
-
-def _solved(gaussian: Gaussian, shifts: Floats) -> tuple[Floats, Floats]:
-    """For each shift of the degrees (the last axis), the effects that it calls for: whitened, and as they are."""
-    whitened, effects = zip(*parallel_map(gaussian.solve, np.moveaxis(shifts, 2, 0).copy()), strict=True)
-    return np.stack(whitened, axis=2), np.stack(effects, axis=2)

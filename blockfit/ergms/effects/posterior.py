@@ -248,11 +248,8 @@ class Posterior:
                 homes = structure.blocks[structure.holders[[block.nodes[0] for block in part.blocks]]]
                 seen = persistence[homes][:, columns].mean(axis=1)
             before = tuning.stretches[sum(each.size for each in stretches) :][: len(part.blocks)]
-            stretches.append(
-                (before * (self._lengthening(part) * np.log(_PERSISTENCE) / np.log(seen)).clip(0.4, 2.5) ** 0.6).clip(
-                    *_STRETCHES
-                )
-            )
+            wanted = self._lengthening(part) * np.log(_PERSISTENCE) / np.log(seen)
+            stretches.append((before * wanted.clip(0.4, 2.5) ** 0.6).clip(*_STRETCHES))
             factors = np.full(structure.n_blocks, (stretches[-1] / before).mean())
             factors[homes] = stretches[-1] / before
             columns = columns | (len(self.parts) == 1)
