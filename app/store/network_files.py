@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -49,7 +50,7 @@ def read_network(folder: Path) -> Network:
     sources, targets = ends.reshape(2, len(ends) // 2)
     ids, *columns = _read_table(folder / "nodes.arrows").get_columns()
     attributes = {name: column.rename(name) for name, column in zip(about["attributes"], columns, strict=True)}
-    tables = {name: table(name) for name in ("records", "pairs", *GAPS)}
+    tables: dict[str, Any] = {name: table(name) for name in ("records", "pairs", *GAPS)}
     return Network(
         ids.rename("id"), sources, targets, about["directed"], attributes, **tables, n_first=about.get("n_first", 0)
     )

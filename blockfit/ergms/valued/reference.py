@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.special import gammaln
@@ -27,7 +28,8 @@ class Reference:
     def of(cls, text: str, network: Network) -> "Reference":
         """As R writes it, for a network whose counts it must allow."""
         call = Call(written.text) if isinstance(written := parse(text), Name) else written
-        names, values = _ARGUMENTS.get(getattr(call, "name", "")), []
+        names = _ARGUMENTS.get(getattr(call, "name", ""))
+        values: list[Any] = []
         if isinstance(call, Call) and names is not None:
             given = dict(zip([*names, "more"], call.arguments, strict=False)) | dict(call.keywords)
             values = [value_of(given[name]) for name in names] if given.keys() == set(names) else [None]
