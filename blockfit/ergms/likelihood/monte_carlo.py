@@ -74,6 +74,8 @@ class Likelihood(ChainEquations):
         (n_blocks, width), n_chains = start.observed.shape, self.ensemble.n_chains
         moves = n_chains * MOVES_A_TIE * (self.local.n_ties + 8)
         self.least_size = int(max(8, 2 * width / n_blocks, min(_LEAST_MOVES / moves, 200)))
+        if self.imputing:  # the score has more noise and less information, and a stray step may end in degeneracy
+            self.least_size = max(self.least_size, min(4 * self.least_size, 4 * _LEAST_MOVES // moves, 200))
         self.most_size = max(_MOST_RECORDED // (n_chains * n_blocks * (width + 3)), self.least_size)
 
     def sample(self, point: Floats, size: int, burn_in: int) -> Batch:

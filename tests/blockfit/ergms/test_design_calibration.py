@@ -28,7 +28,7 @@ def sampled(network, seed, size, **design):
 
 
 def non_response(count):
-    truth = [-4.7, 0.8, 2.0, 0.7]
+    truth = [-4.7, 0.8, 2.0, 0.45]
     for seed, network in populations(200, RECIPROCAL, truth, count):
         yield blockfit.ergm(sampled(network, seed, 0.7), RECIPROCAL, seed=seed, **QUICK).coefficients, truth
 
@@ -48,7 +48,7 @@ def egocentric(count):
 
 
 def cap_of_five(count):
-    truth = [-3.4, 0.8, 1.5, 0.3]
+    truth = [-3.6, 0.8, 1.5, 0.7]
     for seed, network in populations(100, RECIPROCAL, truth, count, constraints=CAP):
         yield blockfit.ergm(network, RECIPROCAL, constraints=CAP, seed=seed, **QUICK).coefficients, truth
 
