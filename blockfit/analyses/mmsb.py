@@ -27,6 +27,7 @@ from blockfit.simulation.models import NetworkModel
 from blockfit.threads import one_blas_thread
 
 _MOST_BRIDGES = 20
+_MOST_SATURATED = 0.02
 
 
 class MmsbSpec(MmsbOptions, StaticSpec):
@@ -108,6 +109,11 @@ def run(spec: MmsbSpec, inputs: Inputs, progress: Progress) -> Outcome[MmsbResul
     if result.held_out and result.held_out.log_likelihood <= result.held_out.baseline_log_likelihood:
         result.warnings.append(
             "The communities predict held-out ties no better than one probability, and may be noise."
+        )
+    if (share := fit.saturated_share(network)) > _MOST_SATURATED:
+        result.warnings.append(
+            f"For {share:.0%} of the ties the degree factors leave next to no chance of being absent, so the model "
+            "is at its cap there. B is then too even, and its intervals do not allow for that."
         )
     return Outcome(result, stored.tables | {"blocks": nodes})
 

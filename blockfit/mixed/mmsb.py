@@ -43,6 +43,7 @@ _CHEAP_CORNER_WORK = 10**8
 _MOST_CORNER_WORK = 10**10
 _ALWAYS_GENERAL = 8
 _TIES_A_GENERAL_RATE = 100
+_TIES_CHECKED = 2000
 _DENSE, _DENSE_SWEEPS = 0.2, 60
 
 
@@ -80,6 +81,13 @@ class MmsbFit:
     rates: Rates
     scores: list[HeldOutScore]
     tried: list[TriedCount]
+
+    def saturated_share(self, network: Network) -> float:
+        """Of evenly spaced ties, those whose rate reaches 1."""
+        chosen = slice(None, None, network.n_edges // _TIES_CHECKED + 1)
+        sources, targets = network.sources[chosen], network.targets[chosen]
+        rates = (self.means[targets] * (self.means[sources] @ self.rates.estimate)).sum(axis=1)
+        return float(np.mean(rates * self.factors[sources, 0] * self.factors[targets, -1] >= 1))
 
 
 class Trial(NamedTuple):

@@ -89,7 +89,7 @@ class IndependentTies:
         return Feature(factors, np.asarray(feature.columns[chosen]))
 
     def _is_block(self, factor: Factor) -> bool:
-        return isinstance(factor, SourceLevel) and factor.values is self._blocks
+        return isinstance(factor, SourceLevel) and np.array_equal(factor.values, self._blocks)
 
     def _all_pairs(self, senders: Ints) -> Iterator[Ints]:
         nodes = np.arange(self._network.n_nodes, dtype=np.int32)

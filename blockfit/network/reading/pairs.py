@@ -23,7 +23,7 @@ def pair_covariates(table: Table, network: Network, reading: Reading, name: str 
 
     A single covariate takes the `name`, if there is one.
     """
-    table = _from_matrix(table, network.directed, reading) or _from_columns(table, reading)
+    table = _from_matrix(table, network, reading) or _from_columns(table, reading)
     if name not in ("", *ENDS) and table.cells.width == 3:
         table = table.holding(table.cells.rename({table.cells.columns[2]: name}))
     sources, targets = node_numbers(table, network.ids, "the network")
@@ -69,8 +69,11 @@ def network_as_pairs(name: str, other: Network, directed: bool) -> Table:
     return Table.of(f"the network '{name}'", cells, named=True, typed=True, unit="tie")
 
 
-def _from_matrix(table: Table, directed: bool, reading: Reading) -> Table | None:
-    matrix = None if any(map(names_ends, table.top_rows())) else matrix_in(table, reading, sure=False)
+def _from_matrix(table: Table, network: Network, reading: Reading) -> Table | None:
+    # The two modes share no labels by which to know a matrix, but its columns are named after nodes.
+    second_mode = set(network.ids[network.n_first :].cast(pl.String)) if network.n_first else set()
+    sure = any(len(row) > 2 and set(row[1:]) <= second_mode for row in table.top_rows()[:1])
+    matrix = None if any(map(names_ends, table.top_rows())) else matrix_in(table, reading, sure=sure)
     if matrix is None:
         return None
     labels, sources, targets, values, _ = matrix
@@ -78,7 +81,7 @@ def _from_matrix(table: Table, directed: bool, reading: Reading) -> Table | None
         raise table.error("a covariate of pairs is missing. Give every pair a value.")
     if not labels.named:
         raise table.error("a matrix of covariates needs the nodes' ids as its labels. Add them.")
-    if not directed and (sources < targets).any() and (sources > targets).any():
+    if not network.directed and (sources < targets).any() and (sources > targets).any():
         # Unless one triangle is left empty, a 0 that faces another value contradicts it.
         facing = ~np.isin(targets << 32 | sources, sources << 32 | targets)
         sources, targets = np.r_[sources, targets[facing]], np.r_[targets, sources[facing]]

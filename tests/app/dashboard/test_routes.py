@@ -49,6 +49,7 @@ def test_each_example_is_as_it_is_described(user):
         "nominations": (240, True),
         "waves": (24, True),
         "university": (10_000, False),
+        "clubs": (144, False),
     }
 
 

@@ -111,7 +111,7 @@ def test_tiny_blocks_get_effects_by_default_only_if_they_are_many():
     )
     assert few.within.effects is None
     assert "too small and too few" in few.fitted_as
-    assert many.within.effects.block_variances[0].estimate > 0.2
+    assert many.within.effects.node_variances[0].estimate > 0.2
 
 
 @pytest.fixture(scope="module")

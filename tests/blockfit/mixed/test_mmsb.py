@@ -60,6 +60,11 @@ def test_so_is_one_with_hubs():
     assert np.corrcoef(fit.tables["blocks"]["degree_factor"], scaled.sum(axis=1))[0, 1] > 0.85
 
 
+def test_hubs_at_the_cap_are_reported():
+    network, _ = mixed_network(150, 0.6 * STRUCTURES["assortative"], False, 1, hubs=0.7)
+    assert any("at its cap" in warning for warning in blockfit.mmsb(network, 3, max_iterations=40).warnings)
+
+
 @pytest.mark.parametrize("directed", [False, True])
 def test_hubs_hide_no_communities_and_keep_their_degrees(directed):
     random, blocks = np.random.default_rng(0), np.arange(400) % 2
