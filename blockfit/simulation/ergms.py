@@ -39,7 +39,7 @@ WhichEffects = Literal["fitted", "new"]
 Complete = Callable[[int, Ints, Floats], NamedArrays]  # from a draw's number, and its chains' ties and statistics
 
 _STEP = 0.1  # longer than a fit's: draws need no such precision
-_LEG, _LEGS_OF_BURN_IN, _SWEEPS_A_DRAW = 12, 4, 4
+_LEG, _LEGS_OF_BURN_IN, _SWEEPS_A_DRAW = 12, 8, 4  # effects start without spread, and ring for some 70 sweeps
 _TIES_IN_PREDICTIONS = 2_000_000
 _DRAWS_A_RUN, _TIES_AT_ONCE = 100, 4_000_000
 _SPARSE_DEGREE = 50  # ties for each node

@@ -252,6 +252,8 @@ class MixedLikelihood(ChainEquations):
         """The errors that will be reported, which on real networks are several times Fisher's."""
         covariance = self._widened(Errors.normal(slope.covariance, ""), point, moments).covariance.copy()
         covariance[self.width :, self.width :] *= _VARIANCES_LENIENCY**2
+        at_0 = self.width + np.flatnonzero((point**2 < 0.01 * np.diag(slope.covariance))[self.width :])
+        covariance[at_0, at_0] *= _VARIANCES_LENIENCY**2  # the bound takes up much of their noise
         return covariance
 
     def widened(self, errors: Errors, root: Root) -> Errors:
