@@ -1,5 +1,6 @@
 """A sample space as kernels see it."""
 
+from functools import cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from blockfit.network.pair_sets import NO_PAIRS
 
 ADD, REMOVE, SHIFT, KEEP_SOURCE, KEEP_TARGET, SWAP, TRAIL = range(7)  # the moves of `exchanges`
 _NO_BOUNDS = Bounds.none(0)
-_NO_GRAPH = build_graph(0, NO_PAIRS, directed=False)
+_no_graph = cache(lambda: build_graph(0, NO_PAIRS, directed=False))  # on demand: an import must compile nothing
 
 
 class Limits(NamedTuple):
@@ -28,7 +29,7 @@ class Limits(NamedTuple):
 
     @classmethod
     def of(cls, space: SampleSpace, directed: bool) -> Self:
-        kinds, table, exceptions, bounds = np.empty(0, np.int32), np.ones((1, 1), bool), _NO_GRAPH, space.bounds
+        kinds, table, exceptions, bounds = np.empty(0, np.int32), np.ones((1, 1), bool), _no_graph(), space.bounds
         if free := space.free:
             kinds, table = free.kinds, np.ascontiguousarray(free.table)
             if len(free.exceptions):
