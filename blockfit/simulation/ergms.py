@@ -39,7 +39,7 @@ WhichEffects = Literal["fitted", "new"]
 Complete = Callable[[int, Ints, Floats], NamedArrays]  # from a draw's number, and its chains' ties and statistics
 
 _STEP = 0.1  # longer than a fit's: draws need no such precision
-_LEG, _LEGS_OF_BURN_IN, _SWEEPS_A_DRAW = 12, 8, 4  # effects start without spread, and ring for some 70 sweeps
+_TUNING_SWEEPS, _BURN_IN_SWEEPS, _SWEEPS_A_DRAW = 12, 60, 4
 _TIES_IN_PREDICTIONS = 2_000_000
 _DRAWS_A_RUN, _TIES_AT_ONCE = 100, 4_000_000
 _SPARSE_DEGREE = 50  # ties for each node
@@ -357,8 +357,10 @@ class MixedErgm(LocalErgm):
         def in_sweeps(moves: int | None, usual: int) -> int:
             return usual if moves is None else math.ceil(moves / posterior.spacings.min())
 
-        for _ in range(math.ceil(in_sweeps(options.burn_in, _LEG * _LEGS_OF_BURN_IN) / _LEG)):
-            deque(sweeps(_LEG), 0)
+        # Short runs tune the steps but leave too many ties, so the burn-in ends with a long one.
+        if burn_in := in_sweeps(options.burn_in, _BURN_IN_SWEEPS):
+            for count in (_TUNING_SWEEPS, _TUNING_SWEEPS, burn_in):
+                deque(sweeps(count), 0)
         apart, results = in_sweeps(options.spacing, _SWEEPS_A_DRAW), list[NamedArrays]()
         at_once = max(2, min(_TIES_AT_ONCE // (self.network.n_edges + 1), 20))
         for first in range(0, len(indices), at_once):
